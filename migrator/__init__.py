@@ -1,0 +1,1 @@
+"""Moves Python code from the Chat Completions API to the Responses API."""

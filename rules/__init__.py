@@ -1,0 +1,1 @@
+"""One rule a file. Every module here that defines `rule` is loaded by `migrator.rulebook`."""
