@@ -1,0 +1,67 @@
+"""How Chat Completions names map to Responses names. The rules read these too, so import nothing here."""
+
+# A dot means a key inside that keyword's dict.
+RENAMED = {
+    "messages": "input",
+    "max_tokens": "max_output_tokens",
+    "max_completion_tokens": "max_output_tokens",
+    "reasoning_effort": "reasoning.effort",
+    "verbosity": "text.verbosity",
+    "response_format": "text.format",
+    "functions": "tools",
+    "function_call": "tool_choice",
+}
+
+UNCHANGED = {
+    "extra_headers",
+    "extra_query",
+    "metadata",
+    "model",
+    "moderation",
+    "parallel_tool_calls",
+    "prompt_cache_key",
+    "prompt_cache_options",
+    "prompt_cache_retention",
+    "safety_identifier",
+    "service_tier",
+    "store",
+    "stream",
+    "temperature",
+    "timeout",
+    "top_logprobs",
+    "top_p",
+    "user",
+}
+
+# Values that ask for nothing. Of these keywords, Responses has only `top_p`.
+NO_OPS: dict[str, list[object]] = {
+    "audio": [None],
+    "extra_body": [None, {}],
+    "frequency_penalty": [None, 0],
+    "logit_bias": [None, {}],
+    "modalities": [None, ["text"]],
+    "n": [None, 1],
+    "prediction": [None],
+    "presence_penalty": [None, 0],
+    "seed": [None],
+    "stop": [None, [], ()],
+    "top_p": [None, 1],
+    "web_search_options": [None],
+}
+
+# A regular expression, for `re.search`.
+CHAT_ONLY_MODELS = r"-search-preview|-search-api|-audio-preview|gpt-audio"
+
+MIN_OUTPUT_TOKENS = 16
+
+LOGPROBS_INCLUDE = "message.output_text.logprobs"
+
+PART_TYPES = {"text": "input_text", "image_url": "input_image", "file": "input_file"}
+
+USAGE_NAMES = {
+    "prompt_tokens": "input_tokens",
+    "completion_tokens": "output_tokens",
+    "total_tokens": "total_tokens",
+    "prompt_tokens_details": "input_tokens_details",
+    "completion_tokens_details": "output_tokens_details",
+}
