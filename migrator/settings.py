@@ -1,9 +1,36 @@
-"""The options of a run."""
+"""The options of a run. `migrator.cli.config` reads them from pyproject.toml and the flags."""
 
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 CHAT_ONLY_HOSTS = ("generativelanguage.googleapis.com", "api.anthropic.com", "api.cerebras.ai")
+DROPPABLE = (
+    "n",
+    "stop",
+    "seed",
+    "frequency_penalty",
+    "presence_penalty",
+    "logit_bias",
+    "prediction",
+    "name",
+    "extra_body",
+)
+
+
+@dataclass(frozen=True)
+class Patterns:
+    """Patterns in .gitignore syntax, relative to a folder."""
+
+    folder: Path
+    lines: tuple[str, ...]
+
+    def match(self, path: Path) -> bool:
+        return path.is_relative_to(self.folder) and _compile(self.lines).match_file(path.relative_to(self.folder))
 
 
 @dataclass(frozen=True)
@@ -16,7 +43,30 @@ class Settings:
     responses_hosts: tuple[str, ...] = ()
     chat_hosts: tuple[str, ...] = CHAT_ONLY_HOSTS
     cache: bool = True
+    select: tuple[str, ...] = ("",)  # codes or their beginnings, as are `ignore` and `per_file_ignores`
+    ignore: tuple[str, ...] = ()
+    per_file_ignores: tuple[tuple[Patterns, tuple[str, ...]], ...] = ()
+    exclude: tuple[Patterns, ...] = ()
+    strict: bool = False
+    baseline: Path | None = None
+    file: Path | None = None  # the pyproject.toml that was read
 
     def enables(self, code: str, path: Path) -> bool:
-        """Whether the rule with this code is selected for the file."""
-        return True
+        """Whether the rule with this code is selected for the file. The longer prefix wins, and `ignore` a tie."""
+        if _longest_prefix(code, self.select) <= _longest_prefix(code, self.ignore):
+            return False
+        return not any(code.startswith(codes) and files.match(path) for files, codes in self.per_file_ignores)
+
+    def excludes(self, path: Path) -> bool:
+        return any(patterns.match(path) for patterns in self.exclude)
+
+
+def _longest_prefix(code: str, prefixes: tuple[str, ...]) -> int:
+    return max((len(prefix) for prefix in prefixes if code.startswith(prefix)), default=-1)
+
+
+@cache
+def _compile(lines: tuple[str, ...]) -> "GitIgnoreSpec":
+    from migrator.discover.ignore import compile_patterns
+
+    return compile_patterns(lines)

@@ -1,0 +1,1 @@
+"""Finds a project's root and its files."""

@@ -1,0 +1,26 @@
+"""Where a project begins."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+
+def absolute(path: Path) -> Path:
+    """The path with links among its folders resolved. A link to a file keeps its own name."""
+    if os.path.isdir(path):
+        return Path(os.path.realpath(path))
+    return Path(os.path.realpath(path.parent), path.name)
+
+
+def common_folder(paths: Sequence[Path]) -> Path:
+    folders = [path if os.path.isdir(path) else path.parent for path in map(absolute, paths)]
+    return Path(os.path.commonpath(folders)) if folders else Path.cwd()
+
+
+def marked_root(folder: Path) -> Path | None:
+    """The git work tree that holds the folder, else the nearest folder with a pyproject.toml."""
+    for marker in (".git", "pyproject.toml"):
+        for candidate in (folder, *folder.parents):
+            if os.path.exists(candidate / marker):
+                return candidate
+    return None
