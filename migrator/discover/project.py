@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from migrator.discover.root import absolute, common_folder, marked_root
+from migrator.discover.root import absolute, common_folder, display, marked_root
 from migrator.discover.walk import SOURCE_SUFFIXES, Listing, is_manifest
 from migrator.results import Failure
 from migrator.settings import Settings
@@ -90,7 +90,7 @@ class Project:
         if path.lower().endswith(SOURCE_SUFFIXES) or is_unsaved or _is_python_script(path):
             listing.sources.add(path)
         elif path not in listing.manifests:
-            self.notes.append(f"Skipped {os.path.relpath(path)}: it is not a Python file or a notebook.")
+            self.notes.append(f"Skipped {display(path)}: it is not a Python file or a notebook.")
         if os.path.islink(path) and not is_unsaved:
             listing.links.add(path)
 
@@ -112,7 +112,7 @@ class Project:
             listed_as[target] = link
             if is_covered and link not in self._given and not Path(target).is_relative_to(self.root):
                 self._outside_links.add(link)
-                self.notes.append(f"Skipped {os.path.relpath(link)}: it links out of the project. Name it to take it.")
+                self.notes.append(f"Skipped {display(link)}: it links out of the project. Name it to take it.")
         return links
 
 

@@ -12,6 +12,14 @@ def absolute(path: Path) -> Path:
     return Path(os.path.realpath(path.parent), path.name)
 
 
+def display(path: Path | str) -> str:
+    """The path as reports give it: from the working directory, with forward slashes."""
+    try:
+        return os.path.relpath(path).replace(os.sep, "/")
+    except ValueError:  # on another Windows drive
+        return Path(path).as_posix()
+
+
 def common_folder(paths: Sequence[Path]) -> Path:
     folders = [path if os.path.isdir(path) else path.parent for path in map(absolute, paths)]
     return Path(os.path.commonpath(folders)) if folders else Path.cwd()

@@ -5,7 +5,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
-from os.path import commonprefix
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,7 @@ class Notebook(Source):
     def __init__(self, document: Source, sources: dict[int, str]) -> None:
         self._document = document.text
         self._sources = sources
+        self.cells = tuple(sources)
         self._cells: list[_Cell] = []
         newline = first_newline("".join(sources.values()))
         text = ""
@@ -61,7 +62,7 @@ class Notebook(Source):
         if line > len(shown):
             return len(shown), len(shown[-1]) + 1
         original, masked = shown[line - 1], self._lines[text_line - 1]
-        unmasked_columns = len(commonprefix([original, masked])) + 1
+        unmasked_columns = sum(takewhile(bool, map(str.__eq__, original, masked))) + 1
         if column > unmasked_columns:
             column = max(unmasked_columns, column + len(original) - len(masked))
         return line, column

@@ -30,6 +30,7 @@ class Source:
     """`text` has no byte-order mark, and the file's own line ends."""
 
     is_notebook = False
+    cells: tuple[int, ...] = ()  # the numbers of a notebook's Python cells
 
     def __init__(self, path: Path, data: bytes, text: str, encoding: str) -> None:
         self.path = path

@@ -1,0 +1,1 @@
+"""The project's requirement on the `openai` package."""
