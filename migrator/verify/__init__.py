@@ -1,0 +1,1 @@
+"""`migrate verify`: evidence that migrated code behaves as the original did."""

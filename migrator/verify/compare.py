@@ -1,0 +1,54 @@
+"""Differences between what two requests ask of the model."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+from typing import Any
+
+from .intent import intent_of
+from .server import Request
+
+
+@dataclass(frozen=True)
+class Difference:
+    field: str
+    old: Any
+    new: Any
+
+
+def compare_requests(old: Request, new: Request, drop: Collection[str] = ()) -> list[Difference]:
+    """Either request may be of either API. `drop` names what the user agreed to lose."""
+    found = list(differences(intent_of(_without_dropped(old, drop)), intent_of(_without_dropped(new, drop))))
+    if bool(old.refused) != bool(new.refused):
+        found.insert(0, Difference("server", _verdict(old), _verdict(new)))
+    return found
+
+
+def differences(old: Any, new: Any, path: str = "") -> Iterator[Difference]:
+    """The innermost places at which two JSON values differ."""
+    if isinstance(old, dict) and isinstance(new, dict) and (old.keys() & new.keys() or not path):
+        for key in {**old, **new}:
+            yield from differences(old.get(key), new.get(key), f"{path}.{key}" if path else key)
+    elif isinstance(old, list) and isinstance(new, list):
+        for index, (before, after) in enumerate(zip_longest(old, new)):
+            found = list(differences(before, after, f"{path}[{index}]"))
+            yield from found
+            if found and len(old) != len(new):
+                return  # the rest is only out of step
+    elif old != new or isinstance(old, bool) != isinstance(new, bool):
+        yield Difference(path, old, new)
+
+
+def _verdict(request: Request) -> str:
+    return f"refused: {request.refused}" if request.refused else "accepted"
+
+
+def _without_dropped(request: Request, drop: Collection[str]) -> Request:
+    if request.api != "chat" or not drop:
+        return request
+    body = {key: value for key, value in request.body.items() if key not in drop}
+    if "name" in drop:
+        body["messages"] = [
+            item if item.get("role") == "function" else {**item, "name": None} for item in request.items
+        ]
+    return replace(request, body=body)

@@ -1,0 +1,92 @@
+"""A reply in the form of Chat Completions, whole or as chunks."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+
+from . import messages
+from .messages import Json, Reply, Request, fragments
+
+
+class ChatAnswer:
+    def __init__(self, request: Request, reply: Reply, number: int) -> None:
+        self.request, self.body, self.reply, self.number = request, request.body, reply, number
+        self.is_legacy = bool(self.body.get("functions"))
+
+    def whole(self) -> Json:
+        reply = self.reply
+        citations = [{"type": "url_citation", "url_citation": asdict(citation)} for citation in reply.citations]
+        message: Json = {"role": "assistant", "content": reply.text, "refusal": reply.refusal, "annotations": citations}
+        if calls := self._calls():
+            message |= {"function_call": calls[0]["function"]} if self.is_legacy else {"tool_calls": calls}
+        choice = {"message": message, "finish_reason": self._finish_reason(), "logprobs": self._logprobs(reply.text)}
+        choices = [{"index": index, **choice} for index in range(self.body.get("n") or 1)]
+        return {**self._head("chat.completion"), "choices": choices, "usage": _USAGE}
+
+    def stream(self) -> Iterator[Json]:
+        head = self._head("chat.completion.chunk")
+
+        def chunk(delta: Json, finish_reason: str | None = None) -> Json:
+            choice = {"delta": delta, "finish_reason": finish_reason, "logprobs": self._logprobs(delta.get("content"))}
+            return {**head, "choices": [{"index": index, **choice} for index in range(self.body.get("n") or 1)]}
+
+        yield from map(chunk, self._deltas())
+        if self.reply.error:
+            yield {"error": self.reply.error_object()}
+            return
+        yield chunk({}, self._finish_reason())
+        if (self.body.get("stream_options") or {}).get("include_usage"):
+            yield {**head, "choices": [], "usage": _USAGE}
+
+    def _deltas(self) -> Iterator[Json]:
+        yield {"role": "assistant", "content": None if self.reply.text is None else "", "refusal": None}
+        yield from ({"content": piece} for piece in fragments(self.reply.text or ""))
+        yield from ({"refusal": piece} for piece in fragments(self.reply.refusal or ""))
+        for index, call in enumerate(self._calls()):
+            kind = call["type"]
+            key = "input" if kind == "custom" else "arguments"
+            pieces = [{**call, kind: {**call[kind], key: ""}}]
+            pieces += [{kind: {key: piece}} for piece in fragments(call[kind][key])]
+            for piece in pieces:
+                yield {"function_call": piece[kind]} if self.is_legacy else {"tool_calls": [{"index": index, **piece}]}
+
+    def _head(self, kind: str) -> Json:
+        return {
+            "id": f"chatcmpl-sample{self.number}",
+            "object": kind,
+            "created": messages.CREATED,
+            "model": self.request.model,
+            "service_tier": "default",
+        }
+
+    def _calls(self) -> list[Json]:
+        custom = {tool["custom"]["name"] for tool in self.body.get("tools") or () if tool["type"] == "custom"}
+        calls: list[Json] = []
+        for position, call in enumerate(self.reply.calls[: 1 if self.is_legacy else None]):
+            kind, key = ("custom", "input") if call.name in custom else ("function", "arguments")
+            identifier = messages.call_id(self.number, position)
+            calls.append({"id": identifier, "type": kind, kind: {"name": call.name, key: call.arguments}})
+        return calls
+
+    def _finish_reason(self) -> str:
+        choice = self.body.get("function_call" if self.is_legacy else "tool_choice")
+        is_forced = isinstance(choice, dict) and choice.get("type") != "allowed_tools"
+        if self.reply.cut or is_forced or not self.reply.calls:
+            return self.reply.cut or "stop"
+        return "function_call" if self.is_legacy else "tool_calls"
+
+    def _logprobs(self, text: str | None) -> Json | None:
+        if not (self.body.get("logprobs") and text):
+            return None
+        return {"content": messages.logprobs(text, self.body.get("top_logprobs")), "refusal": None}
+
+
+_USAGE = {
+    "prompt_tokens": messages.INPUT_TOKENS,
+    "completion_tokens": messages.OUTPUT_TOKENS,
+    "total_tokens": messages.INPUT_TOKENS + messages.OUTPUT_TOKENS,
+    "prompt_tokens_details": {
+        "cached_tokens": messages.CACHED_TOKENS,
+        "cache_write_tokens": messages.CACHE_WRITE_TOKENS,
+    },
+    "completion_tokens_details": {"reasoning_tokens": messages.REASONING_TOKENS},
+}

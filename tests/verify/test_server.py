@@ -1,0 +1,189 @@
+import openai
+import pytest
+from openai.types.chat import ChatCompletion, ChatCompletionChunk
+from openai.types.responses import Response, ResponseStreamEvent
+from pydantic import TypeAdapter
+
+from migrator.verify.server import Citation, Reply, Server, ToolCall
+
+USER = {"role": "user", "content": "Hi"}
+CALL = {"type": "function_call", "call_id": "call_1", "name": "f", "arguments": "{}"}
+RESULT = {"type": "function_call_output", "call_id": "call_1", "output": "done"}
+TOOL = {"type": "function", "name": "f", "parameters": None, "strict": False}
+EVENT = TypeAdapter(ResponseStreamEvent)
+
+
+@pytest.fixture(scope="module")
+def running():
+    with Server() as server, openai.OpenAI(base_url=server.base_url, api_key="secret") as client:
+        yield server, client
+
+
+@pytest.fixture
+def server(running):
+    running[0].play([Reply(text="Hello there.")])
+    return running[0]
+
+
+@pytest.fixture
+def client(running, server):
+    return running[1]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        Reply(text="Hello there.", citations=[Citation("https://example.com", "Example", 0, 5)]),
+        Reply(text="Hello", commentary="Let me see."),
+        Reply(refusal="No."),
+        Reply(text="Hel", cut="length"),
+        Reply(cut="content_filter"),
+        Reply(text="Looking.", calls=[ToolCall("f", '{"a": 1}'), ToolCall("f")]),
+    ],
+)
+def test_replies_are_valid_for_the_types_of_the_sdk(server, client, reply):
+    server.play([reply])
+    chat = {"model": "m", "messages": [USER], "logprobs": True, "top_logprobs": 2}
+    responses = {"model": "m", "input": "Hi", "include": ["message.output_text.logprobs"], "top_logprobs": 2}
+
+    completion = ChatCompletion.model_validate(client.chat.completions.create(**chat).to_dict())
+    chunks = [
+        ChatCompletionChunk.model_validate(c.to_dict()) for c in client.chat.completions.create(**chat, stream=True)
+    ]
+    response = Response.model_validate(client.responses.create(**responses).to_dict())
+    events = [EVENT.validate_python(event.to_dict()) for event in client.responses.create(**responses, stream=True)]
+
+    assert completion.choices[0].message.content == reply.text
+    assert "".join(chunk.choices[0].delta.content or "" for chunk in chunks) == (reply.text or "")
+    assert response.output_text == (reply.commentary or "") + (reply.text or "")
+    assert "".join(e.delta for e in events if e.type == "response.output_text.delta") == response.output_text
+    assert events[-1].type == ("response.incomplete" if reply.cut else "response.completed")
+
+
+def test_the_stream_helpers_rebuild_tool_calls(server, client):
+    server.play([Reply(calls=[ToolCall("f", '{"town": "Leeds"}')])])
+    with client.chat.completions.stream(model="m", messages=[USER]) as stream:
+        (old,) = stream.get_final_completion().choices[0].message.tool_calls
+    with client.responses.stream(model="m", input="Hi") as stream:
+        _, new = stream.get_final_response().output
+    assert old.function.arguments == new.arguments == '{"town": "Leeds"}'
+
+
+def test_the_last_reply_repeats_and_no_key_is_kept(server, client):
+    server.play([Reply(text="one"), Reply(text="two")])
+    assert [client.responses.create(model="m", input="Hi").output_text for _ in range(3)] == ["one", "two", "two"]
+    assert "secret" not in repr(server.requests)
+
+
+def test_an_overflow_comes_from_the_chat_call_but_inside_the_responses_stream(server, client):
+    server.play([Reply(error="context_length_exceeded", error_form="flat")])
+    with pytest.raises(openai.BadRequestError):
+        client.chat.completions.create(model="m", messages=[USER], stream=True)
+    *_, last = client.responses.create(model="m", input="Hi", stream=True)
+    assert (last.type, last.code) == ("error", "context_length_exceeded")
+
+
+def test_a_broken_stream_raises_on_responses_only_in_the_nested_form(server, client):
+    server.play([Reply(text="Hello", error="server_error")])
+    with pytest.raises(openai.APIError):
+        list(client.chat.completions.create(model="m", messages=[USER], stream=True))
+    assert list(client.responses.create(model="m", input="Hi", stream=True))[-1].type == "response.failed"
+    server.play([Reply(text="Hello", error="server_error", error_form="nested")])
+    with pytest.raises(openai.APIError):
+        list(client.responses.create(model="m", input="Hi", stream=True))
+
+
+def test_azure_routes(server):
+    azure = openai.AzureOpenAI(
+        azure_endpoint=server.url, api_key="x", api_version="2025-04-01-preview", azure_deployment="west"
+    )
+    assert azure.chat.completions.create(model="m", messages=[USER]).model == "west"
+    assert azure.responses.create(model="m", input="Hi").model == "m"
+    with pytest.raises(openai.BadRequestError, match="2025-03-01-preview and later"):
+        azure.with_options(api_version="2024-10-21", set_default_query={}).responses.create(model="m", input="Hi")
+
+
+def user_part(part):
+    return {"input": [{"role": "user", "content": [part]}]}
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ({"messages": []}, "has moved to 'input'"),
+        ({"verbosity": "low"}, "has moved to 'text.verbosity'"),
+        ({"seed": 1}, "Unknown parameter: 'seed'"),
+        ({"stop": None}, "Unknown parameter: 'stop'"),
+        ({"stream_options": {"include_usage": True}}, "Unknown parameter: 'stream_options.include_usage'"),
+        ({"max_output_tokens": 5}, "Expected a value >= 16"),
+        ({"tools": [{"type": "function", "function": {"name": "f"}}]}, "Missing required parameter: 'tools[0].name'"),
+        ({"tool_choice": {"type": "function", "function": {"name": "f"}}}, "parameter: 'tool_choice.name'"),
+        ({"tools": [TOOL], "tool_choice": {"type": "function", "name": "g"}}, "'g' not found"),
+        ({"text": {"format": {"type": "json_schema", "json_schema": {}}}}, "parameter: 'text.format.name'"),
+        (user_part({"type": "text", "text": "Hi"}), "Invalid value: 'text'"),
+        (user_part({"type": "input_image", "image_url": {"url": "u"}}), "type for 'input[0].content[0].image_url'"),
+        ({"input": [{"role": "assistant", "content": [{"type": "input_text", "text": ""}]}]}, "value: 'input_text'"),
+        ({"input": [{"role": "tool", "content": "x"}]}, "Invalid value: 'tool'"),
+        ({"input": [{**USER, "name": "ann"}]}, "Unknown parameter: 'input[0].name'"),
+        ({"input": [{"role": "assistant", "content": None}]}, "Invalid type for 'input[0].content'"),
+        ({"input": [CALL, {**RESULT, "output": {}}]}, "Invalid type for 'input[1].output'"),
+        ({"input": [{**CALL, "id": "call_1"}, RESULT]}, "begins with 'fc'"),
+        ({"input": [{**CALL, "async_": None}, RESULT]}, "Unknown parameter: 'input[0].async_'"),
+        ({"input": [RESULT]}, "No tool call found"),
+        ({"input": [CALL]}, "No tool output found"),
+        ({"input": [[USER]]}, "Invalid type for 'input[0]'"),
+        ({"previous_response_id": "resp_0"}, "not found"),
+        ({"previous_response_id": "resp_0", "conversation": "c"}, "mutually exclusive"),
+        ({"text": {"format": {"type": "json_object"}}, "instructions": "json"}, "must contain the word 'json'"),
+        ({"reasoning": {"effort": "low"}, "temperature": 0}, "'temperature' is not supported"),
+        ({"model": "gpt-5.5", "top_p": 1}, "'top_p' is not supported"),
+        ({"model": "gpt-4o-mini-search-preview"}, "not supported with the Responses API"),
+    ],
+)
+def test_refuses(server, client, body, message):
+    with pytest.raises(openai.BadRequestError):
+        client.responses.create(model="m", input="Hi", extra_body=body)
+    assert message in server.requests[0].refused
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"tools": [{"type": "function", "name": "f"}], "temperature": None, "user": None},
+        {"input": [USER, {"role": "assistant", "content": [{"type": "output_text", "text": "Hello"}]}]},
+        {"input": [USER, CALL, {**RESULT, "output": [{"type": "input_text", "text": "done"}]}]},
+        user_part({"type": "input_image", "image_url": "https://example.com/a.png"}),
+    ],
+)
+def test_accepts(client, body):
+    assert client.responses.create(model="m", input="Hi", extra_body=body).status == "completed"
+
+
+@pytest.mark.parametrize(
+    ("replay", "message"),
+    [
+        (lambda reasoning, call: [reasoning, call], None),
+        (lambda reasoning, call: [call], "without its required 'reasoning' item"),
+        (lambda reasoning, call: [reasoning, {**call.to_dict(), "id": "fc_other"}], "required following item"),
+        (lambda reasoning, call: [reasoning.model_dump(), call], "Unknown parameter: 'input[0].status'"),
+        (lambda reasoning, call: [{**reasoning.to_dict(), "encrypted_content": None}, call], "not persisted"),
+        (lambda reasoning, call: [{**reasoning.to_dict(), "encrypted_content": "x"}, call], "could not be verified"),
+    ],
+)
+def test_replayed_reasoning(server, client, replay, message):
+    server.play([Reply(calls=[ToolCall("f")])])
+    reasoning, call = client.responses.create(model="m", input="Hi", store=False).output
+    items = [*replay(reasoning, call), {**RESULT, "call_id": call.call_id}]
+    if message is None:
+        assert client.responses.create(model="m", input=items).status == "completed"
+    else:
+        with pytest.raises(openai.APIStatusError):
+            client.responses.create(model="m", input=items)
+        assert message in server.requests[1].refused
+
+
+def test_chat_refuses_responses_shapes(client):
+    with pytest.raises(openai.BadRequestError, match="input_text"):
+        client.chat.completions.create(model="m", messages=user_part({"type": "input_text", "text": "Hi"})["input"])
+    with pytest.raises(openai.BadRequestError, match=r"tools\[0\].function"):
+        client.chat.completions.create(model="m", messages=[USER], tools=[TOOL])
