@@ -21,6 +21,7 @@ class Project:
     manifests: list[Path]
     links: dict[Path, Path]  # symbolic links to members of `files` or `manifests`, which are not listed again
     failures: list[Failure]  # paths given, or folders within them, that could not be listed
+    journals: list[Path]  # of runs of `fix` that have not finished
     notes: list[str]
     # Long stages call `project.progress("Parsing", done, total)`. At a terminal it draws a bar.
     progress: Callable[[str, int, int], None]
@@ -50,6 +51,7 @@ class Project:
 
         self.files = [Path(path) for path in sorted(listing.sources)]
         self.manifests = [Path(path) for path in sorted(listing.manifests)]
+        self.journals = [Path(path) for path in sorted(listing.journals)]
         self.selected = frozenset(filter(self.covers, self.files))
         self.failures = [failure for failure in listing.failures if self.covers(failure.path)]
 
@@ -122,7 +124,7 @@ def _manifests_beside(start: Path) -> Listing:
     nearby = Listing()
     for folder in (start, *(parent for parent in start.parents if parent.is_relative_to(cwd))):
         nearby.walk(str(folder), recurse=False)
-    return Listing(manifests=nearby.manifests, links=nearby.links & nearby.manifests)
+    return Listing(manifests=nearby.manifests, links=nearby.links & nearby.manifests, journals=nearby.journals)
 
 
 def _is_python_script(path: str) -> bool:

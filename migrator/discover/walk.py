@@ -8,6 +8,7 @@ from pathlib import Path
 from migrator.discover.ignore import Ignores
 from migrator.results import Failure
 
+JOURNAL = ".migrate-journal"
 SOURCE_SUFFIXES = (".py", ".pyw", ".ipynb")
 _MANIFEST_SUFFIXES = (".txt", ".in", ".pip", ".toml", ".cfg", ".lock", ".yml", ".yaml", "setup.py", "file", "metadata")
 _MANIFEST = re.compile(
@@ -16,11 +17,11 @@ _MANIFEST = re.compile(
           | (?:environment|conda)[^/]*\.ya?ml | env\.ya?ml | [^/]+\.dist-info/metadata )""",
     re.VERBOSE | re.IGNORECASE,
 )
-_NEVER_THE_PROJECT = frozenset(
+NEVER_THE_PROJECT = frozenset(
     {
         *(".git", ".hg", ".svn", ".jj", "node_modules", "__pycache__", ".ipynb_checkpoints"),
         *("site-packages", "dist-packages", "__pypackages__", ".venv", ".tox", ".nox", ".eggs", ".direnv", ".pixi"),
-        *(".mypy_cache", ".ruff_cache", ".pytest_cache", ".migrate_cache"),
+        *(".mypy_cache", ".ruff_cache", ".pytest_cache", ".migrate_cache", JOURNAL),
     }
 )
 _ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
@@ -37,6 +38,7 @@ class Listing:
     manifests: set[str] = field(default_factory=set)
     links: set[str] = field(default_factory=set)  # those of the above that are symbolic links
     folders: set[str] = field(default_factory=set)
+    journals: set[str] = field(default_factory=set)
     failures: list[Failure] = field(default_factory=list)
 
     def walk(self, top: str, *, recurse: bool = True) -> None:
@@ -48,12 +50,14 @@ class Listing:
             if folder != top and any(marker in entries for marker in _ENVIRONMENT_MARKERS):
                 continue
             self.folders.add(folder)
+            if JOURNAL in entries:
+                self.journals.add(entries[JOURNAL].path)
             if ".gitignore" in entries:
                 ignores = ignores.adding(folder)
             for name, entry in entries.items():
                 if not entry.is_dir(follow_symlinks=False):
                     self._add_file(entry, ignores)
-                elif recurse and name not in _NEVER_THE_PROJECT and not ignores.match(entry.path + os.sep):
+                elif recurse and name not in NEVER_THE_PROJECT and not ignores.match(entry.path + os.sep):
                     pending.append((entry.path, ignores))
 
     def _entries(self, folder: str) -> dict[str, os.DirEntry[str]]:

@@ -91,7 +91,7 @@ def _edit_note(pin: Pin, floor: Version) -> str:
 
 
 def _reminder(pin: Pin, floor: Version) -> str:
-    verb = "Regenerate" if pin.upkeep is Upkeep.GENERATED else "Edit"
+    verb = "Regenerate" if pin.upkeep is Upkeep.GENERATED else "Update"
     need = f"openai>={pin.range.target(floor)}"
     return f"{verb} {display(pin.place.path)}: it has `{pin}`, and the migrated code needs {need}."
 

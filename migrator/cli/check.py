@@ -1,0 +1,42 @@
+"""`migrate check`."""
+
+from typing import Any
+
+import click
+
+from migrator.cli.options import fix_options, run_options
+from migrator.cli.run import Run
+from migrator.discover.root import display
+from migrator.report.model import Report
+from migrator.report.terminal import count
+from migrator.results import Change
+
+
+@click.command()
+@run_options
+@click.option("--write-baseline", is_flag=True, help="Record today's findings, so that only new ones fail.")
+@fix_options
+def check(write_baseline: bool, **options: Any) -> None:
+    """Report Chat Completions use and mistakes in Responses code.
+
+    PATHS are files and folders, by default the current folder. Nothing is changed. With the options of
+    `migrate fix`, the report says what that would do.
+    """
+    if write_baseline and options["no_baseline"]:
+        raise click.UsageError("--write-baseline does not go with --no-baseline.")
+    run = Run(**options)
+    run.deal_with_interrupted_fix(repair=False)
+    baseline = run.load_baseline(may_be_missing=write_baseline)
+    report = Report.of(run.analyse(rewrite=False), run.project)
+    if write_baseline and report.failures:
+        report.notes.append("The baseline was not written, as it would lack the files that could not be checked.")
+    elif write_baseline:
+        from migrator.write import write_changes
+
+        baseline.record(report, run.project.covers)
+        change = Change(baseline.path, baseline.saved, baseline.encode())
+        report.failures += write_changes([change], baseline.path.parent)
+        if not report.failures:
+            report.notes.append(f"Recorded {count(len(report.findings), 'finding')} in {display(baseline.path)}.")
+    baseline.filter(report)
+    run.finish(report)

@@ -1,0 +1,191 @@
+"""Builds `Settings` from [tool.migrate] and the flags, which have the same names."""
+
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from migrator.cli.errors import ToolError, suggestion
+from migrator.discover.root import absolute, common_folder, display, marked_root
+from migrator.settings import CHAT_ONLY_HOSTS, DROPPABLE, Patterns, Settings
+from migrator.source.text import SourceError, load_text
+
+_HOST = re.compile(r"(?:[a-z][a-z0-9+]*://)?(?P<host>(?:[\w.*-]+|\[[0-9a-f:]+\])(?::\d+)?)(?:/.*)?")
+# Flags add to these. Every other flag replaces its setting.
+_ADDITIVE = ("drop", "responses-hosts", "chat-hosts", "ignore", "per-file-ignores", "exclude")
+
+
+def load_settings(paths: Sequence[Path], flags: Mapping[str, Any]) -> Settings:
+    """`flags` is what `migrator.cli.options.fix_options` gathers."""
+    file, table = _named_table(flags["config"]) if "config" in flags else _nearest_table(paths)
+    values = {key: _value(key, raw, file.parent, f"{display(file)}: `{key}`") for key, raw in table.items() if file}
+    for key in flags.keys() & KEYS:
+        value = _value(key, _as_in_toml(key, flags[key]), Path.cwd(), f"--{key}")
+        values[key] = values.get(key, ()) + value if key in _ADDITIVE else value
+
+    settings = Settings(file=file, **{key.replace("-", "_"): value for key, value in values.items()})
+    if "chat-hosts" in values:
+        # A host that has gained the API leaves the built-in list only when both settings say so.
+        built_in = (host for host in CHAT_ONLY_HOSTS if host not in settings.responses_hosts)
+        settings = replace(settings, chat_hosts=tuple(dict.fromkeys((*built_in, *settings.chat_hosts))))
+    return replace(settings, drop=frozenset(settings.drop))
+
+
+def _nearest_table(paths: Sequence[Path]) -> tuple[Path | None, dict[str, Any]]:
+    start = common_folder(paths)
+    root = marked_root(start)
+    for folder in (start, *start.parents) if root else ():
+        file = folder / "pyproject.toml"
+        if os.path.isfile(file) and (table := _read_table(file)) is not None:
+            return file, table
+        if folder == root:
+            break
+    return None, {}
+
+
+def _named_table(file: Path) -> tuple[Path, dict[str, Any]]:
+    table = _read_table(file)
+    if table is None:
+        raise ToolError(f"{display(file)} has no [tool.migrate] table.")
+    return absolute(file), table
+
+
+def _read_table(file: Path) -> dict[str, Any] | None:
+    name = display(file)
+    try:
+        data = file.read_bytes()
+        if b"migrat" not in data.replace(b"\0", b"").lower():
+            return None
+        import tomllib
+
+        tools = tomllib.loads(load_text(file, data).text).get("tool", {})
+    except OSError as error:
+        raise ToolError(f"Cannot read {name}: {error.strerror}.") from error
+    except SourceError as error:
+        raise ToolError(f"{name}: {error.failure.message}") from error
+    except ValueError as error:
+        raise ToolError(f"{name} is not valid TOML: {error}.") from error
+    if not isinstance(tools, dict) or not isinstance(tools.get("migrate", {}), dict):
+        raise ToolError(f"{name}: [tool.migrate] must be a table.")
+    for tool in tools.keys() - {"migrate"}:
+        if tool.lower().replace("_", "-") in ("migrate", "responses-migrator"):
+            raise ToolError(f"{name}: settings belong in [tool.migrate], not [tool.{tool}].")
+    table: dict[str, Any] | None = tools.get("migrate")
+    for key in table or ():
+        if key not in KEYS:
+            hint = suggestion(key, KEYS) or f" The settings are {', '.join(KEYS)}."
+            raise ToolError(f"{name}: unknown setting `{key}` in [tool.migrate].{hint}")
+    return table
+
+
+def _as_in_toml(key: str, flag: Any) -> Any:
+    if not isinstance(flag, tuple):
+        return flag
+    if key != "per-file-ignores":
+        return _split(",".join(flag))
+    table: dict[str, list[str]] = {}
+    for entry in flag:
+        pattern, _, rules = entry.rpartition(":")
+        if not pattern:
+            raise ToolError(f"--{key}: `{entry}` is not of the form PATTERN:RULES.")
+        table.setdefault(pattern, []).extend(_split(rules))
+    return table
+
+
+def _split(text: str) -> list[str]:
+    return [word for word in text.split(",") if word.strip()]
+
+
+def _value(key: str, raw: Any, folder: Path, origin: str) -> Any:
+    try:
+        return KEYS[key](raw, folder)
+    except ValueError as error:
+        raise ToolError(f"{origin}: {error}") from error
+
+
+def _boolean(raw: Any, folder: Path) -> bool:
+    if not isinstance(raw, bool):
+        raise ValueError(f"expected true or false without quotes, found {raw!r}.")
+    return raw
+
+
+def _file(raw: Any, folder: Path) -> Path:
+    if not isinstance(raw, str) or not raw.strip():
+        raise ValueError(f"expected a file name, found {raw!r}.")
+    return absolute(folder / raw.strip())
+
+
+def _words(raw: Any) -> list[str]:
+    if not isinstance(raw, list) or not all(isinstance(word, str) and word.strip() for word in raw):
+        raise ValueError(f'expected a list of strings such as ["a", "b"], found {raw!r}.')
+    return [word.strip() for word in raw]
+
+
+def _droppable(raw: Any, folder: Path) -> tuple[str, ...]:
+    names = tuple(word.lower() for word in _words(raw))
+    for name in names:
+        if name not in DROPPABLE:
+            hint = suggestion(name, DROPPABLE) or f" Choose from {', '.join(DROPPABLE)}."
+            raise ValueError(f"`{name}` cannot be dropped.{hint}")
+    return names
+
+
+def _hosts(raw: Any, folder: Path) -> tuple[str, ...]:
+    hosts = []
+    for word in _words(raw):
+        if not (match := _HOST.fullmatch(word.lower())):
+            raise ValueError(f"`{word}` is not a host such as llm.example.com or localhost:8000.")
+        hosts.append(match["host"])
+    return tuple(hosts)
+
+
+def _rules(raw: Any, folder: Path) -> tuple[str, ...]:
+    return tuple(map(_code_prefix, _words(raw)))
+
+
+def _code_prefix(word: str) -> str:
+    from migrator.rulebook import all_rules
+
+    codes = {"ALL": ""} | {rule.name: rule.code for rule in all_rules()}
+    for name, code in codes.items():
+        if word.lower() == name.lower():
+            return code
+        if code.startswith(word.upper()):
+            return word.upper()
+    hint = suggestion(word, [*codes, *codes.values()])
+    raise ValueError(f"there is no rule `{word}`.{hint} `migrate explain` lists them.")
+
+
+def _patterns(raw: Any, folder: Path) -> tuple[Patterns]:
+    lines = []
+    for word in _words(raw):
+        # People write paths as their shell or Windows does.
+        line = re.sub(r"\\(?=[\w*.-]|$)", "/", word)
+        lines.append(line[1:] if line.startswith("./") else line.removeprefix(folder.as_posix().rstrip("/")))
+    return (Patterns(folder, tuple(lines)),)
+
+
+def _per_file_ignores(raw: Any, folder: Path) -> tuple[tuple[Patterns, tuple[str, ...]], ...]:
+    if not isinstance(raw, dict):
+        raise ValueError(f'expected a table such as {{ "tests/" = ["RM101"] }}, found {raw!r}.')
+    return tuple((*_patterns([pattern], folder), _rules(rules, folder)) for pattern, rules in raw.items())
+
+
+KEYS: dict[str, Callable[[Any, Path], Any]] = {
+    "adapters": _boolean,
+    "bridge": _boolean,
+    "drop": _droppable,
+    "assume-responses": _boolean,
+    "upgrade-sdk": _boolean,
+    "responses-hosts": _hosts,
+    "chat-hosts": _hosts,
+    "select": _rules,
+    "ignore": _rules,
+    "per-file-ignores": _per_file_ignores,
+    "exclude": _patterns,
+    "cache": _boolean,
+    "strict": _boolean,
+    "baseline": _file,
+}

@@ -1,0 +1,1 @@
+"""Shows the result of a run to people and to machines."""

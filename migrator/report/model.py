@@ -1,0 +1,104 @@
+"""What a run has to say, whatever the output format."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from migrator.discover.project import Project
+from migrator.discover.root import display
+from migrator.discover.walk import is_manifest
+from migrator.results import Analysis, Blocker, Change, Failure, Finding, Outcome, Place, Severity
+from migrator.source import Source, SourceError, load_source
+from migrator.source.text import load_text
+
+
+def where(place: Place) -> str:
+    cell = "" if place.cell is None else f":cell {place.cell}"
+    return f"{display(place.path)}{cell}:{place.line}:{place.column}"
+
+
+class Sources:
+    """The lines that places point at."""
+
+    def __init__(self, project: Project, changes: Iterable[Change] = ()) -> None:
+        self._project = project
+        self._changed = {change.path: change.after for change in changes}
+        self._loaded: dict[Path, Source | None] = {}
+
+    def lines(self, place: Place) -> list[str]:
+        """All lines of the place's file or cell, or none if it cannot be read."""
+        path = place.path
+        if path not in self._loaded:
+            load = load_text if is_manifest(str(path)) and path.suffix != ".py" else load_source
+            try:
+                self._loaded[path] = load(path, self._changed.get(path) or self._project.read(path))
+            except SourceError:
+                self._loaded[path] = None
+        source = self._loaded[path]
+        return source.lines(place.cell) if source else []
+
+
+@dataclass
+class Report:
+    project: Project
+    sources: Sources
+    files_checked: int
+    findings: list[Finding]  # those that remain
+    failures: list[Failure]
+    notes: list[str]
+    fixed: list[Finding] = field(default_factory=list)
+    changes: Sequence[Change] | None = None  # None unless `fix` went through
+    written: bool = False
+    in_baseline: int = 0
+
+    @classmethod
+    def of(cls, analysis: Analysis, project: Project) -> "Report":
+        findings = sorted(analysis.findings, key=lambda finding: (finding.place, finding.code))
+        failures = sorted(analysis.failures, key=lambda failure: failure.path)
+        return cls(project, Sources(project), analysis.files_checked, findings, failures, list(analysis.notes))
+
+    def apply(self, changes: Sequence[Change], *, written: bool) -> None:
+        """Keeps the findings that outlast the changes, at the lines where they are once those are written."""
+        self.changes, self.written = changes, written
+        self.fixed = [finding for finding in self.findings if finding.outcome is not Outcome.HELD]
+        self.findings = [finding for finding in self.findings if finding.outcome is Outcome.HELD]
+        if written:
+            from migrator.report.moves import Moves
+
+            before, self.sources = self.sources, Sources(self.project, changes)
+            move = Moves(before.lines, self.sources.lines).follow
+            self.findings = [
+                replace(
+                    finding,
+                    place=move(finding.place),
+                    blocker=finding.blocker and replace(finding.blocker, place=move(finding.blocker.place)),
+                )
+                for finding in self.findings
+            ]
+
+    def with_severity(self, severity: Severity) -> int:
+        return sum(finding.severity is severity for finding in self.findings)
+
+    def calls(self) -> dict[Outcome, int]:
+        counts = Counter(finding.outcome for finding in (*self.fixed, *self.findings) if finding.is_call)
+        return {outcome: counts[outcome] for outcome in Outcome}
+
+    def blockers(self) -> list[list[Blocker]]:
+        """The blocker of each held call, grouped by reason, the largest group first."""
+        groups: dict[tuple[str, str], list[Blocker]] = {}
+        for finding in self.findings:
+            if finding.is_call and (blocker := finding.blocker):
+                groups.setdefault((blocker.code, blocker.reason), []).append(blocker)
+        return sorted(groups.values(), key=len, reverse=True)
+
+    def by_rule(self) -> list[list[Finding]]:
+        groups: dict[str, list[Finding]] = {}
+        for finding in self.findings:
+            groups.setdefault(finding.code, []).append(finding)
+        return sorted(groups.values(), key=lambda group: (-len(group), group[0].code))
+
+    def exit_code(self, *, strict: bool) -> int:
+        if self.failures:
+            return 2
+        return 1 if self.with_severity(Severity.ERROR) or (strict and self.findings) else 0

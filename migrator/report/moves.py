@@ -1,0 +1,44 @@
+"""Follows a place through the edits that `fix` made around it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from difflib import SequenceMatcher
+from pathlib import Path
+
+from migrator.results import Place
+
+Lines = Callable[[Place], list[str]]
+
+
+class Moves:
+    def __init__(self, before: Lines, after: Lines) -> None:
+        self._before = before
+        self._after = after
+        self._matchers: dict[tuple[Path, int | None], SequenceMatcher[str]] = {}
+
+    def follow(self, place: Place) -> Place:
+        old, new = self._before(place), self._after(place)
+        if old == new or not (old and new):
+            return place
+        key = place.path, place.cell
+        if key not in self._matchers:
+            self._matchers[key] = SequenceMatcher(None, old, new)
+
+        def moved(line: int, column: int) -> tuple[int, int]:
+            old_index = min(line, len(old)) - 1
+            index = min(_follow(self._matchers[key], old_index), len(new) - 1)
+            if old[old_index] != new[index]:
+                column = _follow(SequenceMatcher(None, old[old_index], new[index]), column - 1) + 1
+            return index + 1, column
+
+        start, end = moved(place.line, place.column), moved(place.end_line, place.end_column)
+        end = max(start, end)
+        return replace(place, line=start[0], column=start[1], end_line=end[0], end_column=end[1])
+
+
+def _follow(matcher: SequenceMatcher[str], index: int) -> int:
+    new_end = 0
+    for _, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        if index < old_end:
+            return max(new_start, min(new_start + index - old_start, new_end - 1))
+    return new_end

@@ -1,0 +1,123 @@
+"""The report for people."""
+
+from collections.abc import Iterator
+
+from click import echo, style
+
+from migrator.discover.root import display
+from migrator.report.excerpt import excerpt, margin
+from migrator.report.model import Report, where
+from migrator.report.terminal import count, printable
+from migrator.results import Finding, Outcome, Place, Severity
+
+_COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow"}
+_MOST_BLOCKERS = 10
+
+
+def print_notice(message: str) -> None:
+    echo(f"{style('note:', bold=True)} {printable(message)}", err=True)
+
+
+def print_failures(report: Report) -> None:
+    for failure in report.failures:
+        place = failure.place
+        name = where(place) if place else display(failure.path)
+        echo(f"{style('error:', fg='red', bold=True)} {printable(f'{name}: {failure.message}')}", err=True)
+        if place:
+            rows = excerpt(report.sources.lines(place), place, _gutter(place), "red")
+            echo("\n".join([*rows, ""]), err=True)
+
+
+def print_report(report: Report, *, statistics: bool, err: bool) -> None:
+    blocks = [_statistics(report)] if statistics else [_finding(report, finding) for finding in report.findings]
+    blocks += [_changes(report), _summary(report), _blockers(report), _notes(report)]
+    echo("\n\n".join(filter(None, map("\n".join, blocks))), err=err)
+
+
+def _gutter(*places: Place) -> int:
+    return max(len(str(place.end_line)) for place in places)
+
+
+def _finding(report: Report, finding: Finding) -> Iterator[str]:
+    place, blocker, colour = finding.place, finding.blocker, _COLOURS[finding.severity]
+    gutter = _gutter(place, blocker.place if blocker else place)
+
+    def located(at: Place, colour: str, mark: str) -> list[str]:
+        arrow = f"{' ' * gutter}{style('-->', fg='blue', bold=True)} {printable(where(at))}"
+        return [arrow, *excerpt(report.sources.lines(at), at, gutter, colour, mark)]
+
+    def remark(label: str, colour: str, text: str) -> str:
+        return f"{margin(gutter, '=')} {style(f'{label}:', fg=colour, bold=True)} {printable(text)}"
+
+    heading = style(f"{finding.severity}[{finding.code} {finding.rule}]", fg=colour, bold=True)
+    yield f"{heading}: {style(printable(finding.message), bold=True)}"
+    yield from located(place, colour, "^")
+    if finding.outcome is not Outcome.HELD:
+        yield remark(f"fix ({finding.outcome})", "green", finding.remedy or "`migrate fix` rewrites this.")
+    elif blocker:
+        if (blocker.code, blocker.reason) != (finding.code, finding.message):
+            yield remark("held", "magenta", f"{blocker.reason} [{blocker.code}]")
+        if blocker.place != place:
+            yield from located(blocker.place, "magenta", "-")
+        yield remark("help", "cyan", blocker.way_forward)
+    elif finding.remedy:
+        yield remark("help", "cyan", finding.remedy)
+
+
+def _statistics(report: Report) -> Iterator[str]:
+    groups = report.by_rule()
+    for group in groups:
+        first = group[0]
+        fixable = sum(finding.outcome is not Outcome.HELD for finding in group)
+        name = first.rule.ljust(max(len(each[0].rule) for each in groups))
+        code = style(first.code, fg=_COLOURS[first.severity], bold=True)
+        yield f"{len(group):>5}  {code}  {name}  {f'{fixable} fixable' if fixable else ''}".rstrip()
+
+
+def _changes(report: Report) -> Iterator[str]:
+    for change in report.changes or () if report.written else ():
+        yield f"{'Created' if change.before is None else 'Changed'} {printable(display(change.path))}"
+
+
+def _summary(report: Report) -> Iterator[str]:
+    checked = count(report.files_checked, "file")
+    problems = " and ".join(count(n, severity) for severity in Severity if (n := report.with_severity(severity)))
+    if report.changes:
+        fixed = f"{count(len(report.fixed), 'finding')}, changing {count(len(report.changes), 'file')}"
+        verb, left = ("Fixed", "Left") if report.written else ("Would fix", "Would be left")
+        line = f"Checked {checked}. {verb} {fixed}. {left}: {problems or 'nothing'}."
+    elif problems:
+        fixable = sum(finding.outcome is not Outcome.HELD for finding in report.findings)
+        line = f"Found {problems} in {checked} checked. `migrate fix` resolves {fixable or 'none'} of them."
+    else:
+        line = f"Nothing {'new ' if report.in_baseline else ''}found in {checked}."
+    yield style(line, bold=True, fg=None if problems or report.failures else "green")
+
+    calls = report.calls()
+    if total := sum(calls.values()):
+        outcomes = ", ".join(f"{number} {outcome}" for outcome, number in calls.items() if number)
+        yield f"{count(total, 'Chat Completions call')}: {outcomes}."
+    if report.in_baseline:
+        yield f"{count(report.in_baseline, 'finding')} in the baseline, not shown."
+    if report.failures:
+        files = count(len({failure.path for failure in report.failures}), "path")
+        yield style(f"The run is incomplete: {files} could not be handled.", fg="red", bold=True)
+
+
+def _blockers(report: Report) -> Iterator[str]:
+    groups = report.blockers()
+    if groups:
+        yield style("What holds the most calls:", bold=True)
+    for group in groups[:_MOST_BLOCKERS]:
+        first = group[0]
+        others = len({blocker.place for blocker in group}) - 1
+        yield f"{len(group):>5}  {style(first.code, bold=True)}  {printable(first.reason)}"
+        yield f"{'':14}at {printable(where(first.place))}" + (f" and {count(others, 'other place')}" if others else "")
+        yield f"{'':14}{printable(first.way_forward)}"
+    if rest := groups[_MOST_BLOCKERS:]:
+        yield f"{sum(map(len, rest)):>5}  for {count(len(rest), 'other reason')}"
+
+
+def _notes(report: Report) -> Iterator[str]:
+    for note in report.notes:
+        yield f"{style('note:', bold=True)} {printable(note)}"
