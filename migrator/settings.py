@@ -29,6 +29,9 @@ class Patterns:
     folder: Path
     lines: tuple[str, ...]
 
+    def __post_init__(self) -> None:
+        _compile(self.lines)  # raises ValueError for a malformed pattern
+
     def match(self, path: Path) -> bool:
         return path.is_relative_to(self.folder) and _compile(self.lines).match_file(path.relative_to(self.folder))
 
@@ -67,6 +70,6 @@ def _longest_prefix(code: str, prefixes: tuple[str, ...]) -> int:
 
 @cache
 def _compile(lines: tuple[str, ...]) -> "GitIgnoreSpec":
-    from migrator.discover.ignore import compile_patterns
+    from pathspec import GitIgnoreSpec
 
-    return compile_patterns(lines)
+    return GitIgnoreSpec.from_lines(lines, backend="simple")

@@ -57,7 +57,7 @@ class Listing:
             for name, entry in entries.items():
                 if not entry.is_dir(follow_symlinks=False):
                     self._add_file(entry, ignores)
-                elif recurse and name not in NEVER_THE_PROJECT and not ignores.match(entry.path + os.sep):
+                elif recurse and name not in NEVER_THE_PROJECT and not ignores.match(entry.path, is_folder=True):
                     pending.append((entry.path, ignores))
 
     def _entries(self, folder: str) -> dict[str, os.DirEntry[str]]:

@@ -153,8 +153,8 @@ def _sarif_result(finding: Finding, report: Report) -> dict[str, Any]:
 
 
 def _sarif_message(text: str) -> dict[str, str]:
-    # `[text](target)` is a link in a SARIF message.
-    return {"text": text.replace("](", "\\](")}
+    # In a SARIF message `{0}` is a placeholder and `[text](target)` a link.
+    return {"text": text.replace("{", "{{").replace("}", "}}").replace("](", "\\](")}
 
 
 def _sarif_location(path: Path, place: Place | None, report: Report) -> dict[str, Any]:

@@ -26,19 +26,21 @@ class Moves:
 
         def moved(line: int, column: int) -> tuple[int, int]:
             old_index = min(line, len(old)) - 1
-            index = min(_follow(self._matchers[key], old_index), len(new) - 1)
-            if old[old_index] != new[index]:
-                column = _follow(SequenceMatcher(None, old[old_index], new[index]), column - 1) + 1
-            return index + 1, column
+            candidates = (min(index, len(new) - 1) for index in _counterparts(self._matchers[key], old_index))
+            likeness = {index: SequenceMatcher(None, old[old_index], new[index]) for index in candidates}
+            index = max(likeness, key=lambda index: likeness[index].ratio())
+            return index + 1, _counterparts(likeness[index], column - 1).start + 1
 
         start, end = moved(place.line, place.column), moved(place.end_line, place.end_column)
         end = max(start, end)
         return replace(place, line=start[0], column=start[1], end_line=end[0], end_column=end[1])
 
 
-def _follow(matcher: SequenceMatcher[str], index: int) -> int:
+def _counterparts(matcher: SequenceMatcher[str], index: int) -> range:
+    """Where an item of the old sequence may be in the new one."""
     new_end = 0
-    for _, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+    for kind, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         if index < old_end:
-            return max(new_start, min(new_start + index - old_start, new_end - 1))
-    return new_end
+            kept = new_start + index - old_start
+            return range(kept, kept + 1) if kind == "equal" else range(new_start, max(new_end, new_start + 1))
+    return range(new_end, new_end + 1)

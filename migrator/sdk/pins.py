@@ -27,7 +27,8 @@ def _pattern(text: str) -> re.Pattern[str]:
 
 _BARE = _pattern(rf"\s*{_WHOLE}")
 _LINE = _pattern(_LINE_START + _WHOLE)
-_QUOTED = _pattern(rf"""^[^#\r\n]*?["']{_REQUIREMENT}(?=[ \t)]*["';])""")
+# The first two branches step over comments and keywords.
+_QUOTED = _pattern(rf"""#[^\r\n]*|\bkeywords\s*=\s*\[[^\]]*|["']{_REQUIREMENT}(?=[ \t)]*["';])""")
 _SETUP_CFG = _pattern(rf"{_LINE_START}(?:(?!keywords|name)[\w-]+[ \t]*=[ \t]*)?{_REQUIREMENT}(?=[ \t]*(?:[;#\r]|$))")
 _CONDA = _pattern(rf"""{_LINE_START}-[ \t]*["']?(?:[\w-]+::)?{_REQUIREMENT}""")
 _METADATA = _pattern(rf"^Requires-Dist: *{_REQUIREMENT}")
@@ -111,7 +112,7 @@ def inline_pins(source: Source) -> list[Pin]:
 
 
 def _search(source: Source, pattern: re.Pattern[str], upkeep: Upkeep) -> list[Pin]:
-    return [_from_match(source, match, upkeep) for match in pattern.finditer(source.text)]
+    return [_from_match(source, match, upkeep) for match in pattern.finditer(source.text) if match["name"]]
 
 
 def _from_match(source: Source, match: re.Match[str], upkeep: Upkeep, offset: int = 0) -> Pin:

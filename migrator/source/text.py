@@ -87,8 +87,10 @@ def split_lines(text: str) -> list[str]:
 def load_python(path: Path, data: bytes) -> Source:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise SourceError(path, "The file is UTF-16, which Python cannot run. Save it as UTF-8.")
+    # Stray bytes are left for the decoder, which says where they are.
+    head = (line.decode(errors="replace").encode() for line in data.splitlines(keepends=True)[:2])
     try:
-        encoding, _ = tokenize.detect_encoding(iter(data.splitlines(keepends=True)).__next__)
+        encoding, _ = tokenize.detect_encoding(head.__next__)
     except SyntaxError as error:
         raise SourceError(path, f"Cannot decode the file: {error.msg}. Save it as UTF-8.") from error
     return _decode(path, data, encoding)

@@ -1,0 +1,21 @@
+# A flow spans files, so each hook takes all staged files in one process.
+- id: migrate-check
+  name: migrate check
+  description: Report Chat Completions use and mistakes in Responses code.
+  entry: migrate check
+  language: python
+  files: &files |
+    (?xi)
+      \.(py|pyw|ipynb)$
+      | (^|/)pyproject\.toml$
+      | (requirements|constraints)[^/]*\.(txt|in|pip)$
+      | (^|/)requirements/[^/]+\.(txt|in|pip)$
+  require_serial: true
+
+- id: migrate-fix
+  name: migrate fix
+  description: Rewrite Chat Completions calls for the Responses API.
+  entry: migrate fix
+  language: python
+  files: *files
+  require_serial: true

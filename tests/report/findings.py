@@ -1,0 +1,17 @@
+from pathlib import Path
+
+from migrator.results import Blocker, Finding, Outcome, Place, Severity
+
+
+def at(name, line, column, end_column, end_line=None, cell=None):
+    return Place(Path.cwd() / name, cell, line, column, end_line or line, end_column)
+
+
+def call(place, blocked_at=None, reason="`seed` has no equivalent.", message="A Chat call."):
+    blocker = blocked_at and Blocker(blocked_at, "RM102", reason, "Pass --drop seed.")
+    outcome = Outcome.HELD if blocker else Outcome.NATIVE
+    return Finding(place, "RM101", "chat-call", Severity.ERROR, message, outcome, "Moves it.", blocker, is_call=True)
+
+
+def risk(place):
+    return Finding(place, "RM301", "risk", Severity.WARNING, "A risk.", Outcome.HELD, "Test the type.")
