@@ -1,4 +1,4 @@
 """Code that runs in users' projects: Python 3.9 or later, with nothing but `openai`.
 
-`fix` joins top-level definitions from these modules into one file, so each name is unique across them.
+`fix` joins definitions from these modules into one file, so each name is unique.
 """

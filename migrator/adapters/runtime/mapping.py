@@ -1,4 +1,4 @@
-"""How Chat Completions names map to Responses names. The rules read these too, so import nothing here."""
+"""Chat names and their Responses names. The rules read these too, so import nothing."""
 
 # A dot means a key inside that keyword's dict.
 RENAMED = {
@@ -65,3 +65,5 @@ USAGE_NAMES = {
     "prompt_tokens_details": "input_tokens_details",
     "completion_tokens_details": "output_tokens_details",
 }
+
+FIRST_AZURE_VERSION = "2025-03-01"

@@ -1,0 +1,167 @@
+"""Gives each file the adapters that its rewritten code calls."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+
+from migrator.adapters.catalog import MODULE_NAME, generated_spans
+from migrator.adapters.copying import (
+    copied_names,
+    copy_into,
+    free_name,
+    imports_openai_late,
+    needs_openai_to_load,
+    new_module,
+)
+from migrator.adapters.document import Document
+from migrator.adapters.imports import insert_import
+from migrator.adapters.placement import Home, Placement
+from migrator.adapters.statements import Import
+from migrator.discover.project import Project
+from migrator.index.parse import ParseError
+from migrator.index.tree import Node
+from migrator.results import Change
+from migrator.source import Source, SourceError, load_source
+
+
+@dataclass
+class _SharedModule:
+    path: Path
+    existing: Source | None
+    wanted: dict[Source, set[str]] = field(default_factory=dict)  # by the file that imports them
+
+    def change(self) -> Change:
+        wanted = set().union(*self.wanted.values())
+        if self.existing is None:
+            newline = min(self.wanted, key=lambda source: source.path).newline
+            return Change(self.path, None, new_module(wanted).replace("\n", newline).encode())
+        text, newline = self.existing.text, self.existing.newline
+        present = copied_names(Document.of(text))
+        if text == new_module(present).replace("\n", newline):  # nobody has edited it
+            text = new_module({*present, *wanted}).replace("\n", newline)
+        else:
+            text = copy_into(self.existing, text, {name: name for name in wanted})
+        return Change(self.path, self.existing.data, self.existing.encode(text))
+
+
+class Installer:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._placement = Placement(project)
+        self._homes: dict[Path, Home | None] = {}
+        self._modules: dict[Path, _SharedModule] = {}
+
+    def module_for(self, source: Source) -> Path | None:
+        """The shared module that a file imports its adapters from; None if it gets them inline."""
+        home = self._home(source)
+        return self._module(home).path if home else None
+
+    def names_for(self, source: Source, wanted: set[str]) -> dict[str, str]:
+        """What the file calls each adapter. A name does not depend on which others are wanted."""
+        return {name: self._local_name(source, name) for name in sorted(wanted)}
+
+    def add_to(self, source: Source, text: str, wanted: set[str]) -> str:
+        """The rewritten `text` with the adapters imported or defined. A second call for a file replaces the first."""
+        names = self.names_for(source, wanted)
+        if not names:
+            return text
+        if (home := self._home(source)) is None:
+            return copy_into(source, text, names)
+        self._module(home).wanted[source] = set(wanted)
+        document = Document.of(text)
+        local = {self._import(home, "").package, *self._placement.local_names(source.path, document)}
+        is_late = self._imports_late(source, document)
+        for name, local_name in names.items():
+            new = self._import(home, name).called(local_name)
+            functions = _functions_using(document, local_name) if is_late else []
+            for number in range(len(functions)):
+                function = _functions_using(document, local_name)[number]
+                before = next(node.lo for node in function.all("body") if _uses(document, node, local_name))
+                document = Document.of(insert_import(document, new, source, block=function, before=before, local=local))
+            if not functions:
+                before = document.first_use([local_name])
+                document = Document.of(insert_import(document, new, source, before=before, local=local))
+        return document.text
+
+    def discard(self, source: Source) -> None:
+        """Take back `add_to` for a file that will not be written after all."""
+        for module in self._modules.values():
+            module.wanted.pop(source, None)
+
+    def modules(self) -> list[Change]:
+        """The shared modules that are new, or lack something."""
+        changes = (module.change() for _, module in sorted(self._modules.items()) if module.wanted)
+        return [change for change in changes if change.before != change.after]
+
+    def _home(self, source: Source) -> Home | None:
+        if source.path not in self._homes:
+            is_inline = bool(generated_spans(source.text))
+            self._homes[source.path] = None if is_inline else self._placement.home(source, Document.of(source.text))
+        return self._homes[source.path]
+
+    def _import(self, home: Home, name: str) -> Import:
+        return Import(home.prefix + self._module(home).path.stem, name)
+
+    def _local_name(self, source: Source, name: str) -> str:
+        document, home = Document.of(source.text), self._home(source)
+        if home is None:
+            return copied_names(document).get(name) or free_name(name, lambda local: not document.mentions(local))
+
+        def is_free(local: str) -> bool:
+            ours, nodes = self._import(home, name).called(local), document.bindings.get(local)
+            if not nodes:
+                return not document.mentions(local)
+            return all(node.kind == "ImportAlias" and Import.of(node) == ours for node in nodes)
+
+        return free_name(name, is_free)
+
+    def _imports_late(self, source: Source, document: Document) -> bool:
+        """Whether a top-level import could make an optional SDK a required one."""
+        if needs_openai_to_load(document):
+            return False
+        return imports_openai_late(document) or self._placement.layout.is_published(source.path)
+
+    def _module(self, home: Home) -> _SharedModule:
+        if home.folder not in self._modules:
+            self._modules[home.folder] = next(self._usable_modules(home.folder))
+        return self._modules[home.folder]
+
+    def _usable_modules(self, folder: Path) -> Iterator[_SharedModule]:
+        """Ours from an earlier run, or one whose name is free."""
+        for path in sorted(folder.glob(f"{MODULE_NAME}*.py")):
+            if existing := self._read_ours(path):
+                yield _SharedModule(path, existing)
+        stem = MODULE_NAME
+        if folder != self._project.root and not self._placement.layout.is_package(folder):
+            # Two such folders can be on `sys.path` at once.
+            stem += "_" + re.sub(r"\W+", "_", folder.name.lower(), flags=re.ASCII).strip("_")
+        for number in count(1):
+            path = folder / (stem if number == 1 else f"{stem}_{number}")
+            if not os.path.lexists(path) and not os.path.lexists(path.with_suffix(".py")):
+                yield _SharedModule(path.with_suffix(".py"), None)
+
+    def _read_ours(self, path: Path) -> Source | None:
+        try:
+            source = load_source(path, self._project.read(path))
+            Document.of(source.text)
+        except (SourceError, ParseError):
+            return None
+        return source if generated_spans(source.text) == [(0, len(source.text))] else None
+
+
+def _uses(document: Document, statement: Node, name: str) -> bool:
+    return any(statement.lo <= use.start < statement.hi for use in document.uses[name])
+
+
+def _functions_using(document: Document, name: str) -> list[Node]:
+    """The outermost functions that use a name; none if it is also used outside them."""
+    functions = []
+    for use in document.uses.get(name, []):
+        around = [node.parent for node in use.ancestors() if node.is_in("FunctionDef", "body")]
+        if not around:
+            return []
+        functions.append(around[-1])
+    return list(dict.fromkeys(functions))

@@ -1,0 +1,120 @@
+"""Parts of a Response as the objects that Chat Completions gave."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, TypeVar, overload
+
+from openai.types import CompletionUsage
+from openai.types.chat import (
+    ChatCompletion,
+    ChatCompletionMessage,
+    ParsedChatCompletionMessage,
+)
+
+from .mapping import USAGE_NAMES
+from .reads import _text_parts, get_citations, get_finish_reason, get_refusal
+
+if TYPE_CHECKING:
+    from openai.types.chat import ChatCompletionMessageToolCallUnion
+    from openai.types.responses import ParsedResponse, Response, ResponseUsage
+
+_T = TypeVar("_T")
+
+
+@overload
+def to_chat_message(
+    response: ParsedResponse[_T], *, legacy: bool = False, answer_only: bool = False
+) -> ParsedChatCompletionMessage[_T]: ...
+@overload
+def to_chat_message(
+    response: Response, *, legacy: bool = False, answer_only: bool = False
+) -> ChatCompletionMessage: ...
+def to_chat_message(
+    response: Response, *, legacy: bool = False, answer_only: bool = False
+) -> ChatCompletionMessage:
+    """The reply as a Chat message.
+
+    `legacy` is for `functions=` calls, and `answer_only` leaves commentary out.
+    """
+    parts = _text_parts(response, answer_only=answer_only)
+    text = "".join(part.text or "" for part in parts)
+    refusal = get_refusal(response)
+    calls = _chat_calls(response)
+    no_answer = calls or refusal or get_finish_reason(response) == "content_filter"
+    message: dict[str, Any] = {
+        "role": "assistant",
+        "content": text or (None if no_answer else ""),
+        "refusal": refusal,
+        "annotations": [],
+    }
+    for citation in get_citations(response, answer_only=answer_only):
+        fields = citation.to_dict()
+        message["annotations"].append(
+            {"type": fields.pop("type"), "url_citation": fields}
+        )
+    if calls and legacy:
+        message["function_call"] = calls[0]["function"]
+    elif calls:
+        message["tool_calls"] = calls
+    if not hasattr(response, "output_parsed"):
+        return ChatCompletionMessage.construct(**message)
+    values = [getattr(part, "parsed", None) for part in parts]
+    message["parsed"] = next((value for value in values if value is not None), None)
+    message.setdefault("tool_calls", None)
+    return ParsedChatCompletionMessage.construct(**message)
+
+
+def to_chat_tool_calls(
+    response: Response,
+) -> list[ChatCompletionMessageToolCallUnion] | None:
+    """The tool calls as in Chat's `message.tool_calls`: None if there are none."""
+    return (
+        ChatCompletionMessage.construct(tool_calls=_chat_calls(response)).tool_calls
+        or None
+    )
+
+
+def _chat_calls(response: Response) -> list[dict[str, Any]]:
+    calls: list[dict[str, Any]] = []
+    for item in response.output:
+        if item.type == "function_call":
+            keys = ("name", "arguments", "parsed_arguments")
+            function = {key: getattr(item, key) for key in keys if hasattr(item, key)}
+            calls.append({"id": item.call_id, "type": "function", "function": function})
+        elif item.type == "custom_tool_call":
+            custom = {"name": item.name, "input": item.input}
+            calls.append({"id": item.call_id, "type": "custom", "custom": custom})
+    return calls
+
+
+@overload
+def to_chat_usage(usage: ResponseUsage) -> CompletionUsage: ...
+@overload
+def to_chat_usage(usage: None) -> None: ...
+def to_chat_usage(usage: ResponseUsage | None) -> CompletionUsage | None:
+    """Token counts under their Chat names."""
+    if usage is None:
+        return None
+    counts: dict[str, Any] = usage.to_dict()
+    renamed = {old: counts[new] for old, new in USAGE_NAMES.items() if new in counts}
+    return CompletionUsage.construct(**renamed)
+
+
+def _envelope(response: Response) -> dict[str, Any]:
+    """The fields that a Chat completion and its chunks have in common."""
+    fields = {
+        "id": response.id,
+        "created": int(response.created_at),
+        "model": response.model,
+    }
+    tier = getattr(response, "service_tier", None)
+    return {**fields, "service_tier": tier} if tier else fields
+
+
+def _to_completion(response: Response, choice: dict[str, Any]) -> ChatCompletion:
+    return ChatCompletion.construct(
+        **_envelope(response),
+        object="chat.completion",
+        choices=[{"index": 0, "logprobs": None, **choice}],
+        usage=to_chat_usage(response.usage),
+    )

@@ -1,0 +1,54 @@
+"""Chat's errors for a reply that was cut off before it could be parsed."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, cast
+
+import openai
+from openai.types.responses import Response
+
+from .chat_shapes import _T, _to_completion
+from .reads import get_final_text, get_finish_reason
+
+if TYPE_CHECKING:
+    from collections.abc import Awaitable
+
+    from openai._legacy_response import LegacyAPIResponse
+
+
+def require_finished(raw: LegacyAPIResponse[_T]) -> _T:
+    """Parse a raw `responses.parse` result, or raise as Chat did if it was cut off."""
+    response = Response.construct(**raw.http_response.json())
+    _raise_if_cut_off(response)
+    try:
+        return raw.parse()
+    except ValueError:
+        # The SDK tries to parse empty text and, before 3.14.1, commentary.
+        has_answer = bool(get_final_text(response))
+        response.output = [
+            item
+            for item in response.output
+            if item.type != "message"
+            or (has_answer and getattr(item, "phase", None) != "commentary")
+        ]
+    parsed = cast("Any", raw)._options.post_parser(response)
+    parsed._request_id = raw.request_id
+    return cast("_T", parsed)
+
+
+async def require_finished_async(call: Awaitable[LegacyAPIResponse[_T]]) -> _T:
+    """`require_finished` for a call that is still to be awaited."""
+    return require_finished(await call)
+
+
+def _raise_if_cut_off(response: Response | None) -> None:
+    if response is None or response.status != "incomplete":
+        return
+    reason = get_finish_reason(response)
+    message = {"role": "assistant", "content": get_final_text(response)}
+    completion = _to_completion(response, {"finish_reason": reason, "message": message})
+    if reason == "length":
+        raise openai.LengthFinishReasonError(completion=completion)
+    error = openai.ContentFilterFinishReasonError()
+    error.completion = completion
+    raise error
