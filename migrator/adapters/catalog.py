@@ -10,30 +10,31 @@ INLINE_END: Final = "# End of the adapters."
 _INLINE: Final = re.compile(f"{re.escape(INLINE_START)}.*?{re.escape(INLINE_END)}", re.DOTALL)
 
 _FIRST_WITH_RESPONSES: Final = "1.66.0"
+_READS_REPLIES: Final = "1.66.5"  # earlier ones can leave part of a reply as a plain dict
 SDK_FLOORS: Final = {
     "to_input": _FIRST_WITH_RESPONSES,
     "to_tools": _FIRST_WITH_RESPONSES,
     "functions_to_tools": _FIRST_WITH_RESPONSES,
     "to_tool_choice": _FIRST_WITH_RESPONSES,
     "to_format": _FIRST_WITH_RESPONSES,
-    "get_finish_reason": _FIRST_WITH_RESPONSES,
-    "get_refusal": _FIRST_WITH_RESPONSES,
-    "get_final_text": _FIRST_WITH_RESPONSES,
-    "get_citations": _FIRST_WITH_RESPONSES,
+    "get_finish_reason": _READS_REPLIES,
+    "get_refusal": _READS_REPLIES,
+    "get_final_text": _READS_REPLIES,
+    "get_citations": _READS_REPLIES,
     "get_logprobs": "1.92.0",
-    "get_tool_calls": _FIRST_WITH_RESPONSES,
-    "get_function_call": _FIRST_WITH_RESPONSES,
-    "to_chat_message": _FIRST_WITH_RESPONSES,
-    "to_chat_tool_calls": _FIRST_WITH_RESPONSES,
-    "to_chat_usage": _FIRST_WITH_RESPONSES,
+    "get_tool_calls": _READS_REPLIES,
+    "get_function_call": _READS_REPLIES,
+    "to_chat_message": _READS_REPLIES,
+    "to_chat_tool_calls": _READS_REPLIES,
+    "to_chat_usage": _READS_REPLIES,
     "require_finished": "1.85.0",  # with_raw_response.parse
     "require_finished_async": "1.85.0",
-    "checked": _FIRST_WITH_RESPONSES,
-    "checked_async": _FIRST_WITH_RESPONSES,
-    "chat_chunks": _FIRST_WITH_RESPONSES,
-    "chat_chunks_async": _FIRST_WITH_RESPONSES,
-    "checked_stream": _FIRST_WITH_RESPONSES,
-    "checked_stream_async": _FIRST_WITH_RESPONSES,
+    "checked": _READS_REPLIES,
+    "checked_async": _READS_REPLIES,
+    "chat_chunks": _READS_REPLIES,
+    "chat_chunks_async": _READS_REPLIES,
+    "checked_stream": _READS_REPLIES,
+    "checked_stream_async": _READS_REPLIES,
     "via_responses": "1.92.0",  # responses.create takes each keyword that Chat shares with it
 }
 

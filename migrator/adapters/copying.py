@@ -94,10 +94,14 @@ def _joined(preamble: list[str], definitions: list[str]) -> str:
     """Two empty lines around a function or class, and one between anything else."""
     code, was_block = "\n\n".join(preamble), False
     for definition in definitions:
-        is_block = definition.startswith(("def ", "async def ", "class ", "@"))
+        is_block = _is_block(definition)
         code += ("\n\n\n" if is_block or was_block else "\n\n") + definition
         was_block = is_block
     return code.lstrip("\n")
+
+
+def _is_block(code: str) -> bool:
+    return code.startswith(("def ", "async def ", "class ", "@"))
 
 
 def _has_star_import(document: Document) -> bool:
@@ -163,7 +167,8 @@ def _insert_code(document: Document, code: str, source: Source, limit: int) -> s
     offset = document.below(preamble[-1])
     gap = "\n" if text.startswith(newline, offset) else "\n\n"
     is_last = offset == len(text) or text.startswith((newline * 2, "# <notebook cell"), offset)
-    return document.insert(offset, f"\n\n{block}{'' if is_last else gap}", newline)
+    lead = "\n\n" if _is_block(code) else "\n"
+    return document.insert(offset, f"{lead}{block}{'' if is_last else gap}", newline)
 
 
 def _is_preamble(statement: Node) -> bool:

@@ -143,7 +143,7 @@ def _without_name(document: Document, alias: Node) -> str:
     in_parentheses = text[alias.parent.end - 1] == ")"
     if in_parentheses and document.starts_line(alias) and text[end] in "\r\n":
         start, end = document.line_start(start), document.line_end(end)
-    elif alias is aliases[-1] and "#" not in text[aliases[index - 1].end : start]:
+    elif alias is aliases[-1] and not (in_parentheses and document.starts_line(alias)):
         start, end = aliases[index - 1].end, alias.end
     elif alias is not aliases[-1] and "#" not in text[start : aliases[index + 1].start]:
         end = aliases[index + 1].start
@@ -161,8 +161,8 @@ def _without_statement(document: Document, statement: Node, newline: str) -> str
         start, end = statement.lo, statement.hi
         if not document.ends_line(statement):
             end = siblings[siblings.index(statement) + 1].lo
-        else:
-            filler = ["pass"]
+        elif statement is not siblings[0]:
+            start = siblings[siblings.index(statement) - 1].hi
         comments = [f"  {comment}" for comment in _COMMENT.findall(text, start, end)]
         last = document.line_end(end)
         rest = text[end:last].rstrip("\r\n")
