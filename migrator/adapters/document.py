@@ -20,13 +20,19 @@ _NAMED = ("Param", "FunctionDef", "ClassDef", "TypeVar")
 class Document:
     def __init__(self, text: str) -> None:
         self.text = text
-        self.root = parse(text)
-        self.body = self.root.all("body")
 
     @staticmethod
     @lru_cache(maxsize=4)
     def of(text: str) -> "Document":
         return Document(text)
+
+    @cached_property
+    def root(self) -> Node:
+        return parse(self.text)
+
+    @cached_property
+    def body(self) -> list[Node]:
+        return self.root.all("body")
 
     @cached_property
     def nodes(self) -> list[Node]:

@@ -21,7 +21,7 @@ from migrator.adapters.imports import insert_import
 from migrator.adapters.placement import Home, Placement
 from migrator.adapters.statements import Import
 from migrator.discover.project import Project
-from migrator.index.parse import ParseError
+from migrator.index.parse import ParseError, parse
 from migrator.index.tree import Node
 from migrator.results import Change
 from migrator.source import Source, SourceError, load_source
@@ -146,7 +146,7 @@ class Installer:
     def _read_ours(self, path: Path) -> Source | None:
         try:
             source = load_source(path, self._project.read(path))
-            Document.of(source.text)
+            parse(source.text)
         except (SourceError, ParseError):
             return None
         return source if generated_spans(source.text) == [(0, len(source.text))] else None

@@ -1,5 +1,6 @@
 """Where a file's adapters live, and the import that reaches them however the file is loaded."""
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -54,7 +55,7 @@ class Placement:
         if (in_package or as_member) and not (is_script or as_top_level):
             return self._relative(path)
         folder = self._import_root(source, reached, is_sure=not as_member and (is_script or as_top_level))
-        if folder is None or self._lists_modules(folder):
+        if folder is None or self._ships_single_files(path, folder):
             return None
         # Type checkers do not look for top-level modules inside a package.
         return None if self.layout.is_package(folder) and folder != self.project.root else Home(folder)
@@ -137,10 +138,17 @@ class Placement:
         found = (match for match in _IMPORT.finditer(data.removeprefix(b"\xef\xbb\xbf")) if needle in match[0])
         return [((m[1] or b"").decode(), re.findall(r"[\w.]+", m[2].decode(errors="replace")) or [""]) for m in found]
 
-    def _lists_modules(self, folder: Path) -> bool:
-        """Whether a build names its top-level modules one by one, so that a new one would be left out."""
-        manifests = (path for path in self.project.manifests if path.parent in (folder, folder.parent))
-        return any(re.search(rb"py[-_]modules", self._read(path)) for path in manifests)
+    def _ships_single_files(self, path: Path, folder: Path) -> bool:
+        """Whether a build or an image takes files by name, so that a new module in the folder would be left out."""
+        stems = {file.stem for file in self._files_by_folder.get(folder, [])}
+        for manifest in self.project.manifests:
+            data = self._read(manifest) if manifest.parent in (folder, folder.parent) else b""
+            names = {name.decode().replace("-", "_") for name in re.findall(rb"""(?m)^name *= *["']([\w-]+)""", data)}
+            if re.search(rb"py[-_]modules", data) or (b"[build-system]" in data and names & stems):
+                return True
+        copies_it = re.compile(rb"(?mi)^\s*(?:COPY|ADD)\b.*\b%s\b" % re.escape(os.fsencode(path.name)))
+        images = (file for place in {folder, self.project.root} for file in place.glob("*Dockerfile*"))
+        return any(copies_it.search(self._read(file)) for file in images)
 
     def _read(self, path: Path) -> bytes:
         try:

@@ -121,6 +121,12 @@ LAYOUTS = {
         ["main.py"],
     ),
     "modules listed in the build": ({"a.py": USE + MAIN, "setup.py": "py_modules = ['a']"}, [], ["a.py"]),
+    "a distribution of one module": (
+        {"my_a.py": USE + MAIN, "noxfile.py": "", "pyproject.toml": '[build-system]\n[project]\nname = "my-a"\n'},
+        [],
+        ["my_a.py"],
+    ),
+    "an image of single files": ({"a.py": USE + MAIN, "b.py": "", "Dockerfile": "COPY a.py b.py ./\n"}, [], ["a.py"]),
     "name taken": (
         {"a.py": USE + MAIN, "responses_adapters.py": "mine = 1\n"},
         ["responses_adapters_2.py"],

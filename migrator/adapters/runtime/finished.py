@@ -14,9 +14,10 @@ if TYPE_CHECKING:
     from collections.abc import Awaitable
 
     from openai._legacy_response import LegacyAPIResponse
+    from openai.types.responses import ParsedResponse
 
 
-def require_finished(raw: LegacyAPIResponse[_T]) -> _T:
+def require_finished(raw: LegacyAPIResponse[ParsedResponse[_T]]) -> ParsedResponse[_T]:
     """Parse a raw `responses.parse` result, or raise as Chat did if it was cut off."""
     response = Response.construct(**raw.http_response.json())
     _raise_if_cut_off(response)
@@ -24,19 +25,21 @@ def require_finished(raw: LegacyAPIResponse[_T]) -> _T:
         return raw.parse()
     except ValueError:
         # The SDK tries to parse empty text and, before 3.14.1, commentary.
-        has_answer = bool(get_final_text(response))
         response.output = [
             item
             for item in response.output
+            if getattr(item, "phase", None) != "commentary"
             if item.type != "message"
-            or (has_answer and getattr(item, "phase", None) != "commentary")
+            or all(getattr(part, "text", True) for part in item.content)
         ]
     parsed = cast("Any", raw)._options.post_parser(response)
     parsed._request_id = raw.request_id
-    return cast("_T", parsed)
+    return cast("ParsedResponse[_T]", parsed)
 
 
-async def require_finished_async(call: Awaitable[LegacyAPIResponse[_T]]) -> _T:
+async def require_finished_async(
+    call: Awaitable[LegacyAPIResponse[ParsedResponse[_T]]],
+) -> ParsedResponse[_T]:
     """`require_finished` for a call that is still to be awaited."""
     return require_finished(await call)
 

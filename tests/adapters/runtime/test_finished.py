@@ -28,6 +28,7 @@ def parse(request, client, run_async):
         (Reply(text='{"name": "Oslo"}', commentary="Thinking."), City(name="Oslo")),
         (Reply(text=""), None),
         (Reply(refusal="No."), None),
+        (Reply(refusal="No.", commentary="Thinking."), None),
     ],
 )
 def test_a_finished_reply_is_parsed(server, parse, reply, parsed):
