@@ -33,6 +33,7 @@ class Placement:
     def __init__(self, project: Project) -> None:
         self.project = project
         self.layout = Layout(project)
+        self._imported_bare: dict[Path, bool] = {}
 
     def home(self, source: Source, document: Document) -> Home | None:
         """None where no import is sure to work, so that the adapters go inline."""
@@ -87,11 +88,11 @@ class Placement:
         above = package.parent
         if above == self.project.root or above.name == "src":
             return True
-        return any(
-            (module or names[0]).partition(".")[0] == package.name
-            for path in self._files_by_folder.get(above, [])
-            for module, names in self._imports_naming(path, package.name)
-        )
+        if package not in self._imported_bare:
+            found = (pair for path in self.project.files for pair in self._imports_naming(path, package.name))
+            tops = {dotted.partition(".")[0] for module, names in found for dotted in ([module] if module else names)}
+            self._imported_bare[package] = package.name in tops and bool(self.layout.top_level(package.name, package))
+        return self._imported_bare[package]
 
     def _absolute(self, path: Path, top: Path) -> Home:
         """A namespace can span distributions, so the module goes in the first real package below it."""

@@ -96,6 +96,11 @@ LAYOUTS = {
         ["app/p/responses_adapters.py"],
         ["app/main.py"],
     ),
+    "stray __init__ above, imported from elsewhere": (
+        {"app/__init__.py": "", "app/p/__init__.py": USE, "app/q/b.py": show("p"), "app/main.py": "import q.b\n"},
+        ["app/p/responses_adapters.py"],
+        ["app/main.py"],
+    ),
     "stray __init__ at the root": (
         {"__init__.py": "", "a.py": USE, "main.py": show("a")},
         ["responses_adapters.py"],
