@@ -1,0 +1,188 @@
+"""Which clients an expression may be, and how each was set up."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+
+from migrator.api.entries import call_entries
+from migrator.index.module import variable_of
+from migrator.index.scopes import is_target
+from migrator.index.tree import NOT_CONSTANT, Node
+from migrator.trace.objects import outside_bases
+from migrator.trace.tracer import Tracer
+from migrator.trace.values import Box, Instance, Outside, Package, Unknown, Value, constant, node_of
+
+_SDK_CLASS = re.compile(r"openai\.(?:[\w.]+\.)?((?:Async)?(?:(?:Azure|Bedrock)?OpenAI|Client))$")
+_MOCK_CLASS = re.compile(r"(?:unittest\.)?mock\.|types\.SimpleNamespace$")
+_OTHER_SDKS = {
+    "ai21", "aisuite", "cerebras", "fireworks", "g4f", "groq", "huggingface_hub", "instructor", "litellm",
+    "llama_api_client", "portkey_ai", "sambanova", "together", "volcenginesdkarkruntime", "writerai", "zai", "zhipuai",
+}  # fmt: skip
+_OPTIONS = ("base_url", "api_base", "azure_endpoint", "api_version", "azure_deployment", "provider", "api_type")
+_URL_VARIABLES = ("OPENAI_BASE_URL", "OPENAI_API_BASE")
+
+
+class Make(Enum):
+    SDK = auto()
+    LOOK_ALIKE = auto()
+    FAKE = auto()  # a test's stand-in
+    UNKNOWN = auto()
+
+
+@dataclass(frozen=True)
+class Client:
+    make: Make
+    node: Node  # where it is built, or where we lose it
+    name: str = ""  # the SDK's class, or `openai` for the module; for an unknown client, why it is unknown
+    options: dict[str, list[Node]] = field(default_factory=dict)  # what may be given for those in `_OPTIONS`
+    gap: Unknown | None = None  # where other options may come from
+
+
+def clients_of(tracer: Tracer, node: Node) -> list[Client]:
+    found = list(_clients(tracer, node, set()))
+    if all(client.make is Make.UNKNOWN for client in found) and _imports_only_other_sdks(node):
+        return [replace(client, make=Make.LOOK_ALIKE) for client in found]
+    return found or [Client(Make.UNKNOWN, node, "we cannot tell where it comes from")]
+
+
+def _clients(tracer: Tracer, node: Node, seen: set[Value]) -> Iterator[Client]:
+    for value in tracer.origins(node):
+        if value not in seen and constant(value) is NOT_CONSTANT and not isinstance(value, Box):
+            seen.add(value)
+            yield from _clients_from(tracer, value, node, seen)
+
+
+def _clients_from(tracer: Tracer, value: Value, asked: Node, seen: set[Value]) -> Iterator[Client]:
+    node = node_of(value) or asked
+    if isinstance(value, Outside):
+        if value.name in ("openai", "openai.chat", "openai.ChatCompletion"):
+            yield _with_environment(tracer, Client(Make.SDK, asked, "openai", _assigned_options(tracer, value, asked)))
+        else:
+            yield _foreign(value.name, asked)
+            yield from _stored_under(tracer, asked, value.name.rpartition(".")[2], seen)
+    elif isinstance(value, Instance):
+        if any(isinstance(base, Outside) and _SDK_CLASS.match(base.name) for base in outside_bases(tracer, value.cls)):
+            yield Client(Make.UNKNOWN, node, "it is a subclass of the SDK's client")
+        else:
+            yield _home_made(tracer, node)
+    elif isinstance(value, Package) or (node.kind == "ClassDef" and node is value):
+        yield _home_made(tracer, node)
+    elif isinstance(value, Unknown):
+        yield from _by_annotation(tracer, value)
+    elif node.kind == "Call" and node is value:
+        yield from _built(tracer, node, seen)
+    elif node.kind == "Attribute" and node.text == "chat":
+        yield from _clients(tracer, node["value"], seen)
+    else:
+        yield Client(Make.UNKNOWN, node, "it comes from code that we cannot read")
+        if node.kind == "Attribute":
+            yield from _stored_under(tracer, node, node.text, seen)
+
+
+def _home_made(tracer: Tracer, node: Node) -> Client:
+    return Client(Make.FAKE if tracer.workspace.layout.is_test(node.module.path) else Make.LOOK_ALIKE, node)
+
+
+def _foreign(name: str, node: Node) -> Client:
+    if name.partition(".")[0] in _OTHER_SDKS:
+        return Client(Make.LOOK_ALIKE, node)
+    return Client(Make.UNKNOWN, node, f"it comes from `{name}`")
+
+
+def _built(tracer: Tracer, call: Node, seen: set[Value]) -> Iterator[Client]:
+    function = call["func"]
+    for maker in tracer.origins(function):
+        if isinstance(maker, Outside) and (sdk := _SDK_CLASS.match(maker.name)):
+            client = _configured(tracer, Client(Make.SDK, call, sdk[1], _assigned_options(tracer, call, call)), call)
+            yield _with_environment(tracer, client)
+            if _is_patched_in_place(tracer, call):
+                yield Client(Make.LOOK_ALIKE, call)
+        elif isinstance(maker, Outside) and _MOCK_CLASS.match(maker.name):
+            yield _home_made(tracer, call)
+        elif isinstance(maker, Outside) and not maker.name.startswith("openai."):
+            is_class = "." in maker.name and maker.name.rpartition(".")[2][:1].isupper()
+            yield Client(Make.LOOK_ALIKE, call) if is_class else _foreign(maker.name, call)
+        elif function.kind == "Attribute" and function.text in ("with_options", "copy"):
+            yield from (_configured(tracer, client, call) for client in _clients(tracer, function["value"], seen))
+        elif constant(maker) is not None:
+            yield Client(Make.UNKNOWN, call, "it comes from code that we cannot read")
+
+
+def _configured(tracer: Tracer, client: Client, call: Node) -> Client:
+    entries = call_entries(tracer, call)
+    options = {key: list(nodes) for key, nodes in client.options.items()}
+    for entry in entries.named(*_OPTIONS):
+        options.setdefault(entry.key, []).append(entry.value)
+    return replace(client, options=options, gap=client.gap or next(iter(entries.gaps), None))
+
+
+def _is_patched_in_place(tracer: Tracer, call: Node) -> bool:
+    calls = (use.node.parent.parent for use in tracer.uses(call) if use.node.parent.is_in("Call", "args"))
+    names = (name for found in calls for name in tracer.outside_names(found["func"]))
+    return any(name in ("instructor.patch", "instructor.apatch") for name in names)
+
+
+def _assigned_options(tracer: Tracer, owner: Value, near: Node) -> dict[str, list[Node]]:
+    """Assignments such as `openai.base_url = ...` anywhere in the project."""
+    workspace = tracer.workspace
+    options: dict[str, list[Node]] = {}
+    is_module = isinstance(owner, Outside)
+    for key in _OPTIONS if is_module else ("base_url",):
+        pattern = rf"\.{key}\b(?<!\bself\.{key})\s*=(?!=)"
+        for module in workspace.modules(workspace.matching(key, pattern, near.module.path)):
+            for store in filter(is_target, module.attributes.get(key, [])):
+                if store["value"].dotted != "self" and (Outside("openai") if is_module else owner) in tracer.origins(
+                    store["value"]
+                ):
+                    options.setdefault(key, []).append(store)
+    return options
+
+
+def _with_environment(tracer: Tracer, client: Client) -> Client:
+    """The SDK reads its address from the environment, which the project may set."""
+    workspace = tracer.workspace
+    if client.options.get("base_url") or "Azure" in client.name:
+        return client
+    found = []
+    for name in _URL_VARIABLES if client.name == "openai" else _URL_VARIABLES[:1]:
+        pattern = rf"""environ\[["']{name}["']\]\s*=(?!=)|(?:setdefault|putenv)\(\s*["']{name}"""
+        paths = workspace.matching(name, pattern, client.node.module.path)
+        for module in workspace.modules(path for path in paths if not workspace.layout.is_test(path)):
+            for key in (node for node in module.nodes if node.kind == "SimpleString" and node.string == name):
+                if key.role == "slice" and is_target(key.parent):
+                    found.append(key.parent)
+                elif key.parent.is_in("Call", "args") and key.parent.parent["func"].text in ("setdefault", "putenv"):
+                    found += key.parent.parent.positional[1:2]
+    return replace(client, options={**client.options, "base_url": found}) if found else client
+
+
+def _by_annotation(tracer: Tracer, unknown: Unknown) -> Iterator[Client]:
+    node = unknown.node
+    annotations = variable_of(node).annotations if node.kind in ("Param", "Name") else []
+    written = (part for annotation in annotations for part in annotation.walk() if part.kind in ("Name", "Attribute"))
+    names = [name for part in written for name in tracer.outside_names(part)]
+    sdk = [found[1] for name in names if (found := _SDK_CLASS.match(name))]
+    is_foreign = any(name.partition(".")[0] in _OTHER_SDKS for name in names)
+    if is_foreign:
+        yield Client(Make.LOOK_ALIKE, node)
+    if sdk or not is_foreign:
+        yield Client(Make.UNKNOWN, node, unknown.why)
+
+
+def _stored_under(tracer: Tracer, near: Node, name: str, seen: set[Value]) -> Iterator[Client]:
+    """What the project stores under a name on objects that we cannot trace, such as a web framework's state."""
+    workspace = tracer.workspace
+    paths = workspace.matching(name, rf"\.{name}\b(?<!\bself\.{name})\s*=(?!=)", near.module.path)
+    for module in workspace.readable(paths) or ():
+        for store in filter(is_target, module.attributes.get(name, [])):
+            if store["value"].dotted != "self":
+                yield from _clients(tracer, store, seen)
+
+
+def _imports_only_other_sdks(node: Node) -> bool:
+    statements = {alias: alias.parent.get("module") or alias.get("name") for alias in node.module.imports}
+    packages = {name.dotted.partition(".")[0] for name in statements.values() if name}
+    return "openai" not in packages and not packages.isdisjoint(_OTHER_SDKS)

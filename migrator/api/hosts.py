@@ -1,0 +1,62 @@
+"""Where a client sends its requests."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatch
+from typing import NamedTuple
+
+from migrator.api.clients import Client
+from migrator.api.entries import is_absent
+from migrator.index.tree import Node
+from migrator.trace.tracer import Tracer
+from migrator.trace.values import Value, node_of
+
+OPENAI_HOSTS = ("api.openai.com", "*.api.openai.com", "*.openai.azure.com")
+_HOLE = "\0"  # stands for text that is known only at run time
+_URL = re.compile(r"https?://(?:[^/@]*@)?([^/?#]+)(.*)", re.IGNORECASE | re.DOTALL)
+
+
+class Address(NamedTuple):
+    node: Node
+    host: str  # with its port; empty if unknown
+    path: str
+
+
+def addresses(tracer: Tracer, client: Client) -> list[Address]:
+    """Each address that the client may be given. None means the SDK's default."""
+    given = [*client.options.get("base_url", []), *client.options.get("api_base", [])]
+    found = []
+    for node in given:
+        for value in (value for value in tracer.origins(node) if not is_absent(value)):
+            text = _spelled(tracer, value, 0)
+            url = _URL.match(text)
+            host = re.sub(rf"^{_HOLE}(?=\.)", "*", url[1].lower()) if url else _HOLE
+            found.append(Address(node_of(value) or node, "" if _HOLE in host else host, url[2] if url else text))
+    return found
+
+
+def is_among(address: Address, hosts: Iterable[str]) -> bool:
+    names = (address.host, address.host.partition(":")[0])
+    return any(fnmatch(name, host.lower()) for host in hosts for name in names if name)
+
+
+def _spelled(tracer: Tracer, value: Value, depth: int) -> str:
+    def part(node: Node) -> str:
+        first, *others = tracer.origins(node)
+        return _HOLE if others else _spelled(tracer, first, depth + 1)
+
+    if not isinstance(value, Node) or depth > 8:
+        return _HOLE
+    if value.string is not None:
+        return value.string
+    if value.kind == "ConcatenatedString" or (value.kind == "BinaryOperation" and value.text == "Add"):
+        return part(value["left"]) + part(value["right"])
+    if value.kind != "FormattedString":
+        return _HOLE
+    source, text, cursor = value.module.source.text, "", value.start + len(value.text)
+    for hole in value.children:
+        text += source[cursor : hole.start] + part(hole["expression"])
+        cursor = hole.end
+    return (text + source[cursor : value.end]).rstrip("\"'")

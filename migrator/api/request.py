@@ -1,0 +1,155 @@
+"""A call with all that rules ask about it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from enum import Flag, auto
+from functools import cached_property
+from typing import Any, TypeVar
+
+from migrator.api.clients import Client, Make, clients_of
+from migrator.api.entries import Entries, call_entries, dict_entries, is_absent, literals
+from migrator.api.sites import Api, Site, sites_in
+from migrator.index.module import Module
+from migrator.index.tree import NOT_CONSTANT, Node
+from migrator.sdk.requirements import Requirements
+from migrator.settings import Settings
+from migrator.trace.tracer import Tracer
+from migrator.trace.values import ITEM, Box
+
+T = TypeVar("T")
+
+
+class Trait(Flag):
+    """What about a request changes how its result must be read."""
+
+    TOOLS = auto()
+    CUSTOM_TOOLS = auto()
+    FUNCTIONS = auto()  # the old `functions=`
+    JSON = auto()
+    DICT_LIKE = auto()  # the 0.x SDK's results are also dicts
+
+
+@dataclass(eq=False)
+class Request:
+    site: Site
+    requests: Requests
+
+    @property
+    def tracer(self) -> Tracer:
+        return self.requests.tracer
+
+    @property
+    def settings(self) -> Settings:
+        return self.requests.settings
+
+    @property
+    def node(self) -> Node:
+        return self.site.node
+
+    @property
+    def method(self) -> str:
+        return self.site.method.text
+
+    @cached_property
+    def clients(self) -> list[Client]:
+        return clients_of(self.tracer, self.site.client)
+
+    @cached_property
+    def entries(self) -> Entries:
+        return call_entries(self.tracer, self.site.call) if self.site.call else Entries()
+
+    @cached_property
+    def is_ours(self) -> bool:
+        """Whether this may be a call to OpenAI's SDK at all."""
+        if self.site.call and self.site.call.keyword("response_model"):  # instructor
+            return False
+        if self.tracer.workspace.layout.is_test(self.node.module.path) and not self.site.call:
+            return False
+        return any(client.make in (Make.SDK, Make.UNKNOWN) for client in self.clients)
+
+    def literals(self, key: str) -> list[Any]:
+        """The values that a keyword may have, with NOT_CONSTANT for any that is known only at run time."""
+        return [found for entry in self.entries.named(key) for found in literals(self.tracer, entry.value)]
+
+    def may_set(self, key: str) -> bool:
+        return any(value not in (None, False, []) for value in self.literals(key))
+
+    @cached_property
+    def streams(self) -> bool | None:
+        """None if that is decided at run time."""
+        if self.method == "stream" or not self.may_set("stream"):
+            return self.method == "stream"
+        return True if self.always_sets("stream") and all(v is True for v in self.literals("stream")) else None
+
+    def always_sets(self, key: str) -> bool:
+        """Whether the keyword is in the call itself, or is among the first keys of the one dict that is unpacked."""
+        splats = sum(argument.mark == "**" for argument in self.node.all("args"))
+        is_plain = len(self.entries.boxes) == splats and not self.entries.gaps
+        entries = self.entries.named(key)
+        return any(entry.box is None or (is_plain and entry.holder.parent is entry.box.node) for entry in entries)
+
+    @cached_property
+    def is_async(self) -> bool:
+        names = {client.name.startswith("Async") for client in self.clients if client.make is Make.SDK}
+        if self.method == "acreate" or self.node.parent.kind == "Await":
+            return True
+        if len(names) == 1:
+            return names.pop()
+        places = (use.node.parent for use in self.tracer.uses(self.node))
+        return any(node.kind == "Await" or (node.kind == "WithItem" and node.parent.mark == "async") for node in places)
+
+    @cached_property
+    def traits(self) -> Trait:
+        traits = Trait.DICT_LIKE if self.site.api is Api.OLD_CHAT else Trait(0)
+        if self.may_set("functions"):
+            traits |= Trait.FUNCTIONS | Trait.TOOLS
+        if self.may_set("tools"):
+            traits |= Trait.TOOLS
+            if "custom" in self._types_in("tools"):
+                traits |= Trait.CUSTOM_TOOLS
+        if self._types_in("response_format") - {"text"}:
+            traits |= Trait.JSON
+        return traits
+
+    def _types_in(self, key: str) -> set[Any]:
+        """The `type` of each dict that a keyword gives, alone or in a list."""
+        tracer, types = self.tracer, set()
+        for entry in self.entries.named(key):
+            for value in tracer.origins(entry.value):
+                is_list = isinstance(value, Box) and value.kind != "dict"
+                for item in tracer.contents(value, ITEM) if isinstance(value, Box) and is_list else [value]:
+                    named = dict_entries(tracer, [item], entry.value).named("type")
+                    types |= {found for one in named for found in tracer.constants(one.value)}
+                    types |= set() if named or is_absent(item) else {NOT_CONSTANT}
+        return types
+
+
+class Requests:
+    """The project's calls, found file by file as they are asked for."""
+
+    def __init__(self, tracer: Tracer, settings: Settings, sdk: Requirements) -> None:
+        self.tracer, self.settings, self.sdk = tracer, settings, sdk
+        self._by_module: dict[Module, list[Request]] = {}
+        self._by_node: dict[Node, Request] = {}
+        self._searches: dict[Hashable, Any] = {}
+
+    def starting_in(self, module: Module) -> list[Request]:
+        if module not in self._by_module:
+            found = (Request(site, self) for site in sites_in(self.tracer, module))
+            self._by_module[module] = [request for request in found if request.is_ours]
+            self._by_node |= {request.node: request for request in self._by_module[module]}
+        return self._by_module[module]
+
+    def remember(self, search: Callable[[Requests, Node], T], near: Node) -> T:
+        """Run a search of the whole project once for all the files that can exchange values with a node's."""
+        key = search, self.tracer.workspace.layout.distribution(near.module.path)
+        if key not in self._searches:
+            self._searches[key] = search(self, near)
+        found: T = self._searches[key]
+        return found
+
+    def at(self, call: Node) -> Request | None:
+        self.starting_in(call.module)
+        return self._by_node.get(call)

@@ -1,0 +1,98 @@
+"""Finds the places where code calls Chat Completions or Responses."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from migrator.index.module import Module
+from migrator.index.scopes import is_target
+from migrator.index.tree import Node
+from migrator.trace.tracer import Tracer
+from migrator.trace.values import How
+
+# For each word, what a file's code must match to be worth parsing.
+SIGNS = {
+    "completions": r"\.\s*completions\b",
+    "ChatCompletion": r"\bChatCompletion\s*\.\s*a?create\b",
+    "responses": r"\.\s*responses\s*\.\s*(?:with_\w+\s*\.\s*)?(?:create|parse|stream)\b",
+}
+METHODS = ("create", "parse", "stream")
+ACCESSORS = ("with_raw_response", "with_streaming_response")
+
+
+class Api(Enum):
+    CHAT = auto()
+    OLD_CHAT = auto()  # `openai.ChatCompletion` of the 0.x SDK
+    RESPONSES = auto()
+
+
+@dataclass(frozen=True)
+class Site:
+    api: Api
+    client: Node
+    resource: Node  # `client.chat.completions`
+    method: Node  # `....create`; the resource itself where we lose track of that
+    accessor: str = ""
+    shares_resource: tuple[Node, ...] = ()  # the other methods that are reached through this very `resource`
+
+    @property
+    def call(self) -> Node | None:
+        """None if the method is passed on as a value."""
+        return self.method.parent if self.method.is_in("Call", "func") else None
+
+    @property
+    def node(self) -> Node:
+        return self.call or self.method
+
+
+def sites_in(tracer: Tracer, module: Module) -> list[Site]:
+    found = [*_old_sites(tracer, module)]
+    for resource in module.attributes.get("completions", []):
+        chat, inner = _past_accessor(resource["value"])
+        if chat.kind == "Attribute" and chat.text == "chat":
+            client, outer = _past_accessor(chat["value"])
+            if client.kind == "Attribute" and client.text == "beta":
+                client = client["value"]
+            found += _sites_at(tracer, Api.CHAT, client, resource, inner or outer)
+        elif any(
+            isinstance(v, Node) and v.kind == "Attribute" and v.text == "chat" for v in tracer.origins(chat)
+        ) or "openai.chat" in tracer.outside_names(chat):
+            found += _sites_at(tracer, Api.CHAT, chat, resource, inner)
+    for resource in module.attributes.get("responses", []):
+        method = resource.parent.parent if resource.parent.text in ACCESSORS else resource.parent
+        if method.kind == "Attribute" and method.text in METHODS and method.is_in("Call", "func"):
+            client, outer = _past_accessor(resource["value"])
+            found.append(Site(Api.RESPONSES, client, resource, method, outer or _past_accessor(method["value"])[1]))
+    return sorted(found, key=lambda site: site.method.end)
+
+
+def _past_accessor(node: Node) -> tuple[Node, str]:
+    return (node["value"], node.text) if node.kind == "Attribute" and node.text in ACCESSORS else (node, "")
+
+
+def _sites_at(tracer: Tracer, api: Api, client: Node, resource: Node, accessor: str) -> Iterator[Site]:
+    if is_target(resource):
+        return
+    methods = []
+    for use in tracer.uses(resource):
+        if use.how is How.MOVED:
+            continue
+        holder = use.node.parent if use.node.parent.text in ACCESSORS else use.node
+        method = holder.parent
+        is_method = method.kind == "Attribute" and not use.within
+        methods.append((method if is_method else resource, accessor or _past_accessor(holder)[1]))
+    for method, found in dict.fromkeys(methods):
+        # A method that is assigned to or read from is being mocked, not called.
+        if not is_target(method) and method.parent.kind != "Attribute":
+            others = tuple(other for other, _ in methods if other is not method)
+            yield Site(api, client, resource, method, found, others)
+
+
+def _old_sites(tracer: Tracer, module: Module) -> Iterator[Site]:
+    for method in (*module.attributes.get("create", []), *module.attributes.get("acreate", [])):
+        resource = method["value"]
+        if resource.text == "ChatCompletion" and "openai.ChatCompletion" in tracer.outside_names(resource):
+            if not is_target(method) and method.parent.kind != "Attribute":
+                yield Site(Api.OLD_CHAT, resource.get("value") or resource, resource, method)

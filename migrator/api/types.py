@@ -1,0 +1,105 @@
+"""Annotations that name Chat's types, and what they become."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from migrator.edit.build import replace
+from migrator.edit.model import Edit, Imported, Part, Span
+from migrator.index.module import variable_of
+from migrator.index.scopes import is_target
+from migrator.index.tree import Node
+from migrator.trace.functions import returned_by
+from migrator.trace.tracer import Tracer
+from migrator.trace.values import Outside
+
+_COUNTERPARTS = {
+    "ChatCompletion": "Response",
+    "ChatCompletionMessage": "Response",
+    "Choice": "Response",
+    "ParsedChatCompletion": "ParsedResponse",
+    "ParsedChatCompletionMessage": "ParsedResponse",
+    "ParsedChoice": "ParsedResponse",
+    "CompletionUsage": "ResponseUsage",
+    "ChatCompletionMessageToolCall": "ResponseFunctionToolCall",
+    "ChatCompletionMessageFunctionToolCall": "ResponseFunctionToolCall",
+    "ChatCompletionMessageToolCallUnion": "ResponseFunctionToolCall",
+    "ChatCompletionMessageParam": "ResponseInputItemParam",
+    "ChatCompletionSystemMessageParam": "EasyInputMessageParam",
+    "ChatCompletionDeveloperMessageParam": "EasyInputMessageParam",
+    "ChatCompletionUserMessageParam": "EasyInputMessageParam",
+    "ChatCompletionAssistantMessageParam": "EasyInputMessageParam",
+    "ChatCompletionContentPartParam": "ResponseInputContentParam",
+    "ChatCompletionContentPartTextParam": "ResponseInputTextParam",
+    "ChatCompletionContentPartImageParam": "ResponseInputImageParam",
+    "ChatCompletionToolParam": "FunctionToolParam",
+    "ChatCompletionFunctionToolParam": "FunctionToolParam",
+    "ChatCompletionCustomToolParam": "CustomToolParam",
+    "ChatCompletionToolUnionParam": "ToolParam",
+    "ChatCompletionNamedToolChoiceParam": "ToolChoiceFunctionParam",
+}
+_CHAT_TYPE = re.compile(r"openai\.types\.(chat\.|completion_usage\.|CompletionUsage|shared_params\.)")
+_NAME_IN_STRING = re.compile(r"[^\W\d][\w.]*")
+
+
+def annotations_at(place: Node) -> list[Node]:
+    """The annotations that describe the value of an expression."""
+    if place.kind == "Param" or (place.kind == "Name" and is_target(place)):
+        return variable_of(place).annotations
+    if place.is_in("Assign", "target"):
+        cls = place.enclosing("ClassDef") if place.kind == "Attribute" else None
+        declared = cls and cls.module.member(cls, place.text)
+        stores = (other for other in place.module.attributes.get(place.text, []) if cls and cls.contains(other))
+        own = [found for store in stores if store.role == "target" for found in store.parent.all("annotation")]
+        return own + (declared.annotations if declared else [])
+    if function := returned_by(place):
+        return function.all("returns")
+    return place.positional[:1] if place.kind == "Call" and place["func"].text == "cast" else []
+
+
+def retyped(tracer: Tracer, place: Node) -> list[Edit] | None:
+    """Edits to the annotations of an expression whose value changes shape. None if we cannot restate one."""
+    edits = [edit for annotation in annotations_at(place) for edit in _restated(tracer, annotation)]
+    return None if None in edits else [edit for edit in edits if edit]
+
+
+def _counterpart(name: str) -> Imported | None:
+    new = _COUNTERPARTS.get(name.rpartition(".")[2])
+    return Imported("openai.types.responses", new) if new else None
+
+
+def _restated(tracer: Tracer, node: Node) -> Iterator[Edit | None]:
+    if node.dotted:
+        for value in tracer.origins(node):
+            if isinstance(value, Outside) and _CHAT_TYPE.match(value.name):
+                new = _counterpart(value.name)
+                yield new and replace(node, new)
+            elif isinstance(value, Node) and "ChatCompletion" in value.code and value.kind != "ClassDef":
+                yield None  # an alias, which other code may rely on
+    elif node.kind == "SimpleString":
+        yield from _restated_string(tracer, node)
+    else:
+        for child in node.children:
+            yield from _restated(tracer, child)
+
+
+def _restated_string(tracer: Tracer, node: Node) -> Iterator[Edit | None]:
+    module = node.module
+    parts: list[Part] = []
+    cursor = node.start
+    for found in _NAME_IN_STRING.finditer(module.source.text, node.start, node.end):
+        first, dot, rest = found[0].partition(".")
+        variable = module.member(module.root, first)
+        imported = (
+            name for alias in (variable.definitions if variable else ()) for name in tracer.outside_names(alias)
+        )
+        for name in (name + dot + rest for name in imported if _CHAT_TYPE.match(name + dot + rest)):
+            if not (new := _counterpart(name)):
+                yield None
+                return
+            parts += [Span(cursor, found.start()), new]
+            cursor = found.end()
+            break
+    if parts:
+        yield replace(node, *parts, Span(cursor, node.end))

@@ -1,0 +1,1 @@
+"""Edits to source text: their terms, ways to build them, and how they are applied."""

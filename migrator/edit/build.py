@@ -1,0 +1,168 @@
+"""Ways to build edits."""
+
+from __future__ import annotations
+
+from migrator.edit.lines import (
+    can_reindent,
+    indent_step,
+    indentation,
+    is_multiline,
+    line_end,
+    line_start,
+    owns_lines,
+    starts_line,
+)
+from migrator.edit.model import Adapter, Addition, Edit, Part, Removal, Span, Splice, Verbatim
+from migrator.index.contexts import is_condition, is_negation
+from migrator.index.tree import Node
+
+_TIGHTER_THAN_OR = ("Attribute", "Await", "BinaryOperation", "Comparison", "ComparisonTarget", "UnaryOperation")
+
+
+def replace(node: Node, *parts: Part) -> Splice:
+    return Splice(node, node.start, node.end, parts)
+
+
+def inner(node: Node) -> Part:
+    """The node as an argument: without parentheses, unless it needs them."""
+    return node if node.kind in ("Tuple", "NamedExpr", "Yield", "GeneratorExp") else Span(node.start, node.end)
+
+
+def wrap(node: Node, before: list[Part], after: list[Part], layer: int = 1) -> Splice:
+    """Put text around whatever the node becomes."""
+    start, end = (node.lo, node.hi) if inner(node) is node else (node.start, node.end)
+    return Splice(node, start, end, (*before, Span(start, end), *after), layer)
+
+
+def call(adapter: str, argument: Node, *options: str) -> list[Part]:
+    return [Adapter(adapter), "(", inner(argument), *(f", {option}" for option in options), ")"]
+
+
+def pass_through(adapter: str, node: Node, *options: str) -> Splice:
+    """`adapter(node)`. Around a call of several lines, it gets lines of its own, as a formatter would give it."""
+    if node.kind == "Call" and is_multiline(node) and can_reindent(node) and (arguments := node.all("args")):
+        outer, deeper = indentation(node), indentation(arguments[0])
+        if starts_line(arguments[0]) and deeper.startswith(outer) and deeper != outer:
+            parts: list[Part] = [Adapter(adapter), f"(\n{deeper}", Span(node.start, node.end, (outer, deeper))]
+            parts += [f",\n{deeper}{option}" for option in options]
+            return Splice(node, node.start, node.end, (*parts, f"{',' * bool(options)}\n{outer})"), 1)
+    return wrap(node, [Adapter(adapter), "("], [*(f", {option}" for option in options), ")"])
+
+
+def loosely(node: Node, *parts: Part) -> Splice:
+    """Replace a node with an expression as loose as `a or b`, in parentheses where its place needs them."""
+    parent = node.parent
+    is_tight = (
+        parent.kind in (*_TIGHTER_THAN_OR, "StarredElement", "StarredDictElement")
+        or (parent.kind == "BooleanOperation" and parent.text == "And")
+        or (parent.kind in ("Subscript", "Call") and node.role in ("value", "func"))
+    )
+    return replace(node, "(", *parts, ")") if is_tight and node.lo == node.start else replace(node, *parts)
+
+
+def restring(literal: Node, text: str) -> Splice:
+    """Give a string literal another value of ours, in the quotes that it has."""
+    quote = literal.code[-1]
+    return replace(literal, Verbatim(f"{quote}{text}{quote}"))
+
+
+def rename(node: Node, name: str) -> Splice:
+    """Rename an attribute, a keyword argument or a string key."""
+    if node.kind == "Attribute":
+        return Splice(node, node.end - len(node.text), node.end, (name,))
+    if node.kind == "Arg":
+        return Splice(node, node.start, node.start + len(node.text), (name,))
+    return restring(node, name)
+
+
+def add_pair(holder: Node, key: str, *value: Part) -> Addition:
+    """Add a keyword to a call, or an item to a dict display."""
+    return Addition(holder, (f"{key}=" if holder.kind == "Call" else f'"{key}": ', *value))
+
+
+def add_first_pair(display: Node, pair: str) -> Splice:
+    first = display.children[0]
+    return wrap(first, [pair, f",\n{indentation(first)}" if starts_line(first) else ", "], [])
+
+
+def _lines_of(*statements: Node) -> Span:
+    text = statements[0].module.source.text
+    return Span(line_start(text, statements[0].lo), line_end(text, statements[-1].hi).end())
+
+
+def _new_lines(margin: str, parts: tuple[Part, ...]) -> list[Part]:
+    return [margin, *(part.replace("\n", "\n" + margin) if isinstance(part, str) else part for part in parts), "\n"]
+
+
+def insert_before(statement: Node, *parts: Part, layer: int = 2) -> Splice:
+    """Add lines above a statement that starts its line, at its indentation."""
+    lines = _lines_of(statement)
+    return Splice(statement, lines.start, lines.end, (*_new_lines(indentation(statement), parts), lines), layer)
+
+
+def insert_after(statement: Node, *parts: Part, layer: int = 3) -> Splice:
+    lines = _lines_of(statement)
+    ending = "" if statement.module.source.text[lines.end - 1] in "\r\n" else "\n"
+    return Splice(statement, lines.start, lines.end, (lines, ending, *_new_lines(indentation(statement), parts)), layer)
+
+
+def guard(statements: list[Node], *test: Part) -> Splice | None:
+    """Put statements under an `if`. None if their lines cannot be moved."""
+    if not (all(map(owns_lines, statements)) and can_reindent(*statements)):
+        return None
+    lines, margin = _lines_of(*statements), indentation(statements[0])
+    moved = Span(lines.start, lines.end, (margin, margin + indent_step(statements[0].module)))
+    return Splice(statements[0], lines.start, lines.end, (margin, "if ", *test, ":\n", moved), layer=4)
+
+
+def unwrap(statement: Node, block: list[Node]) -> Splice | None:
+    """Replace a compound statement with one of its blocks. None if the lines cannot be moved."""
+    if not (owns_lines(statement) and starts_line(block[0]) and can_reindent(*block)) or statement.mark == "elif":
+        return None
+    text = statement.module.source.text
+    whole, kept = _lines_of(statement), _lines_of(*block)
+    start = kept.start
+    while text[(above := line_start(text, len(text[:start].rstrip("\r\n")))) : start].lstrip().startswith("#"):
+        start = above  # the comments above the block stay with it
+    moved = Span(start, kept.end, (indentation(block[0]), indentation(statement)))
+    return Splice(statement, whole.start, whole.end, (moved,))
+
+
+def splice_in(item: Node, display: Node) -> Splice | None:
+    """Replace an item of a dict with the items of a display inside it. None if the lines cannot be moved."""
+    first, last = display.children[0], display.children[-1]
+    if not is_multiline(display):
+        return replace(item, Span(first.lo, last.hi))
+    if not can_reindent(display):
+        return None
+    reindent = (indentation(first), indentation(item)) if starts_line(first) and starts_line(item) else None
+    return replace(item, Span(first.lo, last.hi, reindent))
+
+
+def settle(test: Node, truth: bool) -> list[Edit] | None:
+    """Edits that take out a condition that is now always the same. None if we have no tidy way."""
+    parent = test.parent
+    if is_negation(parent):
+        return settle(parent, not truth)
+    if parent.kind == "BooleanOperation":
+        other = parent["right" if test.role == "left" else "left"]
+        if truth == (parent.text == "And") and (test.role == "left" or is_condition(parent)):
+            return [replace(parent, other)]
+        is_pure = test.role == "left" or not any(node.kind in ("Call", "NamedExpr") for node in other.walk())
+        return settle(parent, truth) if is_pure and is_condition(parent) else None
+    if test.is_in("IfExp", "test"):
+        return [replace(parent, parent["body" if truth else "orelse"])]
+    if test.role == "ifs" and truth:
+        before = parent.children[parent.children.index(test) - 1]
+        return [Splice(test, before.hi, test.hi, ())]
+    if test.is_in("Assert", "test") and truth and owns_lines(parent):
+        return [Removal(parent)]
+    if not test.is_in("If", "test"):
+        return None
+    block = parent.all("body" if truth else "orelse")
+    if not block:
+        return [Removal(parent)] if owns_lines(parent) and parent.mark != "elif" else None
+    if block[0].mark == "elif":
+        return [Splice(parent, parent.start + 2 * (parent.mark == "elif"), block[0].start + 4, ("if",))]
+    moved = unwrap(parent, block)
+    return [moved] if moved else None

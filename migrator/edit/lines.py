@@ -1,0 +1,58 @@
+"""How nodes sit on their lines."""
+
+import re
+
+from migrator.index.module import Module
+from migrator.index.tree import Node
+
+LINE_END = re.compile(r"\r\n?|\n|\Z")
+_REST_IS_EMPTY = re.compile(r"[ \t]*(#[^\r\n]*)?(\r|\n|\Z)")
+
+
+def line_start(text: str, offset: int) -> int:
+    start = text.rfind("\n", 0, offset) + 1
+    return max(start, text.rfind("\r", start, offset) + 1)
+
+
+def line_end(text: str, offset: int) -> re.Match[str]:
+    found = LINE_END.search(text, offset)
+    assert found
+    return found
+
+
+def indentation(node: Node) -> str:
+    """That of the line on which the node starts."""
+    text = node.module.source.text
+    line = text[line_start(text, node.lo) : node.lo]
+    return line[: len(line) - len(line.lstrip())]
+
+
+def starts_line(node: Node) -> bool:
+    text = node.module.source.text
+    return not text[line_start(text, node.lo) : node.lo].strip()
+
+
+def owns_lines(statement: Node) -> bool:
+    """Whether no other code shares a line with the statement."""
+    return starts_line(statement) and bool(_REST_IS_EMPTY.match(statement.module.source.text, statement.hi))
+
+
+def is_multiline(node: Node) -> bool:
+    return "\n" in node.code or "\r" in node.code
+
+
+def can_reindent(*nodes: Node) -> bool:
+    """Whether moving these lines sideways leaves every string as it is."""
+    strings = ("SimpleString", "FormattedString", "TemplatedString")
+    return not any(inner.kind in strings and is_multiline(inner) for node in nodes for inner in node.walk())
+
+
+def indent_step(module: Module) -> str:
+    for node in module.nodes:
+        if node.role == "body" and node.is_statement and node.parent.kind != "Module" and starts_line(node):
+            return indentation(node).removeprefix(indentation(node.parent)) or "    "
+    return "    "
+
+
+def comments_within(module: Module, start: int, end: int) -> list[tuple[int, int]]:
+    return [span for span in module.comments if start <= span[0] < end]

@@ -1,0 +1,84 @@
+"""The terms in which rules say what to change.
+
+An edit replaces a range of text with parts. A part may quote another range, and edits within that range
+still apply there, so rules can nest their edits without knowing of one another.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from migrator.index.tree import Node
+
+
+@dataclass(frozen=True)
+class Span:
+    """The user's own text. `reindent` changes the first of these indentations into the second on each line that it begins."""
+
+    start: int
+    end: int
+    reindent: tuple[str, str] | None = None
+
+
+@dataclass(frozen=True)
+class Verbatim:
+    """Text whose quotes must stay as they are. In a plain `str` part, `"` becomes the file's own quote."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Adapter:
+    """The local name of one of the functions in `migrator.adapters.runtime`."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Imported:
+    """The local name of something that the file must import."""
+
+    module: str
+    name: str
+
+
+# A node stands for its text with its parentheses.
+Part = str | Node | Span | Verbatim | Adapter | Imported
+
+
+@dataclass(frozen=True)
+class Splice:
+    anchor: Node
+    start: int
+    end: int
+    parts: tuple[Part, ...]
+    layer: int = 0  # of splices on one range, a higher layer wraps the lower ones
+
+    def drops(self, node: Node) -> bool:
+        quoted = [
+            (p.lo, p.hi) if isinstance(p, Node) else (p.start, p.end) for p in self.parts if isinstance(p, Node | Span)
+        ]
+        is_inside = self.start <= node.start and node.end <= self.end
+        return is_inside and not any(start <= node.start and node.end <= end for start, end in quoted)
+
+
+@dataclass(frozen=True)
+class Removal:
+    """Takes a statement, an argument or an element out, with its line or its comma."""
+
+    anchor: Node
+
+
+@dataclass(frozen=True)
+class Addition:
+    """Adds a last argument or element to a call or a display."""
+
+    anchor: Node
+    parts: tuple[Part, ...]
+
+
+Edit = Splice | Removal | Addition
+
+
+def parts_of(edit: Edit) -> tuple[Part, ...]:
+    return () if isinstance(edit, Removal) else edit.parts

@@ -1,0 +1,118 @@
+"""Applies a file's edits to its text."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping
+
+from migrator.edit.build import insert_before
+from migrator.edit.lines import line_start, starts_line
+from migrator.edit.lists import as_splices
+from migrator.edit.model import Adapter, Edit, Imported, Part, Span, Splice, Verbatim
+from migrator.index.module import Module
+from migrator.index.tree import Node
+
+
+class ConflictError(Exception):
+    """Edits that cannot both apply."""
+
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        self.node = node
+
+
+def render(
+    module: Module, edits: Iterable[Edit], names: Mapping[Adapter | Imported, str], used: set[Adapter | Imported]
+) -> str:
+    """The new text; the names that it holds are added to `used`.
+
+    A comment whose place is gone moves above its statement.
+    """
+    splices = as_splices(dict.fromkeys(edits))
+    while True:
+        renderer = _Renderer(module, splices, names)
+        text = renderer.span(0, len(module.source.text))
+        lost = [span for span in module.comments if span[0] not in renderer.copied_comments]
+        rescues = [renderer.rescue(span, len(lost) - order) for order, span in enumerate(lost)]
+        if set(rescues) <= set(splices):
+            used.update(part for one in renderer.applied for part in one.parts if isinstance(part, Adapter | Imported))
+            return text
+        splices = list(dict.fromkeys(splices + rescues))
+
+
+def usual_quote(module: Module) -> str:
+    ends = [node.text[-3:] for node in module.nodes if node.kind == "SimpleString"]
+    quotes = [end[-1] for end in ends if end not in ('"""', "'''")]
+    return "'" if quotes.count("'") > quotes.count('"') else '"'
+
+
+class _Renderer:
+    def __init__(self, module: Module, splices: list[Splice], names: Mapping[Adapter | Imported, str]) -> None:
+        self.module, self.text, self.names = module, module.source.text, names
+        self.splices = sorted(splices, key=lambda splice: (splice.start, -splice.end, -splice.layer))
+        self.starts = [splice.start for splice in self.splices]
+        self.comment_starts = [start for start, _ in module.comments]
+        self.copied_comments: set[int] = set()
+        self.applied: list[Splice] = []
+        self.open: list[Splice] = []
+        self.quote = usual_quote(module)
+        for one, other in zip(self.splices, self.splices[1:], strict=False):
+            if (one.start, one.end) == (other.start, other.end) and one.layer == other.layer == 0:
+                raise ConflictError(one.anchor)
+
+    def span(self, start: int, end: int) -> str:
+        pieces, cursor = [], start
+        for splice in self.splices[bisect_left(self.starts, start) : bisect_left(self.starts, end)]:
+            if splice.start < cursor < splice.end:
+                raise ConflictError(splice.anchor)
+            if splice.start < cursor or splice.end > end or any(splice is other for other in self.open):
+                continue
+            pieces.append(self.copy(cursor, splice.start))
+            self.applied.append(splice)
+            self.open.append(splice)
+            pieces += [self.part(part, splice.anchor) for part in splice.parts]
+            self.open.pop()
+            cursor = splice.end
+        return "".join([*pieces, self.copy(cursor, end)])
+
+    def copy(self, start: int, end: int) -> str:
+        at = self.comment_starts
+        self.copied_comments.update(at[bisect_left(at, start) : bisect_left(at, end)])
+        return self.text[start:end]
+
+    def part(self, part: Part, anchor: Node) -> str:
+        if isinstance(part, str):
+            return part.replace('"', self.quote_at(anchor) if '"' in part else "").replace(
+                "\n", self.module.source.newline
+            )
+        if isinstance(part, Verbatim):
+            return part.text
+        if isinstance(part, Node):
+            return self.span(part.lo, part.hi)
+        if isinstance(part, Span):
+            text = self.span(part.start, part.end)
+            if part.reindent:
+                old, new = part.reindent
+                first = "^|" if line_start(self.text, part.start) == part.start else ""
+                return re.sub(rf"(?:{first}(?<=[\r\n])){re.escape(old)}(?=[ \t]*\S)", new, text)
+            return text
+        return self.names[part]
+
+    def quote_at(self, anchor: Node) -> str:
+        """Before Python 3.12, code in an f-string cannot use that string's own quote."""
+        around = (node.text for node in anchor.ancestors() if node.kind == "FormattedString")
+        taken = {opener[-1] for opener in around if opener[-3:] not in ('"""', "'''")}
+        for quote in (self.quote, "'", '"'):
+            if quote not in taken:
+                return quote
+        raise ConflictError(anchor)
+
+    def rescue(self, comment: tuple[int, int], order: int) -> Splice:
+        start, end = comment
+        dropper = [splice for splice in self.applied if splice.start <= start < splice.end][-1]
+        above = (dropper.anchor, *dropper.anchor.ancestors())
+        statement = next((node for node in above if node.is_statement and starts_line(node)), None)
+        if statement is None:
+            raise ConflictError(dropper.anchor)
+        return insert_before(statement, Span(start, end), layer=100 + order)

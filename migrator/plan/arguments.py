@@ -1,0 +1,178 @@
+"""Rewrites a keyword's value where it is built if nobody else would notice, and otherwise converts it at the call."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from migrator.api.entries import Entry, as_unknown, dict_entries, is_absent
+from migrator.api.sharing import observers
+from migrator.api.types import retyped
+from migrator.edit.build import pass_through, wrap
+from migrator.index.scopes import frame_of, is_target
+from migrator.index.tree import Node
+from migrator.plan.draft import Blocked, Draft, Lessons, Need, excerpt
+from migrator.rule import Built, Hold, Inspect, Opaque, Provides, Requires, Reshape, Rewrite, Rule, Shape
+from migrator.rulebook import ask_first, rule_named
+from migrator.trace.values import ITEM, SAME, Box, Edge, Unknown, Value, node_of
+from migrator.trace.writes import writes_through
+
+_NO_ADAPTERS = "Allow generated functions by leaving out --no-adapters."
+
+
+class Reshaping:
+    def __init__(self, draft: Draft, lessons: Lessons, rule: Rule, step: Reshape) -> None:
+        self.draft, self.lessons, self.rule, self.step = draft, lessons, rule, step
+        self.request, self.tracer = draft.request, draft.request.tracer
+        self.subject = ("argument", step.entry.value)
+        self.native = Draft(draft.request)
+        self.obstacles: list[Opaque] = []
+        self.seen: set[Hashable] = set()
+
+    def run(self) -> None:
+        value = self.step.entry.value
+        self.inspect(Inspect(value, self.step.shape, self.step.each))
+        if given_up := self.lessons.given_up.get(self.subject):
+            self.obstacles.append(Opaque(given_up.hold.node, given_up.hold.reason))
+        if self.obstacles:
+            self.convert(self.obstacles[0])
+            return
+        if self.step.shape is Shape.MESSAGE and any(
+            isinstance(found, Box) and found.kind == "other" for found in self.tracer.origins(value)
+        ):
+            self.evaluate_early(Rewrite(value, "", [wrap(value, ["list("], [")"])]))
+        self.draft.rewrites += self.native.rewrites
+        self.draft.needs += self.native.needs
+        self.draft.provides |= {*self.native.provides, ("native", self.request, self.step.entry.value)}
+
+    def convert(self, obstacle: Opaque) -> None:
+        entry, adapter = self.step.entry, self.step.adapter
+        if not self.request.settings.adapters:
+            reason = f"`{entry.key}` cannot be rewritten at its source: {obstacle.why}."
+            self.draft.blocks.append(Blocked(self.rule, Hold(obstacle.node, reason, _NO_ADAPTERS, can_bridge=True)))
+            return
+        edit = pass_through(adapter, entry.value, *self.step.options)
+        remedy = f"convert it at the call with `{adapter}`, because {obstacle.why}"
+        self.evaluate_early(Rewrite(entry.holder, f"`{entry.key}` has Chat's shape", [edit], remedy))
+
+    def evaluate_early(self, rewrite: Rewrite) -> None:
+        """A conversion takes a copy, which in a dict of keywords must not go stale before the call."""
+        entry = self.step.entry
+        if entry.box and not _stays_fresh(entry, self.request.node):
+            reason = f"`{entry.key}` needs converting, but may change between here and the call."
+            hold = Hold(entry.holder, reason, f"Pass `{entry.key}` in the call itself, or pass --bridge.", True)
+            self.draft.blocks.append(Blocked(self.rule, hold))
+        self.draft.rewrites.append((self.rule, rewrite))
+
+    def inspect(self, step: Inspect) -> None:
+        for value in self.tracer.origins(step.node):
+            if not step.each:
+                self.build(value, step.node, step.shape)
+            elif isinstance(value, Box) and value.kind != "dict":
+                self.each(value, step.shape)
+            elif step.shape is not Shape.PART and not is_absent(value):
+                unknown = as_unknown(value, step.node)
+                self.obstacles.append(Opaque(unknown.node, unknown.why))
+                self.look_for_evidence(value, step)
+
+    def each(self, box: Box, shape: Shape) -> None:
+        if (box, shape) in self.seen:
+            return
+        self.seen.add((box, shape))
+        self.retype(box.node)
+        for edge in self.tracer.edges_into(box):
+            if isinstance(edge, Unknown):
+                self.obstacles.append(Opaque(edge.node, edge.why))
+            else:
+                self.element(edge, shape)
+
+    def element(self, edge: Edge, shape: Shape) -> None:
+        if len(edge.put) > 1 or edge.take not in ((), (ITEM,), (SAME,)):
+            self.obstacles.append(Opaque(edge.source, "it is built in a way that we do not follow"))
+        elif not edge.take:
+            self.inspect(Inspect(edge.source, shape))
+        elif shape is Shape.PART and not all(isinstance(v, Box) for v in self.tracer.origins(edge.source)):
+            self.obstacles.append(Opaque(edge.source, "it comes from code or data that we cannot read"))
+        else:
+            self.inspect(Inspect(edge.source, shape, each=True))
+
+    def look_for_evidence(self, value: Value, step: Inspect) -> None:
+        """What the project visibly puts into a list that we cannot trace may be more than an adapter can convert."""
+        node = node_of(value) or step.node
+        if (value, step.shape) in self.seen:
+            return
+        self.seen.add((value, step.shape))
+        twins = [other for other in node.module.attributes.get(node.text, []) if other.code == node.code]
+        for start in dict.fromkeys([node, step.node, *twins]):
+            if start.kind == "Attribute" and is_target(start):
+                self.inspect(Inspect(start, step.shape, each=True))
+            for use in self.tracer.uses(start):
+                for edge in writes_through(use.node) if not use.within else ():
+                    self.element(edge, step.shape)
+
+    def build(self, value: Value, given: Node, shape: Shape) -> None:
+        if (value, given, shape) in self.seen:
+            return
+        self.seen.add((value, given, shape))
+        entries = dict_entries(self.tracer, [value], given) if isinstance(value, Box) else None
+        built = Built(self.request, value, given, entries if entries and not entries.gaps else None)
+        steps = ask_first(("build", shape), built) or ask_first(("build last", shape), built)
+        if not steps:
+            unknown = entries.gaps[0] if entries and entries.gaps else as_unknown(value, given)
+            self.obstacles.append(Opaque(unknown.node, unknown.why))
+        for rule, step in steps:
+            match step:
+                case Rewrite():
+                    self.native.rewrites.append((rule, step))
+                    self.keep_private(step.node)
+                case Inspect():
+                    self.inspect(step)
+                case Opaque():
+                    self.obstacles.append(step)
+                case Hold():
+                    self.draft.blocks.append(Blocked(rule, step))
+                case Provides():
+                    self.native.provides.add(step.fact)
+                case Requires():
+                    self.need(step.fact, step.node, step.why)
+                    self.keep_private(step.node, resizes=True)
+        if isinstance(value, Box):
+            self.retype(value.node)
+
+    def retype(self, made: Node) -> None:
+        for use in self.tracer.uses(made):
+            edits = retyped(self.tracer, use.node)
+            if edits is None:
+                self.obstacles.append(Opaque(use.node, "its annotation names a Chat type with no counterpart"))
+            elif edits:
+                rewrite = Rewrite(edits[0].anchor, "Chat Completions type", edits, "name the Responses type")
+                self.native.rewrites.append((rule_named("chat-type"), rewrite))
+                self.keep_private(made)
+
+    def keep_private(self, made: Node, *, resizes: bool = False) -> None:
+        for observer in observers(self.request.requests, made, resizes=resizes):
+            if isinstance(observer, Unknown):
+                self.obstacles.append(Opaque(observer.node, observer.why))
+                continue
+            why = f"it is shared with `{excerpt(observer.site.method)}`, which keeps Chat's shape"
+            shared = observer.entries.named(self.step.entry.key)
+            for entry in shared:
+                self.need(("native", observer, entry.value), observer.node, why)
+            if not shared:
+                self.obstacles.append(Opaque(observer.node, why))
+
+    def need(self, fact: Hashable, node: Node, why: str) -> None:
+        self.native.needs.append(Need(fact, self.subject, Blocked(self.rule, Hold(node, why, ""))))
+
+
+def _stays_fresh(entry: Entry, call: Node) -> bool:
+    """Whether the dict goes straight to the call, with no code between that mentions the value."""
+    if entry.box and entry.box.node.kind == "Param" and entry.holder.kind == "Arg":
+        start, is_near = frame_of(call).start, entry.box.node.parent is frame_of(call)
+    else:
+        loop = call.enclosing("For", "While")
+        start = entry.holder.statement.end
+        is_near = frame_of(entry.holder) is frame_of(call) and (loop is None or loop.contains(entry.holder))
+    name = next((node.text for node in entry.value.walk() if node.kind in ("Attribute", "Name")), "")
+    words = {entry.key} if entry.value.kind in ("Call", "ListComp", "BinaryOperation") else {entry.key, name}
+    between = (node for node in frame_of(call).walk() if start <= node.start < call.start)
+    return is_near and not any(node.text.strip("\"'") in words for node in between)

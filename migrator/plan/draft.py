@@ -1,0 +1,82 @@
+"""One call's share of the plan, and what the plan has learnt so far."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from packaging.version import Version
+
+from migrator.adapters.catalog import sdk_floor
+from migrator.edit.model import Adapter, Edit, parts_of
+from migrator.index.tree import Node
+from migrator.rule import Hold, Request, Rewrite, Rule, Trait
+
+FIRST_SDK = "1.66.0"
+
+
+class Blocked(NamedTuple):
+    rule: Rule
+    hold: Hold
+
+
+class Need(NamedTuple):
+    """A fact that some migrating call must provide or, if `is_denial`, that none may."""
+
+    fact: Hashable
+    subject: Hashable  # what is given up on otherwise: a value to convert after all, or the call itself
+    blocked: Blocked
+    is_denial: bool = False
+
+
+@dataclass
+class Lessons:
+    """These only grow from round to round, which is why planning ends."""
+
+    given_up: dict[Hashable, Blocked] = field(default_factory=dict)
+    traits: dict[Node, Trait] = field(default_factory=lambda: defaultdict(lambda: Trait(0)))
+    learnt: int = 0
+
+    def give_up(self, subject: Hashable, blocked: Blocked) -> None:
+        known = self.given_up.get(subject)
+        if known is None or (known.hold.can_bridge and not blocked.hold.can_bridge):
+            self.given_up[subject] = blocked
+            self.learnt += 1
+
+    def share_traits(self, read: Node, traits: Trait) -> Trait:
+        """Code that reads several calls' results must suit the most demanding of them."""
+        shared = self.traits[read] | (traits & (Trait.JSON | Trait.TOOLS | Trait.CUSTOM_TOOLS))
+        if read in self.traits and shared != self.traits[read]:
+            self.learnt += 1
+        self.traits[read] = shared
+        return traits | shared
+
+
+@dataclass(eq=False)
+class Draft:
+    request: Request
+    is_bridged: bool = False
+    rewrites: list[tuple[Rule, Rewrite]] = field(default_factory=list)
+    blocks: list[Blocked] = field(default_factory=list)
+    provides: set[Hashable] = field(default_factory=set)
+    needs: list[Need] = field(default_factory=list)
+
+    @property
+    def edits(self) -> list[Edit]:
+        return [edit for _, rewrite in self.rewrites for edit in rewrite.edits]
+
+    @property
+    def floor(self) -> str:
+        floors = [FIRST_SDK, *(rewrite.floor for _, rewrite in self.rewrites if rewrite.floor)]
+        return max([*floors, *map(sdk_floor, adapters_in(self.edits))], key=Version)
+
+
+def adapters_in(edits: list[Edit]) -> list[str]:
+    return sorted({part.name for edit in edits for part in parts_of(edit) if isinstance(part, Adapter)})
+
+
+def excerpt(node: Node) -> str:
+    code = " ".join(node.code.split())
+    return code if len(code) <= 50 else f"{code[:47]}..."

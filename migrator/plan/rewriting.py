@@ -1,0 +1,75 @@
+"""Turns the plan into the files' new contents."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from migrator.adapters.imports import add_import, remove_unused_imports
+from migrator.adapters.install import Installer
+from migrator.discover.project import Project
+from migrator.edit.model import Adapter, Edit, Imported, parts_of
+from migrator.edit.render import ConflictError, render
+from migrator.index.module import Module
+from migrator.index.parse import ParseError
+from migrator.index.tree import Node
+from migrator.plan.draft import adapters_in
+from migrator.prove import flaw_in
+from migrator.results import Change
+from migrator.source import SourceError
+from migrator.trace.tracer import Tracer
+
+
+class UnprovenError(Exception):
+    """A file cannot be rewritten as planned."""
+
+    def __init__(self, node: Node, why: str) -> None:
+        super().__init__(why)
+        self.node, self.why = node, why
+
+
+def changes_for(edits: list[Edit], tracer: Tracer, project: Project) -> list[Change]:
+    by_module = defaultdict(list)
+    for edit in edits:
+        by_module[edit.anchor.module].append(edit)
+    installer = Installer(project)
+    changes = []
+    for done, (module, own) in enumerate(sorted(by_module.items(), key=lambda item: item[0].path)):
+        project.progress("Rewriting", done, len(by_module))
+        try:
+            data = module.source.encode(_rewritten(module, own, tracer, installer))
+        except ConflictError as conflict:
+            raise UnprovenError(conflict.node, "two edits overlap here") from None
+        except ParseError as error:
+            raise UnprovenError(own[0].anchor, f"the result would not parse ({error.message})") from None
+        except SourceError as error:
+            raise UnprovenError(own[0].anchor, error.failure.message) from None
+        if flaw := flaw_in(module, data):
+            raise UnprovenError(own[0].anchor, flaw)
+        changes.append(Change(module.path, module.source.data, data))
+    return changes + installer.modules()
+
+
+def _rewritten(module: Module, edits: list[Edit], tracer: Tracer, installer: Installer) -> str:
+    source = module.source
+    wanted = set(adapters_in(edits))
+    names: dict[Adapter | Imported, str] = {
+        Adapter(name): local for name, local in installer.names_for(source, wanted).items()
+    }
+    imports = dict.fromkeys(part for edit in edits for part in parts_of(edit) if isinstance(part, Imported))
+    names |= {part: _local_name(module, part, tracer) for part in imports}
+    used: set[Adapter | Imported] = set()
+    text = render(module, edits, names, used)
+    for part in filter(used.__contains__, imports):
+        text = add_import(source, text, part.module, part.name, names[part] if names[part] != part.name else None)
+    text = installer.add_to(source, text, {name for name in wanted if Adapter(name) in used})
+    return remove_unused_imports(source, text) if module.imports else text
+
+
+def _local_name(module: Module, wanted: Imported, tracer: Tracer) -> str:
+    """`Response` is also what web frameworks call theirs."""
+    name = wanted.name
+    while (mentions := module.names.get(name)) and not all(
+        tracer.outside_names(node) == [f"{wanted.module}.{wanted.name}"] for node in mentions
+    ):
+        name = f"OpenAI{name}" if name[0].isupper() else f"openai_{name}"
+    return name

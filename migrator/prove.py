@@ -1,0 +1,25 @@
+"""Distrusts a rewritten file before it is written.
+
+Bytes outside the edits are identical by construction: the text is spliced, never regenerated, and a source
+refuses to encode unless its untouched text gives back the bytes that were read.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from migrator.index.module import Module
+from migrator.index.parse import ParseError, facts_of
+from migrator.source import load_source
+
+
+def flaw_in(before: Module, data: bytes) -> str:
+    """What is wrong with a file's new contents; empty if nothing is."""
+    text = load_source(before.path, data).text
+    try:
+        _, comments = facts_of(text)
+    except ParseError as error:
+        return f"the result would not parse ({error.message})"
+    old = Counter(before.source.text[start:end].rstrip() for start, end in before.comments)
+    lost = old - Counter(text[start:end].rstrip() for start, end in comments)
+    return f"the comment `{next(iter(lost))}` would be lost" if lost else ""

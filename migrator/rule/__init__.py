@@ -1,0 +1,44 @@
+"""What a rule is written with: `Rule` and its hooks, what each hook is shown, and the steps that it yields."""
+
+from migrator.api.request import Request, Trait
+from migrator.results import Severity
+from migrator.rule.hooks import Example, Rule
+from migrator.rule.steps import (
+    Converts,
+    Follow,
+    Hold,
+    Inspect,
+    Keep,
+    Opaque,
+    Provides,
+    Requires,
+    Reshape,
+    Rewrite,
+    Shape,
+    Steps,
+)
+from migrator.rule.subjects import Built, Read, Setting, Walked
+
+__all__ = [
+    "Built",
+    "Converts",
+    "Example",
+    "Follow",
+    "Hold",
+    "Inspect",
+    "Keep",
+    "Opaque",
+    "Provides",
+    "Read",
+    "Request",
+    "Requires",
+    "Reshape",
+    "Rewrite",
+    "Rule",
+    "Setting",
+    "Severity",
+    "Shape",
+    "Steps",
+    "Trait",
+    "Walked",
+]

@@ -1,0 +1,85 @@
+"""A rule: its name and explanation, and the hooks by which the plan consults it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from inspect import cleandoc
+from textwrap import dedent
+from typing import Any, ClassVar, TypeVar
+
+from migrator.api.request import Request
+from migrator.results import Severity
+from migrator.rule.steps import Shape, Steps
+from migrator.rule.subjects import Built, Read, Setting, Walked
+
+Subject = TypeVar("Subject")
+Hook = Callable[[Subject], Steps]
+Register = Callable[[Hook[Subject]], Hook[Subject]]
+
+
+@dataclass
+class Example:
+    """Code that draws the rule, and what `fix` makes of it, if anything. The tests run both after `PREAMBLE`."""
+
+    before: str
+    after: str = ""
+    options: str = ""
+    files: dict[str, str] = field(default_factory=dict)  # others that the example needs beside it
+
+    PREAMBLE: ClassVar = "from openai import OpenAI\n\nclient = OpenAI()\n"
+
+    def __post_init__(self) -> None:
+        self.before, self.after = dedent(self.before).strip(), dedent(self.after).strip()
+
+
+@dataclass(eq=False)
+class Rule:
+    code: str
+    name: str
+    summary: str
+    explanation: str
+    example: Example
+    severity: Severity = Severity.ERROR
+    hooks: list[tuple[Hashable, Callable[[Any], Any]]] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.explanation = cleandoc(self.explanation)
+
+    def _on(self, *events: Hashable) -> Register[Any]:
+        def register(hook: Hook[Any]) -> Hook[Any]:
+            self.hooks += [(event, hook) for event in events]
+            return hook
+
+        return register
+
+    def checks_call(self, hook: Hook[Request]) -> Hook[Request]:
+        """Asked about every Chat call, whether it is then rewritten or bridged."""
+        return self._on("check")(hook)
+
+    def rewrites_call(self, hook: Hook[Request]) -> Hook[Request]:
+        """Asked about every Chat call that is to become a Responses call."""
+        return self._on("call")(hook)
+
+    def bridges_call(self, hook: Hook[Request]) -> Hook[Request]:
+        return self._on("bridge")(hook)
+
+    def setting(self, *keys: str) -> Register[Setting]:
+        """Asked about these keywords, wherever they are set."""
+        return self._on(*(("setting", key) for key in keys))
+
+    def builds(self, *shapes: Shape, as_last_resort: bool = False) -> Register[Built]:
+        """Asked about each value of these shapes that goes into a request. The first rule that answers has it."""
+        return self._on(*(("build last" if as_last_resort else "build", shape) for shape in shapes))
+
+    def reads(self, shape: Shape, *fields: str) -> Register[Read]:
+        """Asked where one of these fields is read from a value of this shape."""
+        return self._on(*(("read", shape, name) for name in fields))
+
+    def uses(self, *shapes: Shape) -> Register[Read]:
+        """Asked first, at every expression that has a value of these shapes. An answer ends the trace there."""
+        return self._on(*(("use", shape) for shape in shapes))
+
+    def tidies(self, hook: Hook[Walked]) -> Hook[Walked]:
+        """Asked once all reads of a call's result are claimed."""
+        return self._on("tidy")(hook)

@@ -1,0 +1,45 @@
+"""Chat nests a dict under its type's name, as in `{"type": "function", "function": {...}}`. Responses does not."""
+
+from __future__ import annotations
+
+from migrator.api.entries import Entries, dict_entries
+from migrator.edit.build import add_pair, replace, splice_in
+from migrator.edit.model import Edit, Part
+from migrator.rule.steps import Hold, Opaque, Rewrite, Steps
+from migrator.rule.subjects import Built, plain_items
+
+
+def lifted(built: Built, kind: str, required: set[str], optional: set[str], defaults: dict[str, str]) -> Steps:
+    """Move the inner dict's items up a level. `defaults` are written for keys whose absence now means something else."""
+    for entry in built.entries.found if built.entries else ():
+        if entry.key not in ("type", kind):
+            yield Hold(entry.holder, f"Chat ignores `{entry.key}` here, and Responses would not.", "Remove or move it.")
+    outer = (built.items or {}).get(kind)
+    if outer is None:
+        yield Opaque(built.node, "it is not one plain dict")
+        return
+    values = built.tracer.origins(outer.value)
+    each = [dict_entries(built.tracer, [value], outer.value) for value in values]
+    yield from (step for inner in each for step in misfits(built, inner, required, optional))
+    missing = [key for key in defaults if any(key not in inner.keys for inner in each)]
+    edits: list[Edit] = []
+    if plain_items(outer.value, each[0]) and (moved := splice_in(outer.holder, outer.value)):
+        edits = [moved, *(add_pair(built.node, key, defaults[key]) for key in missing)]
+    else:
+        spread: list[Part] = (
+            ["(", outer.value, ")"] if outer.value.kind in ("IfExp", "BooleanOperation") else [outer.value]
+        )
+        edits = [replace(outer.holder, *(f'"{key}": {defaults[key]}, ' for key in missing), "**", *spread)]
+    yield Rewrite(built.node, f"Chat's nested `{kind}`", edits, "move its items up a level")
+
+
+def misfits(built: Built, inner: Entries, required: set[str], optional: set[str]) -> Steps:
+    """What keeps a definition's items from being passed on as they are."""
+    yield from (Opaque(gap.node, gap.why) for gap in inner.gaps)
+    for entry in inner.found:
+        if entry.key not in required | optional:
+            yield Hold(entry.holder, f"Chat ignores `{entry.key}` here, and Responses would not.", "Remove or move it.")
+        elif entry.key == "strict" and not all(isinstance(v, bool) for v in built.tracer.constants(entry.value)):
+            yield Opaque(entry.holder, "`strict` may be None, which no longer means off")
+    if not inner.keys >= required:
+        yield Opaque(built.node, f"it may lack `{min(required - inner.keys)}`")

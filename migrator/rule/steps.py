@@ -1,0 +1,127 @@
+"""What a rule can say. A hook that yields nothing has not claimed its subject, and what nobody claims is held."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum
+
+from migrator.api.entries import Entry
+from migrator.edit.model import Edit
+from migrator.index.tree import Node
+from migrator.trace.values import Value
+
+
+class Shape(Enum):
+    """What a value is to the API. Once migrated, a choice and a reply are just the Response that they came from."""
+
+    MESSAGE = "message"
+    PART = "content part"
+    TOOL = "tool"
+    FUNCTION = "function definition"
+    TOOL_CHOICE = "tool choice"
+    FORMAT = "response format"
+
+    RAW = "raw response"
+    COMPLETION = "completion"
+    CHOICE = "choice"
+    REPLY = "reply"
+    TOOL_CALL = "tool call"
+    CALLED = "called function"
+    CITATION = "annotation"
+    LOGPROBS = "logprobs"
+    USAGE = "usage"
+    USAGE_DETAILS = "usage details"
+    STREAM = "stream"
+    HELPER_STREAM = "stream helper"
+    HELPER_EVENT = "stream event"
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """Edits. With a message they are also a finding. `floor` is the lowest SDK that runs the new code."""
+
+    node: Node
+    message: str
+    edits: Sequence[Edit]
+    remedy: str = ""
+    floor: str = ""
+
+
+@dataclass(frozen=True)
+class Keep:
+    """The subject is right as it is."""
+
+
+@dataclass(frozen=True)
+class Hold:
+    node: Node
+    reason: str
+    way_forward: str
+    can_bridge: bool = False
+    is_warning: bool = False  # the user has said that this call stays on Chat
+
+
+@dataclass(frozen=True)
+class Follow:
+    """`node` gives a value of this shape or, with `each`, a list of them: every use of it must be claimed."""
+
+    node: Node
+    shape: Shape
+    each: bool = False
+    same_as: Node | None = None  # the expression that the node shrinks to
+    value: Value | None = None  # how the tracer knows it, if not by `node`
+    can_convert: bool = False  # if a use is unclaimed, the hook is asked again with `read.stays_chat` set
+
+
+@dataclass(frozen=True)
+class Converts:
+    """From this node on, the value has its Chat shape again."""
+
+    node: Node
+
+
+@dataclass(frozen=True)
+class Reshape:
+    """Rewrite a keyword's value where it is built or, failing that, convert it at the call with `adapter`."""
+
+    entry: Entry
+    shape: Shape
+    adapter: str
+    options: tuple[str, ...] = ()
+    each: bool = False
+
+
+@dataclass(frozen=True)
+class Inspect:
+    """A value being reshaped holds another, or with `each` a list of them."""
+
+    node: Node
+    shape: Shape
+    each: bool = False
+
+
+@dataclass(frozen=True)
+class Opaque:
+    """A value being reshaped cannot be rewritten where it is built."""
+
+    node: Node
+    why: str
+
+
+@dataclass(frozen=True)
+class Provides:
+    fact: Hashable
+
+
+@dataclass(frozen=True)
+class Requires:
+    """Unless a migrating call provides the fact, the plan gives up on the subject and asks the hook again."""
+
+    fact: Hashable
+    node: Node
+    why: str
+
+
+Step = Rewrite | Keep | Hold | Follow | Converts | Reshape | Inspect | Opaque | Provides | Requires
+Steps = Iterator[Step]

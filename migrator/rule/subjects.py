@@ -1,0 +1,144 @@
+"""What hooks are shown."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from migrator.api.entries import Entries, Entry, literals
+from migrator.api.request import Request, Trait
+from migrator.edit.build import rename, replace
+from migrator.edit.lines import owns_lines
+from migrator.edit.model import Edit, Part, Removal, Splice
+from migrator.index.contexts import Field
+from migrator.index.tree import Node
+from migrator.rule.steps import Shape
+from migrator.trace.tracer import Tracer
+from migrator.trace.values import Box, Value
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One keyword of a request, written in the call or in a dict that is unpacked into it."""
+
+    request: Request
+    entry: Entry
+
+    @property
+    def key(self) -> str:
+        return self.entry.key
+
+    @property
+    def value(self) -> Node:
+        return self.entry.value
+
+    @property
+    def node(self) -> Node:
+        return self.entry.holder
+
+    @property
+    def literals(self) -> list[Any]:
+        return literals(self.request.tracer, self.value)
+
+    def renamed(self, key: str) -> Edit:
+        return rename(self.entry.name, key)
+
+    def removed(self) -> Edit:
+        holder = self.node
+        if holder.kind == "DictElement" or (holder.kind == "Arg" and holder.text):
+            return Removal(holder)
+        return Removal(holder.statement) if owns_lines(holder.statement) else replace(holder.statement, "pass")
+
+
+@dataclass(frozen=True)
+class Built:
+    """A value that goes into a request, where it is made."""
+
+    request: Request
+    value: Value
+    given: Node  # the expression that hands it to its list or keyword
+    entries: Entries | None  # if it is a dict whose keys are all known
+
+    @property
+    def tracer(self) -> Tracer:
+        return self.request.tracer
+
+    @property
+    def node(self) -> Node:
+        return (
+            self.value.node
+            if isinstance(self.value, Box)
+            else self.value
+            if isinstance(self.value, Node)
+            else self.given
+        )
+
+    @property
+    def items(self) -> dict[str, Entry] | None:
+        """The items, if it is a plain dict display that nothing adds to, and so can be edited."""
+        return plain_items(self.node, self.entries) if self.entries else None
+
+    def constants(self, key: str) -> set[Any]:
+        named = self.entries.named(key) if self.entries else []
+        return {found for entry in named for found in self.tracer.constants(entry.value)}
+
+
+def plain_items(display: Node, entries: Entries) -> dict[str, Entry] | None:
+    items = {entry.key: entry for entry in entries.found}
+    is_plain = display.kind == "Dict" and [entry.holder for entry in items.values()] == display.children
+    return items if is_plain and len(items) == len(entries.found) and not entries.gaps else None
+
+
+@dataclass(frozen=True)
+class Read:
+    """An expression that has a piece of a call's result, and the field that is read from it, if any."""
+
+    request: Request
+    base: Node
+    shape: Shape
+    traits: Trait  # of every call whose result may be here
+    field: Field | None = None
+    stays_chat: bool = False  # the plan gave up on rewriting what happens to this value further on
+
+    @property
+    def tracer(self) -> Tracer:
+        return self.request.tracer
+
+    @property
+    def node(self) -> Node:
+        return self.field.node if self.field else self.base
+
+    @property
+    def name(self) -> str:
+        return self.field.name if self.field else ""
+
+    def becomes(self, *parts: Part) -> Edit:
+        return replace(self.node, *parts)
+
+    def renamed(self, name: str) -> list[Edit]:
+        """Read another attribute instead, in the same spelling where that still works."""
+        assert self.field
+        if self.field.spelling in ("key", "get"):
+            return [self.becomes(self.base, f".{name}")]
+        return [rename(self.field.key or self.node, name)] if name != self.name else []
+
+
+@dataclass
+class Walked:
+    """Everything that was claimed of one call's result, for rules that tidy several reads at once."""
+
+    request: Request
+    reads: list[Read] = field(default_factory=list)
+    same_as: dict[Node, Node] = field(default_factory=dict)
+    edits: list[Edit] = field(default_factory=list)
+
+    def is_gone(self, node: Node) -> bool:
+        """Whether an edit drops the node from the code."""
+        around = (edit for edit in self.edits if isinstance(edit, Splice) and edit.anchor.module is node.module)
+        return any(edit.drops(node) for edit in around)
+
+    def shrunk(self, node: Node) -> Node:
+        """What is left of `response.choices[0].message`."""
+        while node in self.same_as:
+            node = self.same_as[node]
+        return node

@@ -1,0 +1,46 @@
+"""The one place where the engine loads the rules."""
+
+from __future__ import annotations
+
+import importlib
+import pkgutil
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from functools import cache
+from typing import Any
+
+from migrator.rule import Rule
+
+_PACKAGE = "migrator_rules"
+
+
+@cache
+def all_rules() -> list[Rule]:
+    found = pkgutil.walk_packages(importlib.import_module(_PACKAGE).__path__, f"{_PACKAGE}.")
+    modules = (importlib.import_module(info.name) for info in found)
+    return sorted({module.rule for module in modules if hasattr(module, "rule")}, key=lambda rule: rule.code)
+
+
+def rule_named(name: str) -> Rule:
+    return next(rule for rule in all_rules() if name in (rule.name, rule.code))
+
+
+@cache
+def _hooks() -> dict[Hashable, list[tuple[Rule, Callable[[Any], Any]]]]:
+    hooks = defaultdict(list)
+    for rule in all_rules():
+        for event, hook in rule.hooks:
+            hooks[event].append((rule, hook))
+    return hooks
+
+
+def ask_all(event: Hashable, subject: object) -> list[tuple[Rule, Any]]:
+    return [(rule, step) for rule, hook in _hooks().get(event, ()) for step in hook(subject)]
+
+
+def ask_first(event: Hashable, subject: object) -> list[tuple[Rule, Any]]:
+    """The steps of the first rule that claims the subject."""
+    for rule, hook in _hooks().get(event, ()):
+        if steps := [(rule, step) for step in hook(subject)]:
+            return steps
+    return []

@@ -1,0 +1,138 @@
+"""One step of data flow: what arrives at each kind of node. Both directions of a trace are built on this."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from migrator.index.module import variable_of
+from migrator.index.scopes import is_target
+from migrator.index.tree import NOT_CONSTANT, Node
+from migrator.trace import calls, imports, objects
+from migrator.trace.solver import query
+from migrator.trace.values import ANY, ITEM, SAME, Box, Edge, Feed, Outside, Slot, Unknown
+from migrator.trace.writes import giver, slot_of
+
+if TYPE_CHECKING:
+    from migrator.trace.tracer import Tracer
+
+
+@query
+def feeds(tracer: Tracer, node: Node) -> Iterator[Feed]:
+    if is_target(node) and not node.is_in("AugAssign", "target"):
+        yield from _assigned(node)
+        return
+    match node.kind:
+        case "Name" if node.constant is NOT_CONSTANT:
+            yield from _name(tracer, node)
+        case "Attribute":
+            yield from objects.attribute(tracer, node, node["value"], node.text)
+        case "Call":
+            yield from calls.result(tracer, node)
+        case "Param":
+            yield from calls.parameter(tracer, node)
+        case "ImportAlias":
+            yield from imports.imported(tracer, node)
+        case "Subscript":
+            yield from _subscript(tracer, node)
+        case "Await":
+            yield Edge(node["expression"])
+        case "NamedExpr":
+            yield Edge(node["value"])
+        case "IfExp":
+            yield from (Edge(node["body"]), Edge(node["orelse"]))
+        case "BooleanOperation":
+            # `a and b` gives `a` only when that is empty, and then it carries nothing.
+            yield from (Edge(node["left"]), Edge(node["right"])) if node.text == "Or" else (Edge(node["right"]), node)
+        case "BinaryOperation" if node.text in ("Add", "BitOr"):
+            yield from _joined(tracer, node)
+        case "AugAssign":
+            yield Edge(node["target"])
+            if any(not isinstance(value, Box) for value in tracer.partial_origins(node["target"])):
+                yield node
+        case "List" | "Tuple" | "Set":
+            yield from _sequence(node)
+        case "Dict":
+            yield Box(node, "dict")
+            for element in node.children:
+                key = element.get("key")
+                yield Edge(element["value"], (), (_key(key),)) if key else Edge(element["value"], (SAME,), (SAME,))
+        case "ListComp" | "SetComp" | "GeneratorExp" if node["elt"].kind != "StarredElement":
+            yield from (Box(node, "list" if node.kind == "ListComp" else "other"), Edge(node["elt"], (), (ITEM,)))
+        case "DictComp":
+            yield from (Box(node, "dict"), Edge(node["value"], (), (ANY,)))
+        case _:
+            yield node
+
+
+def _key(key: Node) -> Slot:
+    slot = slot_of(key)
+    return slot if isinstance(slot, str) else ANY
+
+
+def _assigned(target: Node) -> Iterator[Feed]:
+    parent = target.parent
+    match parent.kind:
+        case "Assign" | "NamedExpr":
+            yield from (Edge(value) for value in parent.all("value"))
+        case "For" | "CompFor":
+            yield Edge(parent["iter"], (ITEM,))
+        case "WithItem":
+            yield Edge(parent["item"])  # true of clients, streams and files; anything else is opaque anyway
+        case "Tuple" | "List" if target.kind == "StarredElement":
+            yield from (Box(target, "list"), Edge(parent, (ITEM,), (ITEM,)))
+        case "Tuple" | "List":
+            fixed = all(element.kind != "StarredElement" for element in parent.children)
+            yield Edge(parent, (parent.children.index(target) if fixed else ITEM,))
+        case "StarredElement":
+            yield Edge(parent)
+        case "Del":
+            pass
+        case _:
+            yield Unknown(target, "it is bound by a pattern or a handler")
+
+
+def _name(tracer: Tracer, name: Node) -> Iterator[Feed]:
+    variable = variable_of(name)
+    yield from (Edge(giver(definition)) for definition in variable.reaching(name))
+    if variable.scope.kind == "Module":
+        starred = list(imports.starred(tracer, name.module, name.text))
+        yield from starred
+        if variable.definitions:
+            yield from imports.stored_from_outside(tracer, name.module, name.text)
+        elif not starred:
+            yield Outside(name.text)
+
+
+def _subscript(tracer: Tracer, node: Node) -> Iterator[Feed]:
+    base, index = node["value"], node["slice"]
+    if index.kind != "Slice":
+        yield Edge(base, (slot_of(index),))
+        return
+    yield Edge(base, (ITEM,), (ITEM,))
+    for value in tracer.partial_origins(base):
+        yield Box(node, "list") if isinstance(value, Box) else node
+
+
+def _joined(tracer: Tracer, node: Node) -> Iterator[Feed]:
+    sides = node["left"], node["right"]
+    if any(side.kind in ("SimpleString", "FormattedString", "ConcatenatedString", "Integer") for side in sides):
+        yield node
+        return
+    boxed = [[isinstance(value, Box) for value in tracer.partial_origins(side)] for side in sides]
+    if any(map(any, boxed)):
+        slot = ITEM if node.text == "Add" else SAME
+        yield Box(node, "list" if node.text == "Add" else "dict")
+        yield from (Edge(side, (slot,), (slot,)) for side in sides)
+    if not any(map(all, boxed)):
+        yield node
+
+
+def _sequence(node: Node) -> Iterator[Feed]:
+    yield Box(node, "other" if node.kind == "Set" else "list")
+    fixed = node.kind == "Tuple" and all(element.kind != "StarredElement" for element in node.children)
+    for index, element in enumerate(node.children):
+        if element.kind == "StarredElement":
+            yield Edge(element["value"], (ITEM,), (ITEM,))
+        else:
+            yield Edge(element, (), (index if fixed else ITEM,))

@@ -1,0 +1,234 @@
+"""From an expression on to every place that its value reaches."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from migrator.index.module import variable_of
+from migrator.index.scopes import Variable, is_target
+from migrator.index.tree import Node
+from migrator.trace import calls, imports, objects
+from migrator.trace.functions import is_property, opaque_decorator, results, returned_by
+from migrator.trace.solver import query
+from migrator.trace.values import SAME, Box, Edge, How, Instance, Package, Slots, Unknown, Use, constant, overlap
+from migrator.trace.writes import receiver_of, writes_through
+
+if TYPE_CHECKING:
+    from migrator.trace.tracer import Tracer
+
+MOST_PLACES = 3000
+MOST_NESTING = 6
+_TOO_WIDE = "it is used in more files than we follow, or in one that does not parse"
+
+
+class Hop(NamedTuple):
+    to: Node
+    take: Slots = ()
+    put: Slots = ()
+
+
+class Leak(NamedTuple):
+    how: How
+    why: str
+
+
+_KEPT = Leak(How.MOVED, "")  # a variable or a return: no use in itself, even if nothing reads it
+
+
+@query
+def uses(tracer: Tracer, start: Node, within: Slots) -> Iterator[Use]:
+    return walk(tracer, start, within, lambda node: False)
+
+
+def walk(tracer: Tracer, start: Node, within: Slots, stops: Callable[[Node], bool]) -> Iterator[Use]:
+    """The uses of a value, without those at or beyond a node that `stops` claims."""
+    waiting = [(start, within)]
+    seen = set(waiting)
+    for node, inside in waiting:
+        if len(inside) > MOST_NESTING or len(seen) > MOST_PLACES:
+            yield Use(node, inside[:1], How.LOST, "it spreads further than we follow")
+            continue
+        if not inside and stops(node):
+            continue
+        steps = _steps(tracer, node)
+        for step in steps:
+            if isinstance(step, Leak):
+                yield Use(node, inside, step.how, step.why)
+                continue
+            yield Use(node, inside, How.OPENED if step.take else How.MOVED)
+            if (after := _through(step, inside)) is not None and (step.to, after) not in seen:
+                seen.add((step.to, after))
+                waiting.append((step.to, after))
+        if not steps and _is_final(tracer, node):
+            yield Use(node, inside, How.USED)
+
+
+def goes_only_to(tracer: Tracer, node: Node, places: list[Node]) -> bool:
+    return all(step == _KEPT or (isinstance(step, Hop) and step.to in places) for step in _steps(tracer, node))
+
+
+def _is_final(tracer: Tracer, node: Node) -> bool:
+    """Whether a node with no steps will stay so. That is in doubt while what it is handed to is being traced."""
+    return node.parent.kind not in ("Arg", "Attribute", "BinaryOperation", "AugAssign") or tracer.solver.settled()
+
+
+def _through(hop: Hop, inside: Slots) -> Slots | None:
+    if hop.take == (SAME,):
+        return inside or None
+    if len(hop.take) > len(inside) or not all(map(overlap, hop.take, inside)):
+        return None
+    return hop.put + inside[len(hop.take) :]
+
+
+@query
+def _steps(tracer: Tracer, node: Node) -> Iterator[Hop | Leak]:
+    stored = node["target"] if node.kind == "AugAssign" else node
+    is_store = stored is not node or (is_target(node) and not node.is_in("AugAssign", "target"))
+    if node.kind in ("Param", "FunctionDef", "ClassDef", "ImportAlias") or (is_store and stored.kind == "Name"):
+        yield _KEPT
+        yield from _bound(tracer, node, stored)
+    elif is_store and stored.kind == "Attribute":
+        yield _KEPT
+        yield from _set_on(tracer, node, stored)
+    elif is_store and stored.kind != "Subscript":
+        yield from _hops(tracer, node, node.children)
+    elif function := returned_by(node):
+        yield _KEPT
+        yield from _returned(tracer, node, function)
+    else:
+        yield from _written(tracer, node)
+        if not is_store:
+            yield from _passed(tracer, node)
+
+
+def _hops(tracer: Tracer, source: Node, candidates: list[Node]) -> Iterator[Hop]:
+    for node in candidates:
+        for feed in tracer.feeds(node):
+            if isinstance(feed, Edge) and feed.source is source:
+                yield Hop(node, feed.take, feed.put)
+
+
+def _bound(tracer: Tracer, source: Node, definition: Node) -> Iterator[Hop | Leak]:
+    variable = variable_of(definition)
+    yield from map(Hop, variable.reached_by(definition))
+    if variable.scope.kind == "Module":
+        yield from _exported(tracer, source, variable)
+    elif variable.scope.kind == "ClassDef":
+        yield from _field(tracer, Instance(variable.scope, exact=False), variable.name, source)
+    elif any(
+        read.is_in("Call", "func") for read in source.module.names.get("locals", []) if variable.scope.contains(read)
+    ):
+        yield Leak(How.SHOWN, "`locals()` may read it")
+
+
+def _exported(tracer: Tracer, source: Node, variable: Variable) -> Iterator[Hop | Leak]:
+    readers = imports.foreign_readers(tracer, variable.scope.module, variable.name)
+    if readers is None:
+        yield Leak(How.LOST, _TOO_WIDE)
+    yield from _hops(tracer, source, readers or [])
+    script = source.enclosing("If")
+    if objects.is_public(tracer, source, variable.name) and not (script and "__main__" in script["test"].code):
+        yield Leak(How.SHOWN, f"`{variable.name}` is public in a package that others install")
+
+
+def _field(tracer: Tracer, owner: Instance, name: str, source: Node) -> Iterator[Hop | Leak]:
+    readers = objects.field_readers(tracer, owner, name)
+    if readers is None:
+        yield Leak(How.LOST, _TOO_WIDE)
+    for reader in readers or ():
+        found = list(_hops(tracer, source, [reader]))
+        # An object that we lost track of may be this one.
+        yield from found or ([Hop(reader)] if reader in tracer.feeds(reader) else [])
+    if source.kind not in ("FunctionDef", "ClassDef") and (why := objects.why_field_escapes(tracer, owner, name)):
+        yield Leak(How.LOST, why)
+
+
+def _set_on(tracer: Tracer, source: Node, target: Node) -> Iterator[Hop | Leak]:
+    for owner in tracer.partial_origins(target["value"]):
+        if isinstance(owner, Node) and owner.kind == "ClassDef":
+            owner = Instance(owner, exact=False)
+        if isinstance(owner, Instance):
+            if any(node.kind == "FunctionDef" for node in objects.lookup(tracer, owner.cls, target.text)):
+                yield Leak(How.LOST, "it is handed to a property's setter")
+            yield from _field(tracer, owner, target.text, source)
+        elif isinstance(owner, Package) and (file := tracer.workspace.layout.file(owner.path)):
+            for module in tracer.workspace.modules([file]):
+                if variable := module.member(module.root, target.text):
+                    yield from map(Hop, variable.reads)
+                    yield from _exported(tracer, source, variable)
+                else:
+                    yield Leak(How.LOST, "it is stored on another module")
+        elif constant(owner) is not None:
+            yield Leak(How.LOST, "it is stored on an object that we cannot trace")
+
+
+def _returned(tracer: Tracer, source: Node, function: Node) -> Iterator[Hop | Leak]:
+    edges = [feed for feed in results(function, function) if isinstance(feed, Edge) and feed.source is source]
+    if is_property(tracer, function):
+        yield from _field(tracer, Instance(variable_of(function).scope, exact=False), function.text, source)
+        return
+    for caller in tracer.callers(function):
+        if isinstance(caller, Unknown):
+            yield Leak(How.LOST, f"it is returned, and {caller.why}")
+        elif caller.is_certain:
+            yield from _hops(tracer, source, [caller.call])
+        else:
+            yield from (Hop(caller.call, edge.take, edge.put) for edge in edges)
+
+
+def _written(tracer: Tracer, source: Node) -> Iterator[Hop | Leak]:
+    receiver = receiver_of(source)
+    edges = [edge for edge in writes_through(receiver) if edge.source is source] if receiver else []
+    for value in tracer.partial_origins(receiver) if receiver and edges else ():
+        if isinstance(value, Box):
+            yield from (Hop(value.node, edge.take, edge.put) for edge in edges)
+        elif source.is_in("AugAssign", "value") and isinstance(value, Node) and value.kind not in _MAY_BE_LISTS:
+            yield Leak(How.USED, "")
+        elif constant(value) is not None and not (isinstance(value, Instance) and source.parent.kind == "Arg"):
+            yield Leak(How.LOST, "it is put into a container that we cannot trace")
+
+
+_MAY_BE_LISTS = ("Call", "Attribute", "Subscript")
+
+
+def _passed(tracer: Tracer, source: Node) -> Iterator[Hop | Leak]:
+    parent = source.parent
+    if parent.is_in("Call", "args"):
+        yield from _argument(tracer, source, parent.parent)
+        return
+    candidates = (
+        [parent] if parent.kind not in _NO_VALUE and not (parent.kind == "Subscript" and _is_set(parent)) else []
+    )
+    if parent.kind in ("Assign", "NamedExpr", "For", "CompFor", "WithItem"):
+        candidates += parent.all("target") + parent.all("asname")
+    elif parent.kind in ("DictElement", "StarredDictElement", "StarredElement"):
+        candidates = [parent.parent]
+    elif parent.kind == "Attribute":
+        is_known = parent.is_in("Call", "func") and parent.text in _OPENERS
+        candidates = [parent.parent] if is_known else []
+    yield from _hops(tracer, source, candidates)
+
+
+def _is_set(subscript: Node) -> bool:
+    return is_target(subscript) and not subscript.is_in("AugAssign", "target")
+
+
+_NO_VALUE = ("Assign", "For", "CompFor", "WithItem", "Call", "Expr", "If", "FunctionDef", "ClassDef")
+_OPENERS = ("get", "setdefault", "pop", "popleft", "copy", "values", "items", "result")
+
+
+def _argument(tracer: Tracer, source: Node, call: Node) -> Iterator[Hop | Leak]:
+    callees = calls.invocations(tracer, call)
+    taken = list(_hops(tracer, source, [call]))
+    yield from taken
+    for callee in callees:
+        if isinstance(callee, calls.Invocation):
+            if opaque_decorator(tracer, callee.function):
+                yield Leak(How.LOST, f"`{callee.function.text}` has a decorator that we cannot read")
+            for parameter in callee.function.all("params"):
+                edges = callee.arguments(parameter)[0]
+                yield from (Hop(parameter, edge.take, edge.put) for edge in edges if edge.source is source)
+    is_known = [isinstance(callee, calls.Invocation | Instance) or constant(callee) is None for callee in callees]
+    if any(isinstance(callee, calls.Invocation) for callee in callees) and not all(is_known):
+        yield Leak(How.LOST, "the function that it is handed to may be one that we cannot read")

@@ -1,0 +1,121 @@
+"""What a function's own definition says: what it gives back, and what its decorators do to it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from migrator.index.module import variable_of
+from migrator.index.scopes import frame_of
+from migrator.index.tree import FUNCTIONS, Node
+from migrator.trace.values import ITEM, NONE, Box, Edge, Feed, Outside
+
+if TYPE_CHECKING:
+    from migrator.trace.tracer import Tracer
+
+_PROPERTIES = {"property", "functools.cached_property"}
+# These pass arguments and results through untouched.
+_TRANSPARENT = _PROPERTIES | {
+    "staticmethod", "classmethod", "abc.abstractmethod", "functools.cache", "functools.lru_cache", "functools.wraps",
+    "typing.final", "typing.overload", "typing.override", "typing_extensions.override", "pytest.fixture",
+    "tenacity.retry", "backoff.on_exception", "retry.retry", "retrying.retry", "stamina.retry",
+    "ratelimit.limits", "ratelimit.sleep_and_retry", "streamlit.cache_data", "streamlit.cache_resource",
+}  # fmt: skip
+
+
+def own_nodes(function: Node, *kinds: str) -> list[Node]:
+    return [node for node in function.module.exits.get(function, []) if node.kind in kinds]
+
+
+def results(function: Node, call: Node) -> Iterator[Feed]:
+    """What arrives at a call from the function's body."""
+    if function.kind == "Lambda":
+        yield Edge(function["body"])
+    elif yields := own_nodes(function, "Yield"):
+        yield Box(call, "other")
+        for value in (value for node in yields for value in node.children):
+            yield Edge(value["item"], (ITEM,), (ITEM,)) if value.kind == "From" else Edge(value, (), (ITEM,))
+    else:
+        yield from (Edge(node["value"]) if node.children else NONE for node in own_nodes(function, "Return"))
+        if falls_through(function.all("body")):
+            yield NONE
+
+
+def falls_through(block: list[Node]) -> bool:
+    """Whether control may run off the end of a block."""
+    if not block:
+        return True
+    last = block[-1]
+    if last.kind == "If":
+        return falls_through(last.all("body")) or falls_through(last.all("orelse"))
+    if last.kind == "Try":
+        branches = [last.all("orelse") or last.all("body"), *(handler.all("body") for handler in last.all("handlers"))]
+        return any(map(falls_through, branches))
+    return last.kind not in ("Return", "Raise", "Continue", "Break")
+
+
+def returned_by(node: Node) -> Node | None:
+    """The function that returns or yields this expression."""
+    if node.is_in("Lambda", "body"):
+        return node.parent
+    if node.parent.kind in ("Return", "Yield") or (node.parent.is_in("Yield", "value") and node.parent.kind == "From"):
+        return node.enclosing(*FUNCTIONS)
+    return None
+
+
+def decorator_names(function: Node) -> list[str]:
+    return [decorator.dotted for decorator in function.all("decorators")]
+
+
+def is_method(function: Node) -> bool:
+    return function.kind == "FunctionDef" and frame_of(function).kind == "ClassDef"
+
+
+def is_property(tracer: Tracer, function: Node) -> bool:
+    return any(name in _PROPERTIES for node in function.all("decorators") for name in tracer.outside_names(node))
+
+
+def opaque_decorator(tracer: Tracer, function: Node) -> Node | None:
+    """A decorator that may look at or change what goes into and out of the function."""
+    for decorator in function.all("decorators"):
+        is_made = decorator.kind == "Call"
+        for value in tracer.partial_origins(decorator["func"] if is_made else decorator):
+            if isinstance(value, Outside):
+                if value.name not in _TRANSPARENT or "_result" in decorator.code:
+                    return decorator
+            elif not (isinstance(value, Node) and value.kind == "FunctionDef" and _only_forwards(value, is_made)):
+                return decorator
+    return None
+
+
+def _only_forwards(decorator: Node, is_made: bool) -> bool:
+    """Whether a decorator of the project calls the function with its own arguments and returns the result unread."""
+    if is_made:
+        inner = [node for node in decorator.all("body") if node.kind == "FunctionDef"]
+        return len(inner) == 1 and _only_forwards(inner[0], is_made=False)
+    parameters = decorator.all("params")
+    if not parameters:
+        return False
+    for read in variable_of(parameters[0]).reads:
+        if read.is_in("Call", "func"):
+            if not _passes_through(read.parent):
+                return False
+        elif read.parent.kind == "Arg":
+            if not read.parent.parent["func"].dotted.endswith(("wraps", "iscoroutinefunction")):
+                return False
+        elif read.parent.kind != "Attribute":
+            return False
+    return True
+
+
+def _passes_through(call: Node) -> bool:
+    for argument in call.all("args"):
+        value = argument["value"]
+        if value.kind != "Name" or [node.kind for node in variable_of(value).definitions] != ["Param"]:
+            return False
+        if argument.mark and any(not read.parent.mark for read in variable_of(value).reads):
+            return False
+    result = call.parent if call.parent.kind == "Await" else call
+    if result.is_in("Assign", "value") and (target := result.parent["target"]).kind == "Name":
+        return all(read.parent.kind == "Return" for read in variable_of(target).reads)
+    return result.parent.kind == "Return"

@@ -1,0 +1,134 @@
+"""Names that cross modules."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from migrator.index.module import Module
+from migrator.index.scopes import is_target
+from migrator.index.tree import Node
+from migrator.trace.solver import query
+from migrator.trace.values import Edge, Feed, Outside, Package, Unknown
+from migrator.trace.writes import giver
+
+if TYPE_CHECKING:
+    from migrator.trace.tracer import Tracer
+
+
+def imported(tracer: Tracer, alias: Node) -> Iterator[Feed]:
+    name = alias["name"].dotted
+    if alias.parent.kind == "Import":
+        yield from modules_named(tracer, name if alias.get("asname") else name.partition(".")[0], alias.module.path)
+        return
+    for origin in _imported_from(tracer, alias.parent):
+        yield from member(tracer, origin, name, alias)
+
+
+def modules_named(tracer: Tracer, dotted: str, importer: Path) -> list[Package | Outside]:
+    layout = tracer.workspace.layout
+    first, *rest = dotted.split(".")
+    found = [top.joinpath(*rest) for top in layout.top_level(first, importer)]
+    return [*(Package(path) for path in found if layout.exists(path))] or [Outside(dotted)]
+
+
+def _imported_from(tracer: Tracer, statement: Node) -> list[Package | Outside]:
+    dotted = "".join(name.dotted for name in statement.all("module"))
+    if not statement.text:
+        return modules_named(tracer, dotted, statement.module.path)
+    parents = statement.module.path.parents
+    return [Package(parents[min(len(statement.text), len(parents)) - 1].joinpath(*dotted.split(".")))]
+
+
+def member(tracer: Tracer, origin: Package | Outside, name: str, asker: Node) -> Iterator[Feed]:
+    """What `origin.name` is."""
+    if isinstance(origin, Outside):
+        yield Outside(f"{origin.name}.{name}") if origin.name.count(".") < 8 else asker
+        return
+    layout = tracer.workspace.layout
+    file = layout.file(origin.path)
+    module = file and tracer.workspace.module(file)
+    found: list[Feed] = [Package(origin.path / name)] if layout.exists(origin.path / name) else []
+    if module:
+        found += [Edge(giver(node)) for node in _definitions(module, name) if node is not asker]
+        found += starred(tracer, module, name)
+        found += stored_from_outside(tracer, module, name)
+    if not file and not found and not asker.parent.text.startswith("."):
+        # A folder without `__init__.py` loses to an installed package of its name.
+        found.append(Outside(f"{origin.path.name}.{name}"))
+    yield from found or [Unknown(asker, "we cannot read the module that defines it")]
+
+
+def _definitions(module: Module, name: str) -> list[Node]:
+    variable = module.member(module.root, name)
+    return variable.definitions if variable else []
+
+
+@query
+def starred(tracer: Tracer, module: Module, name: str) -> Iterator[Feed]:
+    """What `from ... import *` may bind to a name."""
+    for star in (node for node in module.imports if node.kind == "ImportStar"):
+        for origin in _imported_from(tracer, star.parent):
+            if isinstance(origin, Outside):
+                if origin.name == "openai" and name.endswith("OpenAI"):
+                    yield Outside(f"openai.{name}")
+            elif (file := tracer.workspace.layout.file(origin.path)) and file in tracer.workspace.holding(name, file):
+                for other in tracer.workspace.modules([file]):
+                    yield from (Edge(giver(node)) for node in _definitions(other, name))
+                    yield from starred(tracer, other, name)
+
+
+def _import_name(module: Module) -> str:
+    return module.path.parent.name if module.path.name == "__init__.py" else module.path.stem
+
+
+def _importers(tracer: Tracer, module: Module, name: str, pattern: str) -> list[Path]:
+    """The files that match a pattern around a name and may import the module."""
+    stem = _import_name(module)
+    if module.source.is_notebook or not stem.isidentifier():
+        return []
+    workspace = tracer.workspace
+    naming = set(workspace.holding(stem, module.path))
+    inside = module.path.parent if module.path.name == "__init__.py" else None
+    imports = re.compile(rf"\b(?:from|import)\s[^\r\n(]*(?:\([^)]*)?\b{stem}\b|import_module|__import__")
+    return [
+        path
+        for path in workspace.holding(name, module.path)
+        if (path in naming or (inside and path.is_relative_to(inside)))
+        and re.search(pattern, code := workspace.code(path))
+        and (imports.search(code) or (inside and re.search(r"\bfrom\s+\.+\s*import\b", code)))
+    ]
+
+
+@query
+def stored_from_outside(tracer: Tracer, module: Module, name: str) -> Iterator[Feed]:
+    """Assignments such as `settings.BASE_URL = ...` in other files."""
+    if all(node.kind != "Name" for node in _definitions(module, name)):
+        return
+    for other in tracer.workspace.modules(_importers(tracer, module, name, rf"\.{name}\s*[+|]?=(?!=)")):
+        for store in filter(is_target, other.attributes.get(name, [])):
+            for owner in tracer.partial_origins(store["value"]):
+                if isinstance(owner, Package) and tracer.workspace.layout.file(owner.path) == module.path:
+                    yield Edge(giver(store))
+
+
+def foreign_readers(tracer: Tracer, module: Module, name: str) -> list[Node] | None:
+    """The nodes of other files that may read a module's global; None if we cannot look at them all."""
+    pattern = rf"\.{name}\b|\bimport\s[^\r\n(]*(?:\([^)]*)?\b{name}\b|\\\r?\n\s*{name}\b|\bimport\s*\*"
+    others = tracer.workspace.readable(_importers(tracer, module, name, pattern))
+    if others is None:
+        return None
+    found = []
+    for other in others:
+        found += [alias for alias in other.imports if alias.kind == "ImportAlias" and alias["name"].dotted == name]
+        found += other.attributes.get(name, [])
+        if any(node.kind == "ImportStar" for node in other.imports):
+            found += [node for node in other.names.get(name, []) if node.kind == "Name" and node in _reads(other, name)]
+    return found
+
+
+def _reads(module: Module, name: str) -> list[Node]:
+    variable = module.member(module.root, name)
+    return variable.reads if variable else []

@@ -1,0 +1,137 @@
+"""How a project's files are arranged: what an import means, and what is published."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections import defaultdict
+from functools import cached_property
+from pathlib import Path
+
+from migrator.discover.project import Project
+from migrator.source import SourceError
+
+# Projects name their own wrappers after these, but a bare import still means the real thing.
+_NEVER_LOCAL = sys.stdlib_module_names | {"openai", "anthropic", "groq", "litellm", "instructor", "pydantic"}
+_TESTS = re.compile(r"(^|/)(tests?/|testing/|test_[^/]*$|[^/]*_test\.py$|tests\.py$|conftest\.py$)")
+
+
+class Layout:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self._linked: dict[Path, list[Path]] = {}
+
+    @cached_property
+    def _files(self) -> dict[str, Path]:
+        """Each module's file, by its path without `.py` or `/__init__.py`."""
+        named = ((path.as_posix(), path) for path in self.project.files)
+        return {name[:-3].removesuffix("/__init__"): path for name, path in named if name.endswith(".py")}
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        folders: set[str] = set()
+        for name in self._files:
+            while (name := name.rpartition("/")[0]) and name not in folders:
+                folders.add(name)
+        return folders
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for name in self._files:
+            found[name.rpartition("/")[2]].append(name)
+        return found
+
+    def file(self, package: Path) -> Path | None:
+        return self._files.get(package.as_posix())
+
+    def exists(self, package: Path) -> bool:
+        return package.as_posix() in self._files or package.as_posix() in self._folders
+
+    def is_package(self, folder: Path) -> bool:
+        file = self.file(folder)
+        return file is not None and file.name == "__init__.py"
+
+    def is_test(self, path: Path) -> bool:
+        return bool(_TESTS.search(path.as_posix().removeprefix(self.project.root.as_posix())))
+
+    def top_level(self, name: str, importer: Path) -> list[Path]:
+        """What `import name` may mean in a file; nothing if it is no module of the project."""
+        if name in _NEVER_LOCAL:
+            return []
+        above = [folder for folder in importer.parents if folder.is_relative_to(self.project.root)]
+        roots = [root for folder in above for root in (folder, folder / "src")]
+        # A package's own folder is on the path only when one of its files is run as a script.
+        near = [root / name for root in sorted(roots, key=self.is_package) if self.file(root / name) != importer]
+        if self.project.root.name == name:
+            near.append(self.project.root)
+        if found := [path for path in near if self.file(path)] or [path for path in near if self.exists(path)]:
+            return found[:1]
+        # Anything else can be reached through `sys.path` or an install.
+        far = map(Path, self._by_name.get(name, []))
+        return [path for path in far if not self.is_package(path.parent) and self.file(path) != importer]
+
+    @cached_property
+    def _distributions(self) -> set[Path]:
+        return {
+            manifest.parent.parent if manifest.name == "METADATA" else manifest.parent
+            for manifest in self.project.manifests
+            if manifest.name in ("METADATA", "setup.py")
+            or (manifest.name == "pyproject.toml" and self._builds(manifest))
+        }
+
+    def _builds(self, manifest: Path) -> bool:
+        try:
+            data = self.project.read(manifest)
+        except SourceError:
+            return True
+        return b"[build-system]" in data and not re.search(rb"(?m)^package(-mode)?\s*=\s*false", data)
+
+    def distribution(self, path: Path) -> Path | None:
+        """The folder from which the file's distribution is built."""
+        return self._owners.get(path)
+
+    @cached_property
+    def _owners(self) -> dict[Path, Path]:
+        folders = {folder.as_posix(): folder for folder in self._distributions}
+        owners = {}
+        for path in self.project.files if folders else ():
+            name = path.as_posix()
+            while (name := name.rpartition("/")[0]) and name not in folders:
+                pass
+            if name:
+                owners[path] = folders[name]
+        return owners
+
+    def is_published(self, path: Path) -> bool:
+        """Whether other people's code may import the file."""
+        return self.distribution(path) is not None and self.is_package(path.parent) and not self.is_test(path)
+
+    def linked_to(self, distribution: Path | None) -> list[Path]:
+        """A distribution's own files, loose files, and those of the distributions that it names or that name it."""
+        if distribution is None or len(self._distributions) == 1:
+            return self.project.files
+        if distribution not in self._linked:
+            near = {distribution, None}
+            near |= {d for d in self._distributions if self._depends(d, distribution) or self._depends(distribution, d)}
+            self._linked[distribution] = [path for path in self.project.files if self.distribution(path) in near]
+        return self._linked[distribution]
+
+    def _depends(self, user: Path, used: Path) -> bool:
+        # A built wheel lists all that it needs. Source trees of one repository may use each other undeclared.
+        if user not in self._wheels or used not in self._wheels:
+            return True
+        return self._wheels[used][0] in self._wheels[user][1]
+
+    @cached_property
+    def _wheels(self) -> dict[Path, tuple[str, set[str]]]:
+        """The name and the requirements of each unpacked wheel."""
+        wheels = {}
+        for manifest in (path for path in self.project.manifests if path.name == "METADATA"):
+            try:
+                header = self.project.read(manifest).decode(errors="replace").lower().replace("_", "-")
+            except SourceError:
+                continue
+            for name in re.findall(r"(?m)^name: *(\S+)", header)[:1]:
+                wheels[manifest.parent.parent] = name, set(re.findall(r"(?m)^requires-dist: *([\w.-]+)", header))
+        return wheels

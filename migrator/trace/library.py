@@ -1,0 +1,113 @@
+"""What builtins and well-known libraries do with the values that they are given."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from migrator.index.tree import Node
+from migrator.trace.values import ANY, ITEM, NONE, SAME, Box, Edge, Feed, How, Use
+from migrator.trace.writes import keyword_edges, slot_of
+
+if TYPE_CHECKING:
+    from migrator.trace.tracer import Tracer
+
+_PASS_ON = {
+    "asyncio.create_task", "asyncio.ensure_future", "asyncio.run", "asyncio.shield", "asyncio.wait_for",
+    "asyncio.as_completed", "concurrent.futures.as_completed", "tqdm.tqdm", "tqdm.auto.tqdm", "iter", "aiter",
+}  # fmt: skip
+_ONLY_READ = re.compile(
+    r"(len|print|str|repr|bool|isinstance|type|any|all|sum|min|max|hash|id|format|hasattr)$"
+    r"|(json|yaml|pickle|pprint|logging|tiktoken|rich)\."
+)
+_READING_METHODS = {
+    "debug", "info", "warning", "error", "exception", "critical", "log", "format", "join", "index", "count",
+    "create", "acreate", "parse", "stream",
+}  # fmt: skip
+_CONTAINER_METHODS = {
+    "append", "appendleft", "add", "insert", "extend", "extendleft", "setdefault", "update", "copy", "get", "pop",
+    "popleft", "items", "keys", "values", "clear", "remove", "reverse", "sort", "index", "count",
+}  # fmt: skip
+# The SDK's TypedDicts, which build plain dicts.
+TYPED_DICT = re.compile(r"openai\.types\.[\w.]*Param$|openai\.types\.shared_params\.")
+
+
+def function_result(tracer: Tracer, call: Node, name: str) -> Iterator[Feed]:
+    """What a call to a function from outside the project gives."""
+    arguments = call.positional
+    starred = [argument["value"] for argument in call.all("args") if argument.mark == "*"]
+    match name, arguments:
+        case _, [first, *_] if name in _PASS_ON:
+            yield Edge(first)
+        case "typing.cast" | "typing_extensions.cast", [_, value]:
+            yield Edge(value)
+        case "list" | "tuple" | "sorted" | "reversed" | "collections.deque", _ if not starred:
+            yield Box(call, "other" if name in ("reversed", "collections.deque") else "list")
+            yield from (Edge(source, (ITEM,), (ITEM,)) for source in arguments[:1])
+        case _ if not starred and (name == "dict" or TYPED_DICT.match(name)):
+            yield from (Box(call, "dict"), *keyword_edges(call))
+        case "copy.copy" | "copy.deepcopy", [source]:
+            yield from _copy(tracer, call, source)
+        case "enumerate", [source, *_]:
+            yield from (Box(call, "other"), Edge(source, (ITEM,), (ITEM, 1)), Edge(call["func"], (), (ITEM, 0)))
+        case "zip", _ if not starred:
+            yield Box(call, "other")
+            yield from (Edge(source, (ITEM,), (ITEM, index)) for index, source in enumerate(arguments))
+        case "asyncio.gather" | "tqdm.asyncio.tqdm_asyncio.gather", _:
+            yield Box(call, "list")
+            yield from (Edge(source, (), (ITEM if starred else index,)) for index, source in enumerate(arguments))
+            yield from (Edge(source, (ITEM,), (ITEM,)) for source in starred)
+        case "next" | "anext", [source, *default]:
+            yield from (Edge(source, (ITEM,)), *map(Edge, default))
+        case "os.getenv" | "os.environ.get" | "getattr", _:
+            default = arguments[2:] if name == "getattr" else [*arguments[1:], *filter(None, [call.keyword("default")])]
+            yield from (call, *map(Edge, default))
+        case _:
+            yield call
+
+
+def method_result(tracer: Tracer, call: Node, method: Node) -> Iterator[Feed]:
+    """What a call gives whose receiver is a container, a future, or something that we cannot see into."""
+    receiver = method["value"]
+    match method.text, call.positional:
+        case "get" | "setdefault" | "pop", [key, *default] if len(default) < 2:
+            yield Edge(receiver, (slot_of(key),))
+            yield from map(Edge, default) if default or method.text == "pop" else [NONE]
+        case "pop" | "popleft", []:
+            yield Edge(receiver, (ITEM,))
+        case "copy", [] if not call.all("args"):
+            yield from _copy(tracer, call, receiver)
+        case "values", []:
+            yield from (Box(call, "other"), Edge(receiver, (ANY,), (ITEM,)))
+        case "items", []:
+            yield from (Box(call, "other"), Edge(receiver, (ANY,), (ITEM, 1)), Edge(method, (), (ITEM, 0)))
+        case "result", _:
+            yield Edge(receiver)  # a future stands for its value
+        case "run_until_complete" | "create_task", [awaitable]:
+            yield Edge(awaitable)
+        case _:
+            yield call
+
+
+def _copy(tracer: Tracer, call: Node, source: Node) -> Iterator[Feed]:
+    yield Edge(source, (SAME,), (SAME,))
+    for value in tracer.partial_origins(source):
+        yield Box(call, value.kind) if isinstance(value, Box) and value.kind != "row" else call
+
+
+def may_change(tracer: Tracer, use: Use) -> bool:
+    """Whether code that we cannot read may change a container at this use."""
+    node, parent = use.node, use.node.parent
+    if use.how is not How.USED:
+        return use.how is How.LOST
+    if parent.kind == "Attribute":
+        return parent.text not in _CONTAINER_METHODS or not parent.is_in("Call", "func")
+    if not parent.is_in("Call", "args"):
+        return node.is_in("Match", "subject") or parent.kind in ("Yield", "From")
+    if parent.mark and not use.within:  # `*` and `**` hand over a copy
+        return False
+    function = parent.parent["func"]
+    if function.kind == "Attribute" and function.text in _READING_METHODS:
+        return False
+    return not any(map(_ONLY_READ.match, tracer.outside_names(function))) and bool(tracer.partial_origins(function))

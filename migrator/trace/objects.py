@@ -1,0 +1,218 @@
+"""Classes and their instances. Fields are traced by class and name, not by object."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from migrator.index.module import Module
+from migrator.index.scopes import is_target, scope_of
+from migrator.index.tree import NOT_CONSTANT, Node
+from migrator.trace import imports
+from migrator.trace.functions import is_property, results
+from migrator.trace.solver import query
+from migrator.trace.values import Box, Edge, Feed, Instance, Outside, Package, Unknown, Value, constant
+from migrator.trace.writes import giver
+
+if TYPE_CHECKING:
+    from migrator.trace.tracer import Tracer
+
+_PLAIN_BASES = {"object", "abc.ABC", "typing.Generic", "typing.Protocol", "typing_extensions.Protocol"}
+_REFLECTION = re.compile(r"__dict__|\bvars\(|pickle\b|\basdict\b|__getstate__")
+
+
+def _base_values(tracer: Tracer, cls: Node) -> list[Value]:
+    written = (base["value"] for base in cls.all("bases"))
+    return [v for base in written for v in tracer.partial_origins(base["value"] if base.kind == "Subscript" else base)]
+
+
+def _is_class(value: Value) -> bool:
+    return isinstance(value, Node) and value.kind == "ClassDef"
+
+
+def _bases(tracer: Tracer, cls: Node) -> list[Node]:
+    return [base for base in _base_values(tracer, cls) if isinstance(base, Node) and _is_class(base)]
+
+
+@query
+def lineage(tracer: Tracer, cls: Node) -> Iterator[Node]:
+    """A class and its ancestors in the project, nearest first."""
+    yield cls
+    for base in _bases(tracer, cls):
+        yield from lineage(tracer, base)
+
+
+@query
+def descendants(tracer: Tracer, cls: Node) -> Iterator[Node]:
+    """A class and its subclasses."""
+    yield cls
+    pattern = rf"\bclass\s+\w+[^:(]*\([^:]*\b{cls.text}\b|\b{cls.text}\s+as\b"
+    for module in tracer.workspace.modules(tracer.workspace.matching(cls.text, pattern, cls.module.path)):
+        for other in module.classes:
+            if cls in _bases(tracer, other):
+                yield from descendants(tracer, other)
+
+
+def outside_bases(tracer: Tracer, cls: Node) -> list[Value]:
+    """The ancestors that we cannot read, and which may therefore call the class's methods or read its fields."""
+    values = (base for ancestor in lineage(tracer, cls) for base in _base_values(tracer, ancestor))
+    return [v for v in values if not _is_class(v) and not (isinstance(v, Outside) and v.name in _PLAIN_BASES)]
+
+
+def is_record(tracer: Tracer, cls: Node) -> bool:
+    """Whether fields may be filled and shown by generated code, as in a dataclass or a pydantic model."""
+    declares = any(node.kind == "Assign" and node.get("annotation") for node in cls.all("body"))
+    return declares and bool(cls.all("decorators") or outside_bases(tracer, cls))
+
+
+def _classes(tracer: Tracer, owner: Instance) -> list[Node]:
+    return [owner.cls] if owner.exact else descendants(tracer, owner.cls)
+
+
+def family(tracer: Tracer, owner: Instance) -> list[Node]:
+    """Every class whose methods may run on the instance."""
+    return list(dict.fromkeys(found for cls in _classes(tracer, owner) for found in lineage(tracer, cls)))
+
+
+def declared(cls: Node, name: str) -> list[Node]:
+    variable = cls.module.member(cls, name)
+    return variable.definitions if variable else []
+
+
+def lookup(tracer: Tracer, cls: Node, name: str) -> list[Node]:
+    """The definitions that `cls.name` may find. With several bases, each one's."""
+    nearest = [ancestor for ancestor in lineage(tracer, cls) if declared(ancestor, name)]
+    hidden = {above for ancestor in nearest for above in lineage(tracer, ancestor) if above is not ancestor}
+    return [node for ancestor in nearest if ancestor not in hidden for node in declared(ancestor, name)]
+
+
+def mentions(tracer: Tracer, owner: Instance, name: str, *, stores: bool) -> list[Node] | None:
+    """The `.name` nodes that may belong to an instance; None if we cannot look at them all."""
+    workspace, home = tracer.workspace, owner.cls.module
+    pattern = rf"\.{name}\b(?<!\bself\.{name})" + (r"\s*(?:[+|]?=(?!=)|:[^=\r\n]+=)" if stores else "")
+    elsewhere = [] if name.startswith("__") else workspace.readable(workspace.matching(name, pattern, home.path))
+    if elsewhere is None:
+        return None
+    modules = dict.fromkeys([*(cls.module for cls in family(tracer, owner)), *elsewhere])
+    return [
+        node
+        for module in modules
+        for node in module.attributes.get(name, [])
+        if (is_target(node) if stores else not is_target(node) or giver(node) is not node)
+    ]
+
+
+def may_be(tracer: Tracer, value: Value, owner: Instance) -> bool:
+    """Whether a value may be that instance, or its class."""
+    if isinstance(value, Node) and _is_class(value):
+        value = Instance(value, exact=False)
+    if isinstance(value, Instance):
+        return not set(_classes(tracer, value)).isdisjoint(_classes(tracer, owner))
+    if isinstance(value, Box | Package | Outside) or constant(value) is not NOT_CONSTANT:
+        return False
+    if isinstance(value, Node) and value.kind == "Call":
+        makers = tracer.partial_origins(value["func"])
+        return not all(isinstance(maker, Outside) and _makes_its_own(maker.name) for maker in makers)
+    return not isinstance(value, Node) or value.kind in ("Attribute", "Subscript")
+
+
+def _makes_its_own(function: str) -> bool:
+    return function.rpartition(".")[2][:1].isupper() or function.startswith(("re.", "logging.", "open", "str"))
+
+
+def attribute(tracer: Tracer, node: Node, base: Node, name: str) -> Iterator[Feed]:
+    """What `base.name` is."""
+    if base.kind == "Call" and base["func"].dotted == "super" and (cls := node.enclosing("ClassDef")):
+        for parent in _bases(tracer, cls):
+            yield from _definitions(tracer, lookup(tracer, parent, name))
+        if outside_bases(tracer, cls) or not _bases(tracer, cls):
+            yield node
+        return
+    for value in tracer.partial_origins(base):
+        if isinstance(value, Package | Outside):
+            yield from imports.member(tracer, value, name, node) if constant(value) is not None else ()
+        elif isinstance(value, Instance):
+            yield from _field(tracer, value, name) or ([node] if tracer.solver.settled() else [])
+        elif isinstance(value, Node) and _is_class(value):
+            yield from _field(tracer, Instance(value, exact=base.dotted != "cls"), name) or [node]
+        elif constant(value) is not None:
+            yield node
+
+
+def _definitions(tracer: Tracer, definitions: list[Node]) -> Iterator[Feed]:
+    for node in definitions:
+        if node.kind != "FunctionDef":
+            yield Edge(giver(node))
+        elif is_property(tracer, node):
+            yield from results(node, node)
+        elif not any(decorator.dotted.endswith((".setter", ".deleter")) for decorator in node.all("decorators")):
+            yield Edge(node)
+
+
+@query
+def _field(tracer: Tracer, owner: Instance, name: str) -> Iterator[Feed]:
+    found = [node for cls in _classes(tracer, owner) for node in lookup(tracer, cls, name)]
+    yield from _definitions(tracer, found)
+    if found and all(node.kind == "FunctionDef" for node in found):
+        return
+    for cls in family(tracer, owner):
+        if (variable := cls.module.member(cls, name)) and variable.annotations and is_record(tracer, cls):
+            yield from _constructed(tracer, cls, name, variable.annotations[0].parent["target"])
+    stores = mentions(tracer, owner, name, stores=True)
+    if stores is None or any(_set_by_name(cls.module, name) for cls in family(tracer, owner)):
+        yield Unknown(owner.cls, f"we cannot find all that sets `.{name}`")
+    for store in stores or ():
+        if any(may_be(tracer, value, owner) for value in tracer.partial_origins(store["value"])):
+            yield Edge(giver(store))
+
+
+def _set_by_name(module: Module, name: str) -> bool:
+    """Whether `setattr` may set the field."""
+    calls = (node.parent for node in module.names.get("setattr", []) if node.is_in("Call", "func"))
+    return any(len(call.positional) < 2 or call.positional[1].string in (None, name) for call in calls)
+
+
+def _constructed(tracer: Tracer, cls: Node, name: str, declaration: Node) -> Iterator[Feed]:
+    """A record's field: what its constructor is given. Validation or the environment may give anything else."""
+    yield Unknown(declaration, "it is a field that is filled when the object is built")
+    for use in tracer.uses(cls):
+        if use.node.is_in("Call", "func") and (given := use.node.parent.keyword(name)):
+            yield from tracer.partial_origins(given)
+
+
+def field_readers(tracer: Tracer, owner: Instance, name: str) -> list[Node] | None:
+    found = mentions(tracer, owner, name, stores=False)
+    if found is None or tracer.workspace.matching(name, rf"attr\([^()]*[\"']{name}[\"']", owner.cls.module.path):
+        return None
+    return [node for node in found if any(may_be(tracer, v, owner) for v in _receivers(tracer, node))]
+
+
+def _receivers(tracer: Tracer, attribute: Node) -> list[Value]:
+    base = attribute["value"]
+    if base.kind == "Call" and base["func"].dotted == "super" and (cls := attribute.enclosing("ClassDef")):
+        return [Instance(cls, exact=False)]
+    return tracer.partial_origins(base)
+
+
+def why_field_escapes(tracer: Tracer, owner: Instance, name: str) -> str:
+    """Why code that we cannot see may get at a field; empty if none can."""
+    workspace, cls = tracer.workspace, owner.cls
+    if is_public(tracer, cls) and not name.startswith("_"):
+        return f"`.{name}` is public in a package that others install"
+    if any(is_record(tracer, member) for member in family(tracer, owner)):
+        return f"`{cls.text}` is a record, whose fields are shown and saved whole"
+    if any(_REFLECTION.search(workspace.code(path)) for path in workspace.holding(cls.text, cls.module.path)):
+        return f"the fields of `{cls.text}` may be saved or read by name"
+    return ""
+
+
+def is_public(tracer: Tracer, definition: Node, name: str | None = None) -> bool:
+    """Whether the users of a published package may use a definition."""
+    name = name or definition.text
+    if name.startswith("_") and not name.endswith("__"):
+        return False
+    scope = scope_of(definition)
+    if scope.kind == "ClassDef":
+        return is_public(tracer, scope)
+    return scope.kind == "Module" and tracer.workspace.layout.is_published(definition.module.path)

@@ -1,0 +1,65 @@
+"""The two questions that everything else asks: where does this come from, and where does it go?"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from migrator.index.tree import NOT_CONSTANT, Node
+from migrator.trace import backward, calls, feeds, forward
+from migrator.trace.solver import Solver
+from migrator.trace.values import Box, Edge, Feed, Outside, Slot, Slots, Unknown, Use, Value, constant
+from migrator.trace.workspace import Workspace
+
+
+class Tracer:
+    """The modules of this package call one another through here, since each needs most of the others."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.solver = Solver()
+
+    def feeds(self, node: Node) -> list[Feed]:
+        """One step back: the values that a node makes, and the edges by which others arrive at it."""
+        return feeds.feeds(self, node)
+
+    def partial_origins(self, node: Node) -> list[Value]:
+        """Like `origins`, for use inside a trace, where an empty answer may only be unfinished."""
+        return backward.origins(self, node)
+
+    def origins(self, node: Node) -> list[Value]:
+        """Every value that an expression may have."""
+        return backward.origins(self, node) or [Unknown(node, "we cannot tell where it comes from")]
+
+    def contents(self, box: Box, slot: Slot) -> list[Value]:
+        """Every value that a container may hold in a slot."""
+        return backward.contents(self, box, slot)
+
+    def uses(self, node: Node, within: Slots = ()) -> list[Use]:
+        """Every place that an expression's value reaches or, with `within`, that something inside it does."""
+        return forward.uses(self, node, within)
+
+    def walk(self, node: Node, within: Slots, stops: Callable[[Node], bool]) -> list[Use]:
+        return list(dict.fromkeys(forward.walk(self, node, within, stops)))
+
+    def is_read_only_by(self, definition: Node, reads: list[Node]) -> bool:
+        """Whether no other file, and no code that we cannot see, reads what a name is bound to."""
+        return forward.goes_only_to(self, definition, reads)
+
+    def edges_into(self, box: Box) -> list[Edge | Unknown]:
+        return backward.edges_into(self, box)
+
+    def callers(self, function: Node) -> list[calls.Invocation | Unknown]:
+        return calls.callers(self, function)
+
+    def outside_names(self, node: Node) -> list[str]:
+        """The names from other distributions that an expression may mean, such as `json.dumps`."""
+        return [value.name for value in self.partial_origins(node) if isinstance(value, Outside)]
+
+    def constants(self, node: Node) -> list[Any]:
+        """The constants that an expression may be; NOT_CONSTANT stands for any other value."""
+        return [constant(value) for value in self.origins(node)]
+
+    def only_constant(self, node: Node) -> Any:
+        first, *rest = self.constants(node)
+        return first if all(other == first for other in rest) else NOT_CONSTANT

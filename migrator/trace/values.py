@@ -1,0 +1,131 @@
+"""The terms of a trace.
+
+A value is usually the node that makes it: a literal, a definition, or an expression that we cannot see into,
+such as a call to a library. The classes here are the values that need more than a node.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any, Final, Literal, NamedTuple
+
+from migrator.index.tree import NOT_CONSTANT, Node
+
+
+class Wild(Enum):
+    ITEM = auto()  # some element of a sequence
+    ANY = auto()  # under a key or an index that is known only at run time
+    SAME = auto()  # in a copy: whichever slot it was in
+
+
+Slot = Wild | int | str
+Slots = tuple[Slot, ...]
+ITEM: Final = Wild.ITEM
+ANY: Final = Wild.ANY
+SAME: Final = Wild.SAME
+
+
+def overlap(one: Slot, other: Slot) -> bool:
+    if ANY in (one, other) or one == other:
+        return True
+    return ITEM in (one, other) and not isinstance(one, str) and not isinstance(other, str)
+
+
+@dataclass(frozen=True, slots=True)
+class Box:
+    """A container that the project builds.
+
+    `other` is an iterable that is no list or tuple. A `row` is one of the tuples that `zip` and its kin yield.
+    """
+
+    node: Node
+    kind: Literal["list", "dict", "other", "row"]
+
+
+@dataclass(frozen=True, slots=True)
+class Instance:
+    cls: Node
+    exact: bool  # `self` may be an instance of a subclass
+
+
+@dataclass(frozen=True, slots=True)
+class Package:
+    """A module or package of the project, by its path without a suffix."""
+
+    path: Path
+
+
+@dataclass(frozen=True, slots=True)
+class Outside:
+    """A name from another distribution, or a builtin: `openai.OpenAI`, `len`."""
+
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Element:
+    """An element of an iterable that we cannot see into."""
+
+    of: Node
+
+
+@dataclass(frozen=True, slots=True)
+class Unknown:
+    node: Node
+    why: str
+
+
+Value = Node | Box | Instance | Package | Outside | Element | Unknown
+NONE: Final = Outside("None")
+
+
+def constant(value: Value) -> Any:
+    if isinstance(value, Node):
+        return value.constant
+    return None if value == NONE else NOT_CONSTANT
+
+
+def node_of(value: Value) -> Node | None:
+    if isinstance(value, Box | Unknown):
+        return value.node
+    if isinstance(value, Element):
+        return value.of
+    if isinstance(value, Instance):
+        return value.cls
+    return value if isinstance(value, Node) else None
+
+
+def position(node: Node) -> tuple[Path, int, int]:
+    """A sort key, so that results never depend on the order of a set."""
+    return node.module.path, node.start, -node.end
+
+
+@dataclass(frozen=True, slots=True)
+class Edge:
+    """What `source` holds at `take` arrives at `put`. With neither, the value just moves."""
+
+    source: Node
+    take: Slots = ()
+    put: Slots = ()
+
+
+Feed = Edge | Value
+
+
+class How(Enum):
+    MOVED = auto()  # it flows on as it is
+    OPENED = auto()  # something is taken out of it
+    USED = auto()  # the code around it decides what happens
+    SHOWN = auto()  # code that we cannot see may read it
+    LOST = auto()  # code that we cannot see may read or change it
+
+
+class Use(NamedTuple):
+    """A place that a value reaches: `node` evaluates to it or, with `within`, to a container that holds it."""
+
+    node: Node
+    within: Slots
+    how: How
+    why: str = ""

@@ -1,0 +1,80 @@
+from migrator.adapters.runtime.mapping import UNCHANGED
+from migrator.api.sites import Api
+from migrator.edit.build import replace
+from migrator.rule import Example, Follow, Hold, Keep, Request, Requires, Rewrite, Rule, Setting, Shape, Steps
+
+rule = Rule(
+    "RM101",
+    "chat-call",
+    "A call to Chat Completions",
+    """
+    Newer models take tools only through the Responses API. `fix` moves the call together with all that flows
+    into and out of it. If any part cannot move, it leaves all of them, and names the line that is in the way.
+    """,
+    Example(
+        """
+        completion = client.chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": "Hi"}])
+        print(completion.choices[0].message.content)
+        """,
+    ),
+)
+
+_MODULE_CLIENT_SDK = "1.66.3"
+_KEYWORD_SDKS = {
+    "service_tier": "1.75.0",
+    "top_logprobs": "1.92.0",
+    "prompt_cache_key": "1.98.0",
+    "safety_identifier": "1.98.0",
+    "prompt_cache_retention": "2.8.0",
+    "moderation": "2.41.0",
+    "prompt_cache_options": "2.45.0",
+}
+_HELPERS_CAUGHT_UP = "1.103.0"  # until then `parse` and `stream` lacked some keywords of `create`
+
+
+@rule.checks_call
+def has_a_counterpart(request: Request) -> Steps:
+    site = request.site
+    if site.api is not Api.CHAT:
+        return
+    if site.method is site.resource or site.resource["value"] is site.client:
+        yield Hold(site.resource, "We lose track of this part of the client.", "Write `client.chat.completions` out.")
+    elif request.method not in ("create", "parse", "stream"):
+        reason = f"`{request.method}` works on stored completions, which Responses cannot reach."
+        yield Hold(site.method, reason, "Keep it, with a `# migrate-ignore` comment.")
+    elif site.accessor and (request.method != "create" or request.streams is not False):
+        yield Hold(site.method, "The raw body of this call has another format in Responses.", "Migrate it by hand.")
+    elif not site.call:
+        yield Hold(site.method, "The method is passed on as a value.", "Pass --bridge, or call it here.", True)
+    elif request.streams is None:
+        node = request.entries.named("stream")[0].holder
+        yield Hold(node, "Whether it streams is decided at run time.", "Pass --bridge, or make two calls of it.", True)
+
+
+@rule.rewrites_call
+def call(request: Request) -> Steps:
+    site = request.site
+    if site.api is Api.CHAT:
+        moves_accessor = any(node.text == site.accessor for node in site.resource.walk() if node.end > site.client.hi)
+        edit = replace(
+            site.resource, site.client, ".responses", f".{site.accessor}" * (moves_accessor and bool(site.accessor))
+        )
+        floor = _MODULE_CLIENT_SDK if any(client.name == "openai" for client in request.clients) else ""
+        yield Rewrite(request.node, "", [edit], f"call `responses.{request.method}`", floor)
+    for other in site.shares_resource:
+        yield Requires(other, other, "This call reaches `completions` through the same name, and cannot move.")
+    if site.accessor:
+        yield Follow(request.node, Shape.RAW)
+    elif request.method == "stream":
+        yield Follow(request.node, Shape.HELPER_STREAM)
+    else:
+        yield Follow(request.node, Shape.STREAM if request.streams else Shape.COMPLETION)
+
+
+@rule.setting(*UNCHANGED)
+def same_keyword(setting: Setting) -> Steps:
+    if floor := _KEYWORD_SDKS.get(setting.key):
+        lags = setting.request.method != "create" and floor.startswith("1.")
+        yield Rewrite(setting.node, "", [], floor=_HELPERS_CAUGHT_UP if lags else floor)
+    else:
+        yield Keep()

@@ -1,0 +1,29 @@
+from migrator.api.clients import Make
+from migrator.api.hosts import addresses, is_among
+from migrator.rule import Example, Hold, Request, Rule, Severity, Steps
+
+rule = Rule(
+    "RM108",
+    "chat-only-host",
+    "A Chat Completions call to a server that has nothing else",
+    """
+    The host is in the `chat-hosts` setting, so the call has to stay as it is, and is only a warning.
+    Take the host out of the setting once it serves Responses.
+    """,
+    Example(
+        """
+        other = OpenAI(base_url="https://api.cerebras.ai/v1")
+        other.chat.completions.create(model="open-70b", messages=[{"role": "user", "content": "Hi"}])
+        """,
+    ),
+    Severity.WARNING,
+)
+
+
+@rule.checks_call
+def stays_on_chat(request: Request) -> Steps:
+    found = [addresses(request.tracer, client) for client in request.clients if client.make in (Make.SDK, Make.UNKNOWN)]
+    if all(own and all(is_among(address, request.settings.chat_hosts) for address in own) for own in found):
+        first = found[0][0]
+        reason = f"{first.host} serves only Chat Completions."
+        yield Hold(first.node, reason, "Once it serves Responses, take it out of `chat-hosts`.", is_warning=True)

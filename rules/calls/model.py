@@ -1,0 +1,74 @@
+import re
+
+from migrator.adapters.runtime.mapping import CHAT_ONLY_MODELS
+from migrator.api.clients import Make
+from migrator.api.entries import is_absent
+from migrator.edit.build import replace
+from migrator.edit.model import Part, Verbatim
+from migrator.index.module import variable_of
+from migrator.index.tree import Node
+from migrator.rule import Example, Hold, Rewrite, Rule, Setting, Steps
+from migrator.trace.tracer import Tracer
+
+rule = Rule(
+    "RM107",
+    "model",
+    "Another model would answer, or none",
+    """
+    Search and audio models exist only on Chat Completions, so a call that may name one is held.
+
+    On Azure, Chat Completions sends a request to the client's `azure_deployment`, whatever `model` says.
+    Responses ignores that option and goes by `model`, so `fix` writes the deployment's name there.
+    """,
+    Example(
+        """
+        from openai import AzureOpenAI
+
+        azure = AzureOpenAI(api_version="2025-04-01-preview", azure_deployment="payroll")
+        azure.chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": "Hi"}])
+        """,
+    ),
+)
+
+
+@rule.setting("model")
+def exists_on_responses(setting: Setting) -> Steps:
+    for model in setting.literals:
+        if isinstance(model, str) and re.search(CHAT_ONLY_MODELS, model):
+            yield Hold(setting.node, f"`{model}` exists only on Chat Completions.", "Choose another model.")
+
+
+@rule.setting("model")
+def names_the_deployment(setting: Setting) -> Steps:
+    tracer, clients = setting.request.tracer, setting.request.clients
+    given = [node for client in clients for node in client.options.get("azure_deployment", [])]
+    deployments = [node for node in given if not all(map(is_absent, tracer.origins(node)))]
+    if all(_spellings(tracer, node) == _spellings(tracer, setting.value) for node in deployments):
+        return
+    is_always_set = len(deployments) == 1 == sum(client.make is not Make.FAKE for client in clients)
+    name = _repeated_at(tracer, deployments[0], setting.value) if is_always_set else None
+    if name is None:
+        reason = "Responses ignores `azure_deployment`, and `model` may name another deployment."
+        yield Hold(deployments[0], reason, "Pass the deployment's name as `model`, or pass --bridge.", True)
+    else:
+        message = "`model` is not the client's `azure_deployment`"
+        yield Rewrite(setting.node, message, [replace(setting.value, name)], "name the deployment")
+
+
+def _spellings(tracer: Tracer, node: Node) -> set[object]:
+    """Two reads of one environment variable are the same, if they are spelled the same."""
+    return {value.string or value.code if isinstance(value, Node) else value for value in tracer.origins(node)}
+
+
+def _repeated_at(tracer: Tracer, deployment: Node, model: Node) -> Part | None:
+    """The deployment's name, in words that mean the same where `model` is given."""
+    if deployment.module is model.module and not any(map(is_absent, tracer.origins(deployment))):
+        names = [node.text for node in deployment.walk() if node.kind == "Name"]
+        variables = [variable_of(node) for name in names for node in model.module.names[name]]
+        is_global = all(found.scope.kind == "Module" and len(found.definitions) == 1 for found in variables)
+        if is_global and not (deployment.kind == "Call" and len(deployment.all("args")) < 2):  # `getenv` may be None
+            return deployment
+    name = tracer.only_constant(deployment)
+    if isinstance(name, str):
+        return f'"{name}"' if re.fullmatch(r"[\w.-]+", name) else Verbatim(ascii(name))
+    return None

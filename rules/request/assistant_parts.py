@@ -1,0 +1,50 @@
+from migrator.api.entries import dict_entries
+from migrator.edit.build import replace
+from migrator.edit.model import Part
+from migrator.index.tree import Node
+from migrator.rule import Built, Example, Rewrite, Rule, Shape, Steps
+from migrator.rule.subjects import plain_items
+
+rule = Rule(
+    "RM204",
+    "assistant-parts",
+    "The assistant's text is written as parts",
+    """
+    The server refuses `input_text` from the assistant, and the SDK's types refuse a bare `output_text`.
+    A string suits both, so the parts are joined.
+    """,
+    Example(
+        """
+        client.chat.completions.create(
+            model="gpt-5.5",
+            messages=[
+                {"role": "assistant", "content": [{"type": "text", "text": "Hello."}]},
+                {"role": "user", "content": "Say that in French."},
+            ],
+        )
+        """,
+    ),
+)
+
+_LOOSER_THAN_PLUS = ("IfExp", "BooleanOperation")
+
+
+@rule.builds(Shape.MESSAGE)
+def assistant_message(built: Built) -> Steps:
+    items = built.items or {}
+    if items.keys() != {"role", "content"} or built.constants("role") != {"assistant"}:
+        return
+    content = items["content"].value
+    texts = [_text_of(built, part) for part in content.children] if content.kind == "List" else []
+    if texts and all(texts):
+        joined: list[Part] = []
+        for text in filter(None, texts):
+            joined += [" + ", "(", text, ")"] if text.kind in _LOOSER_THAN_PLUS and len(texts) > 1 else [" + ", text]
+        yield Rewrite(
+            built.node, "Chat's `text` parts from the assistant", [replace(content, *joined[1:])], "join them"
+        )
+
+
+def _text_of(built: Built, part: Node) -> Node | None:
+    items = plain_items(part, dict_entries(built.tracer, built.tracer.origins(part), part)) or {}
+    return items["text"].value if items.keys() == {"type", "text"} and items["type"].value.string == "text" else None

@@ -1,0 +1,69 @@
+from migrator.adapters.runtime.mapping import PART_TYPES
+from migrator.api.entries import Entry, dict_entries, is_absent
+from migrator.edit.build import add_pair, replace, restring, splice_in
+from migrator.edit.model import Edit, Part
+from migrator.index.tree import Node
+from migrator.rule import Built, Example, Hold, Opaque, Rewrite, Rule, Shape, Steps
+from migrator.rule.subjects import plain_items
+
+rule = Rule(
+    "RM202",
+    "content-parts",
+    "A content part has Chat's shape",
+    """
+    `text`, `image_url` and `file` parts become `input_text`, `input_image` and `input_file`, and lose their
+    inner dict. An image keeps its `detail`, or gets `"auto"`, which Chat assumed and the SDK's types now require.
+    Audio has no mechanical counterpart, and holds the call.
+    """,
+    Example(
+        """
+        parts = [
+            {"type": "text", "text": "Which bird is this?"},
+            {"type": "image_url", "image_url": {"url": "https://example.com/bird.jpg"}},
+        ]
+        client.chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": parts}])
+        """,
+    ),
+)
+
+_INNER_KEYS = {"image_url": {"url", "detail"}, "file": {"file_id", "file_data", "filename"}}
+
+
+@rule.builds(Shape.PART)
+def part(built: Built) -> Steps:
+    if built.node.string is not None:
+        yield Hold(built.node, "A bare string among content parts has no Responses form.", "Make it a text part.")
+        return
+    if "input_audio" in built.constants("type"):
+        yield Hold(built.node, "Audio input has no mechanical counterpart in Responses.", "Migrate it by hand.")
+        return
+    items = built.items or {}
+    kind = items["type"].value.string if "type" in items else None
+    if kind not in PART_TYPES or items.keys() - {"prompt_cache_breakpoint"} != {"type", kind}:
+        return
+    inner = [] if kind == "text" else _flattened(built, items[kind])
+    if inner is None:
+        yield Opaque(items[kind].holder, f"its `{kind}` is not a plain dict")
+    else:
+        edits = [restring(items["type"].value, PART_TYPES[kind]), *inner]
+        yield Rewrite(built.node, f"Chat's `{kind}` part", edits, f"make it `{PART_TYPES[kind]}`")
+
+
+def _flattened(built: Built, outer: Entry) -> list[Edit] | None:
+    display = outer.value
+    items = plain_items(display, dict_entries(built.tracer, built.tracer.origins(display), display))
+    if not items or not items.keys() <= _INNER_KEYS[outer.key] or (outer.key == "image_url" and "url" not in items):
+        return None
+    moved = splice_in(outer.holder, display)
+    if moved is None or outer.key == "file":
+        return moved and [moved]
+    edits: list[Edit] = [moved, restring(items["url"].name, "image_url")]
+    if "detail" not in items:
+        edits.append(add_pair(built.node, "detail", '"auto"'))
+    elif any(map(is_absent, built.tracer.origins(detail := items["detail"].value))):
+        edits.append(replace(detail, *_or_auto(detail)))
+    return edits
+
+
+def _or_auto(detail: Node) -> list[Part]:
+    return ["(", detail, ') or "auto"'] if detail.kind == "IfExp" else [detail, ' or "auto"']

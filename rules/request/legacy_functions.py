@@ -1,0 +1,75 @@
+from migrator.edit.build import add_first_pair, add_pair, call
+from migrator.edit.model import Edit
+from migrator.rule import (
+    Built,
+    Example,
+    Follow,
+    Hold,
+    Read,
+    Request,
+    Reshape,
+    Rewrite,
+    Rule,
+    Setting,
+    Shape,
+    Steps,
+    Trait,
+)
+from migrator.rule.nesting import misfits
+
+from .tools import FUNCTION_DEFAULTS, FUNCTION_KEYS
+
+rule = Rule(
+    "RM212",
+    "legacy-functions",
+    "`functions` and `function_call` are tools in Responses",
+    """
+    Each definition becomes a function tool with `"strict": False`. The call also gets
+    `parallel_tool_calls=False`, since the old reply held one call at most. Chat paired a result with its call by
+    name, so a history with the role `function` is converted at the call, where it gets the ids that it lacks.
+    """,
+    Example(
+        """
+        completion = client.chat.completions.create(
+            model="gpt-5.5", messages=[{"role": "user", "content": "Time?"}], functions=[{"name": "clock"}]
+        )
+        print(completion.choices[0].message.function_call.name)
+        """,
+    ),
+)
+
+
+@rule.setting("functions")
+def functions(setting: Setting) -> Steps:
+    if not setting.request.may_set("functions"):
+        yield Rewrite(setting.node, "`functions` asks for nothing here", [setting.removed()], "remove it")
+    elif setting.request.entries.named("tools", "tool_choice", "parallel_tool_calls"):
+        yield Hold(setting.node, "The call may use both `functions` and `tools`.", "Keep only `tools`.", True)
+    else:
+        yield Rewrite(setting.node, "Chat's `functions`", [setting.renamed("tools")], "make them tools")
+        yield Reshape(setting.entry, Shape.FUNCTION, "functions_to_tools", each=True)
+
+
+@rule.rewrites_call
+def one_call_at_most(request: Request) -> Steps:
+    if Trait.FUNCTIONS in request.traits:
+        yield Rewrite(request.node, "", [add_pair(request.node, "parallel_tool_calls", "False")])
+
+
+@rule.builds(Shape.FUNCTION)
+def definition(built: Built) -> Steps:
+    if built.items and built.entries:
+        yield from misfits(built, built.entries, *FUNCTION_KEYS)
+        edits: list[Edit] = [add_first_pair(built.node, '"type": "function"')]
+        edits += [
+            add_pair(built.node, key, value) for key, value in FUNCTION_DEFAULTS.items() if key not in built.items
+        ]
+        yield Rewrite(built.node, "Chat's function definition", edits, "make it a function tool")
+
+
+@rule.reads(Shape.REPLY, "function_call")
+def function_call(read: Read) -> Steps:
+    if Trait.FUNCTIONS in read.traits:
+        edit = read.becomes(*call("get_function_call", read.base))
+        yield Rewrite(read.node, "Chat's `function_call`", [edit], "take the first call among the output items")
+        yield Follow(read.node, Shape.CALLED)

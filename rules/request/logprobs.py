@@ -1,0 +1,50 @@
+from migrator.adapters.runtime.mapping import LOGPROBS_INCLUDE
+from migrator.edit.build import call, replace, wrap
+from migrator.rule import Example, Follow, Read, Rewrite, Rule, Setting, Shape, Steps, Trait
+
+rule = Rule(
+    "RM210",
+    "logprobs",
+    "Token probabilities are asked for through `include`",
+    """
+    They come back on the text parts, with the same fields as before, and the generated `get_logprobs` gathers
+    them. Responses gives none for a refusal.
+    """,
+    Example(
+        """
+        completion = client.chat.completions.create(
+            model="gpt-5.5", messages=[{"role": "user", "content": "Yes or no?"}], logprobs=True
+        )
+        print(completion.choices[0].logprobs.content[0].logprob)
+        """,
+    ),
+)
+
+_SDK = "1.92.0"
+
+
+@rule.setting("logprobs")
+def ask(setting: Setting) -> Steps:
+    included = f'["{LOGPROBS_INCLUDE}"]'
+    if not setting.request.may_set("logprobs"):
+        yield Rewrite(setting.node, "`logprobs` asks for nothing here", [setting.removed()], "remove it")
+        return
+    opening, closing = ("(", ")") if setting.value.kind == "IfExp" else ("", "")
+    value = wrap(setting.value, [f"{included} if {opening}"], [f"{closing} else []"])
+    edits = [setting.renamed("include"), replace(setting.value, included) if setting.value.constant is True else value]
+    yield Rewrite(setting.node, "Chat's `logprobs`", edits, "ask through `include`", _SDK)
+
+
+@rule.reads(Shape.CHOICE, "logprobs")
+def holder(read: Read) -> Steps:
+    # Where they were not asked for, Chat gives None, and code may test for that.
+    if read.request.always_sets("logprobs") and all(value is True for value in read.request.literals("logprobs")):
+        yield Rewrite(read.node, "", [read.becomes(read.base)])
+        yield Follow(read.node, Shape.LOGPROBS, same_as=read.base)
+
+
+@rule.reads(Shape.LOGPROBS, "content")
+def tokens(read: Read) -> Steps:
+    options = ["answer_only=True"] if Trait.JSON in read.traits else []
+    edit = read.becomes(*call("get_logprobs", read.base, *options))
+    yield Rewrite(read.node, "Chat's `logprobs`", [edit], "gather them from the text parts")

@@ -1,0 +1,50 @@
+from migrator.adapters.runtime.mapping import NO_OPS
+from migrator.index.tree import NOT_CONSTANT
+from migrator.rule import Example, Hold, Rewrite, Rule, Setting, Steps
+from migrator.settings import DROPPABLE
+
+rule = Rule(
+    "RM209",
+    "no-equivalent",
+    "A keyword that Responses lacks",
+    """
+    Responses has no `n`, `stop`, `seed`, penalties, `logit_bias`, `prediction`, audio output or search options,
+    and we cannot vouch for what is in `extra_body`. A value that asks for nothing is removed: `n=1`, `stop=None`,
+    a penalty of 0, and also `top_p=1`, which reasoning models refuse.
+
+    A real value, or one known only at run time, holds the call. So does `top_p=0`, which Responses replaces with
+    the model's default. `--drop seed,stop` is your consent to lose those that you name.
+    """,
+    Example(
+        """
+        client.chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": "Hi"}], n=1, seed=7)
+        """,
+        options="--drop seed",
+    ),
+)
+
+
+@rule.setting(*NO_OPS)
+def keyword(setting: Setting) -> Steps:
+    key = setting.key
+    real = [value for value in setting.literals if value not in NO_OPS[key]]
+    if not real:
+        yield Rewrite(setting.node, f"`{key}` asks for nothing here", [setting.removed()], "remove it")
+    elif key in setting.request.settings.drop:
+        yield Rewrite(setting.node, f"Responses has no `{key}`", [setting.removed()], "remove it, as --drop allows")
+    elif key != "top_p":
+        way_forward = f"Pass --drop {key} to lose it." if key in DROPPABLE else "Keep it, with `# migrate-ignore`."
+        # A parameter that some caller sets is not known to need Chat on every call.
+        if len(real) < len(setting.literals) or (NOT_CONSTANT in real and not _is_built_here(setting)):
+            reason = f"Responses has no `{key}`, and this one may be set at run time."
+            yield Hold(setting.node, reason, f"{way_forward[:-1]}, or pass --bridge.", can_bridge=True)
+        else:
+            yield Hold(
+                setting.node, f"Responses has no `{key}`.", way_forward, can_bridge=not setting.request.always_sets(key)
+            )
+    elif 0 in real:
+        yield Hold(setting.node, "Responses replaces `top_p=0` with the model's default.", "Use `temperature=0`.")
+
+
+def _is_built_here(setting: Setting) -> bool:
+    return setting.value.kind in ("Dict", "List", "Tuple")

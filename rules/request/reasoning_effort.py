@@ -1,0 +1,25 @@
+from migrator.edit.build import wrap
+from migrator.rule import Example, Rewrite, Rule, Setting, Steps
+
+rule = Rule(
+    "RM206",
+    "reasoning-effort",
+    "`reasoning_effort` moves into `reasoning`",
+    "The values are the same. `fix` never adds an effort, since the default differs from model to model.",
+    Example(
+        """
+        client.chat.completions.create(
+            model="gpt-5.5", messages=[{"role": "user", "content": "Is 391 prime?"}], reasoning_effort="high"
+        )
+        """,
+    ),
+)
+
+
+@rule.setting("reasoning_effort")
+def effort(setting: Setting) -> Steps:
+    if setting.literals == [None]:
+        yield Rewrite(setting.node, "`reasoning_effort` is never set", [setting.removed()], "remove it")
+    else:
+        edits = [setting.renamed("reasoning"), wrap(setting.value, ['{"effort": '], ["}"])]
+        yield Rewrite(setting.node, "Chat's `reasoning_effort`", edits, "move it into `reasoning`")

@@ -1,0 +1,46 @@
+from migrator.edit.build import add_pair, replace, wrap
+from migrator.edit.model import Removal
+from migrator.rule import Example, Request, Rewrite, Rule, Setting, Steps
+
+rule = Rule(
+    "RM208",
+    "store",
+    "Responses stores replies by default",
+    """
+    Chat Completions keeps nothing unless asked, while Responses keeps a reply for at least 30 days unless told
+    not to. So `fix` writes `store=False` where the call did not set `store`, and sees to it that a value which
+    may be None or absent at run time does not turn storage on.
+    """,
+    Example(
+        """
+        def ask(question, store=None):
+            client.chat.completions.create(
+                model="gpt-5.5", messages=[{"role": "user", "content": question}], store=store
+            )
+        """,
+    ),
+)
+
+
+@rule.rewrites_call
+def off_unless_set(request: Request) -> Steps:
+    entries = request.entries.named("store")
+    if not entries:
+        yield Rewrite(request.node, "", [add_pair(request.node, "store", "False")])
+    elif not request.always_sets("store"):
+        splats = [argument["value"] for argument in request.node.all("args") if argument.mark == "**"]
+        # One dict, since a key that two `**` give is an error.
+        merged = [part for splat in splats for part in (", **", splat)]
+        edits = [wrap(splats[0], ['{"store": False, **'], [*merged[2:], "}"]), *(Removal(s.parent) for s in splats[1:])]
+        yield Rewrite(request.node, "", edits)
+
+
+@rule.setting("store")
+def never_none(setting: Setting) -> Steps:
+    if setting.value.constant is None:
+        yield Rewrite(
+            setting.node, "`store=None` would turn storage on", [replace(setting.value, "False")], "pass False"
+        )
+    elif not all(isinstance(value, bool) for value in setting.literals):
+        edits = [wrap(setting.value, ["bool("], [")"])]
+        yield Rewrite(setting.node, "`store` may be None, which would turn storage on", edits, "make it a bool")

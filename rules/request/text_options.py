@@ -1,0 +1,91 @@
+from migrator.api.entries import Entry
+from migrator.edit.build import wrap
+from migrator.edit.model import Edit, Part
+from migrator.index.tree import Node
+from migrator.rule import Built, Example, Hold, Keep, Request, Reshape, Rewrite, Rule, Setting, Shape, Steps
+from migrator.rule.nesting import lifted
+from migrator.trace.objects import lookup
+from migrator.trace.values import Box
+
+rule = Rule(
+    "RM207",
+    "text-options",
+    "`response_format` and `verbosity` move into `text`",
+    """
+    Both end up in one `text` argument. A JSON schema loses its inner dict and keeps its strictness, which is
+    written out. A class given to `parse` or `stream` becomes `text_format`.
+    """,
+    Example(
+        """
+        client.chat.completions.create(
+            model="gpt-5.5",
+            messages=[{"role": "user", "content": "Name a colour, as JSON."}],
+            response_format={"type": "json_object"},
+            verbosity="low",
+        )
+        """,
+    ),
+)
+
+_VERBOSITY_SDK = "1.100.1"
+_SKIPS_COMMENTARY_SDK = "3.14.1"  # before it, `parse` fails on a commentary message
+
+
+def _is_class(request: Request, entry: Entry) -> bool:
+    return request.method != "create" and not any(isinstance(v, Box) for v in request.tracer.origins(entry.value))
+
+
+def _formats(request: Request) -> list[Entry]:
+    """The `response_format` entries that end up in `text`."""
+    given = request.entries.named("response_format") if request.may_set("response_format") else []
+    return [entry for entry in given if not _is_class(request, entry)]
+
+
+@rule.setting("response_format")
+def response_format(setting: Setting) -> Steps:
+    request, values = setting.request, setting.request.tracer.origins(setting.value)
+    classes = [value for value in values if isinstance(value, Node) and value.kind == "ClassDef"]
+    if not request.may_set("response_format"):
+        yield Rewrite(setting.node, "`response_format` is never set", [setting.removed()], "remove it")
+    elif _is_class(request, setting.entry):
+        for method in (
+            m for cls in classes for name in ("__len__", "__bool__") for m in lookup(request.tracer, cls, name)
+        ):
+            yield Hold(method, "`output_parsed` is None for an object that counts as false.", "Migrate it by hand.")
+        edits = [setting.renamed("text_format")]
+        yield Rewrite(
+            setting.node, "Chat's `response_format`", edits, "rename it to `text_format`", _SKIPS_COMMENTARY_SDK
+        )
+    elif classes:
+        yield Hold(setting.node, "The format may be a class or a dict.", "Pass --bridge, or make two calls.", True)
+    else:
+        verbosity = [part for entry in request.entries.named("verbosity") for part in _joined(entry)]
+        edits = [setting.renamed("text"), wrap(setting.value, ['{"format": '], [*verbosity, "}"], layer=2)]
+        yield Rewrite(setting.node, "Chat's `response_format`", edits, "move it into `text`")
+        yield Reshape(setting.entry, Shape.FORMAT, "to_format")
+
+
+def _joined(verbosity: Entry) -> list[Part]:
+    return [', "verbosity": ', verbosity.value] if verbosity.value.constant is not None else []
+
+
+@rule.setting("verbosity")
+def verbosity(setting: Setting) -> Steps:
+    formats = _formats(setting.request)
+    edits: list[Edit] = [setting.renamed("text"), wrap(setting.value, ['{"verbosity": '], ["}"])]
+    if formats or setting.value.constant is None:
+        edits = [setting.removed()]
+    if any(entry.holder.parent is not setting.node.parent for entry in formats):
+        reason = "`verbosity` and `response_format` must join in one `text`, but are set in different places."
+        yield Hold(setting.node, reason, "Set them side by side, or pass --bridge.", True)
+    else:
+        yield Rewrite(setting.node, "Chat's `verbosity`", edits, "move it into `text`", _VERBOSITY_SDK)
+
+
+@rule.builds(Shape.FORMAT)
+def json_schema(built: Built) -> Steps:
+    kinds = built.constants("type")
+    if built.entries and built.entries.keys == {"type"} and kinds <= {"text", "json_object"}:
+        yield Keep()
+    elif kinds == {"json_schema"}:
+        yield from lifted(built, "json_schema", {"name", "schema"}, {"description", "strict"}, {"strict": "False"})

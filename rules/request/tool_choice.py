@@ -1,0 +1,48 @@
+from migrator.api.entries import is_absent
+from migrator.edit.build import add_first_pair
+from migrator.rule import Built, Example, Keep, Reshape, Rewrite, Rule, Setting, Shape, Steps
+from migrator.rule.nesting import lifted
+from migrator.trace.values import constant
+
+rule = Rule(
+    "RM213",
+    "tool-choice",
+    "A named tool choice is nested",
+    """
+    `"auto"`, `"none"` and `"required"` stay. A named tool loses its inner dict, and the old `function_call`
+    becomes `tool_choice`. `allowed_tools`, and a choice that we cannot trace, go through the generated
+    `to_tool_choice`.
+    """,
+    Example(
+        """
+        client.chat.completions.create(
+            model="gpt-5.5",
+            messages=[{"role": "user", "content": "Time?"}],
+            tools=[{"type": "function", "function": {"name": "clock"}}],
+            tool_choice={"type": "function", "function": {"name": "clock"}},
+        )
+        """,
+    ),
+)
+
+
+@rule.setting("tool_choice", "function_call")
+def choice(setting: Setting) -> Steps:
+    if setting.literals == [None]:
+        yield Rewrite(setting.node, f"`{setting.key}` asks for nothing here", [setting.removed()], "remove it")
+        return
+    if setting.key == "function_call":
+        yield Rewrite(setting.node, "Chat's `function_call`", [setting.renamed("tool_choice")], "make it `tool_choice`")
+    yield Reshape(setting.entry, Shape.TOOL_CHOICE, "to_tool_choice")
+
+
+@rule.builds(Shape.TOOL_CHOICE)
+def named(built: Built) -> Steps:
+    kinds = built.constants("type")
+    if is_absent(built.value) or constant(built.value) in ("auto", "none", "required"):
+        yield Keep()
+    elif kinds in ({"function"}, {"custom"}):
+        yield from lifted(built, kinds.pop(), {"name"}, set(), {})
+    elif built.items and built.items.keys() == {"name"}:
+        edits = [add_first_pair(built.node, '"type": "function"')]
+        yield Rewrite(built.node, "Chat's named `function_call`", edits, "give it a type")

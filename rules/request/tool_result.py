@@ -1,0 +1,44 @@
+from migrator.edit.build import restring
+from migrator.edit.model import Edit, Removal
+from migrator.rule import Built, Example, Rewrite, Rule, Shape, Steps, Trait
+from migrator.trace.values import Box
+
+rule = Rule(
+    "RM203",
+    "tool-result",
+    "A tool's result is a message with the role `tool`",
+    """
+    In Responses it is a `function_call_output` item, paired with its call by `call_id`. A `name` on it just goes.
+    """,
+    Example(
+        """
+        messages = [{"role": "user", "content": "What time is it?"}]
+        tools = [{"type": "function", "function": {"name": "clock"}}]
+        reply = client.chat.completions.create(model="gpt-5.5", messages=messages, tools=tools).choices[0].message
+        messages.append(reply)
+        for call in reply.tool_calls:
+            messages.append({"role": "tool", "tool_call_id": call.id, "content": "noon"})
+        """,
+    ),
+)
+
+
+@rule.builds(Shape.MESSAGE)
+def tool_result(built: Built) -> Steps:
+    items = built.items or {}
+    if items.keys() - {"name"} != {"role", "tool_call_id", "content"} or items["role"].value.string != "tool":
+        return
+    outputs = built.tracer.origins(items["content"].value)
+    # Only the call that it answers says whether it is a custom tool's output, so that is left to the adapter.
+    if Trait.CUSTOM_TOOLS in built.request.traits or any(
+        isinstance(value, Box) and value.kind != "dict" for value in outputs
+    ):
+        return
+    edits: list[Edit] = [
+        restring(items["role"].name, "type"),
+        restring(items["role"].value, "function_call_output"),
+        restring(items["tool_call_id"].name, "call_id"),
+        restring(items["content"].name, "output"),
+    ]
+    edits += [Removal(items["name"].holder)] if "name" in items else []
+    yield Rewrite(built.node, "Chat's `tool` message", edits, "make it a `function_call_output` item")

@@ -1,0 +1,67 @@
+from packaging.version import Version
+
+from migrator.edit.build import rename, replace
+from migrator.edit.model import Imported
+from migrator.index.tree import Node
+from migrator.rule import Built, Example, Opaque, Reshape, Rewrite, Rule, Setting, Shape, Steps
+from migrator.rule.nesting import lifted
+
+rule = Rule(
+    "RM211",
+    "tools",
+    "A tool definition is nested",
+    """
+    Responses wants a tool's name and schema at the top level. It also makes a schema strict when `strict` is left
+    out, which turns optional arguments into required ones, so `fix` writes `"strict": False` unless it was set.
+
+    Definitions that other code reads, or that we cannot trace, stay as they are, and the generated `to_tools`
+    converts them at the call.
+    """,
+    Example(
+        """
+        clock = {"type": "function", "function": {"name": "clock", "parameters": {"type": "object"}}}
+        client.chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": "Time?"}], tools=[clock])
+        """,
+    ),
+)
+
+FUNCTION_KEYS = {"name"}, {"description", "parameters", "strict"}
+FUNCTION_DEFAULTS = {"parameters": "None", "strict": "False"}  # the SDK's type requires `parameters`
+_CUSTOM_SDK = "1.99.3"
+_PYDANTIC_TOOL_SDK = "3.25.0"
+
+
+@rule.setting("tools")
+def tools(setting: Setting) -> Steps:
+    if setting.value.constant is None:
+        yield Rewrite(setting.node, "`tools` asks for nothing here", [setting.removed()], "remove it")
+    else:
+        yield Reshape(setting.entry, Shape.TOOL, "to_tools", each=True)
+
+
+@rule.builds(Shape.TOOL)
+def tool(built: Built) -> Steps:
+    kinds = built.constants("type")
+    if kinds == {"function"}:
+        yield from lifted(built, "function", *FUNCTION_KEYS, FUNCTION_DEFAULTS)
+    elif kinds == {"custom"}:
+        yield Rewrite(built.node, "", [], floor=_CUSTOM_SDK)
+        if "grammar" in built.node.code or not built.items or built.items["custom"].value.kind != "Dict":
+            yield Opaque(built.node, "its format may be nested too")
+        else:
+            yield from lifted(built, "custom", {"name"}, {"description", "format"}, {})
+    elif built.node.kind == "Call" and built.tracer.outside_names(built.node["func"]) == [
+        "openai.pydantic_function_tool"
+    ]:
+        yield from _pydantic_tool(built, built.node["func"])
+
+
+def _pydantic_tool(built: Built, function: Node) -> Steps:
+    """`parse` and `stream` convert it themselves, and `create` does not."""
+    name, message = "pydantic_responses_function_tool", "`pydantic_function_tool` gives Chat's nested tool"
+    lowest = built.request.requests.sdk.lowest(built.node.module.path)
+    if lowest is None or Version(lowest) >= Version(_PYDANTIC_TOOL_SDK) or built.request.method != "create":
+        edit = rename(function, name) if function.kind == "Attribute" else replace(function, Imported("openai", name))
+        yield Rewrite(built.node, message, [edit], f"use `{name}`", _PYDANTIC_TOOL_SDK)
+    else:
+        yield Opaque(built.node, f"the SDK has `{name}` only from {_PYDANTIC_TOOL_SDK}")

@@ -1,0 +1,70 @@
+from migrator.edit.build import replace
+from migrator.edit.lines import owns_lines
+from migrator.edit.model import Edit, Removal
+from migrator.index.contexts import assigned_name
+from migrator.index.module import variable_of
+from migrator.index.scopes import frame_of
+from migrator.index.tree import Node
+from migrator.rule import Example, Rewrite, Rule, Steps, Walked
+
+rule = Rule(
+    "RM310",
+    "aliases",
+    "A name for the choice or the message would only repeat the Response",
+    """
+    `message = response.choices[0].message` would become `message = response`. Where the two names surely hold
+    the same Response at every use, `fix` takes the line out and uses the first name.
+    """,
+    Example(
+        """
+        response = client.chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": "Hi"}])
+        message = response.choices[0].message
+        print(message.content)
+        """,
+    ),
+)
+
+
+@rule.tidies
+def inline(walked: Walked) -> Steps:
+    roots: dict[Node, Node] = {}  # a read of an alias that is gone, and the name that stands in for it
+    for node in sorted(walked.same_as, key=lambda node: node.start):
+        alias, written = assigned_name(node), walked.shrunk(node)
+        root = roots.get(written, written)
+        if alias is None or root.kind != "Name" or not owns_lines(alias.parent) or alias.parent.get("annotation"):
+            continue
+        variable = variable_of(alias)
+        reads = variable.reached_by(alias)
+        is_private = walked.request.tracer.is_read_only_by(alias, reads) and variable.scope is frame_of(alias)
+        if is_private and all(variable.reaching(read) == [alias] and _agrees(root, alias, read) for read in reads):
+            edits: list[Edit] = [Removal(alias.parent), *(replace(read, root.text) for read in reads)]
+            roots |= dict.fromkeys(reads, root)
+            walked.same_as |= dict.fromkeys(reads, root)
+            yield Rewrite(alias.parent, f"`{alias.text}` would only repeat `{root.text}`", edits, "take it out")
+
+
+def _agrees(root: Node, alias: Node, read: Node) -> bool:
+    """Whether the root's name still has, at a read of the alias, the value that it had at the assignment."""
+    variable, statement = variable_of(root), alias.parent
+    frame = frame_of(alias)
+    others = (
+        node for node in root.module.names[root.text] if frame.contains(node) and variable_of(node) is not variable
+    )
+    if (
+        frame_of(read) is not frame
+        or any(others)
+        or any(frame_of(d) is not variable.scope for d in variable.definitions)
+    ):
+        return False
+    block = statement.siblings
+    later = next((node for node in block if node.start > statement.start and node.contains(read)), None)
+    if later:
+        end = later.end if later.get("body") else read.start
+        return not any(
+            statement.end <= node.start < end and node.statement is not read.statement for node in variable.definitions
+        )
+    # Elsewhere, as after a loop: the two must always be set together.
+    earlier = block[: block.index(statement)]
+    steps = [node for node in earlier if any(node.end > found.start for found in variable.definitions)]
+    is_straight = all(node.kind == "Assign" for node in steps) and (len(steps) < 2 or not alias.enclosing("Try"))
+    return len(variable.definitions) == 1 and variable.definitions[0].statement in earlier and is_straight

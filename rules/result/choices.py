@@ -1,0 +1,88 @@
+from migrator.edit.build import replace, settle, unwrap
+from migrator.edit.model import Edit
+from migrator.index.contexts import emptiness_test
+from migrator.index.module import variable_of
+from migrator.index.scopes import is_target
+from migrator.rule import Example, Follow, Hold, Read, Rewrite, Rule, Shape, Steps
+from migrator.trace.values import Element
+
+rule = Rule(
+    "RM301",
+    "choices",
+    "A Response has no `choices`",
+    """
+    Its `output` lists items, such as reasoning, messages and tool calls, and those are not alternatives. The one
+    choice that Chat gave is the Response itself. So `choices[0]` goes, a loop over the choices runs once, and a
+    test for an empty list is taken out.
+    """,
+    Example(
+        """
+        completion = client.chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": "Hi"}])
+        for choice in completion.choices:
+            print(choice.message.content)
+        """,
+    ),
+)
+
+_MESSAGE = "A Response has no `choices`"
+
+
+@rule.reads(Shape.COMPLETION, "choices")
+def choices(read: Read) -> Steps:
+    node, parent = read.node, read.node.parent
+    if node.is_in("Subscript", "value") and parent["slice"].kind != "Slice":
+        if not is_target(parent) and set(read.tracer.constants(parent["slice"])) <= {0, -1}:
+            yield Rewrite(parent, "", [replace(parent, read.base)])
+            yield Follow(parent, Shape.CHOICE, same_as=read.base, value=Element(node))
+            return
+        if isinstance(parent["slice"].constant, int):
+            yield Hold(parent, "Responses gives one answer, not several choices.", "Make one call for each.")
+            return
+    if (test := emptiness_test(node)) and read.base.dotted and (edits := settle(test[0], not test[1])):
+        yield Rewrite(node, _MESSAGE, edits, "take out the test, since there is always one answer")
+        return
+    edits = _unrolled(read) or [read.becomes("[", read.base, "]")]
+    yield Rewrite(node, _MESSAGE, edits, "use the Response as the one choice")
+    yield Follow(node, Shape.CHOICE, each=True)
+
+
+def _unrolled(read: Read) -> list[Edit] | None:
+    """A loop over one choice is just its body."""
+    loop = read.node.parent
+    if read.node.role != "iter" or read.base.kind != "Name" or loop["target"].kind != "Name":
+        return None
+    variable = variable_of(loop["target"])
+    reads = variable.reached_by(loop["target"])
+    whole = loop.parent if loop.kind == "CompFor" else loop
+    mentions = (node for node in loop.module.names[read.base.text] if whole.contains(node) and node is not read.base)
+    is_plain = all(whole.contains(use) and variable.reaching(use) == [loop["target"]] for use in reads)
+    if not is_plain or any(node.kind != "Name" or is_target(node) for node in mentions):
+        return None
+    renamed: list[Edit] = [replace(use, read.base) for use in reads]
+    if loop.kind == "CompFor":
+        is_simple = whole.kind == "ListComp" and len(loop.children) == 2
+        return [replace(whole, "[", whole["elt"], "]"), *renamed] if is_simple else None
+    jumps = any(node.kind in ("Break", "Continue", "Lambda", "FunctionDef") for node in loop.walk())
+    body = None if jumps or loop.get("orelse") else unwrap(loop, loop.all("body"))
+    return body and [body, *renamed]
+
+
+@rule.uses(Shape.COMPLETION, Shape.CHOICE, Shape.REPLY, Shape.TOOL_CALL)
+def always_there(read: Read) -> Steps:
+    """`hasattr(response, "choices")` would now be false."""
+    is_asked = read.field is not None and read.field.spelling == "hasattr" and read.name in _FIELDS[read.shape]
+    if is_asked and read.base.dotted and (edits := _present(read)):
+        yield Rewrite(read.node, f"A Response has no `{read.name}`", edits, "take out the test")
+
+
+_FIELDS = {
+    Shape.COMPLETION: ("choices", "usage", "id", "model"),
+    Shape.CHOICE: ("message", "finish_reason"),
+    Shape.REPLY: ("content", "tool_calls", "refusal", "function_call"),
+    Shape.TOOL_CALL: ("function", "id"),
+}
+
+
+def _present(read: Read) -> list[Edit] | None:
+    others = [value for value in read.tracer.constants(read.base) if value is None or isinstance(value, str)]
+    return None if others else settle(read.node, True)

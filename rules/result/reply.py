@@ -1,0 +1,67 @@
+from migrator.edit.build import call
+from migrator.edit.model import Part
+from migrator.rule import Example, Follow, Keep, Read, Rewrite, Rule, Shape, Steps, Trait
+
+rule = Rule(
+    "RM302",
+    "reply",
+    "A Response has no single `message`",
+    """
+    Text, refusals and citations are spread over its output items, so each is read from the Response itself.
+    Where code needs the message whole, as to print, dump or hand it on, the generated `to_chat_message` builds
+    a real `ChatCompletionMessage`.
+    """,
+    Example(
+        """
+        completion = client.chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": "Hi"}])
+        print(completion.choices[0].message.refusal)
+        """,
+    ),
+)
+
+
+def as_chat_message(read: Read) -> list[Part]:
+    options = ["legacy=True"] * (Trait.FUNCTIONS in read.traits) + ["answer_only=True"] * (Trait.JSON in read.traits)
+    return call("to_chat_message", read.base, *options)
+
+
+@rule.reads(Shape.CHOICE, "message")
+def message(read: Read) -> Steps:
+    if read.stays_chat:
+        yield Rewrite(read.node, "A Response has no `message`", [read.becomes(*as_chat_message(read))], "rebuild it")
+    else:
+        yield Rewrite(read.node, "", [read.becomes(read.base)])
+        # The 0.x SDK's message was also a dict, which a rebuilt one is not.
+        yield Follow(read.node, Shape.REPLY, same_as=read.base, can_convert=Trait.DICT_LIKE not in read.traits)
+
+
+@rule.reads(Shape.CHOICE, "index")
+@rule.reads(Shape.REPLY, "role")
+def constant(read: Read) -> Steps:
+    value = '"assistant"' if read.name == "role" else "0"
+    if not any(node.kind in ("Call", "Await", "NamedExpr") for node in read.base.walk()):
+        yield Rewrite(read.node, f"A Response has no `{read.name}`", [read.becomes(value)], f"write {value}")
+
+
+@rule.reads(Shape.REPLY, "refusal")
+def refusal(read: Read) -> Steps:
+    edit = read.becomes(*call("get_refusal", read.base))
+    yield Rewrite(read.node, "Chat's `refusal`", [edit], "look for a refusal part")
+
+
+@rule.reads(Shape.REPLY, "annotations")
+def annotations(read: Read) -> Steps:
+    edit = read.becomes(*call("get_citations", read.base))
+    yield Rewrite(read.node, "Chat's `annotations`", [edit], "gather them from the text parts")
+    yield Follow(read.node, Shape.CITATION, each=True)
+
+
+@rule.reads(Shape.CITATION, "url_citation")
+def citation(read: Read) -> Steps:
+    yield Rewrite(read.node, "", [read.becomes(read.base)])
+    yield Follow(read.node, Shape.CITATION, same_as=read.base)
+
+
+@rule.reads(Shape.CITATION, "type", "url", "title", "start_index", "end_index")
+def citation_field(read: Read) -> Steps:
+    yield Keep()

@@ -1,0 +1,41 @@
+from migrator.edit.build import wrap
+from migrator.rule import Example, Follow, Keep, Read, Rewrite, Rule, Shape, Steps
+
+rule = Rule(
+    "RM306",
+    "response-fields",
+    "`created` is `created_at`, and a float",
+    """
+    `id`, `model`, `service_tier`, `metadata` and `_request_id` stay, though an id now starts with `resp_`. So do
+    the headers and the status of a raw response. `object` and `system_fingerprint` have no counterpart, and
+    hold the call.
+    """,
+    Example(
+        """
+        completion = client.chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": "Hi"}])
+        print(completion.model, completion.created)
+        """,
+    ),
+)
+
+
+@rule.reads(Shape.COMPLETION, "id", "model", "service_tier", "metadata", "_request_id")
+def same(read: Read) -> Steps:
+    yield Rewrite(read.node, "", read.renamed(read.name))
+
+
+@rule.reads(Shape.COMPLETION, "created")
+def created(read: Read) -> Steps:
+    edits = [*read.renamed("created_at"), wrap(read.node, ["int("], [")"])]
+    yield Rewrite(read.node, "Chat's `created`", edits, "read `created_at`")
+
+
+@rule.reads(Shape.RAW, "headers", "status_code", "request_id", "elapsed", "retries_taken", "http_version", "close")
+def about_the_exchange(read: Read) -> Steps:
+    yield Keep()
+
+
+@rule.reads(Shape.RAW, "parse")
+def parsed_body(read: Read) -> Steps:
+    if read.node.is_in("Call", "func") and not read.node.parent.all("args"):
+        yield Follow(read.node.parent, Shape.COMPLETION)

@@ -1,0 +1,77 @@
+from migrator.edit.build import call, loosely, replace
+from migrator.edit.model import Part
+from migrator.index.contexts import builtin_call, comparison_of, is_condition, is_tested, none_test
+from migrator.index.tree import Node
+from migrator.rule import Example, Read, Rewrite, Rule, Shape, Steps, Trait
+from migrator.trace.values import How, Use
+
+rule = Rule(
+    "RM303",
+    "reply-text",
+    "The reply's text is `output_text`",
+    """
+    `output_text` is `""` where Chat gave None. `fix` keeps None where the code can tell the two apart: in a test
+    for None, or when a call with tools shows its text or passes it on.
+
+    `output_text` also holds the commentary that some models write before their answer. Text that a program
+    parses is read with the generated `get_final_text`, which leaves that out.
+    """,
+    Example(
+        """
+        completion = client.chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": "Hi"}])
+        print(completion.choices[0].message.content.strip())
+        """,
+    ),
+)
+
+_MESSAGE = "Chat's `message.content`"
+_JSON_PARSERS = ("loads", "model_validate_json", "validate_json", "parse_raw", "literal_eval")
+
+
+@rule.reads(Shape.REPLY, "content")
+def content(read: Read) -> Steps:
+    node = read.node
+    uses = [use for use in read.tracer.walk(node, (), _has_default) if use.how is not How.MOVED]
+    text: list[Part] = [read.base, ".output_text"]
+    remedy = "read `output_text`"
+    if Trait.JSON in read.traits or (read.request.settings.adapters and _is_parsed(read, node)):
+        text, remedy = call("get_final_text", read.base), "read the text without commentary"
+    if (test := none_test(node)) and (test[1] or is_condition(test[0])):
+        edit = loosely(test[0], *(["not "] * test[1]), *text)
+    elif any(_tells_none(use, Trait.TOOLS in read.traits) for use in uses):
+        edit = loosely(node, *text, " or None")
+    elif _has_default(node) and node.parent["right"].string == "":
+        edit = replace(node.parent, *text)
+    else:
+        edit = read.becomes(*text)
+    yield Rewrite(node, _MESSAGE, [edit], remedy)
+
+
+def _has_default(node: Node) -> bool:
+    return node.is_in("BooleanOperation", "left") and node.parent.text == "Or"
+
+
+def _is_parsed(read: Read, text: Node, strips: int = 2) -> bool:
+    for parent in (use.node.parent for use in read.tracer.uses(text) if not use.within):
+        if parent.is_in("Call", "args") and parent.parent["func"].text in _JSON_PARSERS:
+            return True
+        if strips and parent.text == "strip" and parent.role == "func" and _is_parsed(read, parent.parent, strips - 1):
+            return True
+    return False
+
+
+def _tells_none(use: Use, may_lack_text: bool) -> bool:
+    node = use.node
+    if not use.within:
+        compared = comparison_of(node)
+        if none_test(node) or builtin_call(node, "isinstance") or (compared and compared.other.string == ""):
+            return True
+        if is_tested(node) or node.parent.kind in ("Attribute", "BinaryOperation", "Subscript", "AugAssign"):
+            return False  # the same for both, or a crash on None
+    # A history takes an empty string, and no longer None.
+    is_sent = use.within[-1:] == ("content",) and node.parent.kind == "Arg" and node.parent.text == "messages"
+    return (
+        may_lack_text
+        and not is_sent
+        and not (use.within and (use.how is How.OPENED or node.parent.kind == "Attribute"))
+    )

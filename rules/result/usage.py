@@ -1,0 +1,49 @@
+from migrator.adapters.runtime.mapping import USAGE_NAMES
+from migrator.edit.build import pass_through
+from migrator.rule import Example, Follow, Read, Rewrite, Rule, Shape, Steps, Trait
+
+rule = Rule(
+    "RM305",
+    "usage",
+    "Token counts have other names",
+    """
+    `prompt_tokens` and `completion_tokens` are `input_tokens` and `output_tokens`, and their details likewise.
+    Your own keys and variables keep their names. Where code dumps the usage or hands it on, the generated
+    `to_chat_usage` builds a real `CompletionUsage`.
+    """,
+    Example(
+        """
+        completion = client.chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": "Hi"}])
+        print({"prompt_tokens": completion.usage.prompt_tokens})
+        """,
+    ),
+)
+
+
+@rule.reads(Shape.COMPLETION, "usage")
+def usage(read: Read) -> Steps:
+    yield Rewrite(read.node, "", read.renamed("usage"))
+    if read.stays_chat:
+        yield Rewrite(read.node, "The usage is used whole", [pass_through("to_chat_usage", read.node)], "rebuild it")
+    else:
+        yield Follow(read.node, Shape.USAGE, can_convert=Trait.DICT_LIKE not in read.traits)
+
+
+@rule.reads(Shape.USAGE, *USAGE_NAMES)
+def count(read: Read) -> Steps:
+    name = USAGE_NAMES[read.name]
+    yield Rewrite(read.node, f"Chat's `{read.name}`" * (name != read.name), read.renamed(name), f"read `{name}`")
+    if name.endswith("_details"):
+        yield Follow(read.node, Shape.USAGE_DETAILS)
+
+
+@rule.uses(Shape.USAGE)
+def has_count(read: Read) -> Steps:
+    if read.field and read.field.spelling == "hasattr" and read.name in USAGE_NAMES:
+        name = USAGE_NAMES[read.name]
+        yield Rewrite(read.node, f"Chat's `{read.name}`" * (name != read.name), read.renamed(name), f"ask for `{name}`")
+
+
+@rule.reads(Shape.USAGE_DETAILS, "cached_tokens", "cache_write_tokens", "reasoning_tokens")
+def detail(read: Read) -> Steps:
+    yield Rewrite(read.node, "", read.renamed(read.name))

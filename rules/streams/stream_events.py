@@ -1,0 +1,100 @@
+from migrator.api.chunks import ChunkReads, Piece
+from migrator.api.entries import dict_entries
+from migrator.api.sharing import is_harmless
+from migrator.api.types import annotations_at
+from migrator.edit.build import pass_through
+from migrator.index.contexts import field_read
+from migrator.rule import Example, Follow, Hold, Read, Request, Rewrite, Rule, Setting, Shape, Steps, Trait
+from migrator.trace.values import ITEM, How, Use, constant
+
+from ..result.finish_reason import options_for
+from ._loop import EventLoop, IntricateError, require
+
+rule = Rule(
+    "RM401",
+    "stream-events",
+    "A stream yields typed events, not chunks",
+    """
+    A loop that reads text, refusals, the finish reason or the usage is rewritten to test each event's type.
+    Guards against empty `choices` go, and so does `include_usage`, since the last event always has the usage.
+
+    Responses reports a failure as one more event, which such a loop would pass over. So the stream goes through
+    the generated `checked`, which raises what Chat raised.
+
+    An intricate loop, such as one that gathers tool calls by index or acts on every chunk, keeps its body, and
+    the generated `chat_chunks` turns the events back into chunks.
+    """,
+    Example(
+        """
+        stream = client.chat.completions.create(
+            model="gpt-5.5", messages=[{"role": "user", "content": "Tell me a story."}], stream=True
+        )
+        for chunk in stream:
+            print(chunk.choices[0].delta.content or "", end="")
+        """,
+    ),
+)
+
+_DUMPS = ("model_dump", "model_dump_json", "to_dict", "to_json", "dict", "json")
+
+
+def includes_usage(request: Request) -> bool | None:
+    """None if we cannot tell."""
+    given = request.entries.named("stream_options") if request.may_set("stream_options") else []
+    options = [dict_entries(request.tracer, request.tracer.origins(entry.value), entry.value) for entry in given]
+    if any(found.gaps or found.keys - {"include_usage"} for found in options):
+        return None
+    values = {value for found in options for entry in found.found for value in request.tracer.constants(entry.value)}
+    if values <= {False, None}:
+        return False
+    is_sure = request.always_sets("stream_options") and None not in request.literals("stream_options")
+    return True if values == {True} and is_sure else None
+
+
+@rule.setting("stream_options")
+def stream_options(setting: Setting) -> Steps:
+    if includes_usage(setting.request) is None:
+        yield Hold(setting.node, "We cannot tell what `stream_options` asks for.", "Pass --bridge.", can_bridge=True)
+    else:
+        yield Rewrite(setting.node, "Responses refuses `include_usage`", [setting.removed()], "remove it")
+
+
+@rule.uses(Shape.STREAM)
+def stream(read: Read) -> Steps:
+    call, request = read.base, read.request
+    suffix = "_async" if request.is_async else ""
+    options = ["answer_only=True"] * (Trait.JSON in read.traits)
+    try:
+        require(not read.stays_chat)
+        yield from [*_as_events(read), Rewrite(call, "", [pass_through(f"checked{suffix}", call, *options)])]
+    except IntricateError:
+        for use in filter(_leaves_the_project, read.tracer.uses(call, (ITEM,))):
+            what = "stream" if use.within else "chunk"
+            reason = f"The {what} goes where we cannot follow: {use.why}." if use.why else f"The {what} is used whole."
+            yield Hold(use.node, reason, "Pass --bridge to keep the Chat shape.", can_bridge=True)
+        options += ["include_usage=True"] * bool(includes_usage(request)) + options_for(read.traits)
+        yield Rewrite(call, "", [pass_through(f"chat_chunks{suffix}", call, *options)])
+
+
+def _as_events(read: Read) -> Steps:
+    tracer = read.tracer
+    for use in tracer.uses(read.base):
+        node = use.node
+        require(not any("Stream" in found.code or "Chunk" in found.code for found in annotations_at(node)))
+        if node.role != "iter" or use.within:
+            require(is_harmless(use) or (node.parent.kind == "Attribute" and node.parent.text in ("close", "response")))
+            continue
+        require([value for value in tracer.origins(node) if constant(value) is not None] == [read.base])
+        reads = ChunkReads.of(node.parent, is_dict_like=Trait.DICT_LIKE in read.traits)
+        edits = EventLoop(reads, options_for(read.traits)).rewrite()
+        yield Rewrite(node.parent, "The loop reads Chat's chunks", edits, "test each event's type")
+        for leaf in (leaf for leaf, piece in reads.leaves.items() if piece is Piece.USAGE):
+            require(includes_usage(read.request))
+            yield Follow(leaf, Shape.USAGE, can_convert=True)
+
+
+def _leaves_the_project(use: Use) -> bool:
+    if use.how is not How.USED or is_harmless(use):
+        return use.how in (How.LOST, How.SHOWN)
+    found = field_read(use.node)
+    return found.name in _DUMPS if found else True
