@@ -10,6 +10,7 @@ from migrator.cli.options import complete_rule
 @click.argument("rule", required=False, shell_complete=complete_rule)
 def explain(rule: str | None) -> None:
     """Explain a rule, given by code or name, or list them all."""
+    from migrator.report.rule_pages import page
     from migrator.rulebook import all_rules
 
     rules = all_rules()
@@ -22,5 +23,4 @@ def explain(rule: str | None) -> None:
     found = known.get(rule.upper()) or known.get(rule.lower())
     if found is None:
         raise ToolError(f"There is no rule `{rule}`.{suggestion(rule, known)} `migrate explain` lists them.")
-    click.secho(f"{found.code} {found.name} ({found.severity})", bold=True)
-    click.echo(f"\n{found.summary}\n\n{found.explanation.strip()}")
+    click.echo(page(found), nl=False)

@@ -84,11 +84,12 @@ def _summary(report: Report) -> Iterator[str]:
     problems = " and ".join(count(n, severity) for severity in Severity if (n := report.with_severity(severity)))
     if report.changes:
         fixed = f"{count(len(report.fixed), 'finding')}, changing {count(len(report.changes), 'file')}"
-        verb, left = ("Fixed", "Left") if report.written else ("Would fix", "Would be left")
-        line = f"Checked {checked}. {verb} {fixed}. {left}: {problems or 'nothing'}."
+        line = f"Checked {checked}. {'Fixed' if report.written else 'Would fix'} {fixed}"
+        line += f" and leaving {problems}." if problems else "."
     elif problems:
         fixable = sum(finding.outcome is not Outcome.HELD for finding in report.findings)
-        line = f"Found {problems} in {checked} checked. `migrate fix` resolves {fixable or 'none'} of them."
+        share = "all" if fixable == len(report.findings) else fixable or "none"
+        line = f"Checked {checked}. Found {problems}; `migrate fix` resolves {share}."
     else:
         line = f"Nothing {'new ' if report.in_baseline else ''}found in {checked}."
     yield style(line, bold=True, fg=None if problems or report.failures else "green")

@@ -139,16 +139,18 @@ def _syntax_error(python: str) -> SyntaxError | None:
             ast.parse(python + "\n")
     except SyntaxError as error:
         return None if _is_newer_python(python) else error
-    except (ValueError, RecursionError, MemoryError) as error:
-        return SyntaxError(str(error) or "the code is nested too deeply")
+    except ValueError as error:
+        return SyntaxError(str(error))
+    except (RecursionError, MemoryError):
+        pass  # too deep for `ast` to judge; the index has a larger stack
     return None
 
 
 def _is_newer_python(python: str) -> bool:
-    import libcst
+    from migrator.index.parse import ParseError, facts_of
 
     try:
-        libcst.parse_module(python + "\n")
-    except (libcst.ParserSyntaxError, libcst.CSTValidationError, libcst.CSTLogicError):
+        facts_of(python + "\n")
+    except ParseError:
         return False
     return True

@@ -97,7 +97,7 @@ def test_settings_as_windows_saves_them(load, encoding):
         ('exclude = ["!"]', [], "`exclude`"),
         ('select = ["XY9"]', [], "no rule `XY9`"),
         ('chat-hosts = ["a b"]', [], "not a host"),
-        ("bridge = ", [], "not valid TOML.*line 2"),
+        ("bridge = yes", [], "not valid TOML.*line 2"),
         (b"[tool.Migrate]", [], r"belong in \[tool.migrate\]"),
         ("", ["--drop", "sed"], "--drop: .*Did you mean `seed`"),
         ("", ["--per-file-ignores", "tests"], "PATTERN:RULES"),

@@ -32,7 +32,7 @@ def test_a_held_call_shows_its_blocker_in_the_other_file(report_of, shown):
         "  |                       ------",
         "  = help: Pass --drop seed.",
         "",
-        "Found 1 error in 2 files checked. `migrate fix` resolves none of them.",
+        "Checked 2 files. Found 1 error; `migrate fix` resolves none.",
         "1 Chat Completions call: 1 held.",
         "",
         "What holds the most calls:",
@@ -84,7 +84,7 @@ def test_what_outlasts_a_fix_is_shown_where_it_now_is(report_of, shown, tmp_path
     text = shown(report)
     assert "a.py:4:10\n  |\n4 | f(newer, held)\n  |          ^^^^\n" in text
     assert "Changed a.py" in text
-    assert "Fixed 1 finding, changing 1 file. Left: 1 warning." in text
+    assert "Fixed 1 finding, changing 1 file and leaving 1 warning." in text
 
 
 def test_exit_codes(report_of, tmp_path):

@@ -77,8 +77,8 @@ def test_a_broken_cell_that_uses_the_api_is_reported_with_its_place():
     assert (place.cell, place.line) == (3, 3)
 
 
-def test_syntax_newer_than_the_running_python_is_kept():
-    cell = "type Reply[T] = list[T]"
+@pytest.mark.parametrize("cell", ["type Reply[T] = list[T]", "prompt = a" + " + a" * 5000], ids=["newer", "deeper"])
+def test_code_beyond_the_running_pythons_parser_is_kept(cell):
     assert cell in load_source(PATH, notebook(cell)).text
 
 
