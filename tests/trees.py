@@ -1,6 +1,7 @@
 """Small projects on disk."""
 
 import json
+import os
 
 
 def plant(root, files):
@@ -13,6 +14,12 @@ def plant(root, files):
 
 def snapshot(root):
     return {path.relative_to(root).as_posix(): path.read_bytes() for path in root.rglob("*") if path.is_file()}
+
+
+def make_read_only(path, monkeypatch):
+    """Also for root, whom no mode stops."""
+    access = os.access
+    monkeypatch.setattr(os, "access", lambda name, mode: (name, mode) != (path, os.W_OK) and access(name, mode))
 
 
 def notebook(*cells, **layout):

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import stat
 import sys
 import zlib
 from collections.abc import Iterator
@@ -52,11 +51,6 @@ def must_keep_inode(path: Path) -> bool:
     status = path.stat()
     is_anothers = sys.platform != "win32" and os.geteuid() not in (0, status.st_uid)
     return status.st_nlink > 1 or is_anothers or not os.access(path.parent, os.W_OK)
-
-
-def is_read_only(path: Path) -> bool:
-    # The mode is the user's wish, also for root, who could write anyway.
-    return not (path.stat().st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH) and os.access(path, os.W_OK))
 
 
 @contextmanager

@@ -56,7 +56,7 @@ def _step(change: Change) -> Step:
         return Step(Path(os.path.realpath(change.path)), None, change.after, in_place=False)
     target = Path(os.path.realpath(change.path))
     _require_unchanged(target, change.before)
-    if files.is_read_only(target):
+    if not os.access(target, os.W_OK):  # replacing it would get around its mode
         raise SourceError(change.path, "The file is read-only. Make it writable, or pass --exclude for it.")
     return Step(target, change.before, change.after, files.must_keep_inode(target))
 

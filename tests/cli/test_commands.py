@@ -12,7 +12,7 @@ from migrator import engine
 from migrator.cli import main
 from migrator.discover.walk import JOURNAL
 from migrator.rulebook import all_rules
-from tests.trees import notebook, plant, snapshot
+from tests.trees import make_read_only, notebook, plant, snapshot
 
 CLIENT = "from openai import OpenAI\n\nclient = OpenAI()\n"
 CALL = """reply = client.chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": "Hi"}])
@@ -80,9 +80,9 @@ def test_a_broken_file_is_placed_and_the_others_go_on(migrate, tmp_path):
     assert "responses" in (tmp_path / "a.py").read_text()
 
 
-def test_a_failed_write_is_not_reported_as_a_fix(migrate, tmp_path):
+def test_a_failed_write_is_not_reported_as_a_fix(migrate, tmp_path, monkeypatch):
     before = sources(plant(tmp_path, {"a.py": CHAT, "b.py": CHAT}))
-    (tmp_path / "b.py").chmod(0o444)
+    make_read_only(tmp_path / "b.py", monkeypatch)
     result = migrate("fix")
     assert (result.exit_code, sources(tmp_path)) == (2, before)
     assert "b.py: The file is read-only" in result.stderr

@@ -11,7 +11,7 @@ from migrator.results import Change
 from migrator.source import SourceError
 from migrator.write import files, write_changes
 from migrator.write.recovery import recover
-from tests.trees import plant, snapshot
+from tests.trees import make_read_only, plant, snapshot
 
 BEFORE = {"a.py": b"old a", "pkg/b.py": b"old b", "linked.py": b"old and long", "twin.py": b"old and long"}
 AFTER = {"a.py": b"new a", "pkg/b.py": b"new b", "linked.py": b"new", "twin.py": b"new", "pkg/made.py": b"made"}
@@ -80,7 +80,6 @@ def test_modes_and_links_survive(tmp_path):
 @pytest.mark.parametrize(
     ("meddle", "cause"),
     [
-        (lambda root: (root / "pkg/b.py").chmod(0o444), "read-only"),
         (lambda root: (root / "pkg/b.py").write_text("mine"), "changed while"),
         (lambda root: (root / "pkg/b.py").unlink(), "changed while"),
         (lambda root: (root / "pkg/made.py").write_text("mine"), "in the way"),
@@ -94,6 +93,13 @@ def test_one_bad_file_stops_every_change(tmp_path, meddle, cause):
     [failure] = write_changes(changes, tmp_path)
     assert cause in failure.message
     assert snapshot(tmp_path) == expected
+
+
+def test_a_read_only_file_stops_every_change(tmp_path, monkeypatch):
+    changes = prepare(tmp_path)
+    make_read_only(tmp_path / "pkg/b.py", monkeypatch)
+    assert "read-only" in write_changes(changes, tmp_path)[0].message
+    assert snapshot(tmp_path) == BEFORE
 
 
 def test_linked_files_cannot_take_different_changes(tmp_path):
