@@ -8,8 +8,10 @@ from enum import Flag, auto
 from functools import cached_property
 from typing import Any, TypeVar
 
+from migrator.adapters.catalog import generated_spans
 from migrator.api.clients import Client, Make, clients_of
 from migrator.api.entries import Entries, call_entries, dict_entries, is_absent, literals
+from migrator.api.signs import CHAT_SIGNS, RESPONSES_SIGNS
 from migrator.api.sites import Api, Site, sites_in
 from migrator.index.module import Module
 from migrator.index.tree import NOT_CONSTANT, Node
@@ -137,10 +139,29 @@ class Requests:
 
     def starting_in(self, module: Module) -> list[Request]:
         if module not in self._by_module:
-            found = (Request(site, self) for site in sites_in(self.tracer, module))
+            generated = generated_spans(module.source.text)
+            sites = sites_in(self.tracer, module) if generated != [(0, module.root.end)] else []
+            found = (Request(site, self) for site in sites if not any(a <= site.node.start < b for a, b in generated))
             self._by_module[module] = [request for request in found if request.is_ours]
             self._by_node |= {request.node: request for request in self._by_module[module]}
         return self._by_module[module]
+
+    def chat_calls(self, *, everywhere: bool = False) -> list[Request]:
+        """The Chat calls in the paths given, or in the whole project."""
+        return [
+            found for found in self._calls(tuple(CHAT_SIGNS.items()), everywhere) if found.site.api is not Api.RESPONSES
+        ]
+
+    def responses_calls(self, *, everywhere: bool = False) -> list[Request]:
+        found = self._calls(tuple(RESPONSES_SIGNS.items()), everywhere)
+        return [request for request in found if request.site.api is Api.RESPONSES]
+
+    def _calls(self, signs: tuple[tuple[str, str], ...], everywhere: bool) -> list[Request]:
+        workspace = self.tracer.workspace
+        if (signs, everywhere) not in self._searches:
+            paths = workspace.project.files if everywhere else sorted(workspace.project.selected)
+            self._searches[signs, everywhere] = workspace.modules(workspace.sifted(signs, paths))
+        return [request for module in self._searches[signs, everywhere] for request in self.starting_in(module)]
 
     def remember(self, search: Callable[[Requests, Node], T], near: Node) -> T:
         """Run a search of the whole project once for all the files that can exchange values with a node's."""

@@ -12,12 +12,6 @@ from migrator.index.tree import Node
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import How
 
-# For each word, what a file's code must match to be worth parsing.
-SIGNS = {
-    "completions": r"\.\s*completions\b",
-    "ChatCompletion": r"\bChatCompletion\s*\.\s*a?create\b",
-    "responses": r"\.\s*responses\s*\.\s*(?:with_\w+\s*\.\s*)?(?:create|parse|stream)\b",
-}
 METHODS = ("create", "parse", "stream")
 ACCESSORS = ("with_raw_response", "with_streaming_response")
 

@@ -38,7 +38,9 @@ def draft_call(request: Request, lessons: Lessons) -> Draft:
         _refuse_adapters(draft)
     if draft.blocks and request.settings.bridge and all(blocked.hold.can_bridge for blocked in draft.blocks):
         bridge = ask_all("bridge", request)
-        if rewrites := [(rule, step) for rule, step in bridge if isinstance(step, Rewrite)]:
+        if refusals := [Blocked(rule, step) for rule, step in bridge if isinstance(step, Hold)]:
+            draft.blocks += refusals
+        elif rewrites := [(rule, step) for rule, step in bridge if isinstance(step, Rewrite)]:
             return Draft(request, is_bridged=True, rewrites=rewrites)
     return draft
 

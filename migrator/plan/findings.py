@@ -6,9 +6,11 @@ from collections.abc import Iterator
 
 from migrator.index.module import place_of
 from migrator.plan.draft import Draft, adapters_in
+from migrator.plan.ignores import MARK, Ignores
 from migrator.plan.planner import Planner
 from migrator.results import Blocker, Finding, Outcome, Severity
 from migrator.rulebook import rule_named
+from migrator.trace.workspace import Workspace
 
 _MESSAGE = "Call to Chat Completions"
 
@@ -18,7 +20,7 @@ def findings_of(draft: Draft, planner: Planner) -> Iterator[Finding]:
     place = place_of(request.node)
     if draft.blocks:
         # The blocker that --bridge cannot lift is the one to deal with.
-        rule, hold = min(draft.blocks, key=lambda blocked: (blocked.hold.can_bridge, not blocked.hold.is_warning))
+        rule, hold = min(draft.blocks, key=lambda blocked: (not blocked.hold.is_warning, blocked.hold.can_bridge))
         blocker = planner.pinned.get(request) or Blocker(place_of(hold.node), rule.code, hold.reason, hold.way_forward)
         shown = rule if hold.is_warning else call
         if not any(planner.ignores.silence(request.node, code) for code in (call.code, rule.code)):
@@ -37,3 +39,11 @@ def findings_of(draft: Draft, planner: Planner) -> Iterator[Finding]:
             yield Finding(
                 place_of(rewrite.node), rule.code, rule.name, rule.severity, rewrite.message, own, rewrite.remedy
             )
+
+
+def unused_ignores(ignores: Ignores, workspace: Workspace) -> Iterator[Finding]:
+    rule = rule_named("unused-ignore")
+    for module in workspace.modules(workspace.sifted([(MARK, "")], sorted(workspace.project.selected))):
+        for place in ignores.unused(module):
+            message = "This comment silences nothing"
+            yield Finding(place, rule.code, rule.name, rule.severity, message, Outcome.HELD, "Remove it.")

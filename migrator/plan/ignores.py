@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from migrator.adapters.catalog import generated_spans
 from migrator.index.module import Module
 from migrator.index.tree import Node
 from migrator.results import Place
@@ -28,8 +29,10 @@ class Ignores:
     def _in(self, module: Module) -> dict[tuple[int | None, int], Ignore]:
         if module not in self._by_module:
             source, found = module.source, {}
+            generated = generated_spans(source.text)
             for start, end in module.comments:
-                if match := _COMMENT.search(source.text, start, end):
+                match = _COMMENT.search(source.text, start, end)
+                if match and not any(first <= start < last for first, last in generated):
                     place = source.place(*match.span())
                     found[place.cell, place.line] = Ignore(place, re.findall(r"\w+", (match[1] or "").upper()))
             self._by_module[module] = found

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from pathlib import Path
 
+from migrator.api.request import Requests
 from migrator.discover.root import display
 from migrator.edit.model import Edit, Splice
 from migrator.index.tree import Node
@@ -15,34 +16,31 @@ from migrator.plan.ignores import Ignores
 from migrator.results import Blocker
 from migrator.rule import Hold, Request, Rule
 from migrator.rulebook import rule_named
-from migrator.sdk.requirements import Requirements
 
 
 class Planner:
-    """`everyone` is called only if a flow turns out to reach beyond the calls that we were asked about."""
-
-    def __init__(
-        self, asked: list[Request], everyone: Callable[[], list[Request]], sdk: Requirements, ignores: Ignores
-    ) -> None:
-        self.requests, self.everyone, self.sdk, self.ignores = asked, everyone, sdk, ignores
+    def __init__(self, requests: Requests, ignores: Ignores) -> None:
+        self.requests, self.sdk, self.ignores = requests, requests.sdk, ignores
+        self.calls = requests.chat_calls()
         self.lessons = Lessons()
         self.pinned: dict[Request, Blocker] = {}  # held by a requirements file
         self.held: dict[Request, Draft] = {}
 
     def plan(self) -> list[Draft]:
         while True:
-            learnt = self.lessons.learnt, len(self.held)
-            drafts = [self.held.get(request) or self._draft(request) for request in self.requests]
-            if learnt[0] != self.lessons.learnt:
+            learnt = self.lessons.learnt
+            drafts = [self.held.get(request) or self._draft(request) for request in self.calls]
+            if learnt != self.lessons.learnt:
                 continue
             live = [draft for draft in drafts if not draft.blocks]
             unmet = _unmet(live)
-            if unmet and len(everyone := self.everyone()) > len(self.requests):
-                self.requests = everyone
+            # Calls outside the paths given matter only if a flow turns out to reach them.
+            if unmet and len(everyone := self.requests.chat_calls(everywhere=True)) > len(self.calls):
+                self.calls = everyone
                 continue
             for subject, blocked in unmet:
                 self.lessons.give_up(subject, blocked)
-            if learnt[0] == self.lessons.learnt:
+            if learnt == self.lessons.learnt:
                 for flow in _flows(live):
                     self._keep_within_paths(flow)
                 return drafts

@@ -6,7 +6,6 @@ from collections import defaultdict
 
 from migrator.adapters.imports import add_import, remove_unused_imports
 from migrator.adapters.install import Installer
-from migrator.discover.project import Project
 from migrator.edit.model import Adapter, Edit, Imported, parts_of
 from migrator.edit.render import ConflictError, render
 from migrator.index.module import Module
@@ -22,12 +21,13 @@ from migrator.trace.tracer import Tracer
 class UnprovenError(Exception):
     """A file cannot be rewritten as planned."""
 
-    def __init__(self, node: Node, why: str) -> None:
+    def __init__(self, node: Node, why: str, *, is_local: bool = False) -> None:
         super().__init__(why)
-        self.node, self.why = node, why
+        self.node, self.why, self.is_local = node, why, is_local
 
 
-def changes_for(edits: list[Edit], tracer: Tracer, project: Project) -> list[Change]:
+def changes_for(edits: list[Edit], tracer: Tracer) -> list[Change]:
+    project = tracer.workspace.project
     by_module = defaultdict(list)
     for edit in edits:
         by_module[edit.anchor.module].append(edit)
@@ -38,7 +38,7 @@ def changes_for(edits: list[Edit], tracer: Tracer, project: Project) -> list[Cha
         try:
             data = module.source.encode(_rewritten(module, own, tracer, installer))
         except ConflictError as conflict:
-            raise UnprovenError(conflict.node, "two edits overlap here") from None
+            raise UnprovenError(conflict.node, "two edits overlap here", is_local=True) from None
         except ParseError as error:
             raise UnprovenError(own[0].anchor, f"the result would not parse ({error.message})") from None
         except SourceError as error:

@@ -46,7 +46,9 @@ class Rule:
     def __post_init__(self) -> None:
         self.explanation = cleandoc(self.explanation)
 
-    def _on(self, *events: Hashable) -> Register[Any]:
+    def on(self, *events: Hashable) -> Register[Any]:
+        """Register a hook for events that a stage raises through `migrator.rulebook`."""
+
         def register(hook: Hook[Any]) -> Hook[Any]:
             self.hooks += [(event, hook) for event in events]
             return hook
@@ -55,31 +57,32 @@ class Rule:
 
     def checks_call(self, hook: Hook[Request]) -> Hook[Request]:
         """Asked about every Chat call, whether it is then rewritten or bridged."""
-        return self._on("check")(hook)
+        return self.on("check")(hook)
 
     def rewrites_call(self, hook: Hook[Request]) -> Hook[Request]:
         """Asked about every Chat call that is to become a Responses call."""
-        return self._on("call")(hook)
+        return self.on("call")(hook)
 
     def bridges_call(self, hook: Hook[Request]) -> Hook[Request]:
-        return self._on("bridge")(hook)
+        """Asked about a call that only the bridge can move. A `Hold` keeps it from that too."""
+        return self.on("bridge")(hook)
 
     def setting(self, *keys: str) -> Register[Setting]:
         """Asked about these keywords, wherever they are set."""
-        return self._on(*(("setting", key) for key in keys))
+        return self.on(*(("setting", key) for key in keys))
 
     def builds(self, *shapes: Shape, as_last_resort: bool = False) -> Register[Built]:
         """Asked about each value of these shapes that goes into a request. The first rule that answers has it."""
-        return self._on(*(("build last" if as_last_resort else "build", shape) for shape in shapes))
+        return self.on(*(("build last" if as_last_resort else "build", shape) for shape in shapes))
 
     def reads(self, shape: Shape, *fields: str) -> Register[Read]:
         """Asked where one of these fields is read from a value of this shape."""
-        return self._on(*(("read", shape, name) for name in fields))
+        return self.on(*(("read", shape, name) for name in fields))
 
     def uses(self, *shapes: Shape) -> Register[Read]:
         """Asked first, at every expression that has a value of these shapes. An answer ends the trace there."""
-        return self._on(*(("use", shape) for shape in shapes))
+        return self.on(*(("use", shape) for shape in shapes))
 
     def tidies(self, hook: Hook[Walked]) -> Hook[Walked]:
         """Asked once all reads of a call's result are claimed."""
-        return self._on("tidy")(hook)
+        return self.on("tidy")(hook)

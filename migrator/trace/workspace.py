@@ -95,6 +95,16 @@ class Workspace:
         search = re.compile(pattern).search
         return [path for path in self.holding(word, near) if search(self.code(path))]
 
+    def sifted(self, signs: Iterable[tuple[str, str]], paths: Iterable[Path]) -> list[Path]:
+        """Those of some files that hold one of the words, and whose code matches its pattern."""
+        needles = [(word.encode(), pattern) for word, pattern in signs]
+        return [
+            path
+            for path in paths
+            for data in [self.data(path)]
+            if any(word in data and (not pattern or re.search(pattern, self.code(path))) for word, pattern in needles)
+        ]
+
     def readable(self, paths: list[Path]) -> list[Module] | None:
         """All of these files, or None if they are too many or one does not parse."""
         if len(paths) > MOST_FILES:

@@ -16,6 +16,10 @@ rule = Rule(
         completion = client.chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": "Hi"}])
         print(completion.choices[0].message.content)
         """,
+        """
+        completion = client.responses.create(model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], store=False)
+        print(completion.output_text)
+        """,
     ),
 )
 

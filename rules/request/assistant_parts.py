@@ -23,6 +23,16 @@ rule = Rule(
             ],
         )
         """,
+        """
+        client.responses.create(
+            model="gpt-5.5",
+            input=[
+                {"role": "assistant", "content": "Hello."},
+                {"role": "user", "content": "Say that in French."},
+            ],
+            store=False,
+        )
+        """,
     ),
 )
 

@@ -23,6 +23,13 @@ rule = Rule(
         ]
         client.chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": parts}])
         """,
+        """
+        parts = [
+            {"type": "input_text", "text": "Which bird is this?"},
+            {"type": "input_image", "image_url": "https://example.com/bird.jpg", "detail": "auto"},
+        ]
+        client.responses.create(model="gpt-5.5", input=[{"role": "user", "content": parts}], store=False)
+        """,
     ),
 )
 

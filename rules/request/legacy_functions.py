@@ -35,6 +35,12 @@ rule = Rule(
         )
         print(completion.choices[0].message.function_call.name)
         """,
+        """
+        completion = client.responses.create(
+            model="gpt-5.5", input=[{"role": "user", "content": "Time?"}], tools=[{"type": "function", "name": "clock", "parameters": None, "strict": False}], store=False, parallel_tool_calls=False
+        )
+        print(get_function_call(completion).name)
+        """,
     ),
 )
 

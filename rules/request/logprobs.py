@@ -17,6 +17,12 @@ rule = Rule(
         )
         print(completion.choices[0].logprobs.content[0].logprob)
         """,
+        """
+        completion = client.responses.create(
+            model="gpt-5.5", input=[{"role": "user", "content": "Yes or no?"}], include=["message.output_text.logprobs"], store=False
+        )
+        print(get_logprobs(completion)[0].logprob)
+        """,
     ),
 )
 

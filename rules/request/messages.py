@@ -25,6 +25,11 @@ rule = Rule(
             history = json.load(file)
         client.chat.completions.create(model="gpt-5.5", messages=history)
         """,
+        """
+        with open("history.json") as file:
+            history = json.load(file)
+        client.responses.create(model="gpt-5.5", input=to_input(history), store=False)
+        """,
     ),
 )
 

@@ -19,6 +19,9 @@ rule = Rule(
         """
         client.chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": "Hi"}], n=1, seed=7)
         """,
+        """
+        client.responses.create(model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], store=False)
+        """,
         options="--drop seed",
     ),
 )

@@ -12,6 +12,11 @@ rule = Rule(
             model="gpt-5.5", messages=[{"role": "user", "content": "Is 391 prime?"}], reasoning_effort="high"
         )
         """,
+        """
+        client.responses.create(
+            model="gpt-5.5", input=[{"role": "user", "content": "Is 391 prime?"}], reasoning={"effort": "high"}, store=False
+        )
+        """,
     ),
 )
 

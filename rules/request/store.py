@@ -18,6 +18,12 @@ rule = Rule(
                 model="gpt-5.5", messages=[{"role": "user", "content": question}], store=store
             )
         """,
+        """
+        def ask(question, store=None):
+            client.responses.create(
+                model="gpt-5.5", input=[{"role": "user", "content": question}], store=bool(store)
+            )
+        """,
     ),
 )
 

@@ -24,6 +24,14 @@ rule = Rule(
             verbosity="low",
         )
         """,
+        """
+        client.responses.create(
+            model="gpt-5.5",
+            input=[{"role": "user", "content": "Name a colour, as JSON."}],
+            text={"format": {"type": "json_object"}, "verbosity": "low"},
+            store=False,
+        )
+        """,
     ),
 )
 

@@ -13,6 +13,9 @@ rule = Rule(
         """
         client.chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": "Hi"}], max_tokens=200)
         """,
+        """
+        client.responses.create(model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], max_output_tokens=200, store=False)
+        """,
     ),
 )
 

@@ -22,6 +22,15 @@ rule = Rule(
             tool_choice={"type": "function", "function": {"name": "clock"}},
         )
         """,
+        """
+        client.responses.create(
+            model="gpt-5.5",
+            input=[{"role": "user", "content": "Time?"}],
+            tools=[{"type": "function", "name": "clock", "parameters": None, "strict": False}],
+            tool_choice={"type": "function", "name": "clock"},
+            store=False,
+        )
+        """,
     ),
 )
 

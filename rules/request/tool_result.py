@@ -19,6 +19,15 @@ rule = Rule(
         for call in reply.tool_calls:
             messages.append({"role": "tool", "tool_call_id": call.id, "content": "noon"})
         """,
+        """
+        messages = [{"role": "user", "content": "What time is it?"}]
+        tools = [{"type": "function", "name": "clock", "parameters": None, "strict": False}]
+        reply = client.responses.create(model="gpt-5.5", input=messages, tools=tools, store=False)
+        messages.extend(reply.output)
+        tool_calls = [item for item in reply.output if item.type == "function_call"]
+        for call in tool_calls:
+            messages.append({"type": "function_call_output", "call_id": call.call_id, "output": "noon"})
+        """,
     ),
 )
 

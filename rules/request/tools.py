@@ -22,6 +22,10 @@ rule = Rule(
         clock = {"type": "function", "function": {"name": "clock", "parameters": {"type": "object"}}}
         client.chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": "Time?"}], tools=[clock])
         """,
+        """
+        clock = {"type": "function", "name": "clock", "parameters": {"type": "object"}, "strict": False}
+        client.responses.create(model="gpt-5.5", input=[{"role": "user", "content": "Time?"}], tools=[clock], store=False)
+        """,
     ),
 )
 

@@ -21,6 +21,10 @@ rule = Rule(
         message = response.choices[0].message
         print(message.content)
         """,
+        """
+        response = client.responses.create(model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], store=False)
+        print(response.output_text)
+        """,
     ),
 )
 

@@ -17,5 +17,10 @@ rule = Rule(
             model="gpt-5.5", messages=[{"role": "user", "content": "Hi"}]
         )
         """,
+        """
+        completion: Response = client.responses.create(
+            model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], store=False
+        )
+        """,
     ),
 )

@@ -21,6 +21,10 @@ rule = Rule(
         for choice in completion.choices:
             print(choice.message.content)
         """,
+        """
+        completion = client.responses.create(model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], store=False)
+        print(completion.output_text)
+        """,
     ),
 )
 

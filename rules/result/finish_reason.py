@@ -15,6 +15,10 @@ rule = Rule(
         completion = client.chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": "Hi"}])
         print(completion.choices[0].finish_reason == "length")
         """,
+        """
+        completion = client.responses.create(model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], store=False)
+        print(get_finish_reason(completion) == "length")
+        """,
     ),
 )
 

@@ -33,6 +33,21 @@ rule = Rule(
         )
         print(completion.choices[0].message.parsed)
         """,
+        """
+        from pydantic import BaseModel
+
+
+        class City(BaseModel):
+            name: str
+
+
+        completion = client.responses.parse(
+            model="gpt-5.5", input=[{"role": "user", "content": "Name a city."}], text_format=City, store=False
+        )
+        if completion.status == "incomplete":
+            raise RuntimeError(f"The reply is incomplete: {completion.incomplete_details}")
+        print(completion.output_parsed)
+        """,
     ),
 )
 

@@ -23,6 +23,11 @@ rule = Rule(
         completion = client.chat.completions.create(model="gpt-5.5", messages=history)
         history.append(completion.choices[0].message)
         """,
+        """
+        history = [{"role": "user", "content": "Hi"}]
+        completion = client.responses.create(model="gpt-5.5", input=history, store=False)
+        history.extend(completion.output)
+        """,
     ),
 )
 

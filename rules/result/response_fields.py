@@ -15,6 +15,10 @@ rule = Rule(
         completion = client.chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": "Hi"}])
         print(completion.model, completion.created)
         """,
+        """
+        completion = client.responses.create(model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], store=False)
+        print(completion.model, int(completion.created_at))
+        """,
     ),
 )
 

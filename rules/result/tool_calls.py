@@ -28,6 +28,17 @@ rule = Rule(
         for call in completion.choices[0].message.tool_calls or []:
             print(call.id, call.function.name)
         """,
+        """
+        completion = client.responses.create(
+            model="gpt-5.5",
+            input=[{"role": "user", "content": "Time?"}],
+            tools=[{"type": "function", "name": "clock", "parameters": None, "strict": False}],
+            store=False,
+        )
+        tool_calls = [item for item in completion.output if item.type == "function_call"]
+        for call in tool_calls:
+            print(call.call_id, call.name)
+        """,
     ),
 )
 

@@ -16,6 +16,10 @@ rule = Rule(
         completion = client.chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": "Hi"}])
         print({"prompt_tokens": completion.usage.prompt_tokens})
         """,
+        """
+        completion = client.responses.create(model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], store=False)
+        print({"prompt_tokens": completion.usage.input_tokens})
+        """,
     ),
 )
 

@@ -32,6 +32,16 @@ rule = Rule(
         for chunk in stream:
             print(chunk.choices[0].delta.content or "", end="")
         """,
+        """
+        stream = checked(
+            client.responses.create(
+                model="gpt-5.5", input=[{"role": "user", "content": "Tell me a story."}], stream=True, store=False
+            )
+        )
+        for chunk in stream:
+            if chunk.type == "response.output_text.delta":
+                print(chunk.delta, end="")
+        """,
     ),
 )
 

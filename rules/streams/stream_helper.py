@@ -22,6 +22,12 @@ rule = Rule(
                 if event.type == "content.delta":
                     print(event.delta, end="")
         """,
+        """
+        with checked_stream(client.responses.stream(model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], store=False)) as stream:
+            for event in stream:
+                if event.type == "response.output_text.delta":
+                    print(event.delta, end="")
+        """,
     ),
 )
 
