@@ -10,7 +10,7 @@ from typing import Any
 from migrator.cli.errors import ToolError, suggestion
 from migrator.discover.root import absolute, common_folder, display, marked_root
 from migrator.settings import CHAT_ONLY_HOSTS, DROPPABLE, Patterns, Settings
-from migrator.source.text import SourceError, load_text
+from migrator.source.text import SourceError, load_text, mentions
 
 _HOST = re.compile(r"(?:[a-z][a-z0-9+]*://)?(?P<host>(?:[\w.*-]+|\[[0-9a-f:]+\])(?::\d+)?)(?:/.*)?")
 # Flags add to these. Every other flag replaces its setting.
@@ -56,7 +56,7 @@ def _read_table(file: Path) -> dict[str, Any] | None:
     name = display(file)
     try:
         data = file.read_bytes()
-        if b"migrat" not in data.replace(b"\0", b"").lower():
+        if not mentions(data, b"migrat"):
             return None
         import tomllib
 

@@ -33,7 +33,7 @@ def fix(diff: bool, **options: Any) -> None:
     if diff:
         print_diff(changes)
     elif run.stdin_filename:
-        failures = _print_fixed(run.stdin_filename, run.project.read(run.stdin_filename), changes)
+        failures = _print_fixed(run.stdin_filename, run.unsaved[run.stdin_filename], changes)
     else:
         failures = write_changes(changes, run.project.root)
 

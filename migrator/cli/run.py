@@ -35,15 +35,15 @@ class Run:
     def __post_init__(self) -> None:
         if self.statistics and self.output_format not in ("text", "json"):
             raise click.UsageError(f"--statistics does not go with --output-format {self.output_format}.")
-        self._unsaved: dict[Path, bytes] = {}
+        self.unsaved: dict[Path, bytes] = {}
         if self.stdin_filename or Path("-") in self.paths:
             if set(self.paths) - {Path("-")}:
                 raise click.UsageError("Give either paths or standard input, not both.")
             self.stdin_filename = absolute(self.stdin_filename or Path("stdin.py"))
-            self._unsaved = {self.stdin_filename: sys.stdin.buffer.read()}
+            self.unsaved = {self.stdin_filename: sys.stdin.buffer.read()}
             self.paths = [self.stdin_filename]
         self.settings = load_settings(self.paths, self.flags)
-        self.project = Project.find(self.paths, self.settings, self._unsaved)
+        self.project = Project.find(self.paths, self.settings, self.unsaved)
 
     @property
     def baseline_path(self) -> Path:
@@ -74,7 +74,7 @@ class Run:
                 text.print_notice(recover(journal))
             except SourceError as error:
                 raise ToolError(f"{display(error.failure.path)}: {error.failure.message}") from error
-        self.project = Project.find(self.paths, self.settings, self._unsaved)
+        self.project = Project.find(self.paths, self.settings, self.unsaved)
 
     def analyse(self, *, rewrite: bool) -> Analysis:
         from migrator.engine import analyse

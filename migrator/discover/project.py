@@ -9,7 +9,7 @@ from migrator.discover.root import absolute, common_folder, display, marked_root
 from migrator.discover.walk import SOURCE_SUFFIXES, Listing, is_manifest
 from migrator.results import Failure
 from migrator.settings import Settings
-from migrator.source import SourceError
+from migrator.source.text import UTF_16_MARKS, UTF_16_REFUSAL, SourceError, mentions
 
 _PYTHON_SHEBANG = re.compile(rb"#!.*\b(?:python|uv run)")
 
@@ -75,6 +75,9 @@ class Project:
                     data = self._contents[path] = file.read()
             except OSError as error:
                 raise SourceError(path, f"Cannot read the file: {error.strerror}.") from error
+        # A search by bytes would pass over such a source in silence.
+        if data.startswith(UTF_16_MARKS) and path in self.files and mentions(data, b"openai", b"completion"):
+            raise SourceError(path, UTF_16_REFUSAL)
         return data
 
     def _add_given(self, path: str, listing: Listing) -> None:

@@ -11,6 +11,7 @@ from migrator.results import Failure
 JOURNAL = ".migrate-journal"
 SOURCE_SUFFIXES = (".py", ".pyw", ".ipynb")
 _MANIFEST_SUFFIXES = (".txt", ".in", ".pip", ".toml", ".cfg", ".lock", ".yml", ".yaml", "setup.py", "file", "metadata")
+_SUFFIXES = SOURCE_SUFFIXES + _MANIFEST_SUFFIXES
 _MANIFEST = re.compile(
     r"""(?: [^/]*(?:requirements|constraints)[^/]*\.(?:txt|in|pip|lock) | requirements/[^/]+\.(?:txt|in|pip)
           | pyproject\.toml | setup\.(?:py|cfg) | pipfile(?:\.lock)? | (?:uv|poetry|pdm)\.lock | pylock(?:\.\w+)?\.toml
@@ -24,7 +25,6 @@ NEVER_THE_PROJECT = frozenset(
         *(".mypy_cache", ".ruff_cache", ".pytest_cache", ".migrate_cache", JOURNAL),
     }
 )
-_ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
 
 
 def is_manifest(path: str) -> bool:
@@ -47,7 +47,7 @@ class Listing:
         while pending:
             folder, ignores = pending.pop()
             entries = self._entries(folder)
-            if folder != top and any(marker in entries for marker in _ENVIRONMENT_MARKERS):
+            if folder != top and ("pyvenv.cfg" in entries or "conda-meta" in entries):
                 continue
             self.folders.add(folder)
             if JOURNAL in entries:
@@ -55,10 +55,11 @@ class Listing:
             if ".gitignore" in entries:
                 ignores = ignores.adding(folder)
             for name, entry in entries.items():
-                if not entry.is_dir(follow_symlinks=False):
+                if entry.is_dir(follow_symlinks=False):
+                    if recurse and name not in NEVER_THE_PROJECT and not ignores.match(entry.path, is_folder=True):
+                        pending.append((entry.path, ignores))
+                elif name.lower().endswith(_SUFFIXES):
                     self._add_file(entry, ignores)
-                elif recurse and name not in NEVER_THE_PROJECT and not ignores.match(entry.path, is_folder=True):
-                    pending.append((entry.path, ignores))
 
     def _entries(self, folder: str) -> dict[str, os.DirEntry[str]]:
         try:

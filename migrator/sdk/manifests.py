@@ -10,7 +10,7 @@ from migrator.discover.root import absolute
 from migrator.results import Failure
 from migrator.sdk.pins import Pin, included_files, inline_pins, is_lock, is_requirements_file, manifest_pins
 from migrator.source import SourceError, load_source
-from migrator.source.text import load_text
+from migrator.source.text import load_text, mentions
 
 Declaration = Pin | Failure  # a failure stands for a manifest that names openai and cannot be read
 
@@ -62,7 +62,7 @@ class Manifests:
         mentions_sdk = True
         try:
             data = self._project.read(manifest)
-            mentions_sdk = b"openai" in data.replace(b"\0", b"").lower()  # UTF-16 too
+            mentions_sdk = mentions(data, b"openai")
             source = load_text(manifest, data)
             included = included_files(source) if is_requirements_file(manifest) else []
             paths = [absolute(path) for path in included if os.path.isfile(path) and is_requirements_file(path)]

@@ -14,6 +14,9 @@ from migrator.results import Failure, Place
 LINE_END = re.compile(r"\r\n|\r|\n")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
+UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+UTF_16_REFUSAL = "The file is UTF-16, which Python and Jupyter cannot run. Save it as UTF-8."
+
 
 class SourceError(Exception):
     """A file cannot be read, or cannot hold an edit."""
@@ -84,9 +87,15 @@ def split_lines(text: str) -> list[str]:
     return _LINE.findall(text)
 
 
+def mentions(data: bytes, *words: bytes) -> bool:
+    """Whether undecoded text holds one of these lower-case words, in any case, in UTF-16 too."""
+    searchable = data.replace(b"\0", b"").lower()
+    return any(word in searchable for word in words)
+
+
 def load_python(path: Path, data: bytes) -> Source:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise SourceError(path, "The file is UTF-16, which Python cannot run. Save it as UTF-8.")
+    if data.startswith(UTF_16_MARKS):
+        raise SourceError(path, UTF_16_REFUSAL)
     # Stray bytes are left for the decoder, which says where they are.
     head = (line.decode(errors="replace").encode() for line in data.splitlines(keepends=True)[:2])
     try:

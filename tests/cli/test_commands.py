@@ -80,6 +80,12 @@ def test_a_broken_file_is_placed_and_the_others_go_on(migrate, tmp_path):
     assert "responses" in (tmp_path / "a.py").read_text()
 
 
+def test_utf_16_is_reported_where_it_hides_a_call(migrate, tmp_path):
+    plant(tmp_path, {"a.py": CHAT.encode("utf-16"), "b.py": "x = 1".encode("utf-16")})
+    result = migrate("check")
+    assert (result.exit_code, result.stderr.count("UTF-16")) == (2, 1)
+
+
 def test_a_failed_write_is_not_reported_as_a_fix(migrate, tmp_path, monkeypatch):
     before = sources(plant(tmp_path, {"a.py": CHAT, "b.py": CHAT}))
     make_read_only(tmp_path / "b.py", monkeypatch)
