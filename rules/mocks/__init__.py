@@ -1,0 +1,1 @@
+"""Tests that stand in for a call, and must move with it."""
