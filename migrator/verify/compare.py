@@ -1,5 +1,6 @@
 """Differences between what two requests ask of the model."""
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import zip_longest
@@ -7,6 +8,7 @@ from typing import Any
 
 from .intent import intent_of
 from .server import Request
+from .server.shapes import is_chat_keyword
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,16 @@ def differences(old: Any, new: Any, path: str = "") -> Iterator[Difference]:
             yield from found
             if found and len(old) != len(new):
                 return  # the rest is only out of step
+    elif isinstance(old, str) and isinstance(new, str):
+        if old != new and without_ids(old) != without_ids(new):
+            yield Difference(path, old, new)
     elif old != new or isinstance(old, bool) != isinstance(new, bool):
         yield Difference(path, old, new)
+
+
+def without_ids(text: str) -> str:
+    """The server numbers its replies and calls in order of arrival, and each API has its own prefix."""
+    return re.sub(r"\bcall_\d+_(?=\d)", "call_", re.sub(r"(?:chatcmpl-|resp_)sample\d+", "reply", text))
 
 
 def _verdict(request: Request) -> str:
@@ -47,6 +57,8 @@ def _without_dropped(request: Request, drop: Collection[str]) -> Request:
     if request.api != "chat" or not drop:
         return request
     body = {key: value for key, value in request.body.items() if key not in drop}
+    if "extra_body" in drop:
+        body = {key: value for key, value in body.items() if is_chat_keyword(key)}
     if "name" in drop:
         body["messages"] = [
             item if item.get("role") == "function" else {**item, "name": None} for item in request.items

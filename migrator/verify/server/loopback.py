@@ -45,9 +45,13 @@ class Server:
             self.unserved: list[str] = []  # requests for other routes, as "POST /v1/embeddings"
 
     @property
+    def port(self) -> int:
+        return self._listener.server_address[1]
+
+    @property
     def url(self) -> str:
         """The address without a path, as `azure_endpoint` wants it."""
-        return f"http://127.0.0.1:{self._listener.server_address[1]}"
+        return f"http://127.0.0.1:{self.port}"
 
     @property
     def base_url(self) -> str:
@@ -63,7 +67,7 @@ class Server:
     def __exit__(self, *exception: object) -> None:
         self._is_open = False
         # A connection wakes the thread at once, where `shutdown()` would wait for its next poll.
-        socket.create_connection(self._listener.socket.getsockname()).close()
+        socket.create_connection(("127.0.0.1", self.port)).close()
         self._thread.join()
         self._listener.server_close()
 
@@ -76,7 +80,7 @@ class Server:
         api = _api_of(url.path) if method == "POST" else None
         with self._lock:
             if api is None:
-                self.unserved.append(f"{method} {url.path}")
+                self.unserved.append(f"{method} {target.partition('?')[0]}")
                 return _refused(Refusal(f"This server does not serve {method} {url.path}.", status=404))
             request = Request(api, {}, unquote(url.path), dict(parse_qsl(url.query)), headers)
             self.requests.append(request)

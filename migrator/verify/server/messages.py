@@ -8,6 +8,7 @@ from typing import Any, Literal
 Json = dict[str, Any]
 Api = Literal["chat", "responses"]
 
+FAILURE_MESSAGE = "The request failed on purpose."
 CREATED = 1_800_000_000
 # All different, so that a read of the wrong counter shows.
 INPUT_TOKENS, OUTPUT_TOKENS, CACHED_TOKENS, CACHE_WRITE_TOKENS, REASONING_TOKENS = 23, 11, 5, 3, 2
@@ -59,7 +60,7 @@ class Reply:
     def error_object(self) -> Json:
         code = self.error or {400: "context_length_exceeded", 429: "rate_limit_exceeded"}.get(self.status or 0)
         kind = "invalid_request_error" if code in _STATUS_OF_CODE else "server_error"
-        return {"message": "The request failed on purpose.", "type": kind, "param": None, "code": code or kind}
+        return {"message": FAILURE_MESSAGE, "type": kind, "param": None, "code": code or kind}
 
 
 @dataclass

@@ -36,6 +36,12 @@ def check_shape(api: Api, body: Json) -> None:
     _Checker(closed=api == "responses").check(given, kind, "")
 
 
+def is_chat_keyword(name: str) -> bool:
+    from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
+
+    return name in _fields(CompletionCreateParamsStreaming)
+
+
 class _Checker:
     """`closed` refuses unknown keys, which Chat lets pass."""
 

@@ -1,0 +1,97 @@
+"""What a verification found. These are plain values, which `render` prints."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from migrator.results import Failure
+
+from .compare import Difference
+
+
+class Verdict(StrEnum):
+    SAME = "same"
+    DIFFERS = "differs"
+    NOT_REACHED = "not reached"
+    NOT_SAMPLED = "not sampled"
+    ON_CHAT = "still on Chat"
+
+
+@dataclass(frozen=True)
+class Line:
+    """A line of source or of a samples file."""
+
+    path: str
+    number: int
+    text: str = ""
+    cell: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.number}" if self.cell is None else f"{self.path}:cell {self.cell}:{self.number}"
+
+
+@dataclass
+class Mismatch:
+    difference: Difference
+    line: Line | None
+    new_line: Line | None
+    scenarios: list[str]
+
+
+@dataclass
+class Call:
+    """A row of the report: a call site or a sample."""
+
+    line: Line | None
+    verdicts: dict[str, Verdict] = field(default_factory=dict)  # by scenario
+    mismatches: list[Mismatch] = field(default_factory=list)
+    skipped: Verdict | None = None  # why nothing was compared
+    remarks: list[str] = field(default_factory=list)
+    reads: int | None = None  # how many reads of the result were compared
+    measures: dict[str, tuple[object, object]] = field(default_factory=dict)  # shown side by side, and not judged
+
+    @property
+    def name(self) -> str:
+        return str(self.line) if self.line else "(no known call site)"
+
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict.DIFFERS if self.mismatches else self.skipped or Verdict.SAME
+
+    def ran(self, scenario: str) -> None:
+        if self.verdicts.get(scenario) != Verdict.DIFFERS:
+            self.verdicts[scenario] = Verdict.SAME
+
+    def differs(
+        self, scenario: str, difference: Difference, line: Line | None = None, new_line: Line | None = None
+    ) -> None:
+        """A difference that several scenarios show is listed once."""
+        self.verdicts[scenario] = Verdict.DIFFERS
+        line = line or self.line
+        known = next((each for each in self.mismatches if (each.difference, each.line) == (difference, line)), None)
+        if known is None:
+            self.mismatches.append(Mismatch(difference, line, new_line, [scenario]))
+        elif scenario not in known.scenarios:
+            known.scenarios.append(scenario)
+
+    def remark(self, text: str) -> None:
+        if text not in self.remarks:
+            self.remarks.append(text)
+
+
+@dataclass
+class Evidence:
+    form: str  # "sites", "command", "samples" or "live"
+    method: str  # a sentence on what was compared
+    calls: list[Call] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+    obstacle: str | None = None  # why there is no evidence either way
+
+    def count(self, verdict: Verdict) -> int:
+        return sum(call.verdict == verdict for call in self.calls)
+
+    @property
+    def exit_code(self) -> int:
+        if self.count(Verdict.DIFFERS):
+            return 1
+        return 2 if self.obstacle or self.failures else 0

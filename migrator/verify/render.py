@@ -1,0 +1,165 @@
+"""The report, as Markdown that also reads well at a terminal, and as JSON."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from typing import Any
+
+from migrator.discover.root import display
+from migrator.report.terminal import count, printable, width
+from migrator.results import Failure
+
+from .evidence import Call, Evidence, Line, Mismatch, Verdict
+from .scenarios import SCENARIO_NAMES
+
+_LONGEST_VALUE = 200
+_LONGEST_MEASURE = 60
+_MOST_MISMATCHES = 10
+
+
+def as_markdown(evidence: Evidence) -> str:
+    blocks = [[f"## migrate verify: {_headline(evidence)}"], [_prose(evidence.method)]]
+    if evidence.obstacle:
+        blocks.append([_prose(evidence.obstacle)])
+    if evidence.calls:
+        blocks.append(_scenario_table(evidence))
+    if any(call.measures for call in evidence.calls):
+        blocks += [["### Side by side"], _measure_table(evidence)]
+    if evidence.count(Verdict.DIFFERS):
+        blocks += [["### Differences"], *(block for call in evidence.calls for block in _differences(call))]
+    notes = [f"{_code(call.name)}: {_prose(remark)}" for call in evidence.calls for remark in call.remarks]
+    notes += [f"{_code(_failure_place(failure))}: {_prose(failure.message)}" for failure in evidence.failures]
+    notes += map(_prose, evidence.notes)
+    if notes:
+        blocks += [["### Notes"], [f"- {note}" for note in notes]]
+    return "\n\n".join("\n".join(block) for block in blocks)
+
+
+def as_json(evidence: Evidence) -> str:
+    summary = {
+        "form": evidence.form,
+        "passed": evidence.exit_code == 0,
+        "calls": len(evidence.calls),
+        **{verdict.name.lower(): evidence.count(verdict) for verdict in Verdict},
+        "obstacle": evidence.obstacle,
+        "notes": evidence.notes,
+    }
+    calls = [
+        {
+            "source": _line_json(call.line),
+            "verdict": call.verdict,
+            "scenarios": call.verdicts,
+            "reads": call.reads,
+            "remarks": call.remarks,
+            "measures": {name: {"old": old, "new": new} for name, (old, new) in call.measures.items()},
+            "differences": [
+                {
+                    "field": mismatch.difference.field,
+                    "old": mismatch.difference.old,
+                    "new": mismatch.difference.new,
+                    "scenarios": mismatch.scenarios,
+                    "source": _line_json(mismatch.line),
+                    "new_source": _line_json(mismatch.new_line),
+                }
+                for mismatch in call.mismatches
+            ],
+        }
+        for call in evidence.calls
+    ]
+    failures = [{"place": _failure_place(failure), "message": failure.message} for failure in evidence.failures]
+    return json.dumps({"version": 1, "summary": summary, "calls": calls, "failures": failures}, indent=2, default=repr)
+
+
+def _line_json(line: Line | None) -> dict[str, Any] | None:
+    return {"path": line.path, "cell": line.cell, "line": line.number, "text": line.text} if line else None
+
+
+def _failure_place(failure: Failure) -> str:
+    return display(failure.path) + (f":{failure.place.line}" if failure.place else "")
+
+
+def _headline(evidence: Evidence) -> str:
+    noun = "call" if evidence.form in ("sites", "command") else "sample"
+    if differing := evidence.count(Verdict.DIFFERS):
+        result = f"differences in {count(differing, noun)}"
+    elif evidence.obstacle:
+        return "nothing was compared"
+    else:
+        result = f"no difference in {count(evidence.count(Verdict.SAME), noun)}"
+    skipped = (Verdict.NOT_REACHED, Verdict.NOT_SAMPLED, Verdict.ON_CHAT)
+    parts = [result, *(f"{evidence.count(verdict)} {verdict}" for verdict in skipped if evidence.count(verdict))]
+    return ", ".join(parts + ([f"{count(len(evidence.failures), 'file')} not read"] if evidence.failures else []))
+
+
+def _scenario_table(evidence: Evidence) -> list[str]:
+    used = dict.fromkeys(name for call in evidence.calls for name in call.verdicts)
+    names = [*(name for name in SCENARIO_NAMES if name in used), *(name for name in used if name not in SCENARIO_NAMES)]
+    counts_reads = any(call.reads is not None for call in evidence.calls)
+    rows = [["call", "result", *(["reads"] if counts_reads else []), *names]]
+    for call in evidence.calls:
+        reads = ["-" if call.reads is None else str(call.reads)] if counts_reads else []
+        cells = [_verdict(call.verdicts.get(name)) for name in names]
+        rows.append([_code(call.name), _verdict(call.verdict), *reads, *cells])
+    return _table(rows)
+
+
+def _verdict(verdict: Verdict | None) -> str:
+    return "**differs**" if verdict == Verdict.DIFFERS else verdict or "-"
+
+
+def _measure_table(evidence: Evidence) -> list[str]:
+    rows = [["call", "measure", "Chat", "Responses"]]
+    for call in evidence.calls:
+        for name, values in call.measures.items():
+            rows.append([_code(call.name), name, *(_code(_json(value)[:_LONGEST_MEASURE]) for value in values)])
+    return _table(rows)
+
+
+def _table(rows: Sequence[Sequence[str]]) -> list[str]:
+    cells = [[cell.replace("|", "\\|") for cell in row] for row in rows]
+    widths = [max(3, *map(width, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * size for size in widths])
+    padded = ([cell + " " * (size - width(cell)) for cell, size in zip(row, widths, strict=True)] for row in cells)
+    return [f"| {' | '.join(row)} |" for row in padded]
+
+
+def _differences(call: Call) -> Iterator[list[str]]:
+    for mismatch in call.mismatches[:_MOST_MISMATCHES]:
+        yield _difference(call, mismatch)
+    if (more := len(call.mismatches) - _MOST_MISMATCHES) > 0:
+        yield [f"{_code(call.name)} has {more} more, which `--output-format json` lists."]
+
+
+def _difference(call: Call, mismatch: Mismatch) -> list[str]:
+    old, new = _around_the_change(_json(mismatch.difference.old), _json(mismatch.difference.new))
+    lines = [f"{_code(call.name)}: {_code(mismatch.difference.field)} ({', '.join(mismatch.scenarios)})"]
+    lines += [f"- before: {_code(old)}", f"- after: {_code(new)}"]
+    for label, line in (("source", mismatch.line), ("migrated source", mismatch.new_line)):
+        if line and line.text:
+            lines.append(f"- {label}, {_code(str(line))}: {_code(line.text[:_LONGEST_VALUE])}")
+    return lines
+
+
+def _around_the_change(old: str, new: str) -> tuple[str, str]:
+    shared = sum(takewhile(bool, map(str.__eq__, old, new)))
+    start = max(0, shared - _LONGEST_VALUE // 2)
+    end = start + _LONGEST_VALUE
+    first, second = ("..." * bool(start) + text[start:end] + "..." * (len(text) > end) for text in (old, new))
+    return first, second
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, default=repr)
+
+
+def _code(text: str) -> str:
+    """A code span that no text can break out of."""
+    text = printable(text)
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
+
+
+def _prose(text: str) -> str:
+    """Our own sentences quote users' text, which must not turn into HTML, a link or a mention."""
+    return re.sub(r"`[^`]*`|[<\[@]", lambda match: match[0] if len(match[0]) > 1 else "\\" + match[0], printable(text))

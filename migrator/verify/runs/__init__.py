@@ -1,0 +1,1 @@
+"""`migrate verify -- COMMAND`: runs a command on both versions of the project."""

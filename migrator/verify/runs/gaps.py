@@ -1,0 +1,114 @@
+"""Where two runs of a command part."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from ..compare import Difference, compare_requests, without_ids
+from ..intent import intent_of
+from ..server import Request
+from ..server.messages import FAILURE_MESSAGE
+from .stage import Run
+
+_LOOKAHEAD = 50
+_TRACEBACK = r"^(?:Exception Group )?Traceback \(most recent call last\):\n(?:[ \t].*\n)+"
+_CAUSE = r"\n(?:During handling of the above exception|The above exception was the direct cause).*\n\n"
+# What differs between any two runs, or between the APIs without being behaviour.
+_MASKS = [
+    (re.compile(pattern, re.MULTILINE), replacement)
+    for pattern, replacement in (
+        (r"\r\n", "\n"),
+        (r"^ +[|+] ", ""),  # the margin of an exception group
+        (rf"{_TRACEBACK}(?:(?!Traceback ).*\n)+?{_CAUSE}", ""),
+        (rf"{_TRACEBACK}(?:(openai\.\w+).*|(?=\S))", r"raised \1"),
+        (rf"Error code: \d+ - .*?{re.escape(FAILURE_MESSAGE)}.*?\}}\}}", FAILURE_MESSAGE),
+        (r"(HTTP Request: POST ).*", r"\1..."),
+        (r"(\.py:)\d+", r"\1N"),
+        (r"\bat 0x[0-9a-fA-F]+", "at 0x..."),
+        (r"\b\d\d:\d\d:\d\d(?:[.,]\d+)?", "hh:mm:ss"),
+        (r"\b\d+\.\d+ ?(?:ms|s|secs?|seconds)\b", "N s"),
+    )
+]
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A difference, and the requests or lines of output that it covers in each run."""
+
+    channel: str
+    old_span: frozenset[float]
+    new_span: frozenset[float]
+    difference: Difference
+    old_request: Request | None = None
+    new_request: Request | None = None
+
+
+def counterpart(request: Request, candidates: Sequence[Request], drop: Collection[str]) -> int:
+    """The index of the most alike: concurrent requests arrive in any order."""
+    counts = []
+    for candidate in candidates[:_LOOKAHEAD]:
+        counts.append(len(compare_requests(candidate, request, drop)))
+        if not counts[-1]:
+            break
+    return counts.index(min(counts))
+
+
+def paired(old: Run, new: Run, drop: Collection[str]) -> Iterator[tuple[int | None, int | None]]:
+    waiting = list(range(len(old.requests)))
+    for index, request in enumerate(new.requests):
+        candidates = [old.requests[each] for each in waiting[:_LOOKAHEAD]]
+        yield (waiting.pop(counterpart(request, candidates, drop)) if waiting else None), index
+    yield from ((index, None) for index in waiting)
+
+
+def gaps_between(old: Run, new: Run, drop: Collection[str]) -> list[Gap]:
+    gaps = []
+    for old_index, new_index in paired(old, new, drop):
+        before = None if old_index is None else old.requests[old_index]
+        after = None if new_index is None else new.requests[new_index]
+        if before and after:
+            found = compare_requests(before, after, drop)
+        else:
+            found = [Difference("request", _described(before), _described(after))]
+        spans = [frozenset([-1 if index is None else index]) for index in (old_index, new_index)]
+        gaps += [Gap(each.field, spans[0], spans[1], each, before, after) for each in found]
+    gaps += _output_gaps("stdout", old.stdout, new.stdout)
+    gaps += _output_gaps("stderr", old.stderr, new.stderr)
+    if old.status != new.status:
+        statuses = ["ran out of time" if run.status is None else run.status for run in (old, new)]
+        gaps.append(Gap("exit status", frozenset([0]), frozenset([0]), Difference("exit status", *statuses)))
+    return gaps
+
+
+def _described(request: Request | None) -> object:
+    if request is None:
+        return "not sent"
+    return f"refused: {request.refused}" if request.refused else {"ends with": intent_of(request)["conversation"][-1:]}
+
+
+def _output_gaps(channel: str, old: str, new: str) -> Iterator[Gap]:
+    before, after = _lines(old), _lines(new)
+    for tag, i1, i2, j1, j2 in SequenceMatcher(None, before, after).get_opcodes():
+        if tag == "equal":
+            continue
+        is_line_for_line = i2 - i1 == j2 - j1
+        steps = [(i, i + 1, j, j + 1) for i, j in zip(range(i1, i2), range(j1, j2), strict=False)]
+        for start, end, new_start, new_end in steps if is_line_for_line else [(i1, i2, j1, j2)]:
+            texts = (
+                "".join(lines).removesuffix("\n") if lines else None
+                for lines in (before[start:end], after[new_start:new_end])
+            )
+            difference = Difference(f"{channel}, line {start + 1}", *texts)
+            yield Gap(channel, _span(start, end), _span(new_start, new_end), difference)
+
+
+def _span(start: int, end: int) -> frozenset[float]:
+    """An empty range is the place between two lines."""
+    return frozenset(range(start, end) or [start - 0.5])
+
+
+def _lines(output: str) -> list[str]:
+    for pattern, replacement in _MASKS:
+        output = pattern.sub(replacement, output)
+    return without_ids(output).splitlines(keepends=True)

@@ -1,0 +1,126 @@
+"""Replays samples as they are, and through the conversion that `fix` generates."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from migrator.adapters.runtime.bridge import _BridgedCall, via_responses
+
+from ..compare import Difference, compare_requests, differences
+from ..evidence import Call, Evidence, Verdict
+from ..scenarios import Occasion, as_shown, replies_for
+from ..server import Reply, Request
+from ..server.messages import Json
+from ..server.shapes import is_chat_keyword
+from ..session import Exchange, Session, Streamed, compare_errors, described
+from .file import Sample
+
+_METHOD = (
+    "Sent each sample to a loopback server as it is, and through the adapters that `fix` generates, and compared the"
+    " requests and the results."
+)
+_PART_OF_A_RESULT = {"content", "refusal", "annotations", "tool_calls", "function_call"}
+
+
+@dataclass
+class _Outcome:
+    request: Request | None
+    result: Json | None
+    error: Exception | None
+
+
+def verify_samples(
+    samples: list[Sample], drop: frozenset[str], scenarios: tuple[str, ...], progress: Callable[[str, int, int], None]
+) -> tuple[Evidence, list[tuple[Call, Request, Request]]]:
+    """Also gives the old and the new request of each sample."""
+    evidence = Evidence("samples", _METHOD)
+    requests = []
+    with Session() as session:
+        for done, sample in enumerate(samples):
+            progress("Replaying samples", done, len(samples))
+            replay = _Replay(session, sample, drop)
+            evidence.calls.append(replay.row)
+            if pair := replay.requests():
+                requests.append((replay.row, *pair))
+                replay.compare(*pair, scenarios)
+    if not requests and not evidence.count(Verdict.DIFFERS):
+        evidence.obstacle = "No sample can be sent to the Responses API."
+    return evidence, requests
+
+
+class _Replay:
+    def __init__(self, session: Session, sample: Sample, drop: frozenset[str]) -> None:
+        self.session, self.sample, self.drop, self.row = session, sample, drop, Call(sample.line)
+        self.chat, self.bridge = session.client().chat.completions, via_responses(session.client(), drop=drop)
+        self.keywords = {key: value for key, value in sample.request.items() if is_chat_keyword(key)}
+        if extra := {key: value for key, value in sample.request.items() if key not in self.keywords}:
+            self.keywords["extra_body"] = extra
+
+    def requests(self) -> tuple[Request, Request] | None:
+        old = self._send(self.chat, _ordinary)
+        if old.request is None or old.request.refused:
+            reason = old.request.refused if old.request else described(old.error)
+            self.row.skipped = Verdict.NOT_SAMPLED
+            self.row.remark(f"Chat Completions refuses this request: {reason}")
+            return None
+        new = self._send(self.bridge, _ordinary)
+        if new.request is None:
+            self.row.differs(Occasion(old.request).ordinary_name, Difference("raises", None, described(new.error)))
+            return None
+        if new.request.api == "chat":
+            self.row.skipped = Verdict.ON_CHAT
+            self.row.remark(f"{_BridgedCall(self.session.client(), self.keywords, self.drop).obstacle}.")
+            return None
+        return old.request, new.request
+
+    def compare(self, old: Request, new: Request, scenarios: tuple[str, ...]) -> None:
+        replies = replies_for(old, scenarios) | ({"recorded reply": self.sample.reply} if self.sample.reply else {})
+        for difference in compare_requests(old, new, self.drop):
+            self.row.differs(next(iter(replies)), difference)
+        for name, reply in replies.items() if not new.refused else ():
+            after = self._send(self.bridge, reply)
+            found = _differences(self._send(self.chat, reply), after)
+            if found and reply.commentary and (shown := as_shown(old, reply)):
+                found = _differences(self._send(self.chat, shown), after)
+            self.row.ran(name)
+            for difference in found:
+                self.row.differs(name, difference)
+
+    def _send(self, resource: Any, script: Reply | Callable[[Request], Reply]) -> _Outcome:
+        exchange, result, error = Exchange(), None, None
+        try:
+            with self.session.exchange(script) as exchange:
+                result = _summary(self.session.finish(resource.create(**self.keywords)))
+        except Exception as raised:
+            error = raised
+        return _Outcome(exchange.request, result, error)
+
+
+def _ordinary(request: Request) -> Reply:
+    return Occasion(request).ordinary()
+
+
+def _differences(old: _Outcome, new: _Outcome) -> list[Difference]:
+    if old.error or new.error:
+        return compare_errors(old.error, new.error)
+    return list(differences(old.result, new.result, "result"))
+
+
+def _summary(result: Any) -> Json:
+    """What a program can read from a Chat result, whole or streamed."""
+    if isinstance(result, Streamed):
+        choices = [chunk.choices[0] for chunk in result.events if chunk.choices]
+        fragments = [choice.delta.model_dump(include=_PART_OF_A_RESULT, exclude_none=True) for choice in choices]
+        usages = [chunk.usage for chunk in result.events if chunk.usage]
+        return {
+            "deltas": [fragment for fragment in fragments if any(fragment.values())],
+            "finish_reason": choices[-1].finish_reason if choices else None,
+            "usage": usages[-1].to_dict() if usages else None,
+        }
+    choice = result.choices[0]
+    return {
+        **{key: value for key, value in choice.message.model_dump(include=_PART_OF_A_RESULT).items() if value},
+        "finish_reason": choice.finish_reason,
+        "logprobs": (choice.logprobs and [token.to_dict() for token in choice.logprobs.content or ()]) or None,
+        "usage": result.usage.to_dict(),
+    }

@@ -1,0 +1,126 @@
+"""The replies that a request could really get."""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from .examples import example_of
+from .intent import intent_of
+from .server import Citation, Reply, Request, ToolCall
+from .server.messages import Json
+
+ANSWER = "A sample answer, in a few words."
+# One fragment long, so that a stream of commentary and answer is cut like a stream of their sum.
+COMMENTARY = "Working:"
+_MOST_CALLS = 8
+
+
+class Occasion:
+    """What a request leaves the model free to say."""
+
+    def __init__(self, request: Request) -> None:
+        self._intent = intent = intent_of(request)
+        self.is_streamed = bool(intent.get("stream"))
+        self.is_json = "format" in intent
+        choice = intent.get("tool_choice")
+        named = choice.get("tools", [choice]) if isinstance(choice, dict) else intent.get("tools", [])
+        names = [tool.get("name") for tool in named if tool.get("type") in ("function", "custom")]
+        # After a tool's result the model answers, so that a tool loop ends.
+        may_call = choice != "none" and not any("result_of" in turn for turn in intent["conversation"][-1:])
+        self._tools = [tool for tool in intent.get("tools", []) if may_call and tool.get("name") in names]
+        is_named = isinstance(choice, dict) and "mode" not in choice
+        mode = choice.get("mode") if isinstance(choice, dict) else choice
+        self.must_call = bool(self._tools) and (is_named or mode == "required")
+        self._calls_one = is_named or not intent.get("parallel_tool_calls")
+
+    @property
+    def ordinary_name(self) -> str:
+        return "forced tool" if self.must_call else "JSON" if self.is_json else "stream" if self.is_streamed else "text"
+
+    def ordinary(self) -> Reply:
+        return self.one_call() if self.must_call else Reply(text=self._text())
+
+    def one_call(self) -> Reply:
+        return Reply(calls=[_call_of(tool, 0) for tool in self._tools[:1]])
+
+    def several_calls(self) -> Reply:
+        tools = [] if self._calls_one else (self._tools * 2)[: max(2, min(len(self._tools), _MOST_CALLS))]
+        text = None if self.is_json else "Let me look that up."
+        return Reply(text=text, calls=[_call_of(tool, variant) for variant, tool in enumerate(tools)])
+
+    def unfinished(self) -> Reply:
+        whole = self.ordinary()
+        calls = [ToolCall(call.name, _first_half(call.arguments)) for call in whole.calls]
+        return Reply(text=whole.text and _first_half(whole.text), calls=calls)
+
+    def _text(self) -> str:
+        form = self._intent.get("format", {})
+        if "schema" in form:
+            return json.dumps(example_of(form["schema"]))
+        if not form:
+            return ANSWER
+        # JSON mode has no schema, but the prompt names the keys somewhere.
+        prompt = " ".join(str(part) for turn in self._intent["conversation"] for part in turn.get("content", ()))
+        keys = re.findall(r"""["'`](\w+)["'`]""", prompt) or re.findall(r"\w{2,}", prompt)
+        return json.dumps(dict.fromkeys(keys[:50], "sample"))
+
+
+def _call_of(tool: Json, variant: int) -> ToolCall:
+    if tool["type"] == "custom":
+        return ToolCall(tool["name"], f"sample{variant + 1}")
+    return ToolCall(tool["name"], json.dumps(example_of(tool.get("parameters") or {"type": "object"}, variant)))
+
+
+def _first_half(text: str) -> str:
+    return text[: len(text) // 2]
+
+
+def _with_reasoning(occasion: Occasion) -> Reply:
+    cited = [Citation("https://example.com/source", "A source", 2, 8)]
+    return replace(occasion.ordinary(), citations=() if occasion.must_call or occasion.is_json else cited)
+
+
+def _if_calling(reply: Reply) -> Reply | None:
+    return reply if reply.calls else None
+
+
+def _if_streamed(occasion: Occasion, reply: Reply) -> Reply | None:
+    return reply if occasion.is_streamed else None
+
+
+# Each gives None for a request that it does not fit. All but one start with a reasoning item.
+SCENARIOS: dict[str, Callable[[Occasion], Reply | None]] = {
+    "reasoning": _with_reasoning,
+    "commentary": lambda it: None if it.must_call else replace(it.ordinary(), commentary=COMMENTARY),
+    "refusal": lambda it: None if it.must_call else Reply(refusal="I cannot help with that."),
+    "cut off": lambda it: replace(it.unfinished(), cut="length"),
+    "no output": lambda it: Reply(cut="length", reasoning=False),
+    "filtered": lambda it: replace(it.unfinished(), cut="content_filter"),
+    "tool call": lambda it: None if it.must_call else _if_calling(it.one_call()),
+    "tool calls": lambda it: _if_calling(it.several_calls()),
+    "stream fails": lambda it: _if_streamed(it, replace(it.unfinished(), error="server_error")),
+    "error event": lambda it: _if_streamed(it, replace(it.unfinished(), error="server_error", error_form="flat")),
+    "overflow": lambda it: _if_streamed(it, Reply(error="context_length_exceeded", error_form="nested")),
+    "HTTP error": lambda it: Reply(status=429),
+}
+SCENARIO_NAMES = ("text", "stream", "JSON", "forced tool", *SCENARIOS)
+
+
+def replies_for(request: Request, chosen: tuple[str, ...]) -> dict[str, Reply]:
+    """The ordinary reply, without reasoning, and those of the chosen scenarios that fit."""
+    occasion = Occasion(request)
+    fitting = {name: reply for name in chosen if (reply := SCENARIOS[name](occasion))}
+    return {occasion.ordinary_name: replace(occasion.ordinary(), reasoning=False), **fitting}
+
+
+def as_shown(request: Request, reply: Reply) -> Reply | None:
+    """The Chat reply with the text that `output_text` gives, where that is another text and may be.
+
+    Text for people may include the commentary, and may be empty where Chat had None. Text that a program parses may
+    not hold commentary, and None beside tool calls is to be kept.
+    """
+    if reply.commentary:
+        return None if Occasion(request).is_json else replace(reply, text=reply.commentary + (reply.text or ""))
+    is_silent = reply.text is None and not (reply.calls or reply.status or reply.error)
+    return replace(reply, text="") if is_silent else None

@@ -1,0 +1,137 @@
+"""The API calls in a file, and which of the original became which of the migrated version."""
+
+import ast
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from migrator.adapters.catalog import generated_spans
+from migrator.results import Place
+from migrator.source import Source
+from migrator.source.text import split_lines
+
+_ACCESSORS = ("with_raw_response", "with_streaming_response")
+_METHODS = ("create", "acreate", "parse", "stream")
+_WRAPPERS = ("checked", "chat_chunks", "require_finished")
+
+
+@dataclass(frozen=True)
+class ApiCall:
+    node: ast.Call
+    kind: Literal["chat", "old SDK", "responses", "bridge"]
+    receiver: ast.expr  # the client or, for the bridge, the call that builds it
+    accessor: str | None
+    method: str
+    wrappers: tuple[ast.Call, ...]  # generated functions around the call, innermost first
+
+    @property
+    def whole(self) -> ast.Call:
+        return self.wrappers[-1] if self.wrappers else self.node
+
+
+class File:
+    """A parsed file. `tree` is the user's code, and `generated` the statements that `fix` copied in."""
+
+    def __init__(self, source: Source) -> None:
+        self.source, self.path = source, source.path
+        self._lines = split_lines(source.text)
+        self._starts = [0]
+        for line in self._lines:
+            self._starts.append(self._starts[-1] + len(line))
+        with warnings.catch_warnings(action="ignore"):
+            self.tree = ast.parse(source.text)
+        spans = generated_spans(source.text)
+        body = self.tree.body
+        self.generated = [it for it in body if any(start <= self._starts[it.lineno - 1] < end for start, end in spans)]
+        self.tree.body = [statement for statement in body if statement not in self.generated]
+        self.parents = {child: node for node in ast.walk(self.tree) for child in ast.iter_child_nodes(node)}
+
+    @classmethod
+    def of(cls, source: Source | None) -> "File | None":
+        try:
+            return cls(source) if source else None
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return None
+
+    def place(self, node: ast.expr) -> Place:
+        start = self._offset(node.lineno, node.col_offset)
+        return self.source.place(start, self._offset(node.end_lineno or node.lineno, node.end_col_offset or 0))
+
+    def _offset(self, line: int, utf8_column: int) -> int:
+        return self._starts[line - 1] + len(self._lines[line - 1].encode()[:utf8_column].decode())
+
+    @cached_property
+    def calls(self) -> list[ApiCall]:
+        nodes = sorted((node for node in self.parents if isinstance(node, ast.Call)), key=start_of)
+        return [call for node in nodes if (call := self._api_call(node))]
+
+    def _api_call(self, node: ast.Call) -> ApiCall | None:
+        if not (isinstance(node.func, ast.Attribute) and node.func.attr in _METHODS):
+            return None
+        names: list[str] = []
+        receiver = node.func.value
+        while isinstance(receiver, ast.Attribute) and receiver.attr in _ROUTE and receiver.attr not in names:
+            names.append(receiver.attr)
+            receiver = receiver.value
+        keywords = {keyword.arg for keyword in node.keywords}
+        kind: Literal["chat", "old SDK", "responses", "bridge"]
+        if isinstance(receiver, ast.Call) and last_name(receiver.func).rstrip("_") == "via_responses":
+            kind = "bridge"
+        elif "ChatCompletion" in (*names, last_name(receiver)):
+            kind = "old SDK"
+        elif "responses" in names or (not names and {"model", "input", "store"} <= keywords):
+            kind = "responses"
+        elif {"chat", "completions"} <= {*names, last_name(receiver)} or (
+            last_name(receiver) != "messages" and {"model", "messages"} <= keywords
+        ):
+            kind = "chat"
+        else:
+            return None
+        accessor = next((name for name in names if name in _ACCESSORS), None)
+        return ApiCall(node, kind, receiver, accessor, node.func.attr, tuple(self._wrappers(node)))
+
+    def _wrappers(self, node: ast.AST) -> Iterator[ast.Call]:
+        while True:
+            node = self.parents[node]
+            if isinstance(node, ast.Call) and last_name(node.func).startswith(_WRAPPERS):
+                yield node
+            elif not isinstance(node, ast.Await):
+                return
+
+
+_ROUTE = ("beta", "chat", "completions", "responses", "ChatCompletion", *_ACCESSORS)
+
+
+def last_name(node: ast.AST) -> str:
+    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
+
+
+def start_of(node: ast.AST) -> tuple[int, int]:
+    return getattr(node, "lineno", 0), getattr(node, "col_offset", 0)
+
+
+def end_of(node: ast.AST) -> tuple[int, int]:
+    return getattr(node, "end_lineno", 0), getattr(node, "end_col_offset", 0)
+
+
+def counterparts(old: File, new: File) -> dict[Place, tuple[ApiCall, ApiCall]]:
+    """Calls keep their order within a file."""
+    if len(old.calls) != len(new.calls):
+        return {}
+    return {old.place(before.node): (before, after) for before, after in zip(old.calls, new.calls, strict=True)}
+
+
+def moved_calls(original: Source | None, migrated: Source | None) -> list[Place]:
+    """The Chat calls of a file that a migration, perhaps one by hand, did not leave as they were."""
+    old, new = File.of(original), File.of(migrated)
+    if old is None:
+        return []
+    on_chat = ("chat", "old SDK")
+    if new and (pairs := counterparts(old, new)):
+        return [
+            place for place, (before, after) in pairs.items() if before.kind in on_chat and after.kind not in on_chat
+        ]
+    left = {ast.dump(call.node) for call in new.calls} if new else set()
+    return [old.place(call.node) for call in old.calls if call.kind in on_chat and ast.dump(call.node) not in left]

@@ -1,0 +1,217 @@
+"""The value of an expression. Nothing of the user's is run: a call not known to be harmless is a placeholder."""
+
+import ast
+import operator
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from pydantic import BaseModel
+
+from .calls import File
+from .library import harmless, imported
+from .placeholders import ADAPTED_KEYS, Client, Imported, NotSampled, Unknown, as_dict, as_list, filled
+from .program import Function, Program, variable_name
+from .variables import Bindings, Variables
+
+_MOST_STEPS = 50_000
+_MOST_DEPTH = 400
+_LONGEST = 100_000
+_OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.BitOr: operator.or_,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Is: operator.is_,
+    ast.IsNot: operator.is_not,
+    ast.In: lambda member, holder: member in holder,
+    ast.NotIn: lambda member, holder: member not in holder,
+}
+
+
+class Evaluator:
+    """`results` gives the value of each API call, by its node."""
+
+    def __init__(self, program: Program, results: Mapping[ast.AST, Callable[[], Any]], *, dict_style: bool) -> None:
+        self.program, self.results = program, results
+        self.variables = Variables(program, self)
+        self._dict_style = dict_style  # results of the 0.x SDK could be read like dicts
+        self._steps = self._depth = 0
+
+    def value(self, node: ast.AST, bound: Bindings) -> Any:
+        self._steps = self._steps + 1 if self._depth else 0
+        if self._steps > _MOST_STEPS or self._depth > _MOST_DEPTH:
+            raise NotSampled("its values depend on one another in a circle, or on too much")
+        self._depth += 1
+        try:
+            if node in bound:
+                return bound[node]
+            return self.results[node]() if node in self.results else self._value(node, bound)
+        finally:
+            self._depth -= 1
+
+    def _value(self, node: ast.AST, bound: Bindings) -> Any:
+        match node:
+            case ast.Constant():
+                return node.value
+            case ast.Name() | ast.Attribute() if name := variable_name(node):
+                return self.variables.value(name, node, bound)
+            case ast.Attribute():
+                return self.attribute(self.value(node.value, bound), node.attr)
+            case ast.Subscript():
+                return self._subscript(self.value(node.value, bound), self.value(node.slice, bound))
+            case ast.Slice():
+                parts = [part and self.value(part, bound) for part in (node.lower, node.upper, node.step)]
+                return slice(*(None if isinstance(part, Unknown) else part for part in parts))
+            case ast.Await() | ast.NamedExpr():
+                return self.value(node.value, bound)
+            case ast.Call():
+                return self._call(node, bound)
+            case ast.List() | ast.Set():
+                return self.sequence(node.elts, bound)
+            case ast.Tuple():
+                return tuple(self.sequence(node.elts, bound))
+            case ast.Dict():
+                return self.mapping(zip(node.keys, node.values, strict=True), bound)
+            case ast.ListComp() | ast.GeneratorExp() | ast.SetComp():
+                return [self.value(node.elt, each) for each in self._rounds(node.generators, bound)]
+            case ast.DictComp():
+                rounds = self._rounds(node.generators, bound)
+                return {self.value(node.key, each): self.value(node.value, each) for each in rounds}
+            case ast.JoinedStr():
+                return "".join(str(self.value(part, bound)) for part in node.values)
+            case ast.FormattedValue():
+                return self.value(node.value, bound)
+            case ast.IfExp():
+                return self.value(node.body if self.value(node.test, bound) else node.orelse, bound)
+            case ast.BoolOp():
+                for operand in node.values:
+                    if bool(result := self.value(operand, bound)) == isinstance(node.op, ast.Or):
+                        break
+                return result
+            case ast.UnaryOp(ast.Not()):
+                return not self.value(node.operand, bound)
+            case ast.UnaryOp(ast.USub()):
+                return self.combined(0, ast.Sub(), self.value(node.operand, bound))
+            case ast.Compare(left, [comparison], [right]):
+                return self.combined(self.value(left, bound), comparison, self.value(right, bound))
+            case ast.BinOp():
+                return self._sum(node, bound)
+        return Unknown("value")
+
+    def _sum(self, node: ast.expr, bound: Bindings) -> Any:
+        """A prompt can be thousands of terms long, so the left side is not recursed into."""
+        terms = []
+        while isinstance(node, ast.BinOp):
+            terms.append(node)
+            node = node.left
+        total = self.value(node, bound)
+        for term in reversed(terms):
+            total = self.combined(total, term.op, self.value(term.right, bound))
+        return total
+
+    def combined(self, left: Any, sign: ast.AST, right: Any) -> Any:
+        unknown = next((side for side in (left, right) if isinstance(side, Unknown)), None)
+        if unknown and not isinstance(sign, ast.Is | ast.IsNot):
+            if isinstance(sign, ast.Add) and (isinstance(left, list) or isinstance(right, list)):
+                return as_list(left) + as_list(right)
+            if isinstance(sign, ast.BitOr) and (isinstance(left, dict) or isinstance(right, dict)):
+                return as_dict(left) | as_dict(right)
+            is_text = isinstance(left, str) and isinstance(right, str) and type(left) is not type(right)
+            return left + right if is_text and isinstance(sign, ast.Add) else Unknown(unknown.label)
+        is_huge = isinstance(sign, ast.Mult) and any(type(side) is int and side > _LONGEST for side in (left, right))
+        return Unknown("value") if is_huge or type(sign) not in _OPERATORS else _OPERATORS[type(sign)](left, right)
+
+    def attribute(self, holder: Any, name: str) -> Any:
+        if isinstance(holder, File):
+            return self.variables.member(holder, name)
+        if isinstance(holder, ast.ClassDef):
+            return self.variables.class_member(holder, name, {})
+        if isinstance(holder, Imported):
+            return imported(f"{holder.label}.{name}")
+        if isinstance(holder, Client):
+            return holder
+        if isinstance(holder, Unknown):
+            return Unknown(f"{holder.label}.{name}")
+        if isinstance(holder, ast.AST) or (name.startswith("_") and name != "_request_id"):
+            return Unknown(name)
+        return getattr(holder, name)
+
+    def _subscript(self, holder: Any, key: Any) -> Any:
+        if isinstance(holder, Unknown):
+            return Unknown(holder.label if isinstance(key, slice) else f"{holder.label}[{key}]")
+        if isinstance(holder, ast.AST | File) or isinstance(key, Unknown):
+            return Unknown("item")
+        if self._dict_style and isinstance(holder, BaseModel):
+            return getattr(holder, key)
+        if isinstance(holder, dict) and key not in holder:
+            return Unknown(str(key))  # put there by code that was not followed
+        return holder[key]
+
+    def sequence(self, nodes: list[ast.expr], bound: Bindings) -> list[Any]:
+        items: list[Any] = []
+        for node in nodes:
+            items += (
+                as_list(self.value(node.value, bound)) if isinstance(node, ast.Starred) else [self.value(node, bound)]
+            )
+        return items
+
+    def mapping(self, pairs: Iterator[tuple[ast.expr | str | None, ast.expr]], bound: Bindings) -> dict[Any, Any]:
+        """A pair without a key is spread."""
+        result: dict[Any, Any] = {}
+        for key, node in pairs:
+            value = self.value(node, bound)
+            result |= (
+                as_dict(value) if key is None else {key if isinstance(key, str) else self.value(key, bound): value}
+            )
+        return result
+
+    def keywords(self, call: ast.Call, bound: Bindings) -> dict[str, Any]:
+        return self.mapping(((keyword.arg, keyword.value) for keyword in call.keywords), bound)
+
+    def _rounds(self, generators: list[ast.comprehension], bound: Bindings) -> Iterator[Bindings]:
+        if not generators:
+            yield bound
+            return
+        for item in self.variables.elements(generators[0], bound):
+            each = {**bound, generators[0]: item}
+            if all(self.value(test, each) for test in generators[0].ifs):
+                yield from self._rounds(generators[1:], each)
+
+    def _call(self, node: ast.Call, bound: Bindings) -> Any:
+        if self._dict_style and isinstance(node.func, ast.Attribute) and node.func.attr == "get" and node.args:
+            holder = self.value(node.func.value, bound)
+            if isinstance(holder, BaseModel):
+                key, *default = self.sequence(node.args, bound)
+                value = getattr(holder, key, None)
+                return default[0] if default and value is None else value
+        function = self.value(node.func, bound)
+        if isinstance(function, Function):
+            return self.variables.returned(function, node, bound)
+        if isinstance(function, Client):
+            return function
+        if isinstance(function, Imported):
+            function = harmless(function.label) or function
+        if isinstance(function, type) or not callable(function):
+            return Unknown(_call_label(node))
+        arguments = self.sequence(node.args, bound)
+        if key := ADAPTED_KEYS.get(getattr(function, "__name__", "").rstrip("_")):
+            arguments = [filled(argument, key) for argument in arguments]
+        elif getattr(function, "__name__", "") in ("join", "extend"):
+            arguments = [as_list(argument) for argument in arguments]
+        elif getattr(function, "__name__", "") == "update":
+            arguments = [as_dict(argument) for argument in arguments]
+        return function(*arguments, **self.keywords(node, bound))
+
+
+def _call_label(node: ast.Call) -> str:
+    """Arguments are left out, as a migration may have rewritten them."""
+    return f"{node.func.attr if isinstance(node.func, ast.Attribute) else getattr(node.func, 'id', 'call')}()"

@@ -1,0 +1,78 @@
+"""The few functions outside the project that a sample may call. Each is free of side effects."""
+
+import builtins
+import copy
+import inspect
+import json
+import textwrap
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import openai
+
+from .placeholders import Client, Imported, Unknown
+
+_BUILTINS = "abs all any bool dict enumerate float int len list max min reversed round sorted str sum tuple zip"
+
+
+def _next(items: Any, *default: Any) -> Any:
+    return next(iter(items), *default)
+
+
+def _getattr(value: Any, name: str, *default: Any) -> Any:
+    return Unknown(name) if name.startswith("__") else getattr(value, name, *default)
+
+
+def _getenv(key: str, default: Any = None) -> Any:
+    return Unknown(key) if default is None else default
+
+
+_FUNCTIONS: dict[str, Any] = {
+    **{f"builtins.{name}": getattr(builtins, name) for name in _BUILTINS.split()},
+    "builtins.getattr": _getattr,
+    "builtins.hasattr": hasattr,
+    "builtins.next": _next,
+    "collections.deque": lambda items=(), maxlen=None: list(items),
+    "copy.copy": copy.copy,
+    "copy.deepcopy": copy.deepcopy,
+    "inspect.cleandoc": inspect.cleandoc,
+    "json.dumps": json.dumps,
+    "json.loads": json.loads,
+    "os.environ.get": _getenv,
+    "os.getenv": _getenv,
+    "textwrap.dedent": textwrap.dedent,
+    **{f"openai.{name}": getattr(openai, name) for name in dir(openai) if name.startswith("pydantic_")},
+}
+
+
+def imported(dotted: str) -> Any:
+    if dotted.startswith("openai.") and (name := dotted.rpartition(".")[2]) in ("NOT_GIVEN", "not_given", "omit"):
+        return getattr(openai, name)
+    return Imported(dotted)
+
+
+def harmless(name: str) -> Callable[..., Any] | None:
+    """What stands in for the function with this dotted name, if it is known."""
+    if name == "typing.cast":
+        return lambda kind, value: value
+    if name.startswith("openai.") and name.endswith(("OpenAI", "Client")):
+        return _client
+    if name.startswith("openai.types.") and name.endswith(("Param", "Definition", "Output")):
+        name = "builtins.dict"
+    return partial(_apply, _FUNCTIONS[name]) if name in _FUNCTIONS else None
+
+
+def _client(**options: Any) -> Client:
+    client = Client("client")
+    client.deployment = options.get("azure_deployment")
+    return client
+
+
+def _apply(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+    if arguments and isinstance(arguments[0], Unknown) and function is not bool:
+        return keywords if function is dict and keywords else Unknown(arguments[0].label)
+    if function in (min, max) and (unknown := next((it for it in arguments if isinstance(it, Unknown)), None)):
+        return unknown
+    result = function(*arguments, **keywords)
+    return list(result) if isinstance(result, Iterator) else result

@@ -1,0 +1,80 @@
+"""The value of a parameter: what one of the function's callers passes."""
+
+import ast
+from typing import TYPE_CHECKING, Any
+
+from .calls import last_name
+from .placeholders import Unknown, as_dict
+from .program import Function, Program
+
+if TYPE_CHECKING:
+    from .evaluate import Evaluator
+    from .variables import Bindings
+
+
+class Parameters:
+    def __init__(self, program: Program, evaluator: "Evaluator") -> None:
+        self._program, self._evaluator = program, evaluator
+        self._callers: dict[ast.AST, list[ast.Call]] = {}
+        self.variant = 0  # which caller to take
+        self.most_callers = 0  # of any function so far
+
+    def has(self, function: Function | ast.Lambda, name: str) -> bool:
+        signature = function.args
+        every = [*signature.posonlyargs, *signature.args, *signature.kwonlyargs, signature.vararg, signature.kwarg]
+        return any(parameter and parameter.arg == name for parameter in every)
+
+    def value(self, function: Function | ast.Lambda, name: str, bound: "Bindings") -> Any:
+        signature = function.args
+        if (
+            isinstance(function, ast.Lambda)
+            or name in ("self", "cls")
+            or (signature.vararg and signature.vararg.arg == name)
+        ):
+            return Unknown(name)
+        entry = bound.get(function) or self._entry(function, bound)
+        if entry is None:
+            return Unknown(name)
+        call, outside = entry
+        evaluate = self._evaluator.value
+        positional = [parameter.arg for parameter in (*signature.posonlyargs, *signature.args)]
+        named = [*positional, *(parameter.arg for parameter in signature.kwonlyargs)]
+        if name not in named:
+            pairs = ((it.arg, it.value) for it in call.keywords if it.arg not in named)
+            return {key: value for key, value in self._evaluator.mapping(pairs, outside).items() if key not in named}
+        if any(isinstance(argument, ast.Starred) for argument in call.args):
+            return Unknown(name)
+        given = dict(zip(positional[positional[:1] in (["self"], ["cls"]) :], call.args, strict=False))
+        given |= {keyword.arg: keyword.value for keyword in call.keywords if keyword.arg}
+        if name in given:
+            return evaluate(given[name], outside)
+        for spread in (keyword.value for keyword in call.keywords if keyword.arg is None):
+            if name in (keywords := as_dict(evaluate(spread, outside))):
+                return keywords[name]
+        defaults: dict[str, ast.expr | None] = dict(zip(positional[::-1], signature.defaults[::-1], strict=False))
+        defaults |= zip(named[len(positional) :], signature.kw_defaults, strict=True)
+        return evaluate(default, {}) if (default := defaults.get(name)) else Unknown(name)
+
+    def _entry(self, function: Function, bound: "Bindings") -> "tuple[ast.Call, Bindings] | None":
+        if function in bound:
+            return None  # a property, or a function that we are already looking for a caller of
+        if function not in self._callers:
+            self._callers[function] = self._callers_of(function)
+        callers = self._callers[function]
+        self.most_callers = max(self.most_callers, len(callers))
+        return (callers[self.variant % len(callers)], {function: None, **bound}) if callers else None
+
+    def _callers_of(self, function: Function) -> list[ast.Call]:
+        """By name, where only one function has it. Otherwise only calls in the function's own file or class."""
+        program = self._program
+        owner = program.scopes(function)[0]
+        is_method = isinstance(owner, ast.ClassDef)
+        is_constructor = is_method and function.name == "__init__"
+        calls, definitions = program.calls_named(getattr(owner, "name", "") if is_constructor else function.name)
+        calls = [call for call in calls if function not in program.scopes(call)]
+        if is_method and not is_constructor:
+            calls = [call for call in calls if isinstance(call.func, ast.Attribute)]
+        if definitions == 1:
+            return calls
+        near = [call for call in calls if owner in program.scopes(call)]
+        return [call for call in near if last_name(getattr(call.func, "value", call)) == ("self" if is_method else "")]

@@ -1,0 +1,111 @@
+"""Stand-ins for what is known only at run time."""
+
+import ast
+from functools import cache
+from typing import Any
+
+_SCHEMA = {"type": "object", "properties": {"value": {"type": "string"}}}
+_FUNCTION = {"name": "placeholder", "parameters": _SCHEMA}
+_FORMAT = {"name": "placeholder", "schema": _SCHEMA}
+
+# By the key that the value goes under. A placeholder is true, so switches are on.
+_SAMPLES: dict[str, Any] = {
+    **dict.fromkeys(("max_tokens", "max_completion_tokens", "max_output_tokens"), 256),
+    **dict.fromkeys(("store", "stream", "logprobs", "parallel_tool_calls", "strict", "include_usage"), True),
+    **dict.fromkeys(("reasoning_effort", "effort"), "none"),
+    **dict.fromkeys(("verbosity", "detail"), "low"),
+    **dict.fromkeys(("tool_choice", "function_call", "service_tier"), "auto"),
+    **dict.fromkeys(("parameters", "schema"), _SCHEMA),
+    **{name: {"placeholder": "1"} for name in ("metadata", "extra_headers", "extra_query", "extra_body")},
+    **dict.fromkeys(("frequency_penalty", "presence_penalty", "temperature"), 0.5),
+    **dict.fromkeys(("top_logprobs", "seed", "n"), 1),
+    **dict.fromkeys(("timeout", "request_timeout"), 30),
+    "top_p": 0.9,
+    "role": "user",
+    "logit_bias": {"1": 1},
+    "stream_options": {},
+    "response_format": {"type": "json_schema", "json_schema": _FORMAT},
+    "format": {"type": "json_schema", **_FORMAT},
+}
+# The key of a Chat request whose value each adapter takes.
+ADAPTED_KEYS = {
+    "to_input": "messages",
+    "to_tools": "tools",
+    "functions_to_tools": "functions",
+    "to_tool_choice": "tool_choice",
+    "to_format": "response_format",
+}
+
+
+class NotSampled(Exception):
+    """The value needs more than following definitions can give."""
+
+
+class Unknown(str):
+    """A text that names where its value would come from. The name is the same on both sides of a migration."""
+
+    label: str
+
+    def __new__(cls, label: str) -> "Unknown":
+        unknown = super().__new__(cls, f"<{label}>")
+        unknown.label = label
+        return unknown
+
+    def __deepcopy__(self, memo: object) -> "Unknown":
+        return self
+
+
+class Imported(Unknown):
+    """A name from outside the project. The label is its dotted path."""
+
+
+class Client(Unknown):
+    deployment: Any = None
+
+
+def as_list(value: Any) -> Any:
+    return [value] if isinstance(value, Unknown) else value
+
+
+def as_dict(value: Any) -> Any:
+    return {} if isinstance(value, Unknown) else value
+
+
+def filled(value: Any, key: str, *, flat: bool = False) -> Any:
+    """The value with each placeholder made the type that its key wants. `flat` asks for Responses tools."""
+    if key in ("messages", "input", "tools", "functions") and isinstance(value, Unknown | list | tuple):
+        members = (_member(member, key, flat) if isinstance(member, Unknown) else member for member in as_list(value))
+        return [filled(member, "") for member in members]
+    if isinstance(value, Unknown):
+        return _SAMPLES.get(key, str(value))
+    if type(value) is dict and key not in ("parameters", "schema", "metadata"):
+        return {name: filled(member, "" if name == "input" else name) for name, member in value.items()}
+    return [filled(member, "") for member in value] if type(value) is list else value
+
+
+def _member(unknown: Unknown, key: str, flat: bool) -> Any:
+    if key in ("messages", "input"):
+        return {"role": "user", "content": f"{unknown} (JSON welcome)"}
+    if key == "functions":
+        return _FUNCTION
+    return {"type": "function", **({**_FUNCTION, "strict": False} if flat else {"function": _FUNCTION})}
+
+
+def model_like(definition: ast.ClassDef | None) -> Any:
+    """A pydantic model with the name and the field names of the user's, whose own code must not run."""
+    if definition is None:
+        return _model("Placeholder", ("value",))
+    targets = (statement.target for statement in definition.body if isinstance(statement, ast.AnnAssign))
+    names = (target.id for target in targets if isinstance(target, ast.Name))
+    return _model(definition.name, tuple(name for name in names if not name.startswith(("_", "model_"))))
+
+
+@cache
+def _model(name: str, fields: tuple[str, ...]) -> Any:
+    import warnings
+
+    from pydantic import create_model
+
+    definitions: dict[str, Any] = dict.fromkeys(fields, (str, ...))
+    with warnings.catch_warnings(action="ignore"):
+        return create_model(name, **definitions)

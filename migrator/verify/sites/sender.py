@@ -1,0 +1,142 @@
+"""Sends one side's calls through the real SDK, with the arguments that their sites give them."""
+
+import ast
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from ..scenarios import Occasion
+from ..server import Reply, Request
+from ..session import Exchange, Session, Streamed
+from .calls import ApiCall, last_name
+from .evaluate import Evaluator
+from .placeholders import Client, NotSampled, Unknown, filled, model_like
+from .program import Program
+from .variables import InStream
+
+_OLD_SDK_NAMES = {"engine": "model", "deployment_id": "model", "request_timeout": "timeout", "headers": "extra_headers"}
+_OLD_SDK_CLIENT_OPTIONS = ("api_key", "api_base", "api_type", "api_version", "organization")
+
+
+@dataclass
+class Outcome:
+    request: Request | None = None
+    result: Any = None
+    error: Exception | None = None
+
+
+class _UnreadStream(Streamed):
+    def __iter__(self) -> Any:
+        raise InStream
+
+
+class Sender:
+    def __init__(self, program: Program, calls: Iterable[ApiCall], session: Session) -> None:
+        calls = list(calls)
+        self._session = session
+        results: dict[ast.AST, Callable[[], Any]] = {call.whole: partial(self._result, call) for call in calls}
+        self.evaluator = Evaluator(program, results, dict_style=any(call.kind == "old SDK" for call in calls))
+        self._outcomes: dict[tuple[ApiCall, int, str], Outcome] = {}
+        self._sending: list[ApiCall] = []
+        self._replies: dict[ApiCall, Reply] = {}
+        self.touched: list[ApiCall] = []  # the calls whose results the last `read` used
+        self.unknown_clients: set[ApiCall] = set()
+
+    def read(self, node: ast.expr, replies: dict[ApiCall, Reply]) -> Outcome:
+        self._replies, self.touched = replies, []
+        try:
+            return Outcome(result=self.evaluator.value(node, {}))
+        except Exception as error:
+            return Outcome(error=error)
+
+    def send(self, call: ApiCall, reply: Reply | None) -> Outcome:
+        """Without a reply the model calls a tool if it can, which gives later calls and reads the most to work on."""
+        key = (call, self.evaluator.variables.parameters.variant, repr(reply))
+        if key not in self._outcomes:
+            self._sending.append(call)
+            outcome, exchange = Outcome(), Exchange()
+            try:
+                start = self._prepared(call)
+                with self._session.exchange(reply or _eventful) as exchange:
+                    outcome.result = self._session.finish(start(), _UnreadStream)
+            except Exception as error:
+                outcome.error = error
+            self._sending.pop()
+            outcome.request = exchange.request
+            self._outcomes[key] = outcome
+        return self._outcomes[key]
+
+    def _result(self, call: ApiCall) -> Any:
+        if call in self._sending:
+            raise NotSampled("its arguments depend on its own result")
+        if not self._sending:
+            self.touched.append(call)
+        outcome = self.send(call, None if self._sending else self._replies.get(call))
+        if outcome.error and self._sending:
+            raise NotSampled("it builds on an earlier call, which fails")
+        if outcome.error:
+            raise outcome.error
+        return outcome.result
+
+    def _prepared(self, call: ApiCall) -> Callable[[], Any]:
+        """Evaluates everything first, as the arguments may need other calls to be sent."""
+        evaluator = self.evaluator
+        keywords = self._keywords(call)
+        wrappers = [(evaluator.value(it.func, {}), evaluator.keywords(it, {})) for it in call.wrappers]
+        is_async = any("async" in last_name(wrapper.func) for wrapper in call.wrappers)
+        if isinstance(bridge := call.receiver, ast.Call) and call.kind == "bridge":
+            client = self._client(call, bridge.args[0], is_async=self._is_awaited(call))
+            resource = self._adapter(evaluator.value(bridge.func, {}))(client, **evaluator.keywords(bridge, {}))
+        else:
+            client = self._client(call, call.receiver, is_async=is_async)
+            resource = client.responses if call.kind == "responses" else client.chat.completions
+        method = getattr(getattr(resource, call.accessor) if call.accessor else resource, call.method.removeprefix("a"))
+
+        def start() -> Any:
+            result = method(**keywords)
+            for wrapper, options in wrappers:
+                result = self._adapter(wrapper)(result, **options)
+            return result
+
+        return start
+
+    def _is_awaited(self, call: ApiCall) -> bool:
+        return isinstance(self.evaluator.program.parents[call.whole], ast.Await)
+
+    @staticmethod
+    def _adapter(function: Any) -> Callable[..., Any]:
+        if not callable(function):
+            raise NotSampled("it goes through a function that `fix` did not generate")
+        return function  # type: ignore[no-any-return]
+
+    def _client(self, call: ApiCall, receiver: ast.expr, *, is_async: bool) -> Any:
+        try:
+            client = self.evaluator.value(receiver, {})
+        except Exception:
+            client = None
+        if not isinstance(client, Client):
+            self.unknown_clients.add(call)
+        return self._session.client(is_async=is_async, deployment=getattr(client, "deployment", None))
+
+    def _keywords(self, call: ApiCall) -> dict[str, Any]:
+        keywords = self.evaluator.keywords(call.node, {})
+        if call.kind == "old SDK":
+            kept = {name: value for name, value in keywords.items() if name not in _OLD_SDK_CLIENT_OPTIONS}
+            keywords = {_OLD_SDK_NAMES.get(name, name): value for name, value in kept.items()}
+        is_flat = call.kind == "responses"
+        if any(keyword.arg is None for keyword in call.node.keywords):
+            keywords = {
+                "model": Unknown("model"),
+                ("input" if is_flat else "messages"): Unknown("messages"),
+                **keywords,
+            }
+        for name in {"response_format", "text_format"} & keywords.keys():
+            if call.method != "create" and isinstance(keywords[name], Unknown | ast.ClassDef):
+                keywords[name] = model_like(None)
+        return {name: filled(value, name, flat=is_flat) for name, value in keywords.items()}
+
+
+def _eventful(request: Request) -> Reply:
+    occasion = Occasion(request)
+    return reply if (reply := occasion.one_call()).calls else occasion.ordinary()

@@ -1,0 +1,266 @@
+"""The value of a name: its last definition before the use, with the changes made to it in between."""
+
+import ast
+import builtins
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from migrator.adapters.catalog import SDK_FLOORS
+
+from .calls import File, end_of, last_name, start_of
+from .library import imported
+from .parameters import Parameters
+from .placeholders import Imported, NotSampled, Unknown, as_dict, as_list, model_like
+from .program import SCOPES, Function, Program, holder_root
+
+if TYPE_CHECKING:
+    from .evaluate import Evaluator
+
+# A loop's current element, the call that a function is entered by, or the value of a node.
+Bindings = Mapping[ast.AST, Any]
+
+_LOOPS = (ast.For, ast.AsyncFor)
+_MOST_ELEMENTS = 50
+
+
+class NoElement(LookupError):
+    """A loop that the expression is in does not run."""
+
+
+class InStream(NotSampled):
+    def __init__(self) -> None:
+        super().__init__("it is in a loop over the stream")
+
+
+class Variables:
+    def __init__(self, program: Program, evaluator: "Evaluator") -> None:
+        self._program, self._evaluator, self._value = program, evaluator, evaluator.value
+        self.parameters = Parameters(program, evaluator)
+
+    def value(self, name: str, use: ast.AST, bound: Bindings) -> Any:
+        program = self._program
+        for holder, _ in program.ancestors(use):
+            for generator in getattr(holder, "generators", ()):
+                is_in_source = start_of(generator.iter) <= start_of(use) < end_of(generator.iter)
+                targets = (it for it in ast.walk(generator.target) if isinstance(it, ast.Name) and it.id == name)
+                if not is_in_source and (target := next(targets, None)):
+                    return self._defined(target, use, bound)
+        own, *outer = program.scopes(use)
+        writes = [it for it in program.writes(own, name) if self._is_before(it, use) and self.may_run(it, use, bound)]
+        last = max((index for index, write in enumerate(writes) if self._binds(write)), default=-1)
+        start = self._defined(writes[last], use, bound) if last >= 0 else self._inherited(name, own, outer, bound)
+        return self._changed(start, writes[last + 1 :], use, bound)
+
+    def _inherited(self, name: str, own: ast.AST, outer: list[ast.AST], bound: Bindings) -> Any:
+        """The value that a name has when its scope is entered."""
+        if name.startswith("self."):
+            owner = next((scope for scope in outer if isinstance(scope, ast.ClassDef)), None)
+            return self.class_member(owner, name.removeprefix("self."), bound) if owner else Unknown(name)
+        for scope in (own, *outer):
+            if scope is not own and not isinstance(scope, ast.ClassDef) and self._has(scope, name):
+                return self._final(scope, name, bound)
+            if isinstance(scope, Function | ast.Lambda) and self.parameters.has(scope, name):
+                return self.parameters.value(scope, name, bound)
+        if adapter := self._program.adapters(self._program.file_of(own)).get(name):
+            return adapter
+        if name in SDK_FLOORS:
+            raise NameError(f"name {name!r} is not defined")
+        return Imported(f"builtins.{name}") if hasattr(builtins, name) else Unknown(name)
+
+    def _has(self, scope: ast.AST, name: str) -> bool:
+        return any(map(self._binds, self._program.writes(scope, name)))
+
+    def _final(self, scope: ast.AST, name: str, bound: Bindings) -> Any:
+        """As seen from another scope, which may run at any time: the first real definition, and what builds on it."""
+        writes = self._program.writes(scope, name)
+        definitions = [write for write in writes if self._binds(write)]
+        first = next((it for it in definitions if not _is_none(self._program.parents[it])), definitions[0])
+        holder = self._program.parents
+        changes = [it for it in writes[writes.index(first) :] if not self._binds(it) and holder[it] is scope]
+        return self._changed(self._defined(first, first, bound), changes, first, bound)
+
+    def member(self, file: File, name: str) -> Any:
+        if self._has(file.tree, name):
+            return self._final(file.tree, name, {})
+        submodule = self._program.module(name, 1, file) if file.path.name == "__init__.py" else None
+        return self._program.adapters(file).get(name) or submodule or Unknown(name)
+
+    def class_member(self, owner: ast.ClassDef, name: str, bound: Bindings) -> Any:
+        methods = sorted((it for it in owner.body if isinstance(it, Function)), key=lambda it: it.name != "__init__")
+        for method in methods:
+            if self._has(method, f"self.{name}"):
+                return self._final(method, f"self.{name}", bound)
+        if not self._has(owner, name):
+            return Unknown(f"self.{name}")
+        value = self._final(owner, name, bound)
+        is_property = isinstance(value, Function) and any("property" in last_name(it) for it in value.decorator_list)
+        return self.returned(value, None, bound) if is_property else value
+
+    def _binds(self, write: ast.AST) -> bool:
+        parent = self._program.parents[write]
+        is_declaration = isinstance(parent, ast.AnnAssign) and parent.value is None
+        return not (isinstance(write, ast.Expr | ast.Assign) or isinstance(parent, ast.AugAssign) or is_declaration)
+
+    def _is_before(self, write: ast.AST, use: ast.AST) -> bool:
+        for holder, _ in self._program.ancestors(write):
+            if isinstance(holder, ast.Assign | ast.AnnAssign | ast.AugAssign | ast.NamedExpr):
+                return end_of(holder) <= start_of(use)
+            if isinstance(holder, _LOOPS) and start_of(write) < start_of(holder.iter):
+                return end_of(holder.iter) <= start_of(use)
+        return end_of(write) <= start_of(use)
+
+    def _defined(self, target: ast.AST, use: ast.AST, bound: Bindings) -> Any:
+        parent = self._program.parents[target]
+        match parent:
+            case _ if isinstance(target, ast.ClassDef):
+                return model_like(target) if self._is_model(target, bound) else target
+            case _ if isinstance(target, Function):
+                return target
+            case ast.Import() | ast.ImportFrom() if isinstance(target, ast.alias):
+                return self._imported(parent, target)
+            case ast.Assign() | ast.AnnAssign() | ast.NamedExpr() if parent.value:
+                return self._value(parent.value, bound)
+            case ast.withitem():
+                return self._value(parent.context_expr, bound)
+            case ast.For() | ast.AsyncFor() | ast.comprehension():
+                return bound[parent] if parent in bound else self._element(parent, use, bound)
+            case ast.Tuple() | ast.List() if not any(isinstance(it, ast.Starred) for it in parent.elts):
+                whole = self._defined(parent, use, bound)
+                if not isinstance(whole, Unknown):
+                    return whole[[it is target for it in parent.elts].index(True)]
+        return Unknown(last_name(target))
+
+    def _is_model(self, definition: ast.ClassDef, bound: Bindings) -> bool:
+        bases = (self._value(base, bound) for base in definition.bases)
+        return any(isinstance(base, type) or str(base).endswith("BaseModel>") for base in bases)
+
+    def _imported(self, statement: ast.Import | ast.ImportFrom, alias: ast.alias) -> Any:
+        program = self._program
+        importer = program.file_of(statement)
+        if isinstance(statement, ast.Import):
+            dotted = alias.name if alias.asname else alias.name.partition(".")[0]
+            return program.module(dotted, 0, importer) or Imported(dotted)
+        dotted = f"{statement.module or ''}.{alias.name}"
+        if submodule := program.module(dotted, statement.level, importer):
+            return submodule
+        module = program.module(statement.module or "", statement.level, importer)
+        return self.member(module, alias.name) if module else imported(dotted)
+
+    def elements(self, loop: ast.For | ast.AsyncFor | ast.comprehension, bound: Bindings) -> list[Any]:
+        return list(as_list(self._value(loop.iter, bound)) or ())[:_MOST_ELEMENTS]
+
+    def _element(self, loop: ast.For | ast.AsyncFor | ast.comprehension, use: ast.AST, bound: Bindings) -> Any:
+        """The last element with which the loop gets as far as the use."""
+        for element in reversed(self.elements(loop, bound)):
+            each = {**bound, loop: element}
+            if isinstance(loop, ast.comprehension):
+                if all(
+                    self._value(test, each) for test in loop.ifs if not start_of(test) <= start_of(use) < end_of(test)
+                ):
+                    return element
+            elif self.may_run(use, loop.iter, each):
+                return element
+        raise NoElement("the loop does not run")
+
+    def conditions(self, node: ast.AST, given: ast.AST | None) -> Iterator[tuple[ast.expr | None, bool]]:
+        """The tests on the way to a node and the results they need, outermost first, but not those that `given` shares.
+
+        None stands for an exception that must have been raised.
+        """
+        shared = {child for _, child in self._program.ancestors(given)} if given else set()
+        found: list[tuple[ast.expr | None, bool]] = []
+        for parent, child in self._program.ancestors(node):
+            if child in shared:
+                break
+            if isinstance(parent, ast.If | ast.IfExp) and child is not parent.test:
+                found.append(
+                    (parent.test, child is parent.body or (isinstance(parent, ast.If) and child in parent.body))
+                )
+            elif isinstance(child, ast.ExceptHandler):
+                found.append((None, True))
+            elif isinstance(parent, _LOOPS) and child in parent.body:
+                earlier = reversed(parent.body[: parent.body.index(child)])
+                found += [(it.test, False) for it in earlier if isinstance(it, ast.If) and _is_continue(it.body[-1])]
+            if isinstance(parent, SCOPES):
+                break
+        return reversed(found)
+
+    def may_run(self, node: ast.AST, given: ast.AST | None, bound: Bindings) -> bool:
+        """Whether no test is known to keep the node from running. A loop that is not entered yet is judged later."""
+        if any(loop not in bound for loop in self._loops(node, given)) and not isinstance(node, ast.expr):
+            return True
+        try:
+            for test, wanted in self.conditions(node, given):
+                result = test and self._value(test, bound)
+                if test is None or not (isinstance(result, Unknown) or bool(result) == wanted):
+                    return False
+        except (InStream, NoElement):
+            return False
+        return True
+
+    def _loops(self, node: ast.AST, given: ast.AST | None) -> list[ast.For | ast.AsyncFor]:
+        """The loops around a node that are not also around `given`, outermost first."""
+        shared = {parent for parent, _ in self._program.ancestors(given)} if given else set()
+        around = (parent for parent, child in self._program.ancestors(node) if isinstance(child, ast.stmt))
+        return [loop for loop in around if isinstance(loop, _LOOPS) and loop not in shared][::-1]
+
+    def _changed(self, value: Any, changes: list[ast.AST], use: ast.AST, bound: Bindings) -> Any:
+        for change in changes:
+            try:
+                rounds = [bound]
+                for loop in self._loops(change, use):
+                    rounds = [{**each, loop: item} for each in rounds for item in self.elements(loop, each)]
+                for each in rounds:
+                    if self.may_run(change, use, each):
+                        value = self._applied(value, change, each)
+            except InStream:
+                continue
+        return value
+
+    def _applied(self, value: Any, change: ast.AST, bound: Bindings) -> Any:
+        """Containers are copied first: a result of the API is shared between samples."""
+        statement = self._program.parents[change]
+        if isinstance(statement, ast.AugAssign):
+            return self._evaluator.combined(value, statement.op, self._value(statement.value, bound))
+        match change:
+            case ast.Expr(ast.Call(ast.Attribute(holder, method)) as call):
+                shape = as_list if method in ("append", "extend", "insert") else as_dict
+                root = holder_root(holder)
+                if isinstance(value, Unknown) and (holder is not root or method == "pop"):
+                    return value
+                value = _copied(shape(value))
+                self._value(call, {**bound, root: value})
+            case ast.Assign([ast.Subscript(holder, key)], assigned):
+                root = holder_root(holder)
+                value = _copied(as_dict(value) if holder is root else value)
+                container, index = self._value(holder, {**bound, root: value}), self._value(key, bound)
+                if not (isinstance(container, Unknown) or isinstance(index, Unknown)):
+                    container[index] = self._value(assigned, bound)
+        return value
+
+    def returned(self, function: Function, call: ast.Call | None, bound: Bindings) -> Any:
+        """What the first `return` that may run gives."""
+        nodes = [it for it in ast.walk(function) if isinstance(it, ast.Return | ast.Yield | ast.YieldFrom)]
+        exits = sorted((it for it in nodes if self._program.scopes(it)[0] is function), key=start_of)
+        unknown = Unknown(f"{function.name}()")
+        if function in bound or not all(isinstance(it, ast.Return) for it in exits):
+            return unknown
+        within = {**bound, function: call and (call, bound)}
+        try:
+            taken = next((it for it in exits if it.value and self.may_run(it, None, within)), None)
+            return self._value(taken.value, within) if taken and taken.value else unknown
+        except (InStream, NoElement):
+            return unknown
+
+
+def _is_none(statement: ast.AST) -> bool:
+    value = getattr(statement, "value", None)
+    return isinstance(value, ast.Constant) and value.value is None
+
+
+def _is_continue(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Continue)
+
+
+def _copied(value: Any) -> Any:
+    return value.copy() if isinstance(value, list | dict) else value
