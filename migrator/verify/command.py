@@ -1,5 +1,6 @@
 """`migrate verify`."""
 
+import gc
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -67,9 +68,14 @@ def verify(output_format: str, **options: Any) -> None:
     """
     from .render import as_json, as_markdown
 
+    # Importing the SDK makes many objects and frees none. Rarer collections save a fifth of the time.
+    ctx, thresholds = click.get_current_context(), gc.get_threshold()
+    ctx.call_on_close(lambda: gc.set_threshold(*thresholds))
+    gc.set_threshold(200_000)
+
     evidence = _Job(**options).run()
     click.echo(as_json(evidence) if output_format == "json" else as_markdown(evidence))
-    click.get_current_context().exit(evidence.exit_code)
+    ctx.exit(evidence.exit_code)
 
 
 @dataclass

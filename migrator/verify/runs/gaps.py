@@ -74,11 +74,19 @@ def gaps_between(old: Run, new: Run, drop: Collection[str]) -> list[Gap]:
         spans = [frozenset([-1 if index is None else index]) for index in (old_index, new_index)]
         gaps += [Gap(each.field, spans[0], spans[1], each, before, after) for each in found]
     gaps += _output_gaps("stdout", old.stdout, new.stdout)
-    gaps += _output_gaps("stderr", old.stderr, new.stderr)
+    gaps += _output_gaps("stderr", *_before_the_crash(old, new))
     if old.status != new.status:
         statuses = ["ran out of time" if run.status is None else run.status for run in (old, new)]
         gaps.append(Gap("exit status", frozenset([0]), frozenset([0]), Difference("exit status", *statuses)))
     return gaps
+
+
+def _before_the_crash(old: Run, new: Run) -> tuple[str, str]:
+    """The class of an SDK error is no behaviour if nothing catches it."""
+    crashes = [list(re.finditer(rf"{_TRACEBACK}(.*)", run.stderr, re.MULTILINE)) for run in (old, new)]
+    if old.status and new.status and all(crashes) and crashes[0][-1][1].startswith("openai."):
+        return old.stderr[: crashes[0][0].start()], new.stderr[: crashes[1][0].start()]
+    return old.stderr, new.stderr
 
 
 def _described(request: Request | None) -> object:

@@ -10,9 +10,9 @@ from .calls import last_name
 # The names along a chain of reads of a Chat result. A chain ends at `parsed`: what follows is the user's model.
 _FIELDS = frozenset(
     """
-    choices message content role refusal annotations url_citation url title start_index end_index finish_reason index
-    logprobs token logprob bytes top_logprobs tool_calls function_call function custom id type name arguments input
-    parsed parsed_arguments usage prompt_tokens completion_tokens total_tokens prompt_tokens_details cached_tokens
+    choices message delta content role refusal annotations url_citation url title start_index end_index finish_reason
+    index logprobs token logprob bytes top_logprobs tool_calls function_call function custom id type name arguments
+    input parsed parsed_arguments usage prompt_tokens completion_tokens total_tokens prompt_tokens_details cached_tokens
     cache_write_tokens completion_tokens_details reasoning_tokens created model service_tier _request_id
     """.split()  # noqa: SIM905
 )
@@ -32,6 +32,10 @@ def read_pairs(old: ast.AST, new: ast.AST) -> Iterator[tuple[ast.expr, ast.expr 
         if not _is_same_shape(old, new):
             yield from [(old, new)] if _holds_read(old) else ()
             return
+    if isinstance(old, ast.For | ast.AsyncFor) and isinstance(new, ast.For | ast.AsyncFor) and _reads_deltas(old):
+        # A loop over events is built differently, so only its plain statements go together.
+        yield from _list_pairs([*_flattened(old.body)], [*_flattened(new.body)])
+        return
     for field, before in ast.iter_fields(old):
         after = getattr(new, field, None)
         if isinstance(before, list):
@@ -47,6 +51,17 @@ def is_none_test(node: ast.AST) -> bool:
     return False
 
 
+def _reads_deltas(loop: ast.AST) -> bool:
+    statements = _flattened(getattr(loop, "body", []))
+    own = (statement for statement in statements if not hasattr(statement, "body"))
+    return any(last_name(node) == "delta" for statement in own for node in ast.walk(statement))
+
+
+def _flattened(statements: Sequence[ast.AST]) -> Iterator[ast.AST]:
+    for statement in statements:
+        yield from _flattened(statement.body + statement.orelse) if isinstance(statement, ast.If) else [statement]
+
+
 def _is_read(node: ast.AST) -> bool:
     match node:
         case ast.Attribute(_, name, ast.Load()) | ast.Subscript(_, ast.Constant(str(name)), ast.Load()):
@@ -55,6 +70,8 @@ def _is_read(node: ast.AST) -> bool:
             return name in _FIELDS
         case ast.Call(ast.Attribute(_, "get"), [ast.Constant(name), *_]):
             return name in _FIELDS
+        case ast.Subscript(ast.Attribute(_, "choices"), _, ast.Load()):
+            return True
         case ast.Call(ast.Attribute(_, "get_final_completion")):
             return True
     return False
@@ -85,6 +102,11 @@ def _list_pairs(old: list[object], new: list[object]) -> Iterator[tuple[ast.expr
     before, after = ([node for node in nodes if isinstance(node, ast.AST)] for nodes in (old, new))
     if before and isinstance(before[0], ast.stmt | ast.keyword):
         partners = _aligned(before, after)
+        if any(
+            isinstance(node, ast.If) and node not in partners for node in before
+        ):  # a guard that is no longer needed
+            before = [each for node in before for each in ([node] if node in partners else _flattened([node]))]
+            partners = _aligned(before, after)
     else:
         partners = dict(zip(before, after, strict=True)) if len(before) == len(after) else {}
     for node in before:

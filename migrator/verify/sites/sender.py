@@ -2,8 +2,10 @@
 
 import ast
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 from ..scenarios import Occasion
@@ -13,7 +15,7 @@ from .calls import ApiCall, last_name
 from .evaluate import Evaluator
 from .placeholders import Client, NotSampled, Unknown, filled, model_like
 from .program import Program
-from .variables import InStream
+from .variables import Bindings, InStream, Loop, NoElement
 
 _OLD_SDK_NAMES = {"engine": "model", "deployment_id": "model", "request_timeout": "timeout", "headers": "extra_headers"}
 _OLD_SDK_CLIENT_OPTIONS = ("api_key", "api_base", "api_type", "api_version", "organization")
@@ -24,6 +26,7 @@ class Outcome:
     request: Request | None = None
     result: Any = None
     error: Exception | None = None
+    is_from_stream: bool = False  # `result` then lists the texts that a read gives over the whole stream
 
 
 class _UnreadStream(Streamed):
@@ -46,9 +49,38 @@ class Sender:
     def read(self, node: ast.expr, replies: dict[ApiCall, Reply]) -> Outcome:
         self._replies, self.touched = replies, []
         try:
+            if found := self._stream_loop(node):
+                return Outcome(result=self._over_stream(node, *found), is_from_stream=True)
             return Outcome(result=self.evaluator.value(node, {}))
         except Exception as error:
             return Outcome(error=error)
+
+    def _stream_loop(self, node: ast.expr) -> tuple[Loop, Streamed] | None:
+        for parent, _ in self.evaluator.program.ancestors(node):
+            loops = getattr(parent, "generators", [parent] if isinstance(parent, ast.For | ast.AsyncFor) else [])
+            for loop in loops[:1]:
+                if node not in ast.walk(loop.iter):
+                    with suppress(Exception):
+                        if isinstance(stream := self.evaluator.value(loop.iter, {}), Streamed):
+                            return loop, stream
+                    self.touched = []
+        return None
+
+    def _over_stream(self, node: ast.expr, loop: Loop, stream: Streamed) -> list[str]:
+        """Chunks and events do not match one to one, but the texts that pass the loop's tests do."""
+        evaluator = self.evaluator
+        values = []
+        for event in stream.events:
+            bound: Bindings = {loop: event}
+            tests = [test for test in getattr(loop, "ifs", ()) if node not in ast.walk(test)]
+            if all(evaluator.value(test, bound) for test in tests) and evaluator.variables.may_run(
+                node, loop.iter, bound
+            ):
+                with suppress(NoElement):
+                    values.append(evaluator.value(node, bound))
+        if any(value and (isinstance(value, Unknown) or not isinstance(value, str)) for value in values):
+            raise InStream
+        return [text for text, _ in groupby(filter(None, values))]
 
     def send(self, call: ApiCall, reply: Reply | None) -> Outcome:
         """Without a reply the model calls a tool if it can, which gives later calls and reads the most to work on."""

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 # A loop's current element, the call that a function is entered by, or the value of a node.
 Bindings = Mapping[ast.AST, Any]
+Loop = ast.For | ast.AsyncFor | ast.comprehension
 
 _LOOPS = (ast.For, ast.AsyncFor)
 _MOST_ELEMENTS = 50
@@ -146,10 +147,10 @@ class Variables:
         module = program.module(statement.module or "", statement.level, importer)
         return self.member(module, alias.name) if module else imported(dotted)
 
-    def elements(self, loop: ast.For | ast.AsyncFor | ast.comprehension, bound: Bindings) -> list[Any]:
+    def elements(self, loop: Loop, bound: Bindings) -> list[Any]:
         return list(as_list(self._value(loop.iter, bound)) or ())[:_MOST_ELEMENTS]
 
-    def _element(self, loop: ast.For | ast.AsyncFor | ast.comprehension, use: ast.AST, bound: Bindings) -> Any:
+    def _element(self, loop: Loop, use: ast.AST, bound: Bindings) -> Any:
         """The last element with which the loop gets as far as the use."""
         for element in reversed(self.elements(loop, bound)):
             each = {**bound, loop: element}

@@ -1,0 +1,96 @@
+"""Compares what the old and the new form of a read give for one reply."""
+
+import ast
+from dataclasses import dataclass
+from typing import Any
+
+import openai
+from pydantic import BaseModel
+
+from ..compare import Difference, differences
+from ..scenarios import as_shown
+from ..server import Reply, Request
+from ..session import compare_errors, described
+from .calls import ApiCall, last_name
+from .placeholders import NotSampled, Unknown
+from .reads import is_none_test
+from .sender import Outcome, Sender
+from .variables import InStream, NoElement
+
+_OBJECT = "an object of the SDK"
+
+
+@dataclass
+class ReadComparison:
+    old: Sender
+    new: Sender
+    old_call: ApiCall
+    new_call: ApiCall
+    request: Request
+
+    def of(self, old_read: ast.expr, new_read: ast.expr, reply: Reply) -> list[Difference] | None:
+        """None if the read says nothing for this reply: it fails by accident, is not reached or needs the program."""
+        is_test = self._is_truth_test(old_read)
+        old = self.old.read(old_read, {self.old_call: reply})
+        is_accident = old.error and not isinstance(old.error, openai.OpenAIError)
+        if self.old_call not in self.old.touched or is_accident or (is_test and old.is_from_stream):
+            return None
+        new = self.new.read(new_read, {self.new_call: reply})
+        if isinstance(new.error, NotSampled) or any(isinstance(it.result, Unknown) for it in (old, new)):
+            return None
+        found = _differences(old_read, old, new, is_test)
+        shown = found and not is_none_test(old_read) and as_shown(self.request, reply)
+        if shown and not _differences(old_read, self.old.read(old_read, {self.old_call: shown}), new, is_test):
+            return []
+        return None if found and not (old.is_from_stream or self._is_reached(old_read, reply)) else found
+
+    def is_no_loss(self, read: ast.expr) -> bool:
+        """An object is judged by the reads through it, and a test in a stream loop by the texts that it lets pass."""
+        outcome = self.old.read(read, {})
+        is_in_stream = outcome.is_from_stream or isinstance(outcome.error, InStream)
+        is_part = last_name(read.value if isinstance(read, ast.Subscript) else read) in ("choices", "delta", "function")
+        return _plain(outcome.result) == _OBJECT or (is_in_stream and (is_part or self._is_truth_test(read)))
+
+    def _is_reached(self, read: ast.expr, reply: Reply) -> bool:
+        """Only tests of the result count: the others rest on placeholders."""
+        for test, wanted in self.old.evaluator.variables.conditions(read, None):
+            outcome = self.old.read(test, {self.old_call: reply}) if test else Outcome(result=Unknown("error"))
+            is_known = self.old.touched and not outcome.error and not isinstance(outcome.result, Unknown)
+            if is_known and bool(outcome.result) != wanted:
+                return False
+        return True
+
+    def _is_truth_test(self, node: ast.AST) -> bool:
+        parent = self.old.evaluator.program.parents[node]
+        if isinstance(parent, ast.BoolOp | ast.NamedExpr):
+            return self._is_truth_test(parent)
+        is_negated = isinstance(parent, ast.UnaryOp) and isinstance(parent.op, ast.Not)
+        return is_negated or node is getattr(parent, "test", None) or node in getattr(parent, "ifs", ())
+
+
+def _differences(read: ast.expr, old: Outcome, new: Outcome, is_test: bool) -> list[Difference]:
+    field = ast.unparse(read)
+    if old.error or new.error:
+        if (isinstance(new.error, NoElement) and not old.result) or not compare_errors(old.error, new.error):
+            return []
+        return [
+            Difference(
+                field, *(f"raises {described(it.error)}" if it.error else _plain(it.result) for it in (old, new))
+            )
+        ]
+    before, after = (bool(it.result) if is_test else _plain(it.result) for it in (old, new))
+    if before is None and after in ("", []):
+        return []  # only a test tells these apart, and tests are compared on their own
+    has_become_float = type(before) is int and type(after) is float
+    return [Difference(field, before, after)] if has_become_float or any(differences(before, after, field)) else []
+
+
+def _plain(value: Any) -> Any:
+    """The SDK's objects differ on purpose. Only what is read from them has to agree."""
+    if isinstance(value, list | tuple):
+        return [_plain(member) for member in value]
+    if isinstance(value, dict):
+        return {key: _plain(member) for key, member in value.items()}
+    if isinstance(value, BaseModel) and not isinstance(value, openai.BaseModel):
+        return value.model_dump()
+    return value if isinstance(value, str | int | float | None) else _OBJECT
