@@ -6,8 +6,9 @@ import gc
 
 from migrator.api.signs import SIGNS
 from migrator.discover.project import Project
-from migrator.index.cache import FactStore
+from migrator.index.cache import Cache
 from migrator.index.stack import deeply
+from migrator.index.store import FactStore
 from migrator.results import Analysis
 from migrator.settings import Settings
 from migrator.trace.workspace import Workspace
@@ -17,8 +18,9 @@ def analyse(project: Project, settings: Settings, *, rewrite: bool) -> Analysis:
     """Writes no source file: with `rewrite`, the new contents are in the result."""
     was_collecting = gc.isenabled()
     gc.disable()  # a run builds many nodes and frees none, so collections only cost
+    store = FactStore(Cache(project.root) if settings.cache else None, project.progress)
     try:
-        return deeply(lambda: _analyse(Workspace(project, FactStore()), settings, rewrite))
+        return deeply(lambda: _analyse(Workspace(project, store), settings, rewrite))
     finally:
         if was_collecting:
             gc.enable()
@@ -29,6 +31,7 @@ def _analyse(workspace: Workspace, settings: Settings, rewrite: bool) -> Analysi
     analysis = Analysis(files_checked=len(selected))
     relevant = workspace.sifted(SIGNS, sorted(selected))
     if relevant:
+        workspace.prepare(relevant)
         from migrator.plan.run import run
 
         workspace.modules(relevant)

@@ -11,7 +11,7 @@ from migrator.api.entries import call_entries
 from migrator.index.module import variable_of
 from migrator.index.scopes import is_target
 from migrator.index.tree import NOT_CONSTANT, Node
-from migrator.trace.objects import outside_bases
+from migrator.trace.objects import family, lineage, outside_bases
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import Box, Instance, Outside, Package, Unknown, Value, constant, node_of
 
@@ -21,6 +21,8 @@ _OTHER_SDKS = {
     "ai21", "aisuite", "cerebras", "fireworks", "g4f", "groq", "huggingface_hub", "instructor", "litellm",
     "llama_api_client", "portkey_ai", "sambanova", "together", "volcenginesdkarkruntime", "writerai", "zai", "zhipuai",
 }  # fmt: skip
+# These have no `chat.completions`, so where a variable may be one of them, this call is in another branch.
+_WITHOUT_CHAT = ("anthropic", "boto3", "cohere", "google", "mistralai", "ollama", "vertexai")
 _OPTIONS = ("base_url", "api_base", "azure_endpoint", "api_version", "azure_deployment", "provider", "api_type")
 _URL_VARIABLES = ("OPENAI_BASE_URL", "OPENAI_API_BASE")
 
@@ -42,10 +44,20 @@ class Client:
 
 
 def clients_of(tracer: Tracer, node: Node) -> list[Client]:
-    found = list(_clients(tracer, node, set()))
+    found = [client for client in _clients(tracer, node, set()) if not _is_a_siblings(tracer, client, node)]
+    found = [client for client in found if client.name not in _WITHOUT_CHAT] or found
     if all(client.make is Make.UNKNOWN for client in found) and _imports_only_other_sdks(node):
         return [replace(client, make=Make.LOOK_ALIKE) for client in found]
     return found or [Client(Make.UNKNOWN, node, "we cannot tell where it comes from")]
+
+
+def _is_a_siblings(tracer: Tracer, client: Client, asked: Node) -> bool:
+    """A base class that keeps `self.client = self.make_client()` seems to give each subclass all their clients."""
+    asker, maker = asked.enclosing("ClassDef"), client.node.enclosing("ClassDef")
+    if not (asker and maker and asked.dotted.startswith("self.")) or maker in lineage(tracer, asker):
+        return False
+    is_related = not set(lineage(tracer, asker)).isdisjoint(lineage(tracer, maker))
+    return is_related and maker not in family(tracer, Instance(asker, exact=False))
 
 
 def _clients(tracer: Tracer, node: Node, seen: set[Value]) -> Iterator[Client]:
@@ -104,7 +116,9 @@ def _built(tracer: Tracer, call: Node, seen: set[Value]) -> Iterator[Client]:
             yield _home_made(tracer, call)
         elif isinstance(maker, Outside) and not maker.name.startswith("openai."):
             is_class = "." in maker.name and maker.name.rpartition(".")[2][:1].isupper()
-            yield Client(Make.LOOK_ALIKE, call) if is_class else _foreign(maker.name, call)
+            yield (
+                Client(Make.LOOK_ALIKE, call, maker.name.partition(".")[0]) if is_class else _foreign(maker.name, call)
+            )
         elif function.kind == "Attribute" and function.text in ("with_options", "copy"):
             yield from (_configured(tracer, client, call) for client in _clients(tracer, function["value"], seen))
         elif constant(maker) is not None:

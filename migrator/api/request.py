@@ -8,6 +8,8 @@ from enum import Flag, auto
 from functools import cached_property
 from typing import Any, TypeVar
 
+from packaging.version import Version
+
 from migrator.adapters.catalog import generated_spans
 from migrator.api.clients import Client, Make, clients_of
 from migrator.api.entries import Entries, call_entries, dict_entries, is_absent, literals
@@ -56,7 +58,7 @@ class Request:
 
     @cached_property
     def clients(self) -> list[Client]:
-        return clients_of(self.tracer, self.site.client)
+        return clients_of(self.requests.client_tracer, self.site.client)
 
     @cached_property
     def entries(self) -> Entries:
@@ -74,6 +76,11 @@ class Request:
     def literals(self, key: str) -> list[Any]:
         """The values that a keyword may have, with NOT_CONSTANT for any that is known only at run time."""
         return [found for entry in self.entries.named(key) for found in literals(self.tracer, entry.value)]
+
+    def allows_sdk(self, version: str) -> bool:
+        """Whether the project already counts on this SDK version, or names none."""
+        lowest = self.requests.sdk.lowest(self.node.module.path)
+        return lowest is None or Version(lowest) >= Version(version)
 
     def may_set(self, key: str) -> bool:
         return any(value not in (None, False, []) for value in self.literals(key))
@@ -133,6 +140,8 @@ class Requests:
 
     def __init__(self, tracer: Tracer, settings: Settings, sdk: Requirements) -> None:
         self.tracer, self.settings, self.sdk = tracer, settings, sdk
+        # A client of unknown origin is held anyway, unless the user vouches for it: then evidence against counts.
+        self.client_tracer = Tracer(tracer.workspace, is_thorough=True) if settings.assume_responses else tracer
         self._by_module: dict[Module, list[Request]] = {}
         self._by_node: dict[Node, Request] = {}
         self._searches: dict[Hashable, Any] = {}
@@ -141,7 +150,9 @@ class Requests:
         if module not in self._by_module:
             generated = generated_spans(module.source.text)
             sites = sites_in(self.tracer, module) if generated != [(0, module.root.end)] else []
-            found = (Request(site, self) for site in sites if not any(a <= site.node.start < b for a, b in generated))
+            found = (
+                Request(site, self) for site in sites if not any(a <= site.resource.start < b for a, b in generated)
+            )
             self._by_module[module] = [request for request in found if request.is_ours]
             self._by_node |= {request.node: request for request in self._by_module[module]}
         return self._by_module[module]

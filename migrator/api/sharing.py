@@ -49,7 +49,7 @@ def _counts_items(use: Use) -> bool:
     if use.how is How.OPENED:
         return not _is_copied(node)
     if called and called[0] == "insert":
-        return called[1].positional[0].constant != 0
+        return bool(called[1].positional[0].constant != 0)
     if node.is_in("Subscript", "value"):
         return node.parent["slice"].constant != 0 or node.parent.parent.kind == "Del"
     return bool(builtin_call(node, "len")) or (node.kind == "Call" and node["func"].text == "deque")

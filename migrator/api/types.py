@@ -40,6 +40,7 @@ _COUNTERPARTS = {
     "ChatCompletionNamedToolChoiceParam": "ToolChoiceFunctionParam",
 }
 _CHAT_TYPE = re.compile(r"openai\.types\.(chat\.|completion_usage\.|CompletionUsage|shared_params\.)")
+_TYPING = {"Any", "Dict", "Iterable", "List", "None", "Optional", "Sequence", "Tuple", "Type", "Union"}
 _NAME_IN_STRING = re.compile(r"[^\W\d][\w.]*")
 
 
@@ -69,12 +70,25 @@ def _counterpart(name: str) -> Imported | None:
     return Imported("openai.types.responses", new) if new else None
 
 
+def _may_be_chat_type(tracer: Tracer, node: Node) -> bool:
+    """A look at the text, so that annotations do not have every class's file parsed."""
+    name = node.text
+    definitions = variable_of(node).definitions if node.kind == "Name" else []
+    if any(found.kind == "ImportAlias" and "openai" in found.parent.code for found in definitions):
+        return True
+    alias = rf"{name}\s*(?::[^=\n]*)?=\s*(?:[^\n]*|[^\n\]]*\[[^\]]*)ChatCompletion|ChatCompletion\w* as {name}\b"
+    is_named_so = name in _COUNTERPARTS or "Completion" in name or "types." in node.dotted
+    return is_named_so or (
+        name[0].isupper() and name not in _TYPING and bool(tracer.workspace.matching(name, alias, node.module.path))
+    )
+
+
 def _restated(tracer: Tracer, node: Node) -> Iterator[Edit | None]:
     if node.dotted:
-        for value in tracer.origins(node):
+        for value in tracer.origins(node) if _may_be_chat_type(tracer, node) else ():
             if isinstance(value, Outside) and _CHAT_TYPE.match(value.name):
                 new = _counterpart(value.name)
-                yield new and replace(node, new)
+                yield replace(node, new) if new else None
             elif isinstance(value, Node) and "ChatCompletion" in value.code and value.kind != "ClassDef":
                 yield None  # an alias, which other code may rely on
     elif node.kind == "SimpleString":

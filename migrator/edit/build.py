@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from migrator.edit.lines import (
     can_reindent,
+    comments_within,
     indent_step,
     indentation,
     is_multiline,
@@ -12,7 +13,7 @@ from migrator.edit.lines import (
     owns_lines,
     starts_line,
 )
-from migrator.edit.model import Adapter, Addition, Edit, Part, Removal, Span, Splice, Verbatim
+from migrator.edit.model import Adapter, Addition, AtLineEnd, Edit, Part, Removal, Span, Splice, Verbatim
 from migrator.index.contexts import is_condition, is_negation
 from migrator.index.tree import Node
 
@@ -130,13 +131,22 @@ def unwrap(statement: Node, block: list[Node]) -> Splice | None:
 
 def splice_in(item: Node, display: Node) -> Splice | None:
     """Replace an item of a dict with the items of a display inside it. None if the lines cannot be moved."""
-    first, last = display.children[0], display.children[-1]
+    text, first, last = item.module.source.text, display.children[0], display.children[-1]
     if not is_multiline(display):
-        return replace(item, Span(first.lo, last.hi))
+        between = f",\n{indentation(item)}" if starts_line(item) and starts_line(item.siblings[0]) else ", "
+        return replace(item, *[part for child in display.children for part in (between, child)][1:])
     if not can_reindent(display):
         return None
-    reindent = (indentation(first), indentation(item)) if starts_line(first) and starts_line(item) else None
-    return replace(item, Span(first.lo, last.hi, reindent))
+    reindent = (indentation(first), indentation(item)) if starts_line(first) else None
+    above = comments_within(item.module, display.start, first.lo) if starts_line(item) else []
+    beside = comments_within(item.module, last.hi, min(display.end, line_end(text, last.hi).start()))
+    ends_line = text[item.hi : line_end(text, item.hi).start()].strip() in ("", ",")
+    return replace(
+        item,
+        *(part for comment in above for part in (Span(*comment), f"\n{indentation(item)}")),
+        Span(first.lo, last.hi, reindent),
+        *(AtLineEnd(Span(*comment)) for comment in beside if ends_line),
+    )
 
 
 def settle(test: Node, truth: bool) -> list[Edit] | None:

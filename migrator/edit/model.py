@@ -13,11 +13,18 @@ from migrator.index.tree import Node
 
 @dataclass(frozen=True)
 class Span:
-    """The user's own text. `reindent` changes the first of these indentations into the second on each line that it begins."""
+    """The user's own text. `reindent` changes one indentation into another on each line that it begins."""
 
     start: int
     end: int
     reindent: tuple[str, str] | None = None
+
+
+@dataclass(frozen=True)
+class AtLineEnd:
+    """A comment that goes after whatever else ends up on its line."""
+
+    comment: Span
 
 
 @dataclass(frozen=True)
@@ -43,7 +50,7 @@ class Imported:
 
 
 # A node stands for its text with its parentheses.
-Part = str | Node | Span | Verbatim | Adapter | Imported
+Part = str | Node | Span | AtLineEnd | Verbatim | Adapter | Imported
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from migrator.edit.build import insert_before
 from migrator.edit.lines import line_start, starts_line
 from migrator.edit.lists import as_splices
-from migrator.edit.model import Adapter, Edit, Imported, Part, Span, Splice, Verbatim
+from migrator.edit.model import Adapter, AtLineEnd, Edit, Imported, Part, Span, Splice, Verbatim
 from migrator.index.module import Module
 from migrator.index.tree import Node
 
@@ -37,7 +37,7 @@ def render(
         rescues = [renderer.rescue(span, len(lost) - order) for order, span in enumerate(lost)]
         if set(rescues) <= set(splices):
             used.update(part for one in renderer.applied for part in one.parts if isinstance(part, Adapter | Imported))
-            return text
+            return re.sub(r"\0(.*?)\0([^\r\n]*)", r"\2  \1", text)
         splices = list(dict.fromkeys(splices + rescues))
 
 
@@ -86,6 +86,8 @@ class _Renderer:
             return part.replace('"', self.quote_at(anchor) if '"' in part else "").replace(
                 "\n", self.module.source.newline
             )
+        if isinstance(part, AtLineEnd):
+            return f"\0{self.part(part.comment, anchor)}\0"  # source code cannot hold a NUL
         if isinstance(part, Verbatim):
             return part.text
         if isinstance(part, Node):

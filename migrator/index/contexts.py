@@ -89,6 +89,24 @@ def terms(test: Node, operator: str) -> list[Node]:
     return [test]
 
 
+def is_known_set(node: Node) -> bool:
+    """Whether a test of the same expression has shown, on the way here, that it is not None."""
+    code = node.code
+    passing, failing = (code, f"{code} is not None"), (f"not {code}", f"{code} is None")
+    for above in (node, *node.ancestors()):
+        parent = above.parent
+        test = parent.get("test") or (parent["left"] if parent.text == "And" and above.role == "right" else None)
+        if test and above.role in ("body", "right") and any(term.code in passing for term in terms(test, "And")):
+            return True
+        if test and above.role == "orelse" and any(term.code in failing for term in terms(test, "Or")):
+            return True
+        for earlier in above.siblings[: above.siblings.index(above)] if above.is_statement else ():
+            is_exit = earlier.kind == "If" and earlier.all("body")[-1].kind in ("Return", "Raise", "Continue", "Break")
+            if is_exit and any(term.code in failing for term in terms(earlier["test"], "Or")):
+                return True
+    return False
+
+
 def awaited(call: Node) -> Node:
     return call.parent if call.parent.kind == "Await" else call
 

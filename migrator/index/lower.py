@@ -108,7 +108,7 @@ def lower(tree: libcst.Module, text: str) -> tuple[list[Row], list[tuple[int, in
             elif action == _VERBATIM:
                 at = find(value, cursor)
                 cursor = at + len(value)
-            elif action == _TOKEN or action == _IF_SET:
+            elif action <= _IF_SET:
                 at = take(word)
                 if word == "async":
                     row[3] = word

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from migrator.index.stack import deeply
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
     from migrator.index.module import Module
 
 # The rows of a file's nodes and the spans of its comments. They depend on the text alone.
-Facts = tuple[list[list[Any]], list[tuple[int, int]]]
+Facts = tuple[Iterable[Sequence[Any]], list[tuple[int, int]]]
 
 
 class ParseError(Exception):
@@ -33,7 +34,7 @@ def facts_of(text: str) -> Facts:
         raise ParseError(str(error)) from None
 
 
-def build(rows: list[list[Any]], module: Module | None = None) -> list[Node]:
+def build(rows: Iterable[Sequence[Any]], module: Module | None = None) -> list[Node]:
     nodes: list[Node] = []
     for row in rows:
         node = Node()

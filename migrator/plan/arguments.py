@@ -27,10 +27,17 @@ class Reshaping:
         self.native = Draft(draft.request)
         self.obstacles: list[Opaque] = []
         self.seen: set[Hashable] = set()
+        self.made: dict[Node, None] = {}
+        self.edited: dict[tuple[Node, bool], None] = {}  # and whether it turns into any number of items
 
     def run(self) -> None:
         value = self.step.entry.value
         self.inspect(Inspect(value, self.step.shape, self.step.each))
+        # One obstacle settles it, so the costly checks come last and stop at the first.
+        for made in self.made:
+            self.retype(made)
+        for made, resizes in self.edited:
+            self.keep_private(made, resizes=resizes)
         if given_up := self.lessons.given_up.get(self.subject):
             self.obstacles.append(Opaque(given_up.hold.node, given_up.hold.reason))
         if self.obstacles:
@@ -78,7 +85,7 @@ class Reshaping:
         if (box, shape) in self.seen:
             return
         self.seen.add((box, shape))
-        self.retype(box.node)
+        self.made[box.node] = None
         for edge in self.tracer.edges_into(box):
             if isinstance(edge, Unknown):
                 self.obstacles.append(Opaque(edge.node, edge.why))
@@ -123,7 +130,7 @@ class Reshaping:
             match step:
                 case Rewrite():
                     self.native.rewrites.append((rule, step))
-                    self.keep_private(step.node)
+                    self.edited[step.node, False] = None
                 case Inspect():
                     self.inspect(step)
                 case Opaque():
@@ -134,22 +141,23 @@ class Reshaping:
                     self.native.provides.add(step.fact)
                 case Requires():
                     self.need(step.fact, step.node, step.why)
-                    self.keep_private(step.node, resizes=True)
+                    self.edited[step.node, True] = None
         if isinstance(value, Box):
-            self.retype(value.node)
+            self.made[value.node] = None
 
     def retype(self, made: Node) -> None:
-        for use in self.tracer.uses(made):
+        for use in self.tracer.uses(made) if not self.obstacles else ():
             edits = retyped(self.tracer, use.node)
             if edits is None:
                 self.obstacles.append(Opaque(use.node, "its annotation names a Chat type with no counterpart"))
             elif edits:
                 rewrite = Rewrite(edits[0].anchor, "Chat Completions type", edits, "name the Responses type")
                 self.native.rewrites.append((rule_named("chat-type"), rewrite))
-                self.keep_private(made)
+                self.edited[made, False] = None
 
     def keep_private(self, made: Node, *, resizes: bool = False) -> None:
-        for observer in observers(self.request.requests, made, resizes=resizes):
+        found = observers(self.request.requests, made, resizes=resizes) if not self.obstacles else ()
+        for observer in dict.fromkeys(found):
             if isinstance(observer, Unknown):
                 self.obstacles.append(Opaque(observer.node, observer.why))
                 continue
@@ -173,6 +181,8 @@ def _stays_fresh(entry: Entry, call: Node) -> bool:
         start = entry.holder.statement.end
         is_near = frame_of(entry.holder) is frame_of(call) and (loop is None or loop.contains(entry.holder))
     name = next((node.text for node in entry.value.walk() if node.kind in ("Attribute", "Name")), "")
-    words = {entry.key} if entry.value.kind in ("Call", "ListComp", "BinaryOperation") else {entry.key, name}
+    is_copy = entry.value.kind in ("Call", "ListComp", "BinaryOperation") or any(
+        n.kind == "Slice" for n in entry.value.children
+    )
     between = (node for node in frame_of(call).walk() if start <= node.start < call.start)
-    return is_near and not any(node.text.strip("\"'") in words for node in between)
+    return is_near and not any(node.string == entry.key or (node.text == name and not is_copy) for node in between)

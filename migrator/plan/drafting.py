@@ -7,7 +7,7 @@ from migrator.api.sharing import observers
 from migrator.plan.arguments import Reshaping
 from migrator.plan.draft import Blocked, Draft, Lessons, Need, adapters_in, excerpt
 from migrator.plan.reads import ReadWalk
-from migrator.rule import Hold, Request, Reshape, Rewrite, Setting
+from migrator.rule import Hold, Keep, Request, Reshape, Rewrite, Setting
 from migrator.rulebook import ask_all, rule_named
 from migrator.trace.values import Unknown
 
@@ -21,11 +21,11 @@ def draft_call(request: Request, lessons: Lessons) -> Draft:
     if any(not blocked.hold.can_bridge for blocked in draft.blocks):
         return draft
     if request.site.call:
-        for entry in request.entries.found:
-            _draft_setting(draft, lessons, entry)
         for gap in request.entries.gaps:
             hold = Hold(gap.node, f"Not all of the call's keywords can be traced: {gap.why}.", _SPELL_OUT, True)
             draft.blocks.append(Blocked(rule_named("chat-call"), hold))
+        for entry in request.entries.found:
+            _draft_setting(draft, lessons, entry)
     if given_up := lessons.given_up.get(request):
         draft.blocks.append(given_up)
     if not draft.blocks:
@@ -47,6 +47,9 @@ def draft_call(request: Request, lessons: Lessons) -> Draft:
 
 def _draft_setting(draft: Draft, lessons: Lessons, entry: Entry) -> None:
     steps = ask_all(("setting", entry.key), Setting(draft.request, entry))
+    # A call that cannot be rewritten is traced further only for what would keep it from the bridge too.
+    if draft.blocks and not (draft.request.settings.bridge and entry.box is None):
+        steps = [(rule, step if isinstance(step, Hold) else Keep()) for rule, step in steps]
     if not steps:
         # In a dict it may be the project's own, and be taken out before the call.
         hold = Hold(entry.holder, f"`{entry.key}` is no keyword that we know.", _SPELL_OUT, entry.box is not None)

@@ -6,8 +6,10 @@ from collections import defaultdict
 
 from migrator.adapters.imports import add_import, remove_unused_imports
 from migrator.adapters.install import Installer
+from migrator.edit.lines import indent_step
 from migrator.edit.model import Adapter, Edit, Imported, parts_of
 from migrator.edit.render import ConflictError, render
+from migrator.edit.width import line_limit, refit
 from migrator.index.module import Module
 from migrator.index.parse import ParseError
 from migrator.index.tree import Node
@@ -59,6 +61,8 @@ def _rewritten(module: Module, edits: list[Edit], tracer: Tracer, installer: Ins
     names |= {part: _local_name(module, part, tracer) for part in imports}
     used: set[Adapter | Imported] = set()
     text = render(module, edits, names, used)
+    if not source.is_notebook and (limit := line_limit(tracer.workspace.project, source.path, source.text)):
+        text = refit(source.text, text, limit, indent_step(module), source.newline)
     for part in filter(used.__contains__, imports):
         text = add_import(source, text, part.module, part.name, names[part] if names[part] != part.name else None)
     text = installer.add_to(source, text, {name for name in wanted if Adapter(name) in used})

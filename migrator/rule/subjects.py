@@ -40,6 +40,11 @@ class Setting:
     def literals(self) -> list[Any]:
         return literals(self.request.tracer, self.value)
 
+    @property
+    def varies(self) -> bool:
+        """Whether some runs may give another value, or none, so that only the bridge can tell each time."""
+        return len(self.request.literals(self.key)) > 1 or not self.request.always_sets(self.key)
+
     def renamed(self, key: str) -> Edit:
         return rename(self.entry.name, key)
 

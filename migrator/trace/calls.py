@@ -163,6 +163,8 @@ def callers(tracer: Tracer, function: Node) -> Iterator[Invocation | Unknown]:
     name = f"`{function.text or 'lambda'}`"
     if why := _why_called_from_outside(tracer, function):
         yield Unknown(function, f"{name} {why}")
+        if objects.is_left_alone(tracer, function):
+            return
     is_called = False
     for start in _spellings(tracer, function):
         for use in tracer.uses(start):

@@ -133,7 +133,8 @@ def _exported(tracer: Tracer, source: Node, variable: Variable) -> Iterator[Hop 
 
 
 def _field(tracer: Tracer, owner: Instance, name: str, source: Node) -> Iterator[Hop | Leak]:
-    readers = objects.field_readers(tracer, owner, name)
+    is_spared = not name.startswith("_") and objects.is_left_alone(tracer, owner.cls)
+    readers = objects.field_readers(tracer, owner, name, only_its_own=is_spared)
     if readers is None:
         yield Leak(How.LOST, _TOO_WIDE)
     for reader in readers or ():

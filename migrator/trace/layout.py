@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import cached_property
 from pathlib import Path
 
 from migrator.discover.project import Project
 from migrator.source import SourceError
 
+LARGE_LIBRARY_FILES = 60
 # Projects name their own wrappers after these, but a bare import still means the real thing.
 _NEVER_LOCAL = sys.stdlib_module_names | {"openai", "anthropic", "groq", "litellm", "instructor", "pydantic"}
 _TESTS = re.compile(r"(^|/)(tests?/|testing/|test_[^/]*$|[^/]*_test\.py$|tests\.py$|conftest\.py$)")
@@ -106,6 +107,13 @@ class Layout:
     def is_published(self, path: Path) -> bool:
         """Whether other people's code may import the file."""
         return self.distribution(path) is not None and self.is_package(path.parent) and not self.is_test(path)
+
+    def is_large_library(self, path: Path) -> bool:
+        return self.is_published(path) and self._sizes[self.distribution(path)] > LARGE_LIBRARY_FILES
+
+    @cached_property
+    def _sizes(self) -> Counter[Path | None]:
+        return Counter(folder for path, folder in self._owners.items() if not self.is_test(path))
 
     def linked_to(self, distribution: Path | None) -> list[Path]:
         """A distribution's own files, loose files, and those of the distributions that it names or that name it."""

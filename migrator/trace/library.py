@@ -46,7 +46,8 @@ def function_result(tracer: Tracer, call: Node, name: str) -> Iterator[Feed]:
             yield Box(call, "other" if name in ("reversed", "collections.deque") else "list")
             yield from (Edge(source, (ITEM,), (ITEM,)) for source in arguments[:1])
         case _ if not starred and (name == "dict" or TYPED_DICT.match(name)):
-            yield from (Box(call, "dict"), *keyword_edges(call))
+            yield Box(call, "dict")
+            yield from keyword_edges(call)
         case "copy.copy" | "copy.deepcopy", [source]:
             yield from _copy(tracer, call, source)
         case "enumerate", [source, *_]:
@@ -62,7 +63,8 @@ def function_result(tracer: Tracer, call: Node, name: str) -> Iterator[Feed]:
             yield from (Edge(source, (ITEM,)), *map(Edge, default))
         case "os.getenv" | "os.environ.get" | "getattr", _:
             default = arguments[2:] if name == "getattr" else [*arguments[1:], *filter(None, [call.keyword("default")])]
-            yield from (call, *map(Edge, default))
+            yield call
+            yield from map(Edge, default)
         case _:
             yield call
 

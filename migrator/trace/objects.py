@@ -87,11 +87,17 @@ def lookup(tracer: Tracer, cls: Node, name: str) -> list[Node]:
     return [node for ancestor in nearest if ancestor not in hidden for node in declared(ancestor, name)]
 
 
-def mentions(tracer: Tracer, owner: Instance, name: str, *, stores: bool) -> list[Node] | None:
+def mentions(
+    tracer: Tracer, owner: Instance, name: str, *, stores: bool, only_its_own: bool = False
+) -> list[Node] | None:
     """The `.name` nodes that may belong to an instance; None if we cannot look at them all."""
     workspace, home = tracer.workspace, owner.cls.module
     pattern = rf"\.{name}\b(?<!\bself\.{name})" + (r"\s*(?:[+|]?=(?!=)|:[^=\r\n]+=)" if stores else "")
-    elsewhere = [] if name.startswith("__") else workspace.readable(workspace.matching(name, pattern, home.path))
+    elsewhere = (
+        []
+        if only_its_own or name.startswith("__")
+        else workspace.readable(workspace.matching(name, pattern, home.path))
+    )
     if elsewhere is None:
         return None
     modules = dict.fromkeys([*(cls.module for cls in family(tracer, owner)), *elsewhere])
@@ -181,8 +187,8 @@ def _constructed(tracer: Tracer, cls: Node, name: str, declaration: Node) -> Ite
             yield from tracer.partial_origins(given)
 
 
-def field_readers(tracer: Tracer, owner: Instance, name: str) -> list[Node] | None:
-    found = mentions(tracer, owner, name, stores=False)
+def field_readers(tracer: Tracer, owner: Instance, name: str, *, only_its_own: bool) -> list[Node] | None:
+    found = mentions(tracer, owner, name, stores=False, only_its_own=only_its_own)
     if found is None or tracer.workspace.matching(name, rf"attr\([^()]*[\"']{name}[\"']", owner.cls.module.path):
         return None
     return [node for node in found if any(may_be(tracer, v, owner) for v in _receivers(tracer, node))]
@@ -205,6 +211,12 @@ def why_field_escapes(tracer: Tracer, owner: Instance, name: str) -> str:
     if any(_REFLECTION.search(workspace.code(path)) for path in workspace.holding(cls.text, cls.module.path)):
         return f"the fields of `{cls.text}` may be saved or read by name"
     return ""
+
+
+def is_left_alone(tracer: Tracer, definition: Node, name: str | None = None) -> bool:
+    """Whether to spare the search for a definition's users, which could find evidence but never rule any out."""
+    is_large = not tracer.is_thorough and tracer.workspace.layout.is_large_library(definition.module.path)
+    return is_large and is_public(tracer, definition, name)
 
 
 def is_public(tracer: Tracer, definition: Node, name: str | None = None) -> bool:

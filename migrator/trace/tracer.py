@@ -15,8 +15,9 @@ from migrator.trace.workspace import Workspace
 class Tracer:
     """The modules of this package call one another through here, since each needs most of the others."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self.workspace = workspace
+    def __init__(self, workspace: Workspace, *, is_thorough: bool = False) -> None:
+        """In a large library, only a thorough tracer looks for the project's own users of what is public."""
+        self.workspace, self.is_thorough = workspace, is_thorough
         self.solver = Solver()
 
     def feeds(self, node: Node) -> list[Feed]:

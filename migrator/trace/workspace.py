@@ -8,9 +8,9 @@ from functools import cached_property
 from pathlib import Path
 
 from migrator.discover.project import Project
-from migrator.index.cache import FactStore
 from migrator.index.module import Module
 from migrator.index.parse import ParseError
+from migrator.index.store import FactStore
 from migrator.results import Failure, Place
 from migrator.source import Source, SourceError, load_source
 from migrator.trace.layout import Layout
@@ -58,11 +58,16 @@ class Workspace:
                     self.failures[path] = Failure(path, f"cannot be parsed: {error.message}", _place(source, error))
         return self._modules[path]
 
+    def prepare(self, paths: list[Path]) -> list[Source]:
+        """Start parsing these files, and give those that are still to be had."""
+        sources = [source for path in paths if path not in self._modules and (source := self.source(path))]
+        self.store.prepare([source.text for source in sources])
+        return sources
+
     def modules(self, paths: Iterable[Path]) -> list[Module]:
         paths = list(paths)
-        self.store.prepare(
-            [source.text for path in paths if path not in self._modules and (source := self.source(path))]
-        )
+        for source in sorted(self.prepare(paths), key=lambda source: self.store.is_promised(source.text)):
+            self.module(source.path)
         return [module for path in paths if (module := self.module(path))]
 
     def holding(self, word: str, near: Path | None = None) -> list[Path]:

@@ -61,6 +61,13 @@ def writes_through(receiver: Node) -> list[Edge]:
     return []
 
 
+def changes_size(receiver: Node) -> bool:
+    """Whether the code around an expression adds to it or takes from it, supposing that it is a list."""
+    called = method_call(receiver)
+    is_shrunk = bool(called and called[0] in ("pop", "remove", "clear")) or receiver.parent.parent.kind == "Del"
+    return is_shrunk or bool(writes_through(receiver))
+
+
 def receiver_of(source: Node) -> Node | None:
     """The expression that the code around this one may put it into."""
     target = source["target"] if source.kind == "AugAssign" else source

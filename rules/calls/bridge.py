@@ -17,6 +17,10 @@ rule = Rule(
         def chat(**options):
             return client.chat.completions.create(**options)
         """,
+        """
+        def chat(**options):
+            return via_responses(client).create(**options)
+        """,
         options="--bridge",
     ),
 )

@@ -22,7 +22,11 @@ rule = Rule(
 
 @rule.checks_call
 def stays_on_chat(request: Request) -> Steps:
-    found = [addresses(request.tracer, client) for client in request.clients if client.make in (Make.SDK, Make.UNKNOWN)]
+    found = [
+        addresses(request.requests.client_tracer, client)
+        for client in request.clients
+        if client.make in (Make.SDK, Make.UNKNOWN)
+    ]
     if all(own and all(is_among(address, request.settings.chat_hosts) for address in own) for own in found):
         first = found[0][0]
         reason = f"{first.host} serves only Chat Completions."

@@ -41,7 +41,8 @@ rule = Rule(
 def exists_on_responses(setting: Setting) -> Steps:
     for model in setting.literals:
         if isinstance(model, str) and re.search(CHAT_ONLY_MODELS, model):
-            yield Hold(setting.node, f"`{model}` exists only on Chat Completions.", "Choose another model.")
+            reason = f"`{model}` exists only on Chat Completions."
+            yield Hold(setting.node, reason, "Choose another model.", can_bridge=setting.varies)
 
 
 @rule.setting("model")

@@ -1,6 +1,6 @@
 from migrator.adapters.runtime.mapping import PART_TYPES
 from migrator.api.entries import Entry, dict_entries, is_absent
-from migrator.edit.build import add_pair, replace, restring, splice_in
+from migrator.edit.build import add_pair, replace, restring, splice_in, wrap
 from migrator.edit.model import Edit, Part
 from migrator.index.tree import Node
 from migrator.rule import Built, Example, Hold, Opaque, Rewrite, Rule, Shape, Steps
@@ -38,11 +38,17 @@ _INNER_KEYS = {"image_url": {"url", "detail"}, "file": {"file_id", "file_data", 
 
 @rule.builds(Shape.PART)
 def part(built: Built) -> Steps:
-    if built.node.string is not None:
-        yield Hold(built.node, "A bare string among content parts has no Responses form.", "Make it a text part.")
+    if built.node is built.given and (built.node.string is not None or built.node.kind == "FormattedString"):
+        edit = wrap(built.node, ['{"type": "input_text", "text": '], ["}"])
+        yield Rewrite(built.node, "Only Chat takes a bare string as a part", [edit], "make it `input_text`")
         return
     if "input_audio" in built.constants("type"):
-        yield Hold(built.node, "Audio input has no mechanical counterpart in Responses.", "Migrate it by hand.")
+        yield Hold(
+            built.node,
+            "Audio input has no mechanical counterpart in Responses.",
+            "Migrate it by hand, or pass --bridge.",
+            True,
+        )
         return
     items = built.items or {}
     kind = items["type"].value.string if "type" in items else None
@@ -63,7 +69,7 @@ def _flattened(built: Built, outer: Entry) -> list[Edit] | None:
         return None
     moved = splice_in(outer.holder, display)
     if moved is None or outer.key == "file":
-        return moved and [moved]
+        return [moved] if moved else None
     edits: list[Edit] = [moved, restring(items["url"].name, "image_url")]
     if "detail" not in items:
         edits.append(add_pair(built.node, "detail", '"auto"'))

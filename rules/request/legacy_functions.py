@@ -14,7 +14,9 @@ from migrator.rule import (
     Shape,
     Steps,
     Trait,
+    Walked,
 )
+from migrator.rule.naming import named_once
 from migrator.rule.nesting import misfits
 
 from .tools import FUNCTION_DEFAULTS, FUNCTION_KEYS
@@ -37,7 +39,11 @@ rule = Rule(
         """,
         """
         completion = client.responses.create(
-            model="gpt-5.5", input=[{"role": "user", "content": "Time?"}], tools=[{"type": "function", "name": "clock", "parameters": None, "strict": False}], store=False, parallel_tool_calls=False
+            model="gpt-5.5",
+            input=[{"role": "user", "content": "Time?"}],
+            tools=[{"type": "function", "name": "clock", "parameters": None, "strict": False}],
+            store=False,
+            parallel_tool_calls=False,
         )
         print(get_function_call(completion).name)
         """,
@@ -76,6 +82,11 @@ def definition(built: Built) -> Steps:
 @rule.reads(Shape.REPLY, "function_call")
 def function_call(read: Read) -> Steps:
     if Trait.FUNCTIONS in read.traits:
-        edit = read.becomes(*call("get_function_call", read.base))
-        yield Rewrite(read.node, "Chat's `function_call`", [edit], "take the first call among the output items")
         yield Follow(read.node, Shape.CALLED)
+
+
+@rule.tidies
+def name_the_call(walked: Walked) -> Steps:
+    for read, source, naming in named_once(walked, "function_call", lambda read: call("get_function_call", read.base)):
+        edits = [read.becomes(*source), *naming]
+        yield Rewrite(read.node, "Chat's `function_call`", edits, "take the first call among the output items")

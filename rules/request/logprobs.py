@@ -19,7 +19,10 @@ rule = Rule(
         """,
         """
         completion = client.responses.create(
-            model="gpt-5.5", input=[{"role": "user", "content": "Yes or no?"}], include=["message.output_text.logprobs"], store=False
+            model="gpt-5.5",
+            input=[{"role": "user", "content": "Yes or no?"}],
+            include=["message.output_text.logprobs"],
+            store=False,
         )
         print(get_logprobs(completion)[0].logprob)
         """,

@@ -51,14 +51,19 @@ def message(built: Built) -> Steps:
     roles, tracer = built.constants("role"), built.tracer
     for entry in (entry for entry in built.entries.found if entry.key not in _PLAIN):
         is_set = not all(map(is_absent, tracer.origins(entry.value)))
+        is_optional = entry.holder.parent is not built.node or built.node.parent.kind != "List"
         if entry.key == "name" and roles.isdisjoint({"tool", "function"}):
             if is_set and "name" not in built.request.settings.drop:
-                yield Hold(entry.holder, "Responses has no speaker's `name`.", "Pass --drop name to lose it.")
+                yield Hold(
+                    entry.holder, "Responses has no speaker's `name`.", "Pass --drop name to lose it.", is_optional
+                )
             elif built.items:
                 yield Rewrite(built.node, "Responses has no speaker's `name`", [Removal(entry.holder)], "remove it")
                 continue
         elif entry.key not in _CONVERTIBLE and is_set:
-            yield Hold(entry.holder, f"Responses refuses `{entry.key}` in a message.", "Leave it out of the request.")
+            yield Hold(
+                entry.holder, f"Responses refuses `{entry.key}` in a message.", "Leave it out of the request.", True
+            )
         yield Opaque(entry.holder, f"a message with `{entry.key}` becomes other items")
     if not built.entries.keys >= _PLAIN:
         yield Opaque(built.node, "a message may lack its content")

@@ -46,7 +46,12 @@ def keyword(setting: Setting) -> Steps:
                 setting.node, f"Responses has no `{key}`.", way_forward, can_bridge=not setting.request.always_sets(key)
             )
     elif 0 in real:
-        yield Hold(setting.node, "Responses replaces `top_p=0` with the model's default.", "Use `temperature=0`.")
+        yield Hold(
+            setting.node,
+            "Responses replaces `top_p=0` with the model's default.",
+            "Use `temperature=0`.",
+            setting.varies,
+        )
 
 
 def _is_built_here(setting: Setting) -> bool:

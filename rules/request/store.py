@@ -1,5 +1,5 @@
 from migrator.edit.build import add_pair, replace, wrap
-from migrator.edit.model import Removal
+from migrator.edit.model import Edit, Removal
 from migrator.rule import Example, Request, Rewrite, Rule, Setting, Steps
 
 rule = Rule(
@@ -37,7 +37,10 @@ def off_unless_set(request: Request) -> Steps:
         splats = [argument["value"] for argument in request.node.all("args") if argument.mark == "**"]
         # One dict, since a key that two `**` give is an error.
         merged = [part for splat in splats for part in (", **", splat)]
-        edits = [wrap(splats[0], ['{"store": False, **'], [*merged[2:], "}"]), *(Removal(s.parent) for s in splats[1:])]
+        edits: list[Edit] = [
+            wrap(splats[0], ['{"store": False, **'], [*merged[2:], "}"]),
+            *(Removal(s.parent) for s in splats[1:]),
+        ]
         yield Rewrite(request.node, "", edits)
 
 

@@ -7,6 +7,8 @@ from migrator.rule.nesting import lifted
 from migrator.trace.objects import lookup
 from migrator.trace.values import Box
 
+from ..result.parse import SKIPS_COMMENTARY_SDK
+
 rule = Rule(
     "RM207",
     "text-options",
@@ -36,7 +38,6 @@ rule = Rule(
 )
 
 _VERBOSITY_SDK = "1.100.1"
-_SKIPS_COMMENTARY_SDK = "3.14.1"  # before it, `parse` fails on a commentary message
 
 
 def _is_class(request: Request, entry: Entry) -> bool:
@@ -61,9 +62,8 @@ def response_format(setting: Setting) -> Steps:
         ):
             yield Hold(method, "`output_parsed` is None for an object that counts as false.", "Migrate it by hand.")
         edits = [setting.renamed("text_format")]
-        yield Rewrite(
-            setting.node, "Chat's `response_format`", edits, "rename it to `text_format`", _SKIPS_COMMENTARY_SDK
-        )
+        floor = SKIPS_COMMENTARY_SDK if request.method == "stream" else ""
+        yield Rewrite(setting.node, "Chat's `response_format`", edits, "rename it to `text_format`", floor)
     elif classes:
         yield Hold(setting.node, "The format may be a class or a dict.", "Pass --bridge, or make two calls.", True)
     else:

@@ -14,7 +14,9 @@ rule = Rule(
         client.chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": "Hi"}], max_tokens=200)
         """,
         """
-        client.responses.create(model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], max_output_tokens=200, store=False)
+        client.responses.create(
+            model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], max_output_tokens=200, store=False
+        )
         """,
     ),
 )
@@ -27,7 +29,7 @@ def cap(setting: Setting) -> Steps:
     for value in setting.literals:
         if isinstance(value, int) and value < MIN_OUTPUT_TOKENS:
             reason = f"The cap may be {value}, and Responses refuses any under {MIN_OUTPUT_TOKENS}."
-            yield Hold(setting.node, reason, f"Raise it to {MIN_OUTPUT_TOKENS}.")
+            yield Hold(setting.node, reason, f"Raise it to {MIN_OUTPUT_TOKENS}.", can_bridge=setting.varies)
     entry, name = setting.entry, RENAMED[setting.key]
     rivals = [other for other in setting.request.entries.named(*_CAPS) if other.key != entry.key]
     if rivals and setting.literals == [None]:

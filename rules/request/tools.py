@@ -1,5 +1,3 @@
-from packaging.version import Version
-
 from migrator.edit.build import rename, replace
 from migrator.edit.model import Imported
 from migrator.index.tree import Node
@@ -24,7 +22,9 @@ rule = Rule(
         """,
         """
         clock = {"type": "function", "name": "clock", "parameters": {"type": "object"}, "strict": False}
-        client.responses.create(model="gpt-5.5", input=[{"role": "user", "content": "Time?"}], tools=[clock], store=False)
+        client.responses.create(
+            model="gpt-5.5", input=[{"role": "user", "content": "Time?"}], tools=[clock], store=False
+        )
         """,
     ),
 )
@@ -61,10 +61,8 @@ def tool(built: Built) -> Steps:
 
 
 def _pydantic_tool(built: Built, function: Node) -> Steps:
-    """`parse` and `stream` convert it themselves, and `create` does not."""
     name, message = "pydantic_responses_function_tool", "`pydantic_function_tool` gives Chat's nested tool"
-    lowest = built.request.requests.sdk.lowest(built.node.module.path)
-    if lowest is None or Version(lowest) >= Version(_PYDANTIC_TOOL_SDK) or built.request.method != "create":
+    if built.request.allows_sdk(_PYDANTIC_TOOL_SDK) or not built.request.settings.adapters:
         edit = rename(function, name) if function.kind == "Attribute" else replace(function, Imported("openai", name))
         yield Rewrite(built.node, message, [edit], f"use `{name}`", _PYDANTIC_TOOL_SDK)
     else:

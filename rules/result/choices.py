@@ -68,7 +68,7 @@ def _unrolled(read: Read) -> list[Edit] | None:
         return [replace(whole, "[", whole["elt"], "]"), *renamed] if is_simple else None
     jumps = any(node.kind in ("Break", "Continue", "Lambda", "FunctionDef") for node in loop.walk())
     body = None if jumps or loop.get("orelse") else unwrap(loop, loop.all("body"))
-    return body and [body, *renamed]
+    return [body, *renamed] if body else None
 
 
 @rule.uses(Shape.COMPLETION, Shape.CHOICE, Shape.REPLY, Shape.TOOL_CALL)

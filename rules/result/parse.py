@@ -15,7 +15,8 @@ rule = Rule(
     Chat raised `LengthFinishReasonError` or `ContentFilterFinishReasonError`. Responses raises a pydantic error,
     or returns without one if no text had come yet.
 
-    Where no handler can be watching, `fix` adds a plain check of the status. Otherwise the call goes through the
+    Where no handler can be watching and the SDK is recent, `fix` adds a plain check of the status.
+    Otherwise the call goes through the
     generated `require_finished`, which raises the same two errors as before. `message.parsed` becomes
     `output_parsed`.
     """,
@@ -42,7 +43,10 @@ rule = Rule(
 
 
         completion = client.responses.parse(
-            model="gpt-5.5", input=[{"role": "user", "content": "Name a city."}], text_format=City, store=False
+            model="gpt-5.5",
+            input=[{"role": "user", "content": "Name a city."}],
+            text_format=City,
+            store=False,
         )
         if completion.status == "incomplete":
             raise RuntimeError(f"The reply is incomplete: {completion.incomplete_details}")
@@ -50,6 +54,8 @@ rule = Rule(
         """,
     ),
 )
+
+SKIPS_COMMENTARY_SDK = "3.14.1"  # before it, the SDK's own parsing fails on a commentary message
 
 
 @rule.rewrites_call
@@ -59,10 +65,17 @@ def still_raises(request: Request) -> Steps:
     call = request.node
     name = assigned_name(awaited(call))
     is_result = name is not None and (not request.is_async or call.parent.kind == "Await")
-    if name and is_result and owns_lines(name.parent) and not _may_be_handled(request.tracer, call, set()):
+    is_new_enough = request.allows_sdk(SKIPS_COMMENTARY_SDK) or not request.settings.adapters
+    if (
+        name
+        and is_result
+        and is_new_enough
+        and owns_lines(name.parent)
+        and not _may_be_handled(request.tracer, call, set())
+    ):
         error = f'RuntimeError(f"The reply is incomplete: {{{name.text}.incomplete_details}}")'
         check = f'if {name.text}.status == "incomplete":\n{indent_step(call.module)}raise {error}'
-        yield Rewrite(call, "", [insert_after(name.parent, check)])
+        yield Rewrite(call, "", [insert_after(name.parent, check)], floor=SKIPS_COMMENTARY_SDK)
     else:
         adapter = "require_finished_async" if request.is_async else "require_finished"
         yield Rewrite(call, "", [rename(request.site.method, "with_raw_response.parse"), pass_through(adapter, call)])

@@ -1,6 +1,7 @@
 from migrator.edit.build import call
 from migrator.edit.model import Part
-from migrator.rule import Example, Follow, Keep, Read, Rewrite, Rule, Shape, Steps, Trait
+from migrator.rule import Example, Follow, Keep, Read, Rewrite, Rule, Shape, Steps, Trait, Walked
+from migrator.rule.naming import named_once
 
 rule = Rule(
     "RM302",
@@ -49,13 +50,18 @@ def constant(read: Read) -> Steps:
 
 @rule.reads(Shape.REPLY, "refusal")
 def refusal(read: Read) -> Steps:
-    edit = read.becomes(*call("get_refusal", read.base))
-    yield Rewrite(read.node, "Chat's `refusal`", [edit], "look for a refusal part")
+    yield Keep()  # `name_the_refusal` writes the edit, once it knows every read
+
+
+@rule.tidies
+def name_the_refusal(walked: Walked) -> Steps:
+    for read, source, naming in named_once(walked, "refusal", lambda read: call("get_refusal", read.base)):
+        yield Rewrite(read.node, "Chat's `refusal`", [read.becomes(*source), *naming], "look for a refusal part")
 
 
 @rule.reads(Shape.REPLY, "annotations")
 def annotations(read: Read) -> Steps:
-    edit = read.becomes(*call("get_citations", read.base))
+    edit = read.becomes(*call("get_citations", read.base, *["answer_only=True"] * (Trait.JSON in read.traits)))
     yield Rewrite(read.node, "Chat's `annotations`", [edit], "gather them from the text parts")
     yield Follow(read.node, Shape.CITATION, each=True)
 

@@ -43,3 +43,14 @@ def about_the_exchange(read: Read) -> Steps:
 def parsed_body(read: Read) -> Steps:
     if read.node.is_in("Call", "func") and not read.node.parent.all("args"):
         yield Follow(read.node.parent, Shape.COMPLETION)
+
+
+@rule.reads(Shape.COMPLETION, "model_dump", "model_dump_json", "to_dict", "to_json")
+def unread_dump(read: Read) -> Steps:
+    """Tutorials leave these in, to look at in an editor's console."""
+    if (
+        read.node.is_in("Call", "func")
+        and read.node.parent.parent.kind == "Expr"
+        and not read.node.module.source.is_notebook
+    ):
+        yield Keep()

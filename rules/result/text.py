@@ -1,6 +1,6 @@
 from migrator.edit.build import call, loosely, replace
-from migrator.edit.model import Part
-from migrator.index.contexts import builtin_call, comparison_of, is_condition, is_tested, none_test
+from migrator.edit.model import Edit, Part
+from migrator.index.contexts import builtin_call, comparison_of, is_condition, is_known_set, is_tested, none_test
 from migrator.index.tree import Node
 from migrator.rule import Example, Read, Rewrite, Rule, Shape, Steps, Trait
 from migrator.trace.values import How, Use
@@ -40,9 +40,10 @@ def content(read: Read) -> Steps:
     remedy = "read `output_text`"
     if Trait.JSON in read.traits or (read.request.settings.adapters and _is_parsed(read, node)):
         text, remedy = call("get_final_text", read.base), "read the text without commentary"
+    edit: Edit
     if (test := none_test(node)) and (test[1] or is_condition(test[0])):
         edit = loosely(test[0], *(["not "] * test[1]), *text)
-    elif any(_tells_none(use, Trait.TOOLS in read.traits) for use in uses):
+    elif not is_known_set(node) and any(_tells_none(use, Trait.TOOLS in read.traits) for use in uses):
         edit = loosely(node, *text, " or None")
     elif _has_default(node) and node.parent["right"].string == "":
         edit = replace(node.parent, *text)

@@ -1,13 +1,9 @@
-from collections import defaultdict
-
-from migrator.edit.build import call, insert_before, loosely, replace, restring
-from migrator.edit.lines import starts_line
+from migrator.edit.build import call, loosely, replace, restring, settle
 from migrator.edit.model import Edit, Part
-from migrator.index.contexts import assigned_name, comparison_of, is_condition, none_test
-from migrator.index.module import variable_of
-from migrator.index.scopes import frame_of
-from migrator.index.tree import NOT_CONSTANT, Node
-from migrator.rule import Example, Follow, Read, Rewrite, Rule, Shape, Steps, Trait, Walked
+from migrator.index.contexts import comparison_of, is_condition, none_test
+from migrator.rule import Example, Follow, Hold, Read, Rewrite, Rule, Shape, Steps, Trait, Walked
+from migrator.rule.naming import named_once
+from migrator.trace.writes import changes_size
 
 rule = Rule(
     "RM307",
@@ -48,8 +44,13 @@ _TYPES = {"function": "function_call", "custom": "custom_tool_call"}
 
 @rule.reads(Shape.REPLY, "tool_calls")
 def tool_calls(read: Read) -> Steps:
-    if read.stays_chat:
-        yield Rewrite(read.node, _MESSAGE, [read.becomes(*call("to_chat_tool_calls", read.base))], "rebuild them")
+    if changed := [use.node for use in read.tracer.uses(read.node) if not use.within and changes_size(use.node)]:
+        yield Hold(changed[0], "The reply's own list of calls is changed here.", "Change a copy.", can_bridge=True)
+    elif read.stays_chat:
+        rebuilt = call("to_chat_tool_calls", read.base)
+        if read.request.method != "create":  # only the whole message has `parsed_arguments`
+            rebuilt = [*call("to_chat_message", read.base), ".tool_calls"]
+        yield Rewrite(read.node, _MESSAGE, [read.becomes(*rebuilt)], "rebuild them")
     else:  # `name_the_list` writes the edit, once it knows every read
         yield Follow(read.node, Shape.TOOL_CALL, each=True, can_convert=Trait.DICT_LIKE not in read.traits)
 
@@ -75,41 +76,22 @@ def called_field(read: Read) -> Steps:
 def call_type(read: Read) -> Steps:
     compared = comparison_of(read.node)
     if compared and compared.operator in ("Equal", "NotEqual") and (kind := compared.other.string) in _TYPES:
-        edits = [*read.renamed("type"), restring(compared.other, _TYPES[kind])]
-        yield Rewrite(read.node, f"The type `{kind}` is now `{_TYPES[kind]}`", edits, "compare with that")
+        is_decided = Trait.CUSTOM_TOOLS not in read.traits and kind == "function" and read.base.kind == "Name"
+        if is_decided and (edits := settle(compared.node, compared.operator == "Equal")):
+            yield Rewrite(read.node, "Every call in the list is a function call", edits, "take out the test")
+        else:
+            edits = [*read.renamed("type"), restring(compared.other, _TYPES[kind])]
+            yield Rewrite(read.node, f"The type `{kind}` is now `{_TYPES[kind]}`", edits, "compare with that")
     elif Trait.CUSTOM_TOOLS not in read.traits and read.base.kind == "Name":
         yield Rewrite(read.node, "A tool call's `type` has another value", [read.becomes('"function"')], "write Chat's")
 
 
 @rule.tidies
 def name_the_list(walked: Walked) -> Steps:
-    groups: dict[object, list[Read]] = defaultdict(list)
-    for read in walked.reads:
-        if (
-            read.shape is Shape.REPLY
-            and read.name == "tool_calls"
-            and not read.stays_chat
-            and not walked.is_gone(read.node)
-        ):
-            root = walked.shrunk(read.base)
-            definitions = variable_of(root).reaching(root) if root.kind == "Name" else [root]
-            groups[frame_of(root), *definitions].append(read)
-    for reads in groups.values():
-        reads.sort(key=lambda read: read.node.start)
-        name, statement = _name_for(walked, reads)
-        for read in reads:
-            is_first = read is reads[0]
-            if name and not (is_first and statement is None):
-                source: list[Part] = [name]
-            elif (
-                len(reads) > 1 and not name and read.request.settings.adapters and Trait.CUSTOM_TOOLS not in read.traits
-            ):
-                source = call("get_tool_calls", read.base)
-            else:
-                source = _filtered(read)
-            edits = [_in_place(read, source)]
-            edits += [insert_before(statement, f"{name} = ", *_filtered(read))] if statement and is_first else []
-            yield Rewrite(read.node, _MESSAGE, edits, "take the calls among the output items")
+    is_plain = walked.request.settings.adapters and Trait.CUSTOM_TOOLS not in walked.request.traits
+    repeated = (lambda read: call("get_tool_calls", read.base)) if is_plain else None
+    for read, source, naming in named_once(walked, "tool_calls", _filtered, spell_repeated=repeated, even_once=True):
+        yield Rewrite(read.node, _MESSAGE, [_in_place(read, source), *naming], "take the calls among the output items")
 
 
 def _filtered(read: Read) -> list[Part]:
@@ -130,31 +112,3 @@ def _in_place(read: Read, source: list[Part]) -> Edit:
     if node.is_in("BooleanOperation", "left") and parent.text == "Or" and parent["right"].code in ("[]", "()"):
         return replace(parent, *source)
     return loosely(node, *source, " or None") if _tells_none(read) else read.becomes(*source)
-
-
-def _name_for(walked: Walked, reads: list[Read]) -> tuple[str, Node | None]:
-    """A name for the list, and the statement to define it before; no statement if the first read defines it."""
-    first, last = reads[0].node, reads[-1].node
-    root = walked.shrunk(reads[0].base)
-    statements = (node for node in first.ancestors() if node.is_statement and node.mark != "elif")
-    start = next((node for node in statements if any(other.contains(last) for other in node.siblings)), None)
-    if root.kind != "Name" or start is None or not starts_line(start) or frame_of(start) is not frame_of(first):
-        return "", None
-    end = next(node for node in start.siblings if node.contains(last)).end
-    is_stale = any(start.start <= node.start < end for node in variable_of(root).definitions)
-    if is_stale or any(value is not NOT_CONSTANT for value in reads[0].tracer.constants(root)):
-        return "", None
-    own = assigned_name(first.parent if first.parent.kind == "BooleanOperation" else first)
-    if own and own.parent is start and (len(reads) == 1 or _is_only_read(own)):
-        return own.text, None
-    nodes = {read.node for read in reads}
-    rivals = (node for node in first.module.attributes["tool_calls"] if start.start <= node.start < end)
-    names = ["tool_calls"] * all(node in nodes for node in rivals) + [f"{root.text}_calls"]
-    scope = frame_of(first)
-    is_free = [not any(scope.contains(node) for node in first.module.names.get(name, [])) for name in names]
-    return next(((name, start) for name, free in zip(names, is_free, strict=True) if free), ("", None))
-
-
-def _is_only_read(target: Node) -> bool:
-    variable = variable_of(target)
-    return len(variable.definitions) == 1 and all(read.parent.kind != "Attribute" for read in variable.reads)

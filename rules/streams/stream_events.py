@@ -35,7 +35,10 @@ rule = Rule(
         """
         stream = checked(
             client.responses.create(
-                model="gpt-5.5", input=[{"role": "user", "content": "Tell me a story."}], stream=True, store=False
+                model="gpt-5.5",
+                input=[{"role": "user", "content": "Tell me a story."}],
+                stream=True,
+                store=False,
             )
         )
         for chunk in stream:

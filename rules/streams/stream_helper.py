@@ -23,7 +23,9 @@ rule = Rule(
                     print(event.delta, end="")
         """,
         """
-        with checked_stream(client.responses.stream(model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], store=False)) as stream:
+        with checked_stream(
+            client.responses.stream(model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], store=False)
+        ) as stream:
             for event in stream:
                 if event.type == "response.output_text.delta":
                     print(event.delta, end="")

@@ -30,7 +30,11 @@ def write_after(rule, after):
 @pytest.mark.parametrize("rule", all_rules(), ids=lambda rule: rule.name)
 def test_the_example_draws_the_rule_and_is_fixed_as_shown(rule, tmp_path, request):
     example = rule.example
-    case = Case(rule.name, {"main.py": example.before + "\n", **example.files}, example.options.split())
+    case = Case(
+        rule.name,
+        {"main.py": example.before + "\n", "setup.cfg": "[flake8]\nmax-line-length = 100\n", **example.files},
+        example.options.split(),
+    )
 
     predicted, changed = harness.fixed(case, harness.planted(case, tmp_path))
 

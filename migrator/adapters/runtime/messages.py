@@ -90,7 +90,8 @@ def _call_item(call_id: str | None, target: Any) -> dict[str, Any]:
 def _to_content(content: Any) -> Any:
     if isinstance(content, (str, Mapping)) or not isinstance(content, Iterable):
         return content
-    return [_to_part(dict(part)) for part in content]
+    parts = ({"type": "text", "text": p} if isinstance(p, str) else p for p in content)
+    return [_to_part(dict(part)) for part in parts]
 
 
 def _to_part(part: dict[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,77 @@
+"""Breaks the lines that a rewrite made too long, one argument or item a line, as formatters do."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from migrator.discover.project import Project
+from migrator.edit.lines import line_end, line_start
+from migrator.index.parse import parse
+from migrator.index.tree import Node
+
+_USUAL_LIMITS = (88, 100, 120)
+_CONFIGURED = re.compile(rb"(?m)^\s*(?:max[-_])?line[-_]length\s*=\s*(\d+)")
+_MOST_PASSES = 3
+_STRINGS = ("SimpleString", "FormattedString", "TemplatedString")
+
+
+def line_limit(project: Project, path: Path, text: str) -> int | None:
+    """The project's own limit, else the usual one that the file keeps to. None if its author keeps to none."""
+    around = (file for file in project.manifests if file.name in ("pyproject.toml", "setup.cfg"))
+    for file in sorted((file for file in around if path.is_relative_to(file.parent)), reverse=True):
+        if found := _CONFIGURED.search(project.read(file)):
+            return int(found[1])
+    widths = sorted(len(line) for line in text.splitlines() if line.strip())
+    typical = widths[-1 - len(widths) // 50]  # a few long strings or links do not count
+    return next((limit for limit in _USUAL_LIMITS if typical <= limit), None)
+
+
+def refit(before: str, after: str, limit: int, step: str, newline: str) -> str:
+    was_long = {line[:16] for line in before.splitlines() if len(line) > limit}
+    for _ in range(_MOST_PASSES):
+        lines = re.finditer(rf"(?m)^[^\r\n]{{{limit + 1},}}", after)
+        long = [line.span() for line in lines if line[0][:16] not in was_long]
+        tree = parse(after) if long else None
+        breaks = [found for span in long if tree and (found := _broken(after, tree, *span, limit, step, newline))]
+        if not breaks:
+            break
+        for start, end, text in reversed(breaks):
+            after = after[:start] + text + after[end:]
+    return after
+
+
+def _broken(
+    text: str, tree: Node, start: int, end: int, limit: int, step: str, newline: str
+) -> tuple[int, int, str] | None:
+    """A replacement for the inside of the widest brackets whose contents are all on one line."""
+    found, waiting = [], [tree]
+    for node in waiting:
+        items = _items(node)
+        if items and start <= items[0].lo and items[-1].hi <= end:
+            found.append((node, items))
+        elif node.kind not in _STRINGS:
+            waiting += [child for child in node.children if child.lo < end and start < child.hi]
+    if not found:
+        return None
+    node, items = max(found, key=lambda pair: pair[1][-1].hi - pair[1][0].lo)
+    opening = len(text[: items[0].lo].rstrip())
+    if text[opening - 1] not in "([{" or not re.fullmatch(r"[\s,]*", text[items[-1].hi : node.end - 1]):
+        return None  # a comment is in the way
+    margin = re.split(r"\S", text[line_start(text, opening - 1) : line_end(text, opening).start()])[0]
+    inner, whole = margin + step, text[items[0].lo : items[-1].hi]
+    if node.kind == "ListComp":
+        clauses = (text[item.lo : item.hi] for item in items)
+        lines = [whole] if len(inner + whole) <= limit else list(clauses)
+    elif len(inner + whole) <= limit and node.kind == "Call":
+        lines = [whole]
+    else:
+        lines = [text[item.lo : item.hi] + "," for item in items]
+    return opening, node.end - 1, "".join(newline + inner + line for line in lines) + newline + margin
+
+
+def _items(node: Node) -> list[Node]:
+    if node.kind == "Call":
+        arguments = node.all("args")
+        return [] if any(argument["value"].kind == "GeneratorExp" for argument in arguments) else arguments
+    return node.children if node.kind in ("Dict", "List", "ListComp") else []

@@ -1,0 +1,64 @@
+"""Gives a value that takes work to get from a Response one name, however often the code reads it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+
+from migrator.edit.build import insert_before
+from migrator.edit.lines import starts_line
+from migrator.edit.model import Edit, Part
+from migrator.index.contexts import assigned_name
+from migrator.index.module import variable_of
+from migrator.index.scopes import frame_of
+from migrator.index.tree import NOT_CONSTANT, Node
+from migrator.rule.steps import Shape
+from migrator.rule.subjects import Read, Walked
+
+Spelling = Callable[[Read], list[Part]]
+
+
+def named_once(
+    walked: Walked, field: str, spell: Spelling, *, spell_repeated: Spelling | None = None, even_once: bool = False
+) -> Iterator[tuple[Read, list[Part], list[Edit]]]:
+    """Each read of a field of the reply, what stands for its value there, and the edit that defines the name."""
+    groups: dict[object, list[Read]] = defaultdict(list)
+    reads = [read for read in walked.reads if read.shape is Shape.REPLY and read.name == field and not read.stays_chat]
+    for read in sorted((read for read in reads if not walked.is_gone(read.node)), key=lambda read: read.node.start):
+        root = walked.shrunk(read.base)
+        groups[frame_of(root), *(variable_of(root).reaching(root) if root.kind == "Name" else [root])].append(read)
+    for group in groups.values():
+        first, *others = group
+        name, statement = _name_for(walked, group, field) if others or even_once else ("", None)
+        if statement:
+            yield first, [name], [insert_before(statement, f"{name} = ", *spell(first))]
+        else:
+            yield first, spell_repeated(first) if spell_repeated and others and not name else spell(first), []
+        for read in others:
+            yield read, [name] if name else (spell_repeated or spell)(read), []
+
+
+def _name_for(walked: Walked, reads: list[Read], field: str) -> tuple[str, Node | None]:
+    """A name, and the statement to define it before; no statement if the first read defines it."""
+    first, last = reads[0].node, reads[-1].node
+    root, scope = walked.shrunk(reads[0].base), frame_of(first)
+    statements = (node for node in first.ancestors() if node.is_statement and node.mark != "elif")
+    start = next((node for node in statements if any(other.contains(last) for other in node.siblings)), None)
+    if root.kind != "Name" or start is None or not starts_line(start) or frame_of(start) is not scope:
+        return "", None
+    end = next(node for node in start.siblings if node.contains(last)).end
+    is_stale = any(start.start <= node.start < end for node in variable_of(root).definitions)
+    # Code in between may test for None or for an error's text before it reads.
+    if is_stale or any(value is not NOT_CONSTANT for value in reads[0].tracer.constants(root)):
+        return "", None
+    own = assigned_name(first.parent if first.parent.code.endswith(("or []", "or ()")) else first)
+    if own and own.parent is start and (len(reads) == 1 or len(variable_of(own).definitions) == 1):
+        return own.text, None
+    ours = {read.node for read in reads}
+    rivals = (node for node in first.module.attributes[field] if start.start <= node.start < end and node not in ours)
+    names = [field] * all(map(walked.is_gone, rivals)) + [f"{root.text}_{field}"]
+    is_shared = scope.kind == "Module" and any(node.kind == "ImportStar" for node in first.module.imports)
+    for name in names if not is_shared else ():
+        if not any(scope.contains(node) for node in first.module.names.get(name, [])):
+            return name, start
+    return "", None
