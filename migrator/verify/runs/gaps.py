@@ -73,12 +73,23 @@ def gaps_between(old: Run, new: Run, drop: Collection[str]) -> list[Gap]:
             found = [Difference("request", _described(before), _described(after))]
         spans = [frozenset([-1 if index is None else index]) for index in (old_index, new_index)]
         gaps += [Gap(each.field, spans[0], spans[1], each, before, after) for each in found]
+    if accident_in(old):
+        lines = len(old.stdout.splitlines())
+        is_line_open = not old.stdout.endswith("\n")
+        shown = new.stdout[: len(old.stdout)] if is_line_open else "".join(new.stdout.splitlines(keepends=True)[:lines])
+        return [*(gap for gap in gaps if gap.old_request), *_output_gaps("stdout", old.stdout, shown)]
     gaps += _output_gaps("stdout", old.stdout, new.stdout)
     gaps += _output_gaps("stderr", *_before_the_crash(old, new))
     if old.status != new.status:
         statuses = ["ran out of time" if run.status is None else run.status for run in (old, new)]
         gaps.append(Gap("exit status", frozenset([0]), frozenset([0]), Difference("exit status", *statuses)))
     return gaps
+
+
+def accident_in(run: Run) -> str | None:
+    """The error of a run that died of using a None, which is no behaviour to keep."""
+    crash = re.search(rf"{_TRACEBACK}((?:Type|Attribute)Error: .*NoneType.*)\s*\Z", run.stderr, re.MULTILINE)
+    return crash[1].strip() if crash and run.status else None
 
 
 def _before_the_crash(old: Run, new: Run) -> tuple[str, str]:

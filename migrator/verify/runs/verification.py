@@ -1,18 +1,16 @@
 """Runs the command under each scenario, on both sides, and says what differs."""
 
-import json
 import re
 import shlex
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 
 from ..evidence import Call, Evidence, Line, Verdict
-from ..migration import Migration, Side
+from ..migration import Migration
 from ..scenarios import SCENARIOS, Occasion, as_shown
 from ..server import Reply, Request
-from .gaps import Gap, counterpart, gaps_between, paired
-from .guard import CALLERS_HEADER
+from .callers import Callers
+from .gaps import Gap, accident_in, counterpart, gaps_between, paired
 from .stage import Command, Run, Stage, stage_for
 
 Script = Callable[[Request], Reply]
@@ -38,7 +36,8 @@ class _Verification:
             " and compared requests, output and exit status."
         )
         self.evidence = Evidence("command", method, notes=[*migration.notes], failures=migration.failures)
-        self.migrated = {migration.line_at("original", place): place for place in migration.calls}
+        self.callers = Callers(migration)
+        self.migrated = self.callers.migrated
         self.rows: dict[Site, Call] = {line: Call(line, skipped=Verdict.NOT_REACHED) for line in self.migrated}
         self.occasions: dict[Site, list[Occasion]] = {}  # what each site that moved was seen to ask
         self.captured: list[tuple[Request, Site]] = []
@@ -89,7 +88,7 @@ class _Verification:
         given: dict[Site, Request] = {}
 
         def script(request: Request) -> Reply:
-            occasion, site = Occasion(request), self._site(request)
+            occasion, site = Occasion(request), self.callers.site(request)
             if site in sites and site not in given and (reply := SCENARIOS[name](occasion)):
                 given[site] = request
                 return reply
@@ -110,15 +109,18 @@ class _Verification:
             if before is not None:
                 self._note_reached(old.requests[before], None if after is None else new.requests[after], name, given)
         suspect = next(iter(given.values()), None) or self._last_moved(old, new)
+        if accident := accident_in(old):
+            last = self._row(self.callers.site(self._last_moved(old, old)))
+            last.remark(f"Some replies crash the original (`{accident}`). Those runs are compared up to the crash.")
         for gap in gaps:
             request = gap.old_request or suspect
             scenario = name or Occasion(request).ordinary_name
-            shown_at = self._caller("migrated", gap.new_request) if gap.new_request else self._crash(new)
-            self._row(self._site(request)).differs(scenario, gap.difference, new_line=shown_at)
+            shown_at = self.callers.line("migrated", gap.new_request) if gap.new_request else self.callers.crash(new)
+            self._row(self.callers.site(request)).differs(scenario, gap.difference, new_line=shown_at)
         return True
 
     def _note_reached(self, old: Request, new: Request | None, name: str | None, given: dict[Site, Request]) -> None:
-        site = self._site(old)
+        site = self.callers.site(old)
         has_moved = old.api == "chat" and new is not None and new.api == "responses"
         if not (has_moved or site in self.migrated):
             return
@@ -143,7 +145,7 @@ class _Verification:
         shown = {id(request): request.reply and as_shown(request, request.reply) for request in old.requests}
         has_commentary = any(reply and reply.commentary for reply in shown.values())
         # Without a None in sight, the code told None from "" on purpose.
-        shows_none = "NoneType" in old.stderr or any(re.search("None|null", str(gap.difference.old)) for gap in gaps)
+        shows_none = any(re.search("None|null", str(gap.difference.old or "")) for gap in gaps)
         if gaps and any(shown.values()) and (has_commentary or shows_none):
             lenient = self.stage.run("original", self._replaying(old, shown))
             left = gaps_between(lenient, new, drop)
@@ -175,39 +177,16 @@ class _Verification:
     def _row(self, site: Site) -> Call:
         return self.rows.setdefault(site, Call(site))
 
-    def _site(self, request: Request) -> Site:
-        """The migrated call that made a request of the original, else the project's innermost line."""
-        for path, number in self._callers(request)[:1]:
-            for line, place in self.migrated.items():
-                if place.path == path and place.line <= number <= place.end_line:
-                    return line
-        return self._caller("original", request)
-
-    def _caller(self, side: Side, request: Request) -> Line | None:
-        """Generated modules are skipped: the user's line says more."""
-        is_own = self.migration.files["original"].get
-        lines = [(path, number) for path, number in self._callers(request) if is_own(path, b"") is not None]
-        return self.migration.line(side, *lines[0]) if lines else None
-
-    def _callers(self, request: Request) -> list[tuple[Path, int]]:
-        callers = json.loads(request.headers.get(CALLERS_HEADER, "[]"))
-        return [(self.migration.project.root / path, number) for path, number in callers]
-
     def _last_moved(self, old: Run, new: Run) -> Request:
         """The call to blame for output that differs under ordinary replies: the last one that both sides made."""
         made = old.requests[: max(1, len(new.requests))]
-        return next((request for request in reversed(made) if self._site(request) in self.migrated), made[-1])
-
-    def _crash(self, run: Run) -> Line | None:
-        frames = [(Path(path), int(number)) for path, number in re.findall(r'File "(.+)", line (\d+)', run.stderr)]
-        own = [frame for frame in frames if self.migration.files["original"].get(frame[0])]
-        return self.migration.line("migrated", *own[-1]) if own else None
+        return next((request for request in reversed(made) if self.callers.site(request) in self.migrated), made[-1])
 
     def _capture(self, run: Run) -> None:
-        self.captured += [(it, self._site(it)) for it in run.requests if it.api == "chat" and not it.refused]
+        self.captured += [(it, self.callers.site(it)) for it in run.requests if it.api == "chat" and not it.refused]
 
     def _note_troubles(self, old: Run) -> None:
-        if old.status and old.requests:
+        if old.status and old.requests and not accident_in(old):
             self._note(f"The original fails even on ordinary replies. {_ending(old)}")
         if old.unserved:
             routes = ", ".join(f"`{route}`" for route in dict.fromkeys(old.unserved))

@@ -43,7 +43,7 @@ def is_chat_keyword(name: str) -> bool:
 
 
 class _Checker:
-    """`closed` refuses unknown keys, which Chat lets pass."""
+    """`closed` refuses unknown keys and bare strings as parts, which Chat lets pass."""
 
     def __init__(self, *, closed: bool) -> None:
         self.closed = closed
@@ -77,7 +77,8 @@ class _Checker:
                 self.check(member, arguments[1], f"{path}.{key}")
         elif isinstance(value, list) and arguments:
             for index, member in enumerate(value):
-                self.check(member, arguments[0], f"{path}[{index}]")
+                if self.closed or not (isinstance(member, str) and path.endswith(".content")):
+                    self.check(member, arguments[0], f"{path}[{index}]")
 
     def _check_record(self, value: Json, fields: Json, path: str) -> None:
         prefix = path and f"{path}."

@@ -44,7 +44,7 @@ class Evaluator:
         self.program, self.results = program, results
         self.variables = Variables(program, self)
         self._dict_style = dict_style  # results of the 0.x SDK could be read like dicts
-        self._steps = self._depth = 0
+        self._steps = self._depth = self._results_used = 0
 
     def value(self, node: ast.AST, bound: Bindings) -> Any:
         self._steps = self._steps + 1 if self._depth else 0
@@ -54,9 +54,18 @@ class Evaluator:
         try:
             if node in bound:
                 return bound[node]
-            return self.results[node]() if node in self.results else self._value(node, bound)
+            if node in self.results:
+                self._results_used += 1
+                return self.results[node]()
+            return self._value(node, bound)
         finally:
             self._depth -= 1
+
+    def traced(self, node: ast.AST, bound: Bindings) -> tuple[Any, bool]:
+        """The value, and whether it may come from the API. Any other may lack what code that is not followed adds."""
+        before = self._results_used
+        value = self.value(node, bound)
+        return value, self._results_used > before or any(isinstance(each, BaseModel) for each in bound.values())
 
     def _value(self, node: ast.AST, bound: Bindings) -> Any:
         match node:
@@ -65,7 +74,11 @@ class Evaluator:
             case ast.Name() | ast.Attribute() if name := variable_name(node):
                 return self.variables.value(name, node, bound)
             case ast.Attribute():
-                return self.attribute(self.value(node.value, bound), node.attr)
+                holder, is_result = self.traced(node.value, bound)
+                is_stand_in = type(holder) is str or (not is_result and isinstance(holder, list | dict | None))
+                if is_stand_in and not hasattr(holder, node.attr):
+                    return Unknown(node.attr)
+                return self.attribute(holder, node.attr)
             case ast.Subscript():
                 return self._subscript(self.value(node.value, bound), self.value(node.slice, bound))
             case ast.Slice():
@@ -137,7 +150,7 @@ class Evaluator:
             return self.variables.class_member(holder, name, {})
         if isinstance(holder, Imported):
             return imported(f"{holder.label}.{name}")
-        if isinstance(holder, Client):
+        if isinstance(holder, Client) and name in ("with_options", "copy"):
             return holder
         if isinstance(holder, Unknown):
             return Unknown(f"{holder.label}.{name}")

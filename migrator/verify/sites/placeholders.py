@@ -75,12 +75,17 @@ def filled(value: Any, key: str, *, flat: bool = False) -> Any:
     """The value with each placeholder made the type that its key wants. `flat` asks for Responses tools."""
     if key in ("messages", "input", "tools", "functions") and isinstance(value, Unknown | list | tuple):
         members = (_member(member, key, flat) if isinstance(member, Unknown) else member for member in as_list(value))
-        return [filled(member, "") for member in members]
+        return [filled(member, "", flat=flat) for member in members]
+    if key == "content" and type(value) is list:
+        kind = "input_text" if flat else "text"
+        value = [{"type": kind, "text": part} if isinstance(part, Unknown) else part for part in value]
     if isinstance(value, Unknown):
         return _SAMPLES.get(key, str(value))
     if type(value) is dict and key not in ("parameters", "schema", "metadata"):
-        return {name: filled(member, "" if name == "input" else name) for name, member in value.items()}
-    return [filled(member, "") for member in value] if type(value) is list else value
+        if isinstance(value.get("role"), Unknown) and ("tool_calls" in value or "tool_call_id" in value):
+            value = {**value, "role": "assistant" if "tool_calls" in value else "tool"}
+        return {name: filled(member, "" if name == "input" else name, flat=flat) for name, member in value.items()}
+    return [filled(member, "", flat=flat) for member in value] if type(value) is list else value
 
 
 def _member(unknown: Unknown, key: str, flat: bool) -> Any:

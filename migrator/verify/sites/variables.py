@@ -161,7 +161,9 @@ class Variables:
                     return element
             elif self.may_run(use, loop.iter, each):
                 return element
-        raise NoElement("the loop does not run")
+        if self._evaluator.traced(loop.iter, bound)[1]:
+            raise NoElement("the loop does not run")
+        return Unknown("item")
 
     def conditions(self, node: ast.AST, given: ast.AST | None) -> Iterator[tuple[ast.expr | None, bool]]:
         """The tests on the way to a node and the results they need, outermost first, but not those that `given` shares.

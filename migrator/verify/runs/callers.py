@@ -1,0 +1,51 @@
+"""Which line of the project made a request."""
+
+import json
+import re
+from functools import cache
+from pathlib import Path
+
+from migrator.results import Place
+
+from ..evidence import Line
+from ..migration import Migration, Side
+from ..server import Request
+from ..sites.calls import File
+from .guard import CALLERS_HEADER
+from .stage import Run
+
+
+class Callers:
+    def __init__(self, migration: Migration) -> None:
+        self._migration = migration
+        self.migrated = {migration.line_at("original", place): place for place in migration.calls}
+        self._calls_in = cache(self._find_calls)
+
+    def _find_calls(self, path: Path) -> list[Place]:
+        file = File.of(self._migration.source("original", path))
+        found = [file.place(call.node) for call in file.calls] if file else []
+        return [*(place for place in self.migrated.values() if place.path == path), *found]
+
+    def site(self, request: Request) -> Line | None:
+        """The innermost API call on the stack of a request of the original, else the project's innermost line."""
+        for path, number in self._stack(request):
+            for place in self._calls_in(path):
+                if place.line <= number <= place.end_line:
+                    return self._migration.line_at("original", place)
+        return self.line("original", request)
+
+    def line(self, side: Side, request: Request) -> Line | None:
+        """A module that the migration added is skipped: the user's line says more."""
+        added = [path for path, data in self._migration.files["original"].items() if data is None]
+        own = [(path, number) for path, number in self._stack(request) if path not in added]
+        return self._migration.line(side, *own[0]) if own else None
+
+    def crash(self, run: Run) -> Line | None:
+        """The last line of a migrated file in the run's traceback."""
+        frames = [(Path(path), int(number)) for path, number in re.findall(r'File "(.+)", line (\d+)', run.stderr)]
+        own = [frame for frame in frames if self._migration.files["original"].get(frame[0])]
+        return self._migration.line("migrated", *own[-1]) if own else None
+
+    def _stack(self, request: Request) -> list[tuple[Path, int]]:
+        callers = json.loads(request.headers.get(CALLERS_HEADER, "[]"))
+        return [(self._migration.project.root / path, number) for path, number in callers]

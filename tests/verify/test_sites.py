@@ -1,0 +1,112 @@
+"""The first form, on what `fix` writes."""
+
+import shutil
+from pathlib import Path
+
+HEAD = "from openai import OpenAI\nclient = OpenAI()\n"
+ASK = 'client.chat.completions.create(model="m", messages=[{"role": "user", "content": "Hi"}])'
+ASKED = 'client.responses.create(model="m", input=[{"role": "user", "content": "Hi"}], store=False)'
+
+
+def files_of(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_the_sample_project_passes_and_is_left_alone(scratch):
+    shutil.copytree(Path(__file__).parents[2] / "fixtures" / "sample", scratch.root, dirs_exist_ok=True)
+    before = files_of(scratch.root)
+    report = scratch.report("--no-cache")
+    assert report["exit"] == 0
+    assert report["summary"]["same"] == len(report["calls"]) > 1
+    assert all(call["reads"] for call in report["calls"])
+    assert files_of(scratch.root) == before
+
+
+def test_the_program_is_not_run(scratch):
+    scratch.write(
+        {
+            "main.py": f"""{HEAD}
+import pathlib
+def prompt():
+    pathlib.Path("ran").write_text("yes")
+    return open("opened", "w").name
+reply = client.chat.completions.create(model="m", messages=[{{"role": "user", "content": "Read " + prompt()}}])
+print(reply.choices[0].message.content)
+"""
+        }
+    )
+    assert scratch.report("--no-cache")["exit"] == 0
+    assert [path.name for path in scratch.root.iterdir()] == ["main.py"]
+
+
+def test_dropped_settings_and_placeholders_are_no_difference(scratch):
+    scratch.write(
+        {
+            "main.py": f"""{HEAD}
+def ask(history, tools, limit, temperature):
+    reply = client.chat.completions.create(
+        model="m", messages=history, tools=tools, max_tokens=limit, temperature=temperature, seed=7
+    )
+    return reply.choices[0].finish_reason
+"""
+        }
+    )
+    (call,) = scratch.report("--drop", "seed")["calls"]
+    assert (call["verdict"], call["scenarios"]["tool call"], call["reads"]) == ("same", "same", 1)
+
+
+def test_a_read_that_was_missed_in_another_file_is_found(scratch):
+    show = "def show(reply):\n    print(reply.choices[0].message.content)\n"
+    main = f"{HEAD}from view import show\nshow({{}})\n"
+    scratch.migrate_by_hand({"main.py": main.format(ASK), "view.py": show}, {"main.py": main.format(ASKED)})
+    (difference, *_) = scratch.report("--against", "HEAD")["differences"]
+    assert (difference["source"]["path"], difference["source"]["line"]) == ("view.py", 2)
+    assert difference["new"].startswith("raises AttributeError")
+
+
+def test_each_caller_gives_a_sample(scratch):
+    callers = 'ask("Hi")\nask([{"type": "text", "text": "Hi"}])\n'
+    function = HEAD + "def ask(content):\n    {}\n"
+    original, migrated = (function.format(call.replace('"Hi"', "content")) + callers for call in (ASK, ASKED))
+    scratch.migrate_by_hand({"main.py": original}, {"main.py": migrated})
+    assert "Invalid value: 'text'" in scratch.report("--against", "HEAD")["differences"][0]["new"]
+
+
+def test_the_class_of_an_error_counts_only_where_a_handler_sees_it(scratch):
+    def program(call, handler):
+        return f"{HEAD}def ask():\n    return {call}\ntry:\n    ask()\nexcept {handler}:\n    pass\n"
+
+    old = ASK.replace("create", "parse").replace("])", "], response_format=Answer)")
+    new = ASKED.replace("create", "parse").replace("False)", "False, text_format=Answer)")
+    for handler, exit_code in (("KeyError", 0), ("LengthFinishReasonError", 1)):
+        scratch.migrate_by_hand({"main.py": program(old, handler)}, {"main.py": program(new, handler)})
+        assert scratch.report("--against", "HEAD", "--scenario", "cut-off")["exit"] == exit_code
+
+
+def test_an_azure_deployment_must_move_into_the_model(scratch):
+    head = 'from openai import AzureOpenAI\nclient = AzureOpenAI(azure_deployment="west")\n'
+    scratch.migrate_by_hand({"main.py": head + ASK}, {"main.py": head + ASKED})
+    (difference,) = scratch.report("--against", "HEAD")["differences"]
+    assert (difference["field"], difference["old"], difference["new"]) == ("model", "west", "m")
+
+
+def test_what_cannot_be_sampled_is_no_pass(scratch):
+    call = '[{"role": "tool", "tool_call_id": "call_1", "content": "done"}]'
+    original = HEAD + f'client.chat.completions.create(model="m", messages={call})'
+    scratch.migrate_by_hand({"main.py": original}, {"main.py": HEAD + ASKED})
+    report = scratch.report("--against", "HEAD")
+    assert (report["exit"], report["calls"][0]["verdict"]) == (2, "not sampled")
+
+
+def test_nothing_to_migrate_points_to_against(scratch):
+    scratch.write({"main.py": HEAD + ASKED})
+    result = scratch.verify()
+    assert result.exit_code == 2
+    assert "--against REV" in result.stdout
+
+
+def test_a_revision_that_git_does_not_know(scratch):
+    assert "needs a git work tree" in scratch.verify("--against", "HEAD").stderr
+    scratch.migrate_by_hand({"main.py": ""}, {})
+    result = scratch.verify("--against", "v9")
+    assert (result.exit_code, "git knows no commit `v9`" in result.stderr) == (2, True)
