@@ -1,58 +1,87 @@
-import re
-from pathlib import Path
-
 from migrator.api.clients import Make
-from migrator.api.request import Requests
-from migrator.index.tree import Node
-from migrator.rule import Example, Hold, Request, Rule, Steps
+from migrator.index.module import place_of
+from migrator.mocks.flow import StuckError
+from migrator.mocks.keywords import Keywords
+from migrator.mocks.reading import written
+from migrator.mocks.survey import Mock, survey_for
+from migrator.rule import Example, Hold, Request, Requires, Rewrite, Rule, Steps, Walked
 
 rule = Rule(
     "RM104",
     "test-mock",
     "A test mocks the call",
     """
-    A mock of Chat Completions no longer intercepts a migrated call, so the test would reach the real API.
+    A mock of Chat Completions no longer intercepts a migrated call, so the test would reach the real API. `fix`
+    moves the mock with the calls that it covers: the patch's target or the fake client, the signature of a fake
+    `create`, and each assertion on the keywords, which stays as strict as it was.
+
+    A patch on the SDK's own class covers every call. A mock that cannot move holds its calls, and is named.
     """,
     Example(
         """
-        client.chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": "Hi"}])
+        def ask(question):
+            client.chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": question}])
         """,
-        files={"test_main.py": 'from unittest import mock\n\nmock.patch("main.client.chat.completions.create")\n'},
+        """
+        def ask(question):
+            client.responses.create(
+                model="gpt-5.5", input=[{"role": "user", "content": question}], store=False
+            )
+        """,
+        files={
+            "test_main.py": (
+                "from unittest.mock import patch\n\nfrom main import ask\n\n\n"
+                '@patch("main.client.chat.completions.create")\n'
+                "def test_the_question_is_sent(create):\n"
+                '    ask("Hi")\n'
+                '    assert create.call_args.kwargs["messages"][0]["content"] == "Hi"\n'
+            )
+        },
     ),
 )
 
-_PATCHERS = ("patch", "object", "setattr")
+BY_HAND = "Migrate the mock and the call by hand."
 
 
 @rule.checks_call
-def is_not_mocked(request: Request) -> Steps:
-    for client in request.clients:
-        if client.make is Make.FAKE:
-            yield Hold(client.node, "A test passes this fake client.", "Migrate the fake and the call by hand.")
-    for node, reached in request.requests.remember(_mocks, request.node):
-        if request.node.module.path in reached:
-            yield Hold(node, "This test mocks Chat Completions.", "Migrate the mock and the call by hand.")
+def can_move(request: Request) -> Steps:
+    mocks = survey_for(request).mocks[request]
+    for mock in mocks:
+        if stuck := mock.seam.stuck:
+            yield Hold(stuck.node, stuck.reason, BY_HAND, can_bridge=mock.replaces_the_client)
 
 
-def _mocks(requests: Requests, near: Node) -> list[tuple[Node, set[Path]]]:
-    workspace, found = requests.tracer.workspace, []
-    paths = workspace.matching("ompletion", r"chat\.completions|resources\.chat", near.module.path)
-    for module in workspace.modules(filter(workspace.layout.is_test, paths)):
-        for node in module.nodes:
-            call = node.parent.parent
-            is_patched = node.parent.kind == "Arg" and call.kind == "Call" and call["func"].text in _PATCHERS
-            is_set = node.kind == "Attribute" and node.text in ("return_value", "side_effect")
-            if (is_patched or is_set) and "completions" in (node.string or node.dotted):
-                found.append((node, _reached(requests, module.path, node)))
-    return found
+@rule.bridges_call
+def still_intercepts(request: Request) -> Steps:
+    """The bridge leaves a client that is not the SDK's on Chat, so a wholly fake one goes on working."""
+    for mock in survey_for(request).mocks[request]:
+        if not mock.replaces_the_client:
+            yield Hold(mock.seam.node, "This mock would not intercept a bridged call.", BY_HAND)
 
 
-def _reached(requests: Requests, test: Path, target: Node) -> set[Path]:
-    """The files that a test may run: those whose names it mentions, and so on."""
-    workspace = requests.tracer.workspace
-    reached = [test]
-    for path in reached:
-        lines = re.findall(r"(?m)^\s*(?:from|import)\s.*", workspace.code(path))
-        words = set(re.findall(r"\w+", " ".join([*lines, target.code])))
-        reached += [other for other in workspace.project.files if other.stem in words and other not in reached]
-    return set(reached)
+@rule.tidies
+def move_along(walked: Walked) -> Steps:
+    request = walked.request
+    mocks = survey_for(request).mocks[request]
+    for client in request.clients if not mocks else ():
+        if client.make is Make.FAKE and client.node.kind == "ClassDef":
+            yield Hold(client.node, "A test passes this fake client, which we cannot read.", BY_HAND, can_bridge=True)
+    for mock in mocks:
+        try:
+            yield from _moved(walked, mock)
+        except StuckError as stuck:
+            yield Hold(stuck.node, stuck.reason, BY_HAND, can_bridge=True)
+
+
+def _moved(walked: Walked, mock: Mock) -> Steps:
+    request, seam = walked.request, mock.seam
+    is_raw = request.site.accessor or any(name.startswith("require_finished") for name in written(walked.edits))
+    if is_raw or request.method == "stream":
+        raise StuckError(seam.node, "The migrated call reads the raw response, which this mock cannot give.")
+    for other in (other for other in mock.calls if other is not request):
+        where = f"{other.node.module.path.name}:{place_of(other.node).line}"
+        yield Requires(other, seam.node, f"This mock also covers the call at {where}, which stays as it is.")
+    yield Rewrite(seam.node, "A test mocks Chat Completions", seam.edits, "mock `responses` instead")
+    keywords = Keywords(walked)
+    keywords.move(seam.stand_in)
+    yield Rewrite(seam.node, "", keywords.edits)

@@ -1,0 +1,71 @@
+"""The ways in which tests put one thing in another's place."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from migrator.index.module import Module
+from migrator.index.scopes import frame_of
+from migrator.index.tree import Node
+
+_BY_NAME = ("patch",)
+_ON_OBJECT = ("object", "setattr", "spy")
+
+
+@dataclass(frozen=True)
+class Patch:
+    call: Node
+    owner: Node | None  # None if `target` is a whole dotted path
+    target: Node
+    new: Node | None
+
+    @property
+    def path(self) -> str:
+        """The target's text, or as much of its end as is written out."""
+        if self.target.kind == "FormattedString":
+            return self.target.code[:-1].rpartition("}")[2]
+        return self.target.string or ""
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition(".")[2]
+
+
+def patch_at(call: Node) -> Patch | None:
+    if call.kind != "Call":
+        return None
+    function, given = call["func"], call.positional
+    is_patcher = function.text != "object" or any(node.text == "patch" for node in function.children)
+    if function.text not in (*_BY_NAME, *_ON_OBJECT) or not is_patcher or not given:
+        return None
+    by_name = function.text in _BY_NAME or given[0].kind.endswith("String")
+    owner, (target, *rest) = (None, given) if by_name else (given[0], given[1:] or given)
+    new = next(iter(rest), None) or call.keyword("new") or call.keyword("value")
+    patch = Patch(call, owner, target, new)
+    return patch if patch.name.isidentifier() and "/" not in patch.path else None
+
+
+def patches_in(module: Module) -> list[Patch]:
+    names = (*_BY_NAME, *_ON_OBJECT)
+    callees = [node for name in names for node in (*module.names.get(name, ()), *module.attributes.get(name, ()))]
+    return [patch for node in callees if node.is_in("Call", "func") and (patch := patch_at(node.parent))]
+
+
+def injected(function: Node) -> dict[Node, Patch]:
+    """The parameters that `@patch` fills: from the lowest decorator up, and then those of the class."""
+    owner = frame_of(function)
+    decorators = function.all("decorators")
+    if owner.kind == "ClassDef" and function.text.startswith("test"):
+        decorators = owner.all("decorators") + decorators
+    patches = [patch for node in reversed(decorators) if (patch := patch_at(node)) and not patch.new]
+    parameters = [node for node in function.all("params") if not node.mark][owner.kind == "ClassDef" :]
+    return dict(zip(parameters, patches, strict=False))
+
+
+def receivers(patch: Patch) -> list[Node]:
+    """Where the mock that a patch makes first shows."""
+    call = patch.call
+    if call.role != "decorators":
+        return [call]
+    functions = [call.parent] if call.parent.kind == "FunctionDef" else call.parent.all("body")
+    return [node for function in functions for node, found in injected(function).items() if found == patch]

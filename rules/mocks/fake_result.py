@@ -1,0 +1,135 @@
+from collections.abc import Iterator
+
+from migrator.mocks import fields
+from migrator.mocks.fakes import Fakes
+from migrator.mocks.flow import StuckError, in_tests, resolved
+from migrator.mocks.methods import StandIn, stand_in_for
+from migrator.mocks.objects import is_made_up
+from migrator.mocks.reading import needs_of, passers, written
+from migrator.mocks.survey import survey_for
+from migrator.rule import Example, Hold, Provides, Requires, Rewrite, Rule, Shape, Steps, Walked
+from migrator.trace.values import ITEM, Box, Slots, Value, node_of
+
+from .test_mock import BY_HAND
+
+rule = Rule(
+    "RM110",
+    "fake-result",
+    "A test's fake result has Chat's shape",
+    """
+    A fake must supply whatever the rewritten code reads: `output_text`, `output`, `status`, the new usage names.
+    `fix` reshapes it where the test builds it, whether it is a mock, a `SimpleNamespace`, a small class or a real
+    `ChatCompletion`, and whether the code gets it from the call, from a patched function or as an argument.
+
+    A fake that no Response can mimic, such as one with no choice or with several, holds the call.
+    """,
+    Example(
+        """
+        def complete(question):
+            return client.chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": question}])
+
+
+        def ask(question):
+            return complete(question).choices[0].message.content
+        """,
+        """
+        def complete(question):
+            return client.responses.create(model="gpt-5.5", input=[{"role": "user", "content": question}], store=False)
+
+
+        def ask(question):
+            return complete(question).output_text
+        """,
+        files={
+            "test_main.py": (
+                "from unittest.mock import patch\n\nfrom main import ask\n\n\n"
+                '@patch("main.complete")\n'
+                "def test_the_text_is_returned(complete):\n"
+                '    complete.return_value.choices[0].message.content = "Hello"\n'
+                '    assert ask("Hi") == "Hello"\n'
+            )
+        },
+    ),
+)
+
+_KINDS = {
+    Shape.COMPLETION: fields.COMPLETION,
+    Shape.CHOICE: fields.ONE_CHOICE,
+    Shape.REPLY: fields.REPLY,
+    Shape.TOOL_CALL: fields.TOOL_CALL,
+}
+_BUILDS_NESTED_MODELS_SDK = "1.66.5"
+
+
+@rule.tidies
+def reshape_fakes(walked: Walked) -> Steps:
+    request = walked.request
+    tracer = request.tracer
+    fakes = Fakes(tracer, needs_of(walked), {read.base for read in walked.reads})
+    try:
+        for stand_in, shape, within in _stand_ins(walked):
+            _reshape_results(walked, fakes, stand_in, shape, within)
+        yield from _passed_in(walked, fakes)
+        edits = fakes.finish()
+    except StuckError as stuck:
+        yield Hold(stuck.node, stuck.reason, BY_HAND, can_bridge=True)
+        return
+    yield from (Provides(("takes fakes", node)) for node in fakes.served)
+    for node in fakes.handed_to:
+        yield Requires(("takes fakes", node), node, "The same fake also goes here, where it must keep Chat's shape.")
+    floor = _BUILDS_NESTED_MODELS_SDK if fakes.has_real_ones else ""
+    for statement in dict.fromkeys(edit.anchor.statement for edit in edits):
+        own = [edit for edit in edits if edit.anchor.statement is statement]
+        is_shown = any(node.text == "choices" for node in own[0].anchor.walk()) and statement.kind != "ClassDef"
+        yield Rewrite(own[0].anchor, "A fake has Chat's shape" * is_shown, own, "make it a fake Response", floor)
+
+
+def _stand_ins(walked: Walked) -> Iterator[tuple[StandIn, Shape, Slots]]:
+    request, tracer = walked.request, walked.request.tracer
+    for mock in survey_for(request).mocks[request]:
+        yield mock.seam.stand_in, Shape.STREAM if request.streams else Shape.COMPLETION, ()
+    for function, shape, within in dict.fromkeys(passers(walked)):
+        if stand_in := stand_in_for(tracer, function):
+            yield stand_in, shape, within
+
+
+def _reshape_results(walked: Walked, fakes: Fakes, stand_in: StandIn, shape: Shape, within: Slots) -> None:
+    has_chunks = any(name.startswith("chat_chunks") for name in written(walked.edits))
+    for value, given in stand_in.replies:
+        if shape is Shape.STREAM and not within and not has_chunks:
+            fakes.stream(value, given)
+        elif shape in _KINDS and within in ((), (ITEM,)):
+            (fakes.each if within else fakes.one)(value, given, _KINDS[shape])
+        else:
+            raise StuckError(given, f"We cannot move this fake {shape.value}.")
+    for root in stand_in.grown:
+        if shape not in _KINDS or within:
+            raise StuckError(root, f"We cannot move this fake {shape.value}.")
+        fakes.grown(root, _KINDS[shape])
+
+
+def _passed_in(walked: Walked, fakes: Fakes) -> Steps:
+    """The fakes that tests hand straight to code that reads a result, and the pieces of any fake that reach it."""
+    tracer = walked.request.tracer
+    for read in walked.reads:
+        for value in tracer.origins(read.base):
+            made = node_of(value)
+            if made and in_tests(tracer, made) and is_made_up(tracer, value):
+                yield Provides((value, read.shape))
+                if read.shape in _KINDS and not _is_piece(walked, value):
+                    for found in resolved(tracer, value):
+                        fakes.one(found, read.base, _KINDS[read.shape])
+
+
+def _is_piece(walked: Walked, value: Value) -> bool:
+    """Whether a value comes out of a larger fake, and so moves with that."""
+    tracer = walked.request.tracer
+    taken = (node for read in walked.reads for node in (read.node, read.node.parent) if node is not read.base)
+    return any(node.kind in ("Attribute", "Subscript") and value in tracer.origins(node) for node in taken) or (
+        any(
+            value in tracer.contents(box, ITEM)
+            for read in walked.reads
+            for box in tracer.origins(read.node)
+            if isinstance(box, Box)
+        )
+    )
