@@ -38,6 +38,9 @@ def check(folder, *options):
 def preamble_for(name, text):
     """A main.py that uses `client` and never sets it gets the usual three lines."""
     is_implied = name == "main.py" and re.search(r"(?<![\w.])client\b", text) and not _SETS_CLIENT.search(text)
+    is_implied = is_implied or (
+        name == "main.py" and "OpenAI(" in text and "openai" not in text and "import" not in text
+    )
     return Example.PREAMBLE if is_implied else ""
 
 

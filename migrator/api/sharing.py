@@ -59,7 +59,7 @@ def _touches_only_other_keys(node: Node, key: str) -> bool:
     """Whether the code around a dict reads, sets or tests one key, and not this one."""
     if (found := field_read(node)) and found.spelling != "attribute":
         return found.name != key
-    if (called := method_call(node)) and called[0] == "pop" and called[1].positional:
+    if (called := method_call(node)) and called[0] in ("pop", "setdefault") and called[1].positional:
         return called[1].positional[0].string not in (None, key)
     compared = comparison_of(node)
     return compared is not None and node.role == "comparator" and compared.other.string not in (None, key)
@@ -79,7 +79,8 @@ def observers(requests: Requests, made: Node, *, key: str = "", resizes: bool = 
         elif resizes and len(use.within) == 1 and _counts_items(use):
             yield Unknown(node.parent, "the list is also counted, indexed or sliced")
         elif key and not use.within:
-            yield Unknown(node, f"`{key}` is read back here")
+            if node.parent.kind != "Expr" or node.kind != "Call" or node["func"].text != "setdefault":
+                yield Unknown(node, f"`{key}` is read back here")
         elif key and len(use.within) == 1 and use.how is not How.MOVED:
             if not _is_fine_for_key(use, key):
                 yield Unknown(node.parent, "the dict is also used here")
@@ -89,7 +90,7 @@ def observers(requests: Requests, made: Node, *, key: str = "", resizes: bool = 
 
 def _is_fine_for_key(use: Use, key: str) -> bool:
     node = use.node
-    is_written = bool(writes_through(node)) and use.how is How.USED
+    is_written = bool(writes_through(node)) and node.parent.kind != "AugAssign"
     return (
         is_written
         or is_tested(node)

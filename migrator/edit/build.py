@@ -13,8 +13,7 @@ from migrator.edit.lines import (
     owns_lines,
     starts_line,
 )
-from migrator.edit.model import Adapter, Addition, AtLineEnd, Edit, Part, Removal, Span, Splice, Verbatim
-from migrator.index.contexts import is_condition, is_negation
+from migrator.edit.model import Adapter, Addition, AtLineEnd, Part, Span, Splice, Verbatim
 from migrator.index.tree import Node
 
 _TIGHTER_THAN_OR = ("Attribute", "Await", "BinaryOperation", "Comparison", "ComparisonTarget", "UnaryOperation")
@@ -147,32 +146,3 @@ def splice_in(item: Node, display: Node) -> Splice | None:
         Span(first.lo, last.hi, reindent),
         *(AtLineEnd(Span(*comment)) for comment in beside if ends_line),
     )
-
-
-def settle(test: Node, truth: bool) -> list[Edit] | None:
-    """Edits that take out a condition that is now always the same. None if we have no tidy way."""
-    parent = test.parent
-    if is_negation(parent):
-        return settle(parent, not truth)
-    if parent.kind == "BooleanOperation":
-        other = parent["right" if test.role == "left" else "left"]
-        if truth == (parent.text == "And") and (test.role == "left" or is_condition(parent)):
-            return [replace(parent, other)]
-        is_pure = test.role == "left" or not any(node.kind in ("Call", "NamedExpr") for node in other.walk())
-        return settle(parent, truth) if is_pure and is_condition(parent) else None
-    if test.is_in("IfExp", "test"):
-        return [replace(parent, parent["body" if truth else "orelse"])]
-    if test.role == "ifs" and truth:
-        before = parent.children[parent.children.index(test) - 1]
-        return [Splice(test, before.hi, test.hi, ())]
-    if test.is_in("Assert", "test") and truth and owns_lines(parent):
-        return [Removal(parent)]
-    if not test.is_in("If", "test"):
-        return None
-    block = parent.all("body" if truth else "orelse")
-    if not block:
-        return [Removal(parent)] if owns_lines(parent) and parent.mark != "elif" else None
-    if block[0].mark == "elif":
-        return [Splice(parent, parent.start + 2 * (parent.mark == "elif"), block[0].start + 4, ("if",))]
-    moved = unwrap(parent, block)
-    return [moved] if moved else None

@@ -6,8 +6,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from migrator.edit.conditions import resolved
 from migrator.edit.lines import comments_within, indentation, line_end, line_start, starts_line
-from migrator.edit.model import Addition, Edit, Part, Removal, Span, Splice, Verbatim
+from migrator.edit.model import Addition, Decision, Edit, Part, Removal, Span, Splice, Verbatim
 from migrator.index.tree import Node
 
 _BLANK_LINES = re.compile(r"(?:[ \t]*(?:\r\n?|\n))+")
@@ -17,12 +18,13 @@ def as_splices(edits: Iterable[Edit]) -> list[Splice]:
     splices = []
     removed: dict[Node, None] = {}
     added: dict[Node, list[tuple[Part, ...]]] = defaultdict(list)
-    for edit in edits:
+    edits = list(edits)
+    for edit in [*edits, *resolved([edit for edit in edits if isinstance(edit, Decision)])]:
         if isinstance(edit, Removal):
             removed[edit.anchor] = None
         elif isinstance(edit, Addition):
             added[edit.anchor].append(edit.parts)
-        else:
+        elif isinstance(edit, Splice):
             splices.append(edit)
     splices += [splice for node in removed if node.is_statement for splice in _without_statement(node, removed)]
     holders = dict.fromkeys([*added, *(node.parent for node in removed if not node.is_statement)])

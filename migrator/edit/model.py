@@ -84,8 +84,16 @@ class Addition:
     parts: tuple[Part, ...]
 
 
-Edit = Splice | Removal | Addition
+@dataclass(frozen=True)
+class Decision:
+    """A test that now always has this answer, and goes with the code that it made dead."""
+
+    anchor: Node
+    truth: bool
+
+
+Edit = Splice | Removal | Addition | Decision
 
 
 def parts_of(edit: Edit) -> tuple[Part, ...]:
-    return () if isinstance(edit, Removal) else edit.parts
+    return edit.parts if isinstance(edit, Splice | Addition) else ()

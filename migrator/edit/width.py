@@ -28,10 +28,10 @@ def line_limit(project: Project, path: Path, text: str) -> int | None:
 
 
 def refit(before: str, after: str, limit: int, step: str, newline: str) -> str:
-    was_long = {line[:16] for line in before.splitlines() if len(line) > limit}
+    was_long = {_opening(line) for line in before.splitlines() if len(line) > limit}
     for _ in range(_MOST_PASSES):
         lines = re.finditer(rf"(?m)^[^\r\n]{{{limit + 1},}}", after)
-        long = [line.span() for line in lines if line[0][:16] not in was_long]
+        long = [line.span() for line in lines if _opening(line[0]) not in was_long]
         tree = parse(after) if long else None
         breaks = [found for span in long if tree and (found := _broken(after, tree, *span, limit, step, newline))]
         if not breaks:
@@ -39,6 +39,11 @@ def refit(before: str, after: str, limit: int, step: str, newline: str) -> str:
         for start, end, text in reversed(breaks):
             after = after[:start] + text + after[end:]
     return after
+
+
+def _opening(line: str) -> str:
+    """Enough of a line to know it again after an edit. One that was too long before is left as its author had it."""
+    return line[: len(line) - len(line.lstrip()) + 12]
 
 
 def _broken(
@@ -63,7 +68,7 @@ def _broken(
     if node.kind == "ListComp":
         clauses = (text[item.lo : item.hi] for item in items)
         lines = [whole] if len(inner + whole) <= limit else list(clauses)
-    elif len(inner + whole) <= limit and node.kind == "Call":
+    elif node.kind == "Call" and (len(items) == 1 or len(inner + whole) <= limit):
         lines = [whole]
     else:
         lines = [text[item.lo : item.hi] + "," for item in items]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable
 
 from migrator.api.entries import Entry, as_unknown, dict_entries, is_absent
@@ -108,9 +109,14 @@ class Reshaping:
         if (value, step.shape) in self.seen:
             return
         self.seen.add((value, step.shape))
-        twins = [other for other in node.module.attributes.get(node.text, []) if other.code == node.code]
+        workspace, twins = self.tracer.workspace, []
+        if node.kind in ("Attribute", "Subscript") and len(node.code) < 80:
+            word = node.text or node["value"].text
+            near = workspace.readable(workspace.matching(word, re.escape(node.code), node.module.path)) if word else []
+            named = (other for module in near or () for other in module.attributes.get(word, []))
+            twins = [other for found in named for other in (found, found.parent) if other.code == node.code]
         for start in dict.fromkeys([node, step.node, *twins]):
-            if start.kind == "Attribute" and is_target(start):
+            if is_target(start):
                 self.inspect(Inspect(start, step.shape, each=True))
             for use in self.tracer.uses(start):
                 for edge in writes_through(use.node) if not use.within else ():
@@ -121,9 +127,9 @@ class Reshaping:
             return
         self.seen.add((value, given, shape))
         entries = dict_entries(self.tracer, [value], given) if isinstance(value, Box) else None
-        built = Built(self.request, value, given, entries if entries and not entries.gaps else None)
+        built = Built(self.request, value, given, entries)
         steps = ask_first(("build", shape), built) or ask_first(("build last", shape), built)
-        if not steps:
+        if not steps or (entries and entries.gaps):
             unknown = entries.gaps[0] if entries and entries.gaps else as_unknown(value, given)
             self.obstacles.append(Opaque(unknown.node, unknown.why))
         for rule, step in steps:

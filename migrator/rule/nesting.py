@@ -11,7 +11,7 @@ from migrator.rule.subjects import Built, plain_items
 
 def lifted(built: Built, kind: str, required: set[str], optional: set[str], defaults: dict[str, str]) -> Steps:
     """Move the inner dict's items up a level. `defaults` are for keys whose absence now means something else."""
-    for entry in built.entries.found if built.entries else ():
+    for entry in built.seen.found if built.seen else ():
         if entry.key not in ("type", kind):
             yield Hold(entry.holder, f"Chat ignores `{entry.key}` here, and Responses would not.", "Remove or move it.")
     outer = (built.items or {}).get(kind)

@@ -62,7 +62,12 @@ class Built:
     request: Request
     value: Value
     given: Node  # the expression that hands it to its list or keyword
-    entries: Entries | None  # if it is a dict whose keys are all known
+    seen: Entries | None  # if it is a dict
+
+    @property
+    def entries(self) -> Entries | None:
+        """The items, if it is a dict whose keys are all known."""
+        return self.seen if self.seen and not self.seen.gaps else None
 
     @property
     def tracer(self) -> Tracer:
@@ -84,7 +89,7 @@ class Built:
         return plain_items(self.node, self.entries) if self.entries else None
 
     def constants(self, key: str) -> set[Any]:
-        named = self.entries.named(key) if self.entries else []
+        named = self.seen.named(key) if self.seen else []
         return {found for entry in named for found in self.tracer.constants(entry.value)}
 
 

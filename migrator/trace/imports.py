@@ -17,6 +17,8 @@ from migrator.trace.writes import giver
 if TYPE_CHECKING:
     from migrator.trace.tracer import Tracer
 
+_STAR = r"import\s*\*"
+
 
 def imported(tracer: Tracer, alias: Node) -> Iterator[Feed]:
     name = alias["name"].dotted
@@ -74,32 +76,38 @@ def starred(tracer: Tracer, module: Module, name: str) -> Iterator[Feed]:
             if isinstance(origin, Outside):
                 if origin.name == "openai" and name.endswith("OpenAI"):
                     yield Outside(f"openai.{name}")
-            elif (file := tracer.workspace.layout.file(origin.path)) and file in tracer.workspace.holding(name, file):
-                for other in tracer.workspace.modules([file]):
+            elif file := tracer.workspace.layout.file(origin.path):
+                code = tracer.workspace.code(file)
+                for other in tracer.workspace.modules([file] if name in code or re.search(_STAR, code) else []):
                     yield from (Edge(giver(node)) for node in _definitions(other, name))
                     yield from starred(tracer, other, name)
 
 
-def _import_name(module: Module) -> str:
-    return module.path.parent.name if module.path.name == "__init__.py" else module.path.stem
+def _import_name(path: Path) -> str:
+    return path.parent.name if path.name == "__init__.py" else path.stem
 
 
-def _importers(tracer: Tracer, module: Module, name: str, pattern: str) -> list[Path]:
-    """The files that match a pattern around a name and may import the module."""
-    stem = _import_name(module)
-    if module.source.is_notebook or not stem.isidentifier():
-        return []
+@query
+def _importers(tracer: Tracer, path: Path) -> Iterator[Path]:
+    """The files that may see a module's names: those that name it, and those that a `*` hands them on to."""
     workspace = tracer.workspace
-    naming = set(workspace.holding(stem, module.path))
-    inside = module.path.parent if module.path.name == "__init__.py" else None
-    imports = re.compile(rf"\b(?:from|import)\s[^\r\n(]*(?:\([^)]*)?\b{stem}\b|import_module|__import__")
-    return [
-        path
-        for path in workspace.holding(name, module.path)
-        if (path in naming or (inside and path.is_relative_to(inside)))
-        and re.search(pattern, code := workspace.code(path))
-        and (imports.search(code) or (inside and re.search(r"\bfrom\s+\.+\s*import\b", code)))
-    ]
+    for stem in dict.fromkeys(map(_import_name, workspace.layout.spellings(path))):
+        if path.suffix != ".py" or not stem.isidentifier():
+            continue
+        names_it = re.compile(rf"(?:from|import)\s[^\r\n(]*(?:\([^)]*)?\b{stem}\b|import_module|__import__")
+        hands_on = re.compile(rf"{stem}\s+{_STAR}")
+        for other in workspace.holding(stem, path):
+            if names_it.search(code := workspace.code(other)):
+                yield other
+                yield from _importers(tracer, other) if hands_on.search(code) else ()
+    if path.name == "__init__.py":
+        inside = (other for other in workspace.holding("from .", path) if other.is_relative_to(path.parent))
+        yield from (other for other in inside if re.search(r"from\s+\.+\s*import\b", workspace.code(other)))
+
+
+def _importers_matching(tracer: Tracer, module: Module, name: str, pattern: str) -> list[Path]:
+    codes = {path: tracer.workspace.code(path) for path in _importers(tracer, module.path)}
+    return [path for path, code in codes.items() if name in code and re.search(pattern, code)]
 
 
 @query
@@ -107,7 +115,7 @@ def stored_from_outside(tracer: Tracer, module: Module, name: str) -> Iterator[F
     """Assignments such as `settings.BASE_URL = ...` in other files."""
     if all(node.kind != "Name" for node in _definitions(module, name)):
         return
-    for other in tracer.workspace.modules(_importers(tracer, module, name, rf"\.{name}\s*[+|]?=(?!=)")):
+    for other in tracer.workspace.modules(_importers_matching(tracer, module, name, rf"\.{name}\s*[+|]?=(?!=)")):
         for store in filter(is_target, other.attributes.get(name, [])):
             for owner in tracer.partial_origins(store["value"]):
                 if isinstance(owner, Package) and tracer.workspace.layout.file(owner.path) == module.path:
@@ -117,7 +125,7 @@ def stored_from_outside(tracer: Tracer, module: Module, name: str) -> Iterator[F
 def foreign_readers(tracer: Tracer, module: Module, name: str) -> list[Node] | None:
     """The nodes of other files that may read a module's global; None if we cannot look at them all."""
     pattern = rf"\.{name}\b|\bimport\s[^\r\n(]*(?:\([^)]*)?\b{name}\b|\\\r?\n\s*{name}\b|\bimport\s*\*"
-    others = tracer.workspace.readable(_importers(tracer, module, name, pattern))
+    others = tracer.workspace.readable(_importers_matching(tracer, module, name, pattern))
     if others is None:
         return None
     found = []

@@ -25,7 +25,8 @@ class Layout:
     @cached_property
     def _files(self) -> dict[str, Path]:
         """Each module's file, by its path without `.py` or `/__init__.py`."""
-        named = ((path.as_posix(), path) for path in self.project.files)
+        links = ((link.as_posix(), target) for link, target in self.project.links.items())
+        named = (*((path.as_posix(), path) for path in self.project.files), *links)
         return {name[:-3].removesuffix("/__init__"): path for name, path in named if name.endswith(".py")}
 
     @cached_property
@@ -45,6 +46,10 @@ class Layout:
 
     def file(self, package: Path) -> Path | None:
         return self._files.get(package.as_posix())
+
+    def spellings(self, path: Path) -> list[Path]:
+        """A file's path, and those of the links to it."""
+        return [path, *(link for link, target in self.project.links.items() if target == path)]
 
     def exists(self, package: Path) -> bool:
         return package.as_posix() in self._files or package.as_posix() in self._folders

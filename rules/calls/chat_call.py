@@ -1,6 +1,8 @@
 from migrator.adapters.runtime.mapping import UNCHANGED
 from migrator.api.sites import Api
 from migrator.edit.build import replace
+from migrator.edit.lines import can_reindent, indentation, is_multiline, line_start, starts_line
+from migrator.edit.model import Edit, Span, Splice
 from migrator.rule import Example, Follow, Hold, Keep, Request, Requires, Rewrite, Rule, Setting, Shape, Steps
 
 rule = Rule(
@@ -64,7 +66,7 @@ def call(request: Request) -> Steps:
             site.resource, site.client, ".responses", f".{site.accessor}" * (moves_accessor and bool(site.accessor))
         )
         floor = _MODULE_CLIENT_SDK if any(client.name == "openai" for client in request.clients) else ""
-        yield Rewrite(request.node, "", [edit], f"call `responses.{request.method}`", floor)
+        yield Rewrite(request.node, "", [edit, *_realigned(request)], f"call `responses.{request.method}`", floor)
     for other in site.shares_resource:
         yield Requires(other, other, "This call reaches `completions` through the same name, and cannot move.")
     if site.accessor:
@@ -73,6 +75,20 @@ def call(request: Request) -> Steps:
         yield Follow(request.node, Shape.HELPER_STREAM)
     else:
         yield Follow(request.node, Shape.STREAM if request.streams else Shape.COMPLETION)
+
+
+def _realigned(request: Request) -> list[Edit]:
+    """Arguments that line up under the opening parenthesis follow it to the left."""
+    call, site = request.node, request.site
+    arguments = call.all("args")
+    if not arguments or starts_line(arguments[0]) or is_multiline(site.method) or not can_reindent(call):
+        return []
+    column = arguments[0].start - line_start(call.module.source.text, call.start)
+    if not any(starts_line(argument) and indentation(argument) == " " * column for argument in arguments):
+        return []
+    shift = site.resource.end - site.client.hi - len(".responses")
+    moved = Span(site.method.hi, call.end, (" " * column, " " * (column - shift)))
+    return [Splice(call, moved.start, moved.end, (moved,), layer=6)]
 
 
 @rule.setting(*UNCHANGED)

@@ -46,10 +46,10 @@ def messages(setting: Setting) -> Steps:
 
 @rule.builds(Shape.MESSAGE, as_last_resort=True)
 def message(built: Built) -> Steps:
-    if not built.entries:
+    if not built.seen:
         return
     roles, tracer = built.constants("role"), built.tracer
-    for entry in (entry for entry in built.entries.found if entry.key not in _PLAIN):
+    for entry in (entry for entry in built.seen.found if entry.key not in _PLAIN):
         is_set = not all(map(is_absent, tracer.origins(entry.value)))
         is_optional = entry.holder.parent is not built.node or built.node.parent.kind != "List"
         if entry.key == "name" and roles.isdisjoint({"tool", "function"}):
@@ -65,9 +65,9 @@ def message(built: Built) -> Steps:
                 entry.holder, f"Responses refuses `{entry.key}` in a message.", "Leave it out of the request.", True
             )
         yield Opaque(entry.holder, f"a message with `{entry.key}` becomes other items")
-    if not built.entries.keys >= _PLAIN:
+    if not built.seen.keys >= _PLAIN:
         yield Opaque(built.node, "a message may lack its content")
-    for entry in built.entries.named("content"):
+    for entry in built.seen.named("content"):
         for value in tracer.origins(entry.value):
             if isinstance(value, Box) and not roles <= {"system", "developer", "user"}:
                 yield Opaque(entry.holder, "its parts may be the assistant's, which take another form")

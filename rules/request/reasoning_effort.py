@@ -9,12 +9,17 @@ rule = Rule(
     Example(
         """
         client.chat.completions.create(
-            model="gpt-5.5", messages=[{"role": "user", "content": "Is 391 prime?"}], reasoning_effort="high"
+            model="gpt-5.5",
+            messages=[{"role": "user", "content": "Is 391 prime?"}],
+            reasoning_effort="high",
         )
         """,
         """
         client.responses.create(
-            model="gpt-5.5", input=[{"role": "user", "content": "Is 391 prime?"}], reasoning={"effort": "high"}, store=False
+            model="gpt-5.5",
+            input=[{"role": "user", "content": "Is 391 prime?"}],
+            reasoning={"effort": "high"},
+            store=False,
         )
         """,
     ),

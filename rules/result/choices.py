@@ -1,8 +1,10 @@
-from migrator.edit.build import replace, settle, unwrap
+from migrator.edit.build import replace, unwrap
+from migrator.edit.conditions import settle
 from migrator.edit.model import Edit
-from migrator.index.contexts import emptiness_test
+from migrator.index.contexts import emptiness_test, is_tested, none_test
 from migrator.index.module import variable_of
 from migrator.index.scopes import is_target
+from migrator.index.tree import NOT_CONSTANT
 from migrator.rule import Example, Follow, Hold, Read, Rewrite, Rule, Shape, Steps
 from migrator.trace.values import Element
 
@@ -73,10 +75,15 @@ def _unrolled(read: Read) -> list[Edit] | None:
 
 @rule.uses(Shape.COMPLETION, Shape.CHOICE, Shape.REPLY, Shape.TOOL_CALL)
 def always_there(read: Read) -> Steps:
-    """`hasattr(response, "choices")` would now be false."""
+    """`hasattr(response, "choices")` would now be false, and `if choice.message` would test the Response again."""
     is_asked = read.field is not None and read.field.spelling == "hasattr" and read.name in _FIELDS[read.shape]
-    if is_asked and read.base.dotted and (edits := _present(read)):
-        yield Rewrite(read.node, f"A Response has no `{read.name}`", edits, "take out the test")
+    is_part = read.shape in (Shape.CHOICE, Shape.REPLY) and read.base.kind != "Name" and is_tested(read.base)
+    test, is_negative = (read.node, False) if is_asked else none_test(read.base) or (read.base, False)
+    if not (is_asked or is_part) or any(node.kind in ("Call", "NamedExpr") for node in read.base.walk()):
+        return
+    may_be_other = any(value is not NOT_CONSTANT for value in read.tracer.constants(read.base))
+    if not may_be_other and (edits := settle(test, not is_negative)):
+        yield Rewrite(test, "This is always there", edits, "take out the test")
 
 
 _FIELDS = {
@@ -85,8 +92,3 @@ _FIELDS = {
     Shape.REPLY: ("content", "tool_calls", "refusal", "function_call"),
     Shape.TOOL_CALL: ("function", "id"),
 }
-
-
-def _present(read: Read) -> list[Edit] | None:
-    others = [value for value in read.tracer.constants(read.base) if value is None or isinstance(value, str)]
-    return None if others else settle(read.node, True)

@@ -1,4 +1,5 @@
-from migrator.edit.build import call, loosely, replace, restring, settle
+from migrator.edit.build import call, loosely, replace, restring
+from migrator.edit.conditions import settle
 from migrator.edit.model import Edit, Part
 from migrator.index.contexts import comparison_of, is_condition, none_test
 from migrator.rule import Example, Follow, Hold, Read, Rewrite, Rule, Shape, Steps, Trait, Walked

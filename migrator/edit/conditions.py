@@ -1,0 +1,70 @@
+"""Takes out conditions whose answer is now always the same."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from migrator.edit.build import replace, unwrap
+from migrator.edit.lines import owns_lines
+from migrator.edit.model import Decision, Edit, Removal, Splice
+from migrator.index.contexts import is_negation, is_tested
+from migrator.index.tree import Node
+
+
+def settle(test: Node, truth: bool) -> list[Edit] | None:
+    """The edit that takes a test out. None if we have no tidy way."""
+    return [Decision(test, truth)] if _without(*_widest(test, {test: truth})) else None
+
+
+def resolved(decisions: list[Decision]) -> Iterator[Edit]:
+    """Plain edits for all decisions together, since `a and b` may lose both its sides."""
+    known = {decision.anchor: decision.truth for decision in decisions}
+    for test in sorted(known, key=lambda node: node.end):
+        widest, truth = _widest(test, known)
+        known[widest] = truth
+    for test, truth in known.items():
+        if _widest(test, known)[0] is test:
+            yield _without(test, truth) or replace(test, str(truth))
+
+
+def _other_side(test: Node) -> Node:
+    return test.parent["right" if test.role == "left" else "left"]
+
+
+def _widest(test: Node, known: dict[Node, bool]) -> tuple[Node, bool]:
+    """The largest condition that is decided along with this one."""
+    truth = known[test]
+    while True:
+        parent = test.parent
+        if is_negation(parent):
+            truth = not truth
+        elif parent.kind != "BooleanOperation" or not is_tested(parent):
+            return test, truth
+        elif truth == (parent.text == "And"):
+            if _other_side(test) not in known:
+                return test, truth
+            truth = known[_other_side(test)]
+        elif test.role == "right" and any(node.kind in ("Call", "NamedExpr") for node in parent["left"].walk()):
+            return test, truth
+        test = parent
+
+
+def _without(test: Node, truth: bool) -> Edit | None:
+    parent = test.parent
+    if parent.kind == "BooleanOperation":
+        is_neutral = truth == (parent.text == "And") and (test.role == "left" or is_tested(parent))
+        return replace(parent, _other_side(test)) if is_neutral else None
+    if test.is_in("IfExp", "test"):
+        return replace(parent, parent["body" if truth else "orelse"])
+    if test.role == "ifs" and truth:
+        return Splice(test, parent.children[parent.children.index(test) - 1].hi, test.hi, ())
+    if test.is_in("Assert", "test") and truth and owns_lines(parent):
+        return Removal(parent)
+    if not test.is_in("If", "test"):
+        return None
+    block = parent.all("body" if truth else "orelse")
+    if not block:
+        return Removal(parent) if owns_lines(parent) and parent.mark != "elif" else None
+    if block[0].mark == "elif":
+        return Splice(parent, parent.start + 2 * (parent.mark == "elif"), block[0].start + 4, ("if",))
+    return unwrap(parent, block)
