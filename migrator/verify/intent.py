@@ -84,6 +84,7 @@ def _responses_intent(request: Request, rest: Json) -> Json:
     rest.pop("input", None)
     rest.pop("previous_response_id", None)  # `request.items` holds what it stands for
     text, reasoning, include = rest.pop("text", None), rest.pop("reasoning", None), rest.pop("include", None) or []
+    include = include if isinstance(include, list) else [include]
     items = request.items
     if instructions := rest.pop("instructions", None):
         items = [{"role": "system", "content": instructions}, *items]

@@ -83,7 +83,7 @@ def _headline(evidence: Evidence) -> str:
     noun = "call" if evidence.form in ("sites", "command") else "sample"
     if differing := evidence.count(Verdict.DIFFERS):
         result = f"differences in {count(differing, noun)}"
-    elif evidence.obstacle:
+    elif evidence.obstacle and not evidence.count(Verdict.SAME):
         return "nothing was compared"
     else:
         result = f"no difference in {count(evidence.count(Verdict.SAME), noun)}"
@@ -112,7 +112,7 @@ def _measure_table(evidence: Evidence) -> list[str]:
     rows = [["call", "measure", "Chat", "Responses"]]
     for call in evidence.calls:
         for name, values in call.measures.items():
-            rows.append([_code(call.name), name, *(_code(_json(value)[:_LONGEST_MEASURE]) for value in values)])
+            rows.append([_code(call.name), name, *(_code(_cut(_json(value), 0, _LONGEST_MEASURE)) for value in values)])
     return _table(rows)
 
 
@@ -137,16 +137,18 @@ def _difference(call: Call, mismatch: Mismatch) -> list[str]:
     lines += [f"- before: {_code(old)}", f"- after: {_code(new)}"]
     for label, line in (("source", mismatch.line), ("migrated source", mismatch.new_line)):
         if line and line.text:
-            lines.append(f"- {label}, {_code(str(line))}: {_code(line.text[:_LONGEST_VALUE])}")
+            lines.append(f"- {label}, {_code(str(line))}: {_code(_cut(line.text, 0, _LONGEST_VALUE))}")
     return lines
 
 
 def _around_the_change(old: str, new: str) -> tuple[str, str]:
     shared = sum(takewhile(bool, map(str.__eq__, old, new)))
     start = max(0, shared - _LONGEST_VALUE // 2)
-    end = start + _LONGEST_VALUE
-    first, second = ("..." * bool(start) + text[start:end] + "..." * (len(text) > end) for text in (old, new))
-    return first, second
+    return _cut(old, start, _LONGEST_VALUE), _cut(new, start, _LONGEST_VALUE)
+
+
+def _cut(text: str, start: int, length: int) -> str:
+    return "..." * bool(start) + text[start : start + length] + "..." * (len(text) > start + length)
 
 
 def _json(value: object) -> str:

@@ -34,6 +34,13 @@ def test_a_fault_of_the_conversion_shows(scratch, monkeypatch):
     assert report["exit"] == 1
 
 
+def test_a_request_that_chat_refuses_is_no_pass(scratch):
+    scratch.write({"s.jsonl": f"{GOOD}\n{GOOD.replace('user', 'USER')}"})
+    result = scratch.verify("--samples", "s.jsonl", "--scenario", "text")
+    assert result.exit_code == 2
+    assert "`s.jsonl:2`: Chat Completions refuses this request: Invalid value: 'USER'" in result.stdout
+
+
 def test_a_sample_that_needs_chat_says_why(scratch):
     scratch.write({"s.jsonl": json.dumps({**json.loads(GOOD), "seed": 1})})
     report = scratch.report("--samples", "s.jsonl")

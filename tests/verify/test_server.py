@@ -1,9 +1,14 @@
+import json
+import random
+
 import openai
 import pytest
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 from openai.types.responses import Response, ResponseStreamEvent
 from pydantic import TypeAdapter
 
+from migrator.verify.compare import compare_requests
+from migrator.verify.scenarios import Occasion
 from migrator.verify.server import Citation, Reply, Server, ToolCall
 
 USER = {"role": "user", "content": "Hi"}
@@ -91,6 +96,59 @@ def test_a_broken_stream_raises_on_responses_only_in_the_nested_form(server, cli
     server.play([Reply(text="Hello", error="server_error", error_form="nested")])
     with pytest.raises(openai.APIError):
         list(client.responses.create(model="m", input="Hi", stream=True))
+
+
+def test_embeddings_depend_on_the_text_alone(client):
+    first, second, again = client.embeddings.create(model="m", input=["a", "b", "a"], dimensions=4).data
+    assert first.embedding == again.embedding != second.embedding
+    assert len(first.embedding) == 4
+
+
+def damaged(value, rng):
+    """The value with one member, at any depth, replaced or removed."""
+    if not (isinstance(value, dict | list) and value) or rng.random() < 0.15:
+        return rng.choice([None, 0, "", "x", True, [], {}, [None], [[]], {"type": []}, {"type": "function"}])
+    value = value.copy()
+    key = rng.choice(list(value) if isinstance(value, dict) else range(len(value)))
+    if rng.random() < 0.15:
+        del value[key]
+    else:
+        value[key] = damaged(value[key], rng)
+    return value
+
+
+@pytest.mark.parametrize("route", ["/v1/chat/completions", "/v1/responses"])
+def test_a_damaged_request_is_answered_or_refused_and_can_be_compared(route):
+    function = {"name": "f", "arguments": "{}", "parameters": {"type": "object", "properties": {"a": {"enum": [1]}}}}
+    called = {"role": "assistant", "tool_calls": [{"id": "c", "type": "function", "function": function}]}
+    nested = {"type": "function", "function": function}
+    bodies = {
+        "/v1/chat/completions": {
+            "messages": [
+                called,
+                {"role": "tool", "tool_call_id": "c", "content": [{"type": "text", "text": "x"}]},
+                USER,
+            ],
+            "tools": [nested],
+            "tool_choice": {"type": "allowed_tools", "allowed_tools": {"mode": "required", "tools": [nested]}},
+            "response_format": {"type": "json_schema", "json_schema": {"name": "n", "schema": function["parameters"]}},
+            "stream_options": {"include_usage": True},
+        },
+        "/v1/responses": {
+            "input": [CALL, RESULT, *user_part({"type": "input_image", "image_url": "u"})["input"]],
+            "tools": [TOOL],
+            "tool_choice": {"type": "function", "name": "f"},
+            "text": {"format": {"type": "json_schema", "name": "n", "schema": function["parameters"]}},
+            "include": ["message.output_text.logprobs"],
+        },
+    }
+    server, rng, statuses = Server(), random.Random(0), set()
+    for _ in range(300):
+        server.play(lambda request: Occasion(request).ordinary())
+        body = damaged({"model": "m", "stream": True, **bodies[route]}, rng)
+        statuses.add(server.answer("POST", route, {}, json.dumps(body).encode()).status)
+        assert compare_requests(server.requests[0], server.requests[0], {"name"}) == []
+    assert statuses == {200, 400}
 
 
 def test_azure_routes(server):

@@ -83,7 +83,7 @@ def _record(line: str) -> Json:
         raise _BadLine("the JSON is nested too deeply, or holds too long a number.") from error
     if not isinstance(record, dict):
         raise _BadLine("not a JSON object. Each line is one object, with no array around them.")
-    if record.get("version", FORMAT_VERSION) != FORMAT_VERSION:
+    if record.get("version", FORMAT_VERSION) not in (FORMAT_VERSION, str(FORMAT_VERSION)):
         raise _BadLine(f"format version {record['version']!r}, and this migrate reads version {FORMAT_VERSION}.")
     return record
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from migrator.adapters.runtime.bridge import _BridgedCall, via_responses
+from migrator.report.terminal import count
 
 from ..compare import Difference, compare_requests, differences
 from ..evidence import Call, Evidence, Verdict
@@ -43,7 +44,9 @@ def verify_samples(
             if pair := replay.requests():
                 requests.append((replay.row, *pair))
                 replay.compare(*pair, scenarios)
-    if not requests and not evidence.count(Verdict.DIFFERS):
+    if invalid := evidence.count(Verdict.NOT_SAMPLED):
+        evidence.obstacle = f"The file has {count(invalid, 'line')} that Chat Completions refuses. The notes say why."
+    elif not requests and not evidence.count(Verdict.DIFFERS):
         evidence.obstacle = "No sample can be sent to the Responses API."
     return evidence, requests
 

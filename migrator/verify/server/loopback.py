@@ -1,7 +1,9 @@
 """The HTTP side of the server."""
 
 import json
+import random
 import socket
+import sys
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -78,6 +80,8 @@ class Server:
     def answer(self, method: str, target: str, headers: dict[str, str], content: bytes) -> _Answer:
         url = urlsplit(target)
         api = _api_of(url.path) if method == "POST" else None
+        if url.path.endswith("/embeddings"):
+            return _embeddings(content)
         with self._lock:
             if api is None:
                 self.unserved.append(f"{method} {target.partition('?')[0]}")
@@ -125,6 +129,22 @@ def _json_object(content: bytes) -> Json:
     return body
 
 
+def _embeddings(content: bytes) -> _Answer:
+    """Many programs search before they ask, and would never get to their call without these."""
+    try:
+        body = _json_object(content)
+    except Refusal as refusal:
+        return _refused(refusal)
+    given = body.get("input")
+    texts = given if isinstance(given, list) and not all(isinstance(token, int) for token in given) else [given]
+    size = body.get("dimensions") or (3072 if "large" in str(body.get("model")) else 1536)
+    seeds = (random.Random(str(text)) for text in texts)
+    vectors = ([seed.uniform(0, 0.04) for _ in range(size)] for seed in seeds)
+    data = [{"object": "embedding", "index": index, "embedding": vector} for index, vector in enumerate(vectors)]
+    usage = {"prompt_tokens": len(texts), "total_tokens": len(texts)}
+    return _Answer(200, json.dumps({"object": "list", "model": body.get("model"), "data": data, "usage": usage}))
+
+
 def _refused(refusal: Refusal) -> _Answer:
     error = {"message": refusal.message, "type": "invalid_request_error", "param": refusal.param, "code": refusal.code}
     return _Answer(refusal.status, json.dumps({"error": error}))
@@ -143,6 +163,10 @@ class _Listener(ThreadingTCPServer):
     def __init__(self, owner: Server) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.owner = owner
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        if not isinstance(sys.exception(), ConnectionError):  # a client may leave at any time
+            super().handle_error(request, client_address)
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -71,7 +71,7 @@ class _Checker:
             if value not in arguments:
                 raise invalid_value(value, arguments, path)
         elif _is_record(option):
-            self._check_record(value, _fields(option), path)
+            self._check_record(value, option, path)
         elif isinstance(value, dict) and arguments:
             for key, member in value.items():
                 self.check(member, arguments[1], f"{path}.{key}")
@@ -80,9 +80,9 @@ class _Checker:
                 if self.closed or not (isinstance(member, str) and path.endswith(".content")):
                     self.check(member, arguments[0], f"{path}[{index}]")
 
-    def _check_record(self, value: Json, fields: Json, path: str) -> None:
-        prefix = path and f"{path}."
-        excused = _OPTIONAL_ON_THE_WIRE.get(value.get("type", "message"), ()) if self.closed else ()
+    def _check_record(self, value: Json, record: Any, path: str) -> None:
+        fields, prefix = _fields(record), path and f"{path}."
+        excused = {key for tag in _tags(record, "type") for key in _OPTIONAL_ON_THE_WIRE.get(tag, ())}
         for key, annotation in fields.items():
             if _is_required(annotation) and key not in value and key not in excused:
                 message = f"Missing required parameter: '{prefix}{key}'."
@@ -156,4 +156,5 @@ def _is_same_kind(value: Any, option: Any) -> bool:
     if option in (object, Any):
         return True
     kind = _python_kind(option)
-    return type(value) is kind or (kind is float and type(value) is int)
+    is_whole_number = type(value) in (int, float) and value % 1 == 0
+    return type(value) is kind or (kind in (int, float) and is_whole_number)

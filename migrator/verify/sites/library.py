@@ -30,6 +30,8 @@ def _getenv(key: str, default: Any = None) -> Any:
 
 _FUNCTIONS: dict[str, Any] = {
     **{f"builtins.{name}": getattr(builtins, name) for name in _BUILTINS.split()},
+    "asyncio.gather": lambda *results, **options: list(results),
+    "asyncio.run": lambda result: result,
     "builtins.getattr": _getattr,
     "builtins.hasattr": hasattr,
     "builtins.next": _next,
