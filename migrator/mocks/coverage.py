@@ -13,6 +13,7 @@ from migrator.api.sites import Api, sites_in
 from migrator.index.scopes import frame_of
 from migrator.index.tree import Node
 from migrator.mocks.flow import fixture_decorator, in_tests, tests_matching, values
+from migrator.mocks.objects import is_mock
 from migrator.mocks.patches import patch_at
 from migrator.mocks.seams import Seam
 from migrator.trace.imports import member, modules_named
@@ -37,7 +38,7 @@ class Coverage:
             calls = self.requests.chat_calls(everywhere=True)
             calls = [call for call in calls if (call.site.api is Api.OLD_CHAT) == seam.is_old]
             return [call for call in calls if seam.is_old or _may_use(call, seam.sdk_class, methods)]
-        calls = self.run_with(seam.node)
+        calls = self.run_with(seam.node) or self._loaded_by_name(seam.node)
         if known := self.real_clients(seam):
             calls = [call for call in calls if any(_may_be(client, known) for client in call.clients)]
         calls = [call for call in calls if call.site.api is Api.CHAT]
@@ -70,17 +71,8 @@ class Coverage:
             return False
         if seam.client is None:
             return True
-        return all(client.make is Make.FAKE for client in clients_of(self.tracer, seam.client)) or self._is_mock(
-            seam.client
-        )
-
-    def _is_mock(self, node: Node) -> bool:
-        def is_mock(value: object) -> bool:
-            if not isinstance(value, Node):
-                return False
-            return bool(patch_at(value)) or (value.kind == "Attribute" and value.text == "return_value")
-
-        return all(map(is_mock, values(self.tracer, node)))
+        clients = clients_of(self.tracer, seam.client)
+        return all(client.make is Make.FAKE for client in clients) or is_mock(self.tracer, seam.client)
 
     def run_with(self, node: Node) -> list[Request]:
         """The calls that may run while this part of the tests is in effect."""
@@ -90,6 +82,14 @@ class Coverage:
         if any(test.kind != "FunctionDef" for test in tests):
             return calls
         return [call for call in calls if (runners := self._runners_of(call.node)) is None or runners & tests] or calls
+
+    def _loaded_by_name(self, node: Node) -> list[Request]:
+        """A test may load a script by a path that it puts together."""
+        code = self.workspace.code(node.module.path)
+        loads = re.search(r"spec_from_file_location|run_path|from_file|SourceFileLoader|import_module", code)
+        words = set(re.findall(r"[\w-]+", code)) if loads else set()
+        files = self._reached({path for path in self.workspace.project.files if path.stem in words}) if words else ()
+        return [call for path in sorted(files) for call in self._calls_in(path)]
 
     def _calls_in(self, path: Path) -> list[Request]:
         if path not in self._calls:

@@ -11,7 +11,7 @@ from migrator.api.sharing import is_harmless
 from migrator.api.types import retyped
 from migrator.edit.build import rename, replace
 from migrator.edit.model import Edit, Imported, Part, Removal
-from migrator.index.contexts import comparison_of
+from migrator.index.contexts import assigned_name, comparison_of
 from migrator.index.module import variable_of
 from migrator.index.scopes import is_target
 from migrator.index.tree import Node
@@ -70,7 +70,7 @@ class Fakes:
             self.one(item, given, kind)
 
     def one(self, value: Value, given: Node, kind: Kind) -> None:
-        self.served.add(given)
+        self._serve(given)
         if value in self._seen or constant(value) is None:
             return
         self._seen.add(value)
@@ -93,6 +93,11 @@ class Fakes:
             self.grown(made, kind)
         else:
             raise StuckError(made, _UNKNOWN)
+
+    def _serve(self, given: Node) -> None:
+        """The trace of a fake ends at the expression that hands it over, or at the target or dict that takes it."""
+        holder = given.parent
+        self.served |= {given, *holder.all("target"), *([holder.parent] if holder.kind == "DictElement" else [])}
 
     def grown(self, root: Node, kind: Kind) -> None:
         self._follow(root, kind, Stuff.MOCK)
@@ -177,6 +182,12 @@ class Fakes:
             self._write(Write(assigned(end).parent, root, path), end, kind, stuff)
         elif is_target(end):
             raise StuckError(end, "The test changes a real Chat object after building it.")
+        elif path in kind.branches and stuff is Stuff.MOCK and (alias := assigned_name(end)):
+            self.edits.append(Removal(assigned(alias).parent))
+            for store, rest in map(chain_from, variable_of(alias).reached_by(alias)):
+                if not is_target(store) or store.parent not in alias.parent.siblings:
+                    raise StuckError(store, _UNKNOWN)
+                self._write(Write(assigned(store).parent, root, (*path, *rest)), store, kind, stuff)
         elif known := next((known for known in _READS if path[: len(known)] == known), None):
             for _ in path[len(known) :]:
                 end = end["value"]
@@ -245,7 +256,7 @@ class Fakes:
         self._inlined += flat.inlined
 
     def _usage(self, given: Node) -> None:
-        self.served.add(given)
+        self._serve(given)
         if "usage" in self.needs.fields:
             self.edits += self._recounted(given)
         else:

@@ -89,6 +89,8 @@ def _response(fake: Fake) -> Iterator[Field]:
     lacks_text = None in fake.possible(text) if text else has_content
     if lacks_text and not (calls or refusal or needs.copes_with_no_text):
         raise StuckError(fake.node, 'This fake\'s text may be None, where the code would now get "".')
+    if text and not is_real and (calls or refusal or needs.output):
+        _require_repeatable(text)
     if not is_real and has_content:
         yield "output_text", fake.or_else(text, '""') if text else ('""',)
     elif not is_real and calls:
@@ -99,6 +101,12 @@ def _response(fake: Fake) -> Iterator[Field]:
         yield "output", _output(fake, text, refusal, calls)
     if is_real or needs.status:
         yield from _status(fake, fake.given(*CHOICE, "finish_reason"), calls)
+
+
+def _require_repeatable(leaf: Leaf) -> None:
+    for call in (node for source in leaf.sources for node in source.walk() if node.kind == "Call"):
+        if call["func"].text in ("next", "pop", "popleft", "get_nowait"):
+            raise StuckError(call, "The new fake needs this value twice, and it is another each time.")
 
 
 def _output(fake: Fake, text: Leaf | None, refusal: Leaf | None, calls: Leaf | None) -> tuple[Part, ...]:
@@ -132,6 +140,7 @@ def _status(fake: Fake, finish: Leaf | None, calls: Leaf | None) -> Iterator[Fie
         yield _word("status", "incomplete")
         yield "incomplete_details", fake.record(_word("reason", _CUT_OFF[finish.constant]))
     else:
+        _require_repeatable(finish)
         yield "status", ('"incomplete" if ', *tight(finish), ' in ("length", "content_filter") else "completed"')
         reason = ('"content_filter" if ', *tight(finish), ' == "content_filter" else "max_output_tokens"')
         yield "incomplete_details", fake.record(("reason", reason))
@@ -167,6 +176,7 @@ def _event(fake: Fake) -> Iterator[Field]:
         yield _word("type", "response.in_progress")
     else:
         kind: tuple[Part, ...] = ('"response.output_text.delta"',)
+        _require_repeatable(text)
         is_filled = all(isinstance(value, str) and value for value in fake.possible(text))
         yield "type", kind if is_filled else (*kind, " if ", *tight(text), ' else "response.in_progress"')
         yield "delta", text.parts

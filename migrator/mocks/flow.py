@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 from migrator.index.module import Module
 from migrator.index.scopes import is_target
@@ -56,11 +57,24 @@ def places(tracer: Tracer, start: Node, within: Slots = ()) -> list[Use]:
     """Like `Tracer.uses`, but on through fixtures, and through the factories that they hand out."""
     waiting, found = [(start, within)], []
     for node, inside in waiting:
-        for use in tracer.uses(node, inside):
+        entered: list[Node] = []
+        uses = tracer.walk(node, inside, partial(_is_entered, entered))
+        waiting += [(call, ()) for function in entered for call in calls_of(tracer, function)]
+        for use in uses:
             onward = _onward(tracer, use) if in_tests(tracer, use.node) else None
             found.append(use if onward is None else Use(use.node, use.within, How.MOVED))
             waiting += [step for step in onward or () if step not in waiting]
     return list(dict.fromkeys(found))
+
+
+def _is_entered(managers: list[Node], node: Node) -> bool:
+    """What a context manager yields goes to `with`, not to a loop. Those that are met are added to `managers`."""
+    function = returned_by(node) if node.parent.kind == "Yield" else None
+    found = (
+        [function] if function and any(d.text.endswith("contextmanager") for d in function.all("decorators")) else []
+    )
+    managers += found
+    return bool(found)
 
 
 def _onward(tracer: Tracer, use: Use) -> list[tuple[Node, Slots]] | None:
@@ -102,9 +116,11 @@ def resolved(tracer: Tracer, value: Value, asked: frozenset[Node] = frozenset())
     if isinstance(value, Node) and value.kind == "Call" and value["func"].text == "start":
         started = [found for part in value["func"].children for found in values(tracer, part, asked)]
         return [found for found in started if isinstance(found, Node) and patch_at(found)] or [value]
-    if not isinstance(value, Unknown) or value.node.kind != "Param" or not in_tests(tracer, value.node):
+    if not isinstance(value, Unknown) or not in_tests(tracer, value.node):
         return [value]
     parameter = value.node
+    if parameter.kind != "Param":  # a mock that is handed a list adds nothing to it
+        return [] if any(isinstance(found, Box) for found in tracer.origins(parameter)) else [value]
     if parameter in asked:
         return []
     if patch := injected(parameter.parent).get(parameter):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from migrator.adapters.runtime.mapping import RENAMED
 from migrator.api.sharing import is_harmless
 from migrator.edit.build import add_pair, rename, replace, wrap
-from migrator.edit.model import Addition, Removal, Splice, Verbatim
+from migrator.edit.model import Addition, Edit, Removal, Splice, Verbatim
 from migrator.index.contexts import Field, builtin_call, comparison_of, field_read, is_tested
 from migrator.index.module import variable_of
 from migrator.index.tree import Node
@@ -19,9 +19,10 @@ _COPIERS = ("dict", "copy", "deepcopy", "update")
 
 
 class Keywords:
-    def __init__(self, walked: Walked) -> None:
+    def __init__(self, walked: Walked, stand_in: StandIn) -> None:
         self.request, self.tracer = walked.request, walked.request.tracer
-        self.sent = Sent(walked)
+        self.sent = Sent(walked, stand_in.functions)
+        self.stand_in = stand_in
         self.edits = self.sent.edits
         gone = {edit.anchor for edit in walked.edits if isinstance(edit, Removal)}
         found = self.request.entries.found
@@ -41,13 +42,14 @@ class Keywords:
         if "verbosity" in self.removed and self.request.may_set("verbosity"):
             self.removed.remove("verbosity")  # it has joined the format
 
-    def move(self, stand_in: StandIn) -> None:
-        for function in stand_in.functions:
+    def moved(self) -> list[Edit]:
+        for function in self.stand_in.functions:
             self._signature(function)
-        for node in stand_in.keywords:
+        for node in self.stand_in.keywords:
             self._dict(node)
-        for call in stand_in.expectations:
+        for call in self.stand_in.expectations:
             self._expectation(call)
+        return self.edits
 
     def _refuse_lost(self, node: Node, key: str) -> None:
         if key in self.removed or key in ("logprobs", *self.added):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from migrator.api.sharing import is_harmless
 from migrator.index.contexts import builtin_call, comparison_of
+from migrator.index.module import variable_of
 from migrator.index.scopes import is_target
 from migrator.index.tree import FUNCTIONS, Node
 from migrator.mocks.flow import StuckError, in_tests, items, places, tests_matching, values
@@ -37,6 +38,7 @@ class StandIn:
     functions: list[Node] = field(default_factory=list)  # they receive the keywords
     keywords: list[Node] = field(default_factory=list)  # expressions that hold the keywords as a dict
     expectations: list[Node] = field(default_factory=list)  # calls that spell out all the keywords
+    is_asked: bool = False  # whether the test looks at what it was given
     _seen: set[Node] = field(default_factory=set)
 
     def patched(self, patch: Patch) -> None:
@@ -86,6 +88,7 @@ class StandIn:
         if not in_tests(self.tracer, function):
             raise StuckError(function, "A test puts this function in the call's place.")
         self.functions.append(function)
+        self.is_asked |= any(variable_of(node).reads for node in function.all("params") if node.text != "self")
         if own_nodes(function, "Yield"):
             self.results.append((function, function))
         returned = [value for node in own_nodes(function, "Return") for value in node.children]
@@ -112,6 +115,7 @@ class StandIn:
 
     def _member(self, used: Node) -> None:
         name, call = used.text, used.parent
+        self.is_asked |= name not in (*_BLIND, "return_value", "side_effect", "configure_mock")
         if name in ("return_value", "side_effect") and is_target(used):
             self.option(name, used)
         elif name == "return_value":
@@ -168,7 +172,7 @@ class StandIn:
         return any(name.endswith(("Error", "Exception", "Timeout", "Interrupt")) for name in names)
 
 
-def stand_in_for(tracer: Tracer, function: Node) -> StandIn | None:
+def stand_in_for(tracer: Tracer, function: Node) -> StandIn:
     """What tests put in the place of one of the project's own functions."""
     name = function.text
     stand_in, home = StandIn(tracer, {name}), function.module.path
@@ -184,7 +188,7 @@ def stand_in_for(tracer: Tracer, function: Node) -> StandIn | None:
                 stand_in.set_to(node)
             elif node.parent.kind == "Attribute":
                 stand_in.handle(node)
-    return stand_in if stand_in.results or stand_in.grown else None
+    return stand_in
 
 
 def _may_mean(tracer: Tracer, patch: Patch, function: Node) -> bool:

@@ -12,9 +12,10 @@ from migrator.index.module import variable_of
 from migrator.index.scopes import frame_of, is_target
 from migrator.index.tree import NOT_CONSTANT, Node
 from migrator.mocks.flow import StuckError, resolved, values
+from migrator.mocks.patches import patch_at
 from migrator.trace.calls import Invocation
 from migrator.trace.tracer import Tracer
-from migrator.trace.values import Instance, Value
+from migrator.trace.values import Instance, Outside, Value
 
 Path = tuple[str | int, ...]
 _MOCKS = ("Mock", "MagicMock", "AsyncMock", "NonCallableMock", "NonCallableMagicMock", "create_autospec")
@@ -44,6 +45,21 @@ def stuff_of(tracer: Tracer, call: Node) -> Stuff | None:
     if any(name.startswith("openai.types.") for name in names):
         return Stuff.REAL
     return Stuff.HOME_MADE if _class_body(call) else None
+
+
+def is_mock(tracer: Tracer, node: Node) -> bool:
+    """Whether an expression is surely a mock, or something that a mock made up."""
+
+    def is_one(value: Value) -> bool:
+        if not isinstance(value, Node):
+            return isinstance(value, Outside) and value.name.endswith("mock.call")
+        if patch_at(value) or stuff_of(tracer, value) is Stuff.MOCK:
+            return True
+        inner = value.get("func") if value.kind == "Call" else value.get("value") if value.kind == "Attribute" else None
+        return inner is not None and is_mock(tracer, inner)
+
+    found = values(tracer, node)
+    return bool(found) and all(map(is_one, found))
 
 
 def is_made_up(tracer: Tracer, value: Value) -> bool:
@@ -126,6 +142,8 @@ class Flattening:
 
     def add(self, path: Path, node: Node, arguments: dict[Node, _Bound] | None = None) -> None:
         arguments = arguments or {}
+        if any(isinstance(step, int) and step for step in path) or (len(path) > 1 and path[:-1] not in self.branches):
+            raise StuckError(node, _UNREADABLE)
         if path not in self.branches:
             self.leaves[path] = self._leaf(_Bound(node, arguments))
         elif node.kind in ("List", "Tuple"):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from migrator.index.module import Module
+from migrator.index.module import Module, variable_of
 from migrator.index.scopes import frame_of
 from migrator.index.tree import Node
 
@@ -38,11 +38,19 @@ def patch_at(call: Node) -> Patch | None:
     is_patcher = function.text != "object" or any(node.text == "patch" for node in function.children)
     if function.text not in (*_BY_NAME, *_ON_OBJECT) or not is_patcher or not given:
         return None
+    given = [_written_out(node) for node in given[:2]] + given[2:]
     by_name = function.text in _BY_NAME or given[0].kind.endswith("String")
     owner, (target, *rest) = (None, given) if by_name else (given[0], given[1:] or given)
-    new = next(iter(rest), None) or call.keyword("new") or call.keyword("value")
+    new = next(iter(call.positional[len(given) - len(rest) :]), None) or call.keyword("new") or call.keyword("value")
     patch = Patch(call, owner, target, new)
     return patch if patch.name.isidentifier() and "/" not in patch.path else None
+
+
+def _written_out(node: Node) -> Node:
+    """The string, where a target is kept in a constant."""
+    definitions = variable_of(node).definitions if node.kind == "Name" else []
+    value = definitions[0].parent.get("value") if len(definitions) == 1 and definitions[0].role == "target" else None
+    return value if value and value.kind.endswith("String") else node
 
 
 def patches_in(module: Module) -> list[Patch]:

@@ -70,3 +70,14 @@ def passers(walked: Walked) -> Iterator[tuple[Node, Shape, Slots]]:
             function = returned_by(use.node)
             if function and function.text and not in_tests(request.tracer, function):
                 yield function, shape, (ITEM, *use.within) if use.node.parent.kind == "Yield" else use.within
+
+
+def takers(walked: Walked) -> Iterator[Node]:
+    """Each function of the project that is handed keywords or values which the migration edits at their source."""
+    request, tracer = walked.request, walked.request.tracer
+    around = (node for edit in walked.edits for node in (edit.anchor, *edit.anchor.ancestors()))
+    displays = [node for node in dict.fromkeys(around) if node.kind == "Dict" and not request.node.contains(node)]
+    for made in (*displays, *(box.node for box in request.entries.boxes)):
+        for use in tracer.uses(made):
+            if use.node.kind == "Param" and use.node.parent.text and not in_tests(tracer, use.node):
+                yield use.node.parent

@@ -17,7 +17,7 @@ from migrator.index.scopes import frame_of, is_target
 from migrator.index.tree import Node
 from migrator.mocks.flow import StuckError, in_tests, places, tests_matching, values
 from migrator.mocks.methods import StandIn
-from migrator.mocks.objects import Flattening, Stuff, assigned, holders, stuff_of, unused_definitions
+from migrator.mocks.objects import Flattening, Stuff, assigned, holders, is_mock, stuff_of, unused_definitions
 from migrator.mocks.patches import Patch, patch_at, patches_in, receivers
 from migrator.trace.objects import lookup
 from migrator.trace.values import Instance
@@ -25,6 +25,7 @@ from migrator.trace.values import Instance
 _SIGN = r"\bcompletions\b|\b(?:Async)?Completions\b|\bChatCompletion\s*(?:\.\s*a?create|[\"',])"
 _SDK_CLASS = re.compile(r"openai\.resources\.(?:beta\.)?(?:chat\.)?(?:completions\.)*(Async)?Completions\b")
 _RESOURCE = re.compile(r"(?:\bbeta\.)?\bchat\.completions\b")
+_TARGET = re.compile(r"""^f?["'][\w.{}]*(?:\.chat\.completions(?:\.\w+)*|chat\.completions\.create)["']$""")
 _UNKNOWN = "This stands in for Chat Completions in a way that we cannot move."
 
 
@@ -63,7 +64,8 @@ class _Search:
 
     def run(self) -> list[Seam]:
         module = self.module
-        self.explained |= {request.site.resource for request in self.requests.starting_in(module)}
+        sites = (request.site for request in self.requests.starting_in(module))
+        self.explained |= {site.resource for site in sites if not is_mock(self.tracer, site.client)}
         for patch in patches_in(module):
             self.patch(patch)
         for node in module.attributes.get("completions", []):
@@ -78,6 +80,12 @@ class _Search:
         for node in (*module.attributes.get("create", []), *module.attributes.get("acreate", [])):
             if is_target(node) and (node["value"].text == "ChatCompletion" or self.sdk_class(node["value"])):
                 self.on_class(node["value"], node.text, node)
+        patches = "patch" in module.source.text or "setattr" in module.source.text
+        for node in (node for node in module.nodes if patches and node.kind.endswith("String")):
+            if _TARGET.search(node.code) and node not in self.explained and node.parent not in self.explained:
+                with self.seam(node) as seam:
+                    seam.sdk_class = "Responses" * ("resources" in node.code)
+                    raise StuckError(node, _UNKNOWN)
         has_chat = any(_defined_name(node) == "chat" for node in mentions)
         for node in mentions if has_chat else ():
             if _defined_name(node) == "completions" and node not in self.explained:
@@ -102,7 +110,7 @@ class _Search:
                 self.method(seam, path[found.end() + 1 :]).patched(patch)
         elif found := _RESOURCE.search(path):
             with self.seam(patch.target) as seam:
-                seam.client, seam.client_path = owner, path[: found.start()].rstrip(".")
+                seam.client, seam.client_path = owner, path[: found.start()].rstrip(".") or "."
                 seam.edits.append(_respelled(patch.target, found[0], "responses"))
                 if method := path[found.end() + 1 :]:
                     self.method(seam, method).patched(patch)
@@ -220,7 +228,12 @@ class _Search:
             later = [node for node in self.module.attributes.get("completions", []) if is_target(node)]
             twins = [node for node in later if frame.contains(node) and node["value"].code in (chat.code, given.code)]
             is_blank = stuff_of(self.tracer, given) in (Stuff.MOCK, Stuff.NAMESPACE) and not given.all("args")
-            if chat.kind == "Attribute" and given.code == chat["value"].code and twins:  # `self.chat = self`
+            if chat.kind == "Attribute" and [node.text for node in chat.siblings] == ["chat", "completions"]:
+                twin = chat.siblings[1]
+                with self.seam(twin) as seam:
+                    seam.edits.append(Splice(chat, chat.start, twin.end, (chat["value"], ".responses")))
+                    self.resource_value(seam, given)
+            elif chat.kind == "Attribute" and given.code == chat["value"].code and twins:  # `self.chat = self`
                 with self.seam(twins[0]) as seam:
                     seam.edits += [_dropped(chat), rename(twins[0], "responses")]
                     self.resource_value(seam, twins[0])

@@ -33,6 +33,8 @@ _SHAPES = {
 _NESTED = ("function", "custom", "json_schema", "file")
 _PARTS = re.compile(r"""["']type["']\s*:\s*["'](?:text|image_url|file)["']""")
 _TOOL_TURNS = re.compile(r"""["']role["']\s*:\s*["'](?:tool|function)["']|["']tool_calls["']\s*:""")
+_SAYS_TOOL_RESULT = re.compile(r"""["']tool_call_id["']|["']role["']\]\s*(?:==|,)\s*["']tool["']""")
+_RESULT_KEYS = {"role": "type", "tool_call_id": "call_id", "content": "output"}
 _EQUALITIES = ("assertEqual", "assertNotEqual", "assertListEqual", "assertDictEqual")
 
 
@@ -47,9 +49,10 @@ def expected_beside(node: Node) -> Node | None:
 
 
 class Sent:
-    def __init__(self, walked: Walked) -> None:
+    def __init__(self, walked: Walked, functions: list[Node]) -> None:
         self.request, self.tracer = walked.request, walked.request.tracer
         self.walked, self.new = walked, written(walked.edits)
+        self.functions = functions
         self.edits: list[Edit] = []
 
     def _mentions(self, pattern: re.Pattern[str], test: Node) -> bool:
@@ -136,16 +139,20 @@ class Sent:
 
     def _walk(self, start: Node, shape: Shape, adapter: str, *, each: bool) -> None:
         is_history = shape is Shape.MESSAGE and self._has_other_items(start)
-        is_recorded = any(
-            node.text.endswith("_args") or node.text == "call_args_list" for node in frame_of(start).walk()
-        )
-        is_live = shape is Shape.MESSAGE and self._was_live and is_recorded
+        is_live = shape is Shape.MESSAGE and self._was_live and not self._is_taken_at_once(start)
         is_plain = shape in (Shape.MESSAGE, Shape.PART) and not self._mentions(_PARTS, start)
         if is_plain and not (is_history or is_live):
             return
+        moved: set[Node] = set()
         for use in places(self.tracer, start, (ITEM,) * each):
             node = use.node
             if use.how is How.MOVED or not in_tests(self.tracer, node):
+                continue
+            if is_history and not is_live and len(use.within) == 1 and self._is_last_result(node):
+                self._tool_result(node.parent)
+                moved |= {found.node for found in places(self.tracer, node.parent)}
+                continue
+            if node in moved:
                 continue
             if (is_history or is_live) and len(use.within) == 1 and not self._is_stable(node, is_history):
                 reason = "The test looks into a history that the migrated call sends in another form."
@@ -156,6 +163,34 @@ class Sent:
                 self._field(found, node, shape, adapter)
             elif not (is_harmless(use) or is_plain or self._is_about_text(use, shape)):
                 raise StuckError(node, f"The test uses a {shape.value} whose form changes.")
+
+    def _is_last_result(self, history: Node) -> bool:
+        """Whether the test takes the last message, and knows it for a tool's result. That is then the last item too."""
+        if not history.is_in("Subscript", "value") or history.parent["slice"].constant != -1:
+            return False
+        statements = (use.node.statement.code for use in places(self.tracer, history.parent))
+        return any(map(_SAYS_TOOL_RESULT.search, statements))
+
+    def _tool_result(self, message: Node) -> None:
+        for use in (use for use in places(self.tracer, message) if use.how is not How.MOVED):
+            found, expected = field_read(use.node), expected_beside(use.node)
+            if expected and (edits := self._reshaped(Inspect(expected, Shape.MESSAGE), expected)):
+                self.edits += edits
+                continue
+            if not found or not found.key or found.name not in _RESULT_KEYS:
+                raise StuckError(use.node, "The test uses a tool's result, whose form changes.")
+            self.edits.append(rename(found.key, _RESULT_KEYS[found.name]))
+            if found.name == "role":
+                if not (role := expected_beside(found.node)) or role.string != "tool":
+                    raise StuckError(found.node, "The test uses the role of a tool's result, which has none.")
+                self.edits.append(restring(role, "function_call_output"))
+
+    def _is_taken_at_once(self, value: Node) -> bool:
+        """Whether a fake function copies the messages, or is done with them when it returns."""
+        fakes = [function for function in self.functions if function.contains(value)]
+        uses = [use for use in places(self.tracer, value) if use.how is not How.MOVED]
+        is_done = bool(fakes) and all(fakes[0].contains(use.node) for use in uses)
+        return is_done or any("deepcopy" in function.code for function in self.functions)
 
     def _is_stable(self, history: Node, is_history: bool) -> bool:
         """Whether the code takes one of the opening messages, which stay where they are."""

@@ -70,7 +70,7 @@ def refilled(run: list[Write], fields: list[Field]) -> Iterator[Edit]:
             yield add_pair(holder.parent, name, *value) if order else replace(holder, f"{name}=", *value)
             continue
         is_split = any(is_multiline(node) for node in holder.walk() if node.kind == "ConcatenatedString")
-        line: list[Part] = [*([last.root, "."] if last.root else []), f"{name} = "]
+        line: list[Part] = [last.root, f".{name} = "] if last.root else [f"{name} = "]
         line += ["(", *value, ")"] if is_split else value
         yield insert_after(holder, *line, layer=10 + _ORDER.index(name)) if order else replace(holder, *line)
 

@@ -89,8 +89,7 @@ def _stand_ins(walked: Walked) -> Iterator[tuple[StandIn, Shape, Slots]]:
     for mock in survey_for(request).mocks[request]:
         yield mock.seam.stand_in, Shape.STREAM if request.streams else Shape.COMPLETION, ()
     for function, shape, within in dict.fromkeys(passers(walked)):
-        if stand_in := stand_in_for(tracer, function):
-            yield stand_in, shape, within
+        yield stand_in_for(tracer, function), shape, within
 
 
 def _reshape_results(walked: Walked, fakes: Fakes, stand_in: StandIn, shape: Shape, within: Slots) -> None:

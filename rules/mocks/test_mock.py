@@ -2,7 +2,8 @@ from migrator.api.clients import Make
 from migrator.index.module import place_of
 from migrator.mocks.flow import StuckError
 from migrator.mocks.keywords import Keywords
-from migrator.mocks.reading import written
+from migrator.mocks.methods import stand_in_for
+from migrator.mocks.reading import takers, written
 from migrator.mocks.survey import Mock, survey_for
 from migrator.rule import Example, Hold, Request, Requires, Rewrite, Rule, Steps, Walked
 
@@ -73,6 +74,16 @@ def move_along(walked: Walked) -> Steps:
             yield Hold(stuck.node, stuck.reason, BY_HAND, can_bridge=True)
 
 
+@rule.tidies
+def arguments_are_not_watched(walked: Walked) -> Steps:
+    for function in dict.fromkeys(takers(walked)):
+        try:
+            if stand_in_for(walked.request.tracer, function).is_asked:
+                raise StuckError(function, f"A test mocks `{function.text}`, and looks at arguments that would change.")
+        except StuckError as stuck:
+            yield Hold(stuck.node, stuck.reason, BY_HAND, can_bridge=True)
+
+
 def _moved(walked: Walked, mock: Mock) -> Steps:
     request, seam = walked.request, mock.seam
     is_raw = request.site.accessor or any(name.startswith("require_finished") for name in written(walked.edits))
@@ -82,6 +93,4 @@ def _moved(walked: Walked, mock: Mock) -> Steps:
         where = f"{other.node.module.path.name}:{place_of(other.node).line}"
         yield Requires(other, seam.node, f"This mock also covers the call at {where}, which stays as it is.")
     yield Rewrite(seam.node, "A test mocks Chat Completions", seam.edits, "mock `responses` instead")
-    keywords = Keywords(walked)
-    keywords.move(seam.stand_in)
-    yield Rewrite(seam.node, "", keywords.edits)
+    yield Rewrite(seam.node, "", Keywords(walked, seam.stand_in).moved())
