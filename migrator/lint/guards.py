@@ -1,0 +1,119 @@
+"""What the tests around an expression say about the `type` of the item or event that it holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from migrator.index.contexts import field_read, is_negation
+from migrator.index.scopes import frame_of
+from migrator.index.tree import NOT_CONSTANT, Node
+from migrator.trace.functions import falls_through
+from migrator.trace.tracer import Tracer
+from migrator.trace.values import ITEM, Box, Edge, constant
+
+ANY_OTHER = "\0"  # a type that no test names
+_ITEM_CLASSES = {
+    "reasoning": "ResponseReasoningItem",
+    "function_call": "ResponseFunctionToolCall",
+    "message": "ResponseOutputMessage",
+}
+
+
+def may_be(tracer: Tracer, node: Node, kind: str) -> bool:
+    """Whether an item or event of this type can get past the tests on its way to an expression."""
+    waiting = [(node, False)]
+    for at, is_list in waiting:
+        if is_list:
+            boxes = [value for value in tracer.origins(at) if constant(value) is not None]
+            if not all(isinstance(box, Box) for box in boxes):
+                return True
+            feeds: list[Any] = [edge for box in boxes if isinstance(box, Box) for edge in tracer.edges_into(box)]
+        elif any(
+            _verdict(tracer, test, at, kind) is (not wanted) for test, wanted in conditions(at)
+        ) or not _suits_its_case(at, kind):
+            continue
+        else:
+            feeds = [feed for feed in tracer.feeds(at) if isinstance(feed, Edge) or constant(feed) is not None]
+        if not all(isinstance(feed, Edge) for feed in feeds):
+            return True
+        waiting += [step for step in ((edge.source, bool(edge.take)) for edge in feeds) if step not in waiting]
+    return False
+
+
+def conditions(node: Node) -> Iterator[tuple[Node, bool]]:
+    """Each test that decides whether a node is evaluated within its function, and the outcome that lets it be."""
+    frame = frame_of(node)
+    for above in (node, *node.ancestors()):
+        parent = above.parent
+        if above is frame:
+            return
+        if parent.kind in ("If", "IfExp", "While") and above.role in ("body", "orelse"):
+            yield parent["test"], above.role == "body"
+        elif above.is_in("BooleanOperation", "right"):
+            yield parent["left"], parent.text == "And"
+        elif above.role in ("elt", "key", "value") and (loop := parent.get("for_in")):
+            yield from ((test, True) for test in loop.walk() if test.role == "ifs")
+        elif above.role in ("for_in", "ifs") and parent.kind == "CompFor":
+            yield from ((test, True) for test in parent.all("ifs") if test.end <= above.start)
+        for earlier in above.siblings if above.is_statement else ():
+            if earlier is above:
+                break
+            if earlier.kind == "Assert":
+                yield earlier["test"], True
+            elif earlier.kind == "If" and not falls_through(earlier.all("body")):
+                yield earlier["test"], False
+
+
+def is_in_try(node: Node) -> bool:
+    frame = frame_of(node)
+    inside = (above for above in node.ancestors() if frame.contains(above))
+    return any(above.is_in("Try", "body") and above.parent.all("handlers") for above in inside)
+
+
+def strings_in(tracer: Tracer, node: Node) -> list[Any]:
+    """The constants that an expression may be or hold."""
+    values = tracer.origins(node)
+    return [constant(one) for v in values for one in (tracer.contents(v, ITEM) if isinstance(v, Box) else [v])]
+
+
+def _suits_its_case(node: Node, kind: str) -> bool:
+    for case in (above for above in node.ancestors() if above.kind == "MatchCase"):
+        patterns = case["pattern"].children if case["pattern"].kind == "MatchOr" else [case["pattern"]]
+        names = [pattern.string for pattern in patterns]
+        if _reads_type(case.parent["subject"], node) and None not in names and kind not in names:
+            return False
+    return True
+
+
+def _reads_type(read: Node, holder: Node) -> bool:
+    fields = (field_read(inner) for inner in read.walk() if inner.kind == holder.kind and inner.code == holder.code)
+    return any(found and found.node is read and found.name == "type" for found in fields)
+
+
+def _is_type(tracer: Tracer, node: Node, holder: Node) -> bool:
+    reads = [value for value in tracer.origins(node) if isinstance(value, Node)] if node.kind == "Name" else [node]
+    return any(_reads_type(read, holder) for read in reads)
+
+
+def _verdict(tracer: Tracer, test: Node, holder: Node, kind: str) -> bool | None:
+    """What a test gives if the holder has this type. None if that does not decide it."""
+    if is_negation(test):
+        inner = _verdict(tracer, test["expression"], holder, kind)
+        return None if inner is None else not inner
+    if test.kind == "BooleanOperation":
+        sides, decisive = {_verdict(tracer, side, holder, kind) for side in test.children}, test.text == "Or"
+        return decisive if decisive in sides else None if None in sides else not decisive
+    if test.kind == "Comparison" and len(test.children) == 2:
+        left, operator, right = test["left"], test.children[1].text, test.children[1]["comparator"]
+        if operator in ("Equal", "NotEqual") and left.string:
+            left, right = right, left
+        if operator in ("Equal", "NotEqual", "In", "NotIn") and _is_type(tracer, left, holder):
+            named = strings_in(tracer, right)
+            return None if NOT_CONSTANT in named else (kind in named) == (operator in ("Equal", "In"))
+    if test.kind == "Call" and test["func"].dotted == "isinstance" and len(arguments := test.positional) == 2:
+        classes = {node.text.lower().removeprefix("parsed") for node in arguments[1].walk()}
+        own = _ITEM_CLASSES.get(kind) or f"{kind.replace('.', '').replace('_', '')}Event"
+        if arguments[0].code == holder.code and any(name.startswith("response") for name in classes):
+            return own.lower() in classes
+    return None

@@ -1,0 +1,93 @@
+"""Whether a value reaches a Responses call as it was written, and who else would notice an edit to it."""
+
+from __future__ import annotations
+
+from migrator.api.entries import Entry
+from migrator.api.request import Request
+from migrator.api.sharing import observers
+from migrator.api.sites import Api
+from migrator.index.contexts import builtin_call, comparison_of, field_read
+from migrator.index.module import variable_of
+from migrator.index.scopes import frame_of
+from migrator.index.tree import Node
+from migrator.lint.generated import is_generated
+from migrator.lint.guards import conditions
+from migrator.lint.steps import Obstacle
+from migrator.trace.values import Slots, Unknown, Use
+from migrator.trace.writes import method_call
+
+_DISPLAYS = ("Dict", "List", "Tuple", "ListComp")
+
+
+def arrives_unchanged(request: Request, made: Node, within: Slots = ()) -> bool:
+    """The tracer ignores conditions, so code that looks into the value on its way may be what converts or drops it."""
+    uses = request.tracer.walk(made, within, lambda node: is_generated(node) or _is_examined(node))
+    if not any(use.node.parent.parent is request.node for use in uses):
+        return False
+    everywhere = request.tracer.uses(made)
+    is_dict = made.kind not in ("List", "ListComp")
+    return not (is_dict and any(map(_loses_a_key, everywhere))) and not _may_be_for_another(request, made, everywhere)
+
+
+def is_examined_anywhere(request: Request, made: Node) -> bool:
+    return any(not use.within and _is_examined(use.node) for use in request.tracer.uses(made))
+
+
+def keyword_arrives(request: Request, made: Node, holder: Node, key: str) -> bool:
+    """The same for one key of a dict that is unpacked into the call."""
+    uses = request.tracer.uses(made)
+    return not any(_loses_a_key(use, key) for use in uses) and not _may_be_for_another(request, holder, uses)
+
+
+def other_user(request: Request, made: Node, *, key: str = "", resizes: bool = False) -> Obstacle | None:
+    for observer in observers(request.requests, made, key=key, resizes=resizes):
+        if isinstance(observer, Unknown):
+            return Obstacle(observer.node, f"Other code sees this value: {observer.why}")
+        if observer.site.api is not Api.RESPONSES:
+            return Obstacle(observer.node, "A call to Chat Completions gets this value too")
+    return None
+
+
+def other_keyword_user(request: Request, keyword: Entry) -> Obstacle | None:
+    return other_user(request, keyword.box.node, key=keyword.key) if keyword.box else None
+
+
+def _is_examined(node: Node) -> bool:
+    if node.kind != "Name" or not (variable := variable_of(node)).definitions:
+        return False
+    if all(d.is_in("Assign", "target") and d.parent["value"].kind in _DISPLAYS for d in variable.definitions):
+        return False
+    return node in variable.reads and any(map(_looks_inside, variable.reads))
+
+
+def _looks_inside(read: Node) -> bool:
+    found, compared = field_read(read), comparison_of(read)
+    is_searched = compared is not None and compared.operator in ("In", "NotIn") and read.role == "comparator"
+    is_opened = found is not None and (found.spelling != "attribute" or found.name in ("items", "keys"))
+    return is_searched or is_opened or read.is_in("Match", "subject") or bool(builtin_call(read, "isinstance"))
+
+
+def _loses_a_key(use: Use, key: str = "") -> bool:
+    node, called = use.node, method_call(use.node)
+    if called and called[0] == "pop" and called[1].positional:
+        named = called[1].positional[0]
+    elif node.is_in("Subscript", "value") and node.parent.parent.kind == "Del":
+        named = node.parent["slice"]
+    else:
+        return False
+    return not use.within and (not key or named.string in (None, key))
+
+
+def _may_be_for_another(request: Request, written: Node, uses: list[Use]) -> bool:
+    """Code that serves several APIs may write one shape or the other, and send each to the right one."""
+    calls = (use.node.parent.parent for use in uses if use.node.parent.is_in("Call", "args"))
+    if not any(_is_another_api(request, call) for call in calls):
+        return False
+    is_near = frame_of(written) in (written.module.root, frame_of(request.node))
+    return not is_near or any(conditions(written)) or any(conditions(request.node))
+
+
+def _is_another_api(request: Request, call: Node) -> bool:
+    if other := request.requests.at(call):
+        return other.site.api is not Api.RESPONSES
+    return call["func"].text in ("create", "stream", "completion", "acompletion", "post")

@@ -1,0 +1,1 @@
+"""Rules for code that already calls Responses: errors from RM501, warnings from RM601."""

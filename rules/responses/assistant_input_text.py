@@ -1,0 +1,69 @@
+from migrator.edit.build import replace, restring
+from migrator.lint.call import CALL, Call
+from migrator.lint.guards import conditions
+from migrator.lint.inputs import Sent
+from migrator.lint.steps import Obstacle
+from migrator.rule import Example, Rule, Steps
+
+rule = Rule(
+    "RM505",
+    "assistant-input-text",
+    "The assistant's text is an `input_text` part",
+    """
+    The SDK's types allow it, and the server refuses it, as it does Chat's `text`. A lone part becomes a string,
+    which every server takes. One of several becomes `output_text`.
+    """,
+    Example(
+        """
+        history = [
+            {"role": "assistant", "content": [{"type": "input_text", "text": "Hello."}]},
+            {"role": "user", "content": "Say that in French."},
+        ]
+        client.responses.create(model="gpt-5.5", input=history, store=False)
+        """,
+        """
+        history = [
+            {"role": "assistant", "content": "Hello."},
+            {"role": "user", "content": "Say that in French."},
+        ]
+        client.responses.create(model="gpt-5.5", input=history, store=False)
+        """,
+    ),
+)
+
+
+@rule.on(CALL)
+def parts(call: Call) -> Steps:
+    for part in call.parts:
+        kind, owner = part.only("type"), part.owner
+        if owner is None or kind not in ("input_text", "text"):
+            continue
+        message = f"Responses refuses `{kind}` from the assistant"
+        if owner.only("role") == "assistant":
+            items, holder = part.items or {}, part.node.parent
+            is_shared = any(other.value == part.value and not _is_the_assistants(other) for other in call.parts)
+            obstacle = Obstacle(part.node, "Other messages have this part too") if is_shared else None
+            if (
+                items.keys() == {"type", "text"}
+                and holder.children == [part.node]
+                and holder.parent.parent is owner.node
+            ):
+                yield from part.repair(
+                    message, "give the text itself", [replace(holder, items["text"].value)], obstacle
+                )
+            else:
+                is_literal = "type" in items and items["type"].value.string
+                edits = [restring(items["type"].value, "output_text")] if is_literal else []
+                yield from part.repair(message, "make it `output_text`", edits, obstacle)
+        elif kind == "input_text" and _serves_every_role(part, owner):
+            yield from part.repair(message, "use `output_text` where the role is `assistant`")
+
+
+def _is_the_assistants(part: Sent) -> bool:
+    return part.owner is not None and part.owner.only("role") == "assistant"
+
+
+def _serves_every_role(part: Sent, message: Sent) -> bool:
+    """Whether one display, under no condition, makes this part for the assistant among others."""
+    is_plain = message.node.contains(part.node) and not any(conditions(part.node))
+    return is_plain and "assistant" in message.constants("role")

@@ -1,0 +1,83 @@
+from migrator.edit.build import rename, replace
+from migrator.index.contexts import field_read
+from migrator.index.tree import Node
+from migrator.lint.call import CALL, Call
+from migrator.lint.guards import may_be
+from migrator.lint.inputs import Sent
+from migrator.lint.outputs import Sort
+from migrator.lint.ownership import other_user
+from migrator.lint.steps import Obstacle, Repair
+from migrator.rule import Example, Rule, Steps
+from migrator.trace.values import ITEM, Element, How
+
+rule = Rule(
+    "RM518",
+    "bare-dump",
+    "An output item is replayed as a bare dump or as its `str`",
+    """
+    `model_dump()` adds fields that the server never sent, such as `status: None` on a reasoning item, and refuses
+    to take back. `to_dict()` gives only what came. `str(item)` is Python's description of the object, and no item.
+    """,
+    Example(
+        """
+        history = [{"role": "user", "content": "Hi"}]
+        response = client.responses.create(model="gpt-5.5", input=history, store=False)
+        history += [item.model_dump() for item in response.output]
+        """,
+        """
+        history = [{"role": "user", "content": "Hi"}]
+        response = client.responses.create(model="gpt-5.5", input=history, store=False)
+        history += [item.to_dict() for item in response.output]
+        """,
+    ),
+)
+
+_REFUSED = ("reasoning", "function_call")
+
+
+@rule.on(CALL)
+def dumps(call: Call) -> Steps:
+    for item in call.replayed:
+        piece = call.piece(item, Sort.ITEM)
+        dump = piece and piece.dump
+        if not (piece and dump and _is_bare(dump)) or _is_cleaned(call, item):
+            continue
+        if dump is item.node and not any(may_be(call.tracer, dump["func"]["value"], kind) for kind in _REFUSED):
+            continue
+        obstacle = other_user(call.request, dump) if dump is item.node else _other_reader(call, dump)
+        if any(request.method != "create" for request in piece.requests):
+            obstacle = Obstacle(dump, "A dump of a parsed result must also lose `parsed` and `parsed_arguments`")
+        elif not call.outputs.is_sure(dump):
+            obstacle = Obstacle(dump, "Other values reach this code too")
+        if item.is_sure:
+            message = f"The server refuses what a bare `{dump['func'].text}()` adds"
+            yield Repair(dump, message, [rename(dump["func"], "to_dict")], "use `to_dict()`", obstacle=obstacle)
+
+
+def _is_bare(dump: Node) -> bool:
+    return dump["func"].text in ("model_dump", "dict") and all(arg.text == "mode" for arg in dump.all("args"))
+
+
+def _is_cleaned(call: Call, item: Sent) -> bool:
+    """Whether code may take fields out of the items of a dumped Response."""
+    uses = call.tracer.uses(item.node, (ITEM,)) if isinstance(item.value, Element) else []
+    return any(not use.within and use.how is not How.MOVED for use in uses)
+
+
+def _other_reader(call: Call, dump: Node) -> Obstacle | None:
+    found = field_read(dump)
+    return None if found and found.name == "output" else Obstacle(dump, "Other code sees this dump")
+
+
+@rule.on(CALL)
+def descriptions(call: Call) -> Steps:
+    contents = [one for item in call.items if item.only("role") == "assistant" for one in item.under("content")]
+    for sent in (*call.items, *contents):
+        node = sent.node
+        if node is not sent.value or node.kind != "Call" or node["func"].dotted not in ("str", "repr"):
+            continue
+        for described in node.positional[:1]:
+            is_item = bool(call.outputs.pieces_at(described, Sort.ITEM))
+            if is_item or any(call.outputs.pieces_at(described, sort) for sort in (Sort.OUTPUT, Sort.RESPONSE)):
+                edits = [replace(node, described)] if is_item and sent.owner is None else []
+                yield from sent.repair("Python's description of an item is replayed", "replay the item itself", edits)

@@ -1,0 +1,34 @@
+from migrator.lint.call import ROUTE
+from migrator.lint.routes import Route
+from migrator.rule import Example, Hold, Rule, Severity, Steps
+
+rule = Rule(
+    "RM617",
+    "chat-batch",
+    "A Batch request line is for Chat Completions",
+    """
+    `fix` cannot see the code that reads the batch's results, often days later. Change the line's `url` and the
+    batch's `endpoint` to `/v1/responses`, the `body` as for an SDK call, and the reader with them.
+    """,
+    Example(
+        """
+        line = {"custom_id": "1", "method": "POST", "url": "/v1/chat/completions", "body": {"model": "gpt-5.5"}}
+        """,
+    ),
+    Severity.WARNING,
+)
+
+_ADVICE = "Use `/v1/responses`, and change the body and the code that reads the results."
+
+
+@rule.on(ROUTE)
+def lines(route: Route) -> Steps:
+    for node in route.uses():
+        pair, holder = node.parent, node.parent.parent
+        if pair.kind not in ("DictElement", "Arg") or node.role != "value":
+            continue
+        keys = {other: other.text or other.children[0].string for other in pair.siblings}
+        if keys[pair] == "url" and "custom_id" in keys.values():
+            yield Hold(holder, rule.summary, _ADVICE)
+        elif keys[pair] == "endpoint" and holder.kind == "Call" and holder["func"].code.endswith("batches.create"):
+            yield Hold(pair, "The batch is for Chat Completions", _ADVICE)

@@ -1,0 +1,85 @@
+from migrator.adapters.runtime.mapping import PART_TYPES
+from migrator.edit.build import add_pair, restring
+from migrator.edit.model import Addition, Edit
+from migrator.index.tree import Node
+from migrator.lint.call import CALL, Call
+from migrator.lint.inputs import Sent
+from migrator.lint.steps import Obstacle
+from migrator.rule import Example, Rule, Shape, Steps
+from migrator.trace.values import Value
+
+from ..request.content_parts import _flattened
+
+rule = Rule(
+    "RM504",
+    "chat-part",
+    "A content part sent to Responses has Chat's shape",
+    """
+    The server refuses the part types `text`, `image_url` and `file`. They are `input_text`, `input_image` and
+    `input_file`, with no inner dict: an image's URL is a bare string.
+    """,
+    Example(
+        """
+        parts = [
+            {"type": "text", "text": "Which bird is this?"},
+            {"type": "input_image", "image_url": {"url": "https://example.com/bird.jpg"}},
+        ]
+        client.responses.create(model="gpt-5.5", input=[{"role": "user", "content": parts}], store=False)
+        """,
+        """
+        parts = [
+            {"type": "input_text", "text": "Which bird is this?"},
+            {"type": "input_image", "image_url": "https://example.com/bird.jpg", "detail": "auto"},
+        ]
+        client.responses.create(model="gpt-5.5", input=[{"role": "user", "content": parts}], store=False)
+        """,
+    ),
+)
+
+
+@rule.on(CALL)
+def parts(call: Call) -> Steps:
+    for part in call.parts:
+        kind, owner = part.only("type"), part.owner
+        roles = owner.constants("role") if owner else set()
+        if kind == "text" and roles == {"assistant"}:
+            continue  # `assistant-input-text` has it
+        if kind in PART_TYPES:
+            edits, obstacle = _converted(part, kind)
+            if kind == "text" and owner and "assistant" in roles:
+                obstacle = Obstacle(owner.node, "The message may be the assistant's, whose text takes another type")
+            adapter = "to_input" if obstacle is None or edits else ""
+            is_plain = owner is not None and owner.known.keys == {"role", "content"}
+            message, remedy = f"Responses has no `{kind}` part", f"make it `{PART_TYPES[kind]}`"
+            yield from part.repair(message, remedy, edits, obstacle, adapter=adapter if is_plain else "")
+        elif kind == "input_image" and _is_nested(part, "image_url"):
+            yield from part.repair("`image_url` must be a string", "give the URL itself", _flat(part, "image_url"))
+        elif kind == "input_file" and _is_nested(part, "file"):
+            yield from part.repair("`input_file` has no inner `file`", "move its items up a level", _flat(part, "file"))
+
+
+def _is_nested(part: Sent, key: str) -> bool:
+    inner = part.under(key)
+    return bool(inner) and all(one.entries for one in inner)
+
+
+def _converted(part: Sent, kind: str) -> tuple[list[Edit], Obstacle | None]:
+    items = part.items or {}
+    url = items["image_url"].value if kind == "image_url" and kind in items else None
+    if url and all(_is_text(value) for value in part.tracer.origins(url)):
+        detail = [] if "detail" in items else [add_pair(part.node, "detail", '"auto"')]
+        return [restring(items["type"].value, PART_TYPES[kind]), *detail] if items["type"].value.string else [], None
+    return part.migrated(Shape.PART)
+
+
+def _is_text(value: Value) -> bool:
+    return isinstance(value, Node) and value.kind in ("SimpleString", "FormattedString", "ConcatenatedString")
+
+
+def _flat(part: Sent, key: str) -> list[Edit]:
+    items = part.items or {}
+    edits = (_flattened(part, items[key]) or []) if key in items else []
+    if "detail" not in items:
+        return edits
+    has_two = any("detail" in inner.known.keys for inner in part.under(key))
+    return [] if has_two else [edit for edit in edits if not isinstance(edit, Addition)]

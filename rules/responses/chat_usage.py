@@ -1,0 +1,50 @@
+from migrator.adapters.runtime.mapping import USAGE_NAMES
+from migrator.edit.build import rename, replace
+from migrator.index.contexts import Field, field_read
+from migrator.lint.call import CALL, Call
+from migrator.lint.outputs import Sort
+from migrator.lint.steps import Obstacle, Repair
+from migrator.rule import Example, Rule, Steps
+
+rule = Rule(
+    "RM512",
+    "chat-usage",
+    "A Response's usage is read by Chat's names",
+    """
+    `prompt_tokens` and `completion_tokens` are `input_tokens` and `output_tokens`, and their details likewise. The
+    attribute raises, and `getattr(usage, "prompt_tokens", 0)` silently counts nothing.
+
+    Code that tries both names is left alone.
+    """,
+    Example(
+        """
+        response = client.responses.create(model="gpt-5.5", input="Hi", store=False)
+        print(getattr(response.usage, "prompt_tokens", 0))
+        """,
+        """
+        response = client.responses.create(model="gpt-5.5", input="Hi", store=False)
+        print(getattr(response.usage, "input_tokens", 0))
+        """,
+    ),
+)
+
+_KEPT_DETAILS = ("cached_tokens", "cache_write_tokens", "reasoning_tokens")
+
+
+@rule.on(CALL)
+def counts(call: Call) -> Steps:
+    for old, new in USAGE_NAMES.items():
+        for sight, field in call.misreads(Sort.USAGE, old, new) if old != new else ():
+            edits = [rename(field.key or field.node, new)]
+            obstacle = call.mixed(sight) or _lost_detail(call, field)
+            if field.spelling in ("key", "get") and not sight.dump:
+                edits = [replace(field.node, sight.node, f".{new}")]
+            yield Repair(field.node, f"The usage has no `{old}`", edits, f"read `{new}`", obstacle=obstacle)
+
+
+def _lost_detail(call: Call, details: Field) -> Obstacle | None:
+    for use in call.tracer.uses(details.node) if details.name.endswith("_details") else ():
+        found = field_read(use.node)
+        if found and not use.within and found.name.endswith("_tokens") and found.name not in _KEPT_DETAILS:
+            return Obstacle(found.node, f"Responses does not count `{found.name}`")
+    return None

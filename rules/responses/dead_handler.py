@@ -1,0 +1,73 @@
+from collections.abc import Iterator
+
+from migrator.index.scopes import frame_of
+from migrator.index.tree import Node
+from migrator.lint.call import CALL, Call
+from migrator.lint.generated import is_generated
+from migrator.rule import Example, Hold, Rule, Severity, Steps
+from migrator.trace.calls import Invocation
+
+rule = Rule(
+    "RM615",
+    "dead-handler",
+    "A handler waits for an error that only Chat Completions raises",
+    """
+    Responses never raises `LengthFinishReasonError` or `ContentFilterFinishReasonError`. A cut-off `parse` raises
+    pydantic's `ValidationError`, or gives `output_parsed=None` with no error at all.
+    """,
+    Example(
+        """
+        from openai import LengthFinishReasonError
+
+        try:
+            client.responses.create(model="gpt-5.5", input="Hi", store=False)
+        except LengthFinishReasonError:
+            print("Too long.")
+        """,
+    ),
+    Severity.WARNING,
+)
+
+_CHAT_ERRORS = ("LengthFinishReasonError", "ContentFilterFinishReasonError")
+
+
+@rule.on(CALL)
+def handlers(call: Call) -> Steps:
+    if not call.tracer.workspace.holding("FinishReasonError", call.node.module.path):
+        return
+    for attempt in _attempts_around(call):
+        named = (node for handler in attempt.all("handlers") for kind in handler.all("type") for node in kind.walk())
+        dead = [(node, name) for node in named if (name := _chat_error(call, node))]
+        if dead and not _may_raise_one(call, attempt.all("body")):
+            advice = 'Test for `status == "incomplete"`, and with `parse` catch `pydantic.ValidationError`.'
+            yield from (Hold(node, f"Responses never raises `{name}`", advice) for node, name in dead)
+
+
+def _chat_error(call: Call, node: Node) -> str:
+    names = call.tracer.outside_names(node) if node.dotted else []
+    return next((error for error in _CHAT_ERRORS for name in names if name == f"openai.{error}"), "")
+
+
+def _attempts_around(call: Call) -> Iterator[Node]:
+    places = [call.node]
+    for place in places:
+        frame = frame_of(place)
+        inside = (above for above in (place, *place.ancestors()) if frame.contains(above))
+        yield from (above.parent for above in inside if above.is_in("Try", "body"))
+        callers = call.tracer.callers(frame) if frame.kind == "FunctionDef" else []
+        places += [one.call for one in callers if isinstance(one, Invocation) and one.call not in places]
+
+
+def _may_raise_one(call: Call, block: list[Node]) -> bool:
+    """Whether the code, or a function that it calls, uses Chat, an adapter or the error itself."""
+    code = list(block)
+    for node in (node for piece in code for node in piece.walk()):
+        if is_generated(node) or node.text == "completions" or _raises(node):
+            return True
+        callees = call.tracer.origins(node["func"]) if node.kind == "Call" else []
+        code += [one for one in callees if isinstance(one, Node) and one.kind == "FunctionDef" and one not in code]
+    return False
+
+
+def _raises(node: Node) -> bool:
+    return node.kind == "Raise" and any(inner.text in _CHAT_ERRORS for inner in node.walk())

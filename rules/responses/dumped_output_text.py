@@ -1,0 +1,62 @@
+from migrator.edit.build import replace
+from migrator.index.module import variable_of
+from migrator.index.scopes import frame_of, is_target
+from migrator.index.tree import Node
+from migrator.lint.call import CALL, Call
+from migrator.lint.outputs import Sight, Sort
+from migrator.lint.steps import Repair
+from migrator.rule import Example, Rule, Steps
+
+rule = Rule(
+    "RM514",
+    "dumped-output-text",
+    "`output_text` is read from a dump",
+    """
+    `output_text` is a property of the SDK's object. It is not in `model_dump()`, `to_dict()` or the raw JSON, so the
+    key raises, and `.get` silently finds nothing.
+    """,
+    Example(
+        """
+        response = client.responses.create(model="gpt-5.5", input="Hi", store=False)
+        data = response.model_dump()
+        print(data["id"], data["output_text"])
+        """,
+        """
+        response = client.responses.create(model="gpt-5.5", input="Hi", store=False)
+        data = response.model_dump()
+        print(data["id"], response.output_text)
+        """,
+    ),
+)
+
+
+@rule.on(CALL)
+def reads(call: Call) -> Steps:
+    stored = (sight.node.parent for sight in call.sights(Sort.RESPONSE) if sight.node.is_in("Subscript", "value"))
+    if any(is_target(node) and node["slice"].string == "output_text" for node in stored):
+        return
+    for sight, field in call.misreads(Sort.RESPONSE, "output_text", "output"):
+        if sight.dump and field.spelling in ("key", "get"):
+            response = _response(call, sight, sight.dump)
+            edits = [replace(field.node, response, ".output_text")] if response else []
+            remedy = "read it from the Response itself"
+            yield Repair(field.node, "A dump has no `output_text`", edits, remedy, obstacle=call.mixed(sight))
+
+
+def _response(call: Call, sight: Sight, dump: Node) -> Node | None:
+    """The expression that was dumped, if it means the same where the dump is read."""
+    response = dump["func"].get("value")
+    if response is None or not call.outputs.pieces_at(response, Sort.RESPONSE):
+        return None
+    if sight.node is dump:
+        return response
+    if (
+        response.kind != "Name"
+        or frame_of(sight.node) is not frame_of(dump)
+        or call.tracer.origins(sight.node) != [dump]
+    ):
+        return None
+    is_straight = any(statement.contains(sight.node) for statement in dump.statement.siblings)
+    end = loop.end if (loop := sight.node.enclosing("For", "While")) and not loop.contains(dump) else sight.node.start
+    is_rebound = any(dump.start < node.start < end for node in variable_of(response).definitions)
+    return response if is_straight and dump.start < sight.node.start and not is_rebound else None

@@ -1,0 +1,67 @@
+from migrator.edit.build import rename
+from migrator.index.contexts import Field
+from migrator.index.tree import Node
+from migrator.lint.call import CALL, Call
+from migrator.lint.outputs import Sight, Sort
+from migrator.lint.steps import Repair
+from migrator.rule import Example, Rule, Steps
+from migrator.trace.values import How
+
+rule = Rule(
+    "RM515",
+    "item-id",
+    "A tool's result is paired by the item's `id`",
+    """
+    A call item has two ids. `id` (`fc_...`) names the item, and `call_id` (`call_...`) is the one that its result
+    must carry. With the wrong one the server finds no such call.
+    """,
+    Example(
+        """
+        tools = [{"type": "function", "name": "clock", "parameters": None, "strict": False}]
+        history = [{"role": "user", "content": "Time?"}]
+        response = client.responses.create(model="gpt-5.5", input=history, tools=tools, store=False)
+        history += response.output
+        for item in response.output:
+            if item.type == "function_call":
+                history.append({"type": "function_call_output", "call_id": item.id, "output": "noon"})
+        """,
+        """
+        tools = [{"type": "function", "name": "clock", "parameters": None, "strict": False}]
+        history = [{"role": "user", "content": "Time?"}]
+        response = client.responses.create(model="gpt-5.5", input=history, tools=tools, store=False)
+        history += response.output
+        for item in response.output:
+            if item.type == "function_call":
+                history.append({"type": "function_call_output", "call_id": item.call_id, "output": "noon"})
+        """,
+    ),
+)
+
+
+@rule.on(CALL)
+def results(call: Call) -> Steps:
+    wrong = [
+        (item, entry)
+        for item in call.items
+        for entry in item.known.named("call_id", "tool_call_id")
+        if call.outputs.pieces_at(entry.value, Sort.ITEM_ID)
+    ]
+    # A history that rebuilds each call with the same wrong id is consistent, and works.
+    if any(item.only("type") in ("function_call", "custom_tool_call") for item, _ in wrong):
+        return
+    for item, entry in wrong:
+        fields = [field for _, field in _id_reads(call) if field.node in call.tracer.origins(entry.value)]
+        is_private = all(_goes_only_to(call, field.node, entry.value) for field in fields)
+        is_whole = len(fields) == len(call.outputs.pieces_at(entry.value, Sort.ITEM_ID))
+        edits = [rename(field.key or field.node, "call_id") for field in fields if is_private and is_whole]
+        if item.is_sure:
+            yield Repair(entry.value, "`call_id` is taken from the item's `id`", edits, "read the item's `call_id`")
+
+
+def _id_reads(call: Call) -> list[tuple[Sight, Field]]:
+    return list(dict.fromkeys(read for other in call.review.calls for read in other.reads(Sort.ITEM, "id")))
+
+
+def _goes_only_to(call: Call, read: Node, value: Node) -> bool:
+    uses = call.tracer.walk(read, (), lambda node: node is value)
+    return all(use.how is How.MOVED for use in uses)

@@ -1,0 +1,71 @@
+from migrator.api.sharing import observers
+from migrator.api.sites import Api
+from migrator.edit.build import rename, wrap
+from migrator.edit.model import Edit
+from migrator.index.tree import Node
+from migrator.lint.call import CALL, Call
+from migrator.lint.inputs import Sent
+from migrator.lint.outputs import Sort
+from migrator.lint.steps import Obstacle, Repair
+from migrator.rule import Example, Request, Rule, Steps
+from migrator.trace.values import ITEM, Box
+
+rule = Rule(
+    "RM517",
+    "nested-output",
+    "`output` goes into the history as one item",
+    """
+    `response.output` is a list, so `append` nests it and the server refuses the next request. Use `extend` or `+=`.
+    """,
+    Example(
+        """
+        history = [{"role": "user", "content": "Hi"}]
+        response = client.responses.create(model="gpt-5.5", input=history, store=False)
+        history.append(response.output)
+        """,
+        """
+        history = [{"role": "user", "content": "Hi"}]
+        response = client.responses.create(model="gpt-5.5", input=history, store=False)
+        history.extend(response.output)
+        """,
+    ),
+)
+
+
+@rule.on(CALL)
+def items(call: Call) -> Steps:
+    for item in call.items:
+        is_response = call.piece(item, Sort.RESPONSE) is not None
+        if not (is_response or call.piece(item, Sort.OUTPUT) or _is_list_of_items(call, item)) or not item.is_sure:
+            continue
+        given, edits = item.given, _spliced(item.given)
+        if is_response:
+            is_plain = call.outputs.is_sure(given) and given.dotted
+            edits = [*edits, wrap(given, [], [".output"])] if edits and is_plain else []
+        elif len(call.tracer.origins(given)) > 1 and not call.outputs.pieces_at(given, Sort.OUTPUT):
+            edits = []
+        whole = given.parent.parent if given.parent.kind == "Arg" else given
+        message = (
+            "A whole Response is no input item" if is_response else "A list of output items is nested in the input"
+        )
+        yield Repair(whole, message, edits, "add the items of `output` one by one", obstacle=_chat_user(call, given))
+
+
+def _is_list_of_items(call: Call, item: Sent) -> bool:
+    box = item.value
+    inside = call.tracer.contents(box, ITEM) if isinstance(box, Box) and box.kind == "list" else []
+    return any((piece := call.outputs.pieces.get(value)) and piece.sort is Sort.ITEM for value in inside)
+
+
+def _spliced(given: Node) -> list[Edit]:
+    if given.is_in("List", "elements"):
+        return [wrap(given, ["*"], [], layer=2)] if given.kind not in ("BooleanOperation", "IfExp") else []
+    method = given.parent.parent.get("func")
+    return [rename(method, "extend")] if method and method.kind == "Attribute" and method.text == "append" else []
+
+
+def _chat_user(call: Call, given: Node) -> Obstacle | None:
+    for observer in observers(call.request.requests, given):
+        if isinstance(observer, Request) and observer.site.api is not Api.RESPONSES:
+            return Obstacle(observer.node, "A call to Chat Completions gets this list too")
+    return None

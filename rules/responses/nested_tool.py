@@ -1,0 +1,71 @@
+from migrator.edit.build import wrap
+from migrator.lint.call import CALL, Call
+from migrator.lint.inputs import Sent
+from migrator.lint.steps import Obstacle, edits_among
+from migrator.rule import Example, Rule, Shape, Steps
+from migrator.rule.nesting import lifted
+
+from ..request.tools import FUNCTION_KEYS
+
+rule = Rule(
+    "RM506",
+    "nested-tool",
+    "A tool or tool choice sent to Responses is nested",
+    """
+    Responses wants `name` and the schema beside `type`, not under `function`. `pydantic_function_tool` gives the
+    nested shape too, and only `parse` and `stream` convert it. `fix` moves the items up, and leaves `strict` as you
+    wrote it.
+    """,
+    Example(
+        """
+        clock = {"type": "function", "function": {"name": "clock", "parameters": None, "strict": False}}
+        client.responses.create(model="gpt-5.5", input="Time?", tools=[clock], store=False)
+        """,
+        """
+        clock = {"type": "function", "name": "clock", "parameters": None, "strict": False}
+        client.responses.create(model="gpt-5.5", input="Time?", tools=[clock], store=False)
+        """,
+    ),
+)
+
+_KEYS = {"function": FUNCTION_KEYS, "custom": ({"name"}, {"description", "format"})}
+_REMEDY = "move its items up a level"
+
+
+@rule.on(CALL)
+def tools(call: Call) -> Steps:
+    # The adapter writes `strict` where it is left out, and that is the author's choice.
+    sets_strict = all("strict" in inner.known.keys for tool in call.tools for inner in tool.under("function"))
+    for tool in call.tools:
+        kind = tool.only("type")
+        if kind in _KEYS and kind in tool.known.keys:
+            edits, obstacle = edits_among(lifted(tool, kind, *_KEYS[kind], {}))
+            if kind == "custom" and "grammar" in tool.node.code:
+                obstacle = Obstacle(tool.node, "Its format may be nested too")
+            message = f"The tool is nested under `{kind}`"
+            yield from tool.repair(message, _REMEDY, edits, obstacle, adapter="to_tools" * sets_strict)
+        elif call.request.method == "create" and _is_from_pydantic(tool):
+            message = "`pydantic_function_tool` gives Chat's nested tool"
+            edits, obstacle = tool.migrated(Shape.TOOL)
+            if not call.request.allows_sdk(PYDANTIC_TOOL_SDK):
+                edits, obstacle = [wrap(tool.node, ['{"type": "function", **'], ['["function"]}'])], None
+            yield from tool.repair(message, "give Responses the flat tool", edits, obstacle)
+
+
+def _is_from_pydantic(tool: Sent) -> bool:
+    is_call = tool.node is tool.value and tool.node.kind == "Call"
+    return is_call and tool.tracer.outside_names(tool.node["func"]) == ["openai.pydantic_function_tool"]
+
+
+@rule.on(CALL)
+def choice(call: Call) -> Steps:
+    for given in call.given("tool_choice"):
+        for one in (given, *given.under("tools", each=True)):
+            kind = one.only("type")
+            if kind in (*_KEYS, "allowed_tools") and kind in one.known.keys:
+                edits, obstacle = edits_among(lifted(one, kind, {"name"}, set(), {})) if kind in _KEYS else ([], None)
+                message = f"The tool choice is nested under `{kind}`"
+                yield from one.repair(message, _REMEDY, edits, obstacle, adapter="to_tool_choice")
+
+
+PYDANTIC_TOOL_SDK = "3.25.0"

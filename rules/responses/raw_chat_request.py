@@ -1,0 +1,45 @@
+from migrator.index.tree import Node
+from migrator.lint.call import ROUTE
+from migrator.lint.routes import Route
+from migrator.rule import Example, Hold, Rule, Severity, Steps
+
+rule = Rule(
+    "RM616",
+    "raw-chat-request",
+    "Chat Completions is called over plain HTTP",
+    """
+    `fix` rewrites only calls through the SDK. Post to `/v1/responses` instead, with the body changed as for an SDK
+    call. The raw JSON has no `output_text`: join the `output_text` parts of its message items. A host in
+    `chat-hosts` draws nothing.
+    """,
+    Example(
+        """
+        import requests
+
+        requests.post("https://api.openai.com/v1/chat/completions", json={"model": "gpt-5.5", "messages": []})
+        """,
+    ),
+    Severity.WARNING,
+)
+
+_SENDERS = ("post", "request", "stream", "Request", "urlopen", "build_request", "fetch")
+
+
+@rule.on(ROUTE)
+def sent(route: Route) -> Steps:
+    uses = list(route.uses())
+    strings = (node for use in uses for node in use.walk() if node.kind in ("SimpleString", "Name", "FormattedString"))
+    texts = [value.code for node in strings for value in route.tracer.origins(node) if isinstance(value, Node)]
+    if any(host in text for host in route.requests.settings.chat_hosts for text in texts):
+        return
+    for address in (use for use in uses if use.parent.is_in("Call", "args")):
+        request = address.parent.parent
+        if request["func"].text in _SENDERS and _has_a_body(request) and request.role != "decorators":
+            yield Hold(request, rule.summary, "Post to `/v1/responses`, or call it through the SDK and run `fix`.")
+
+
+def _has_a_body(request: Node) -> bool:
+    """A server that registers the route, or a mock of it, sends nothing."""
+    keywords = {argument.text or argument.mark for argument in request.all("args")}
+    is_positional = request["func"].text in ("Request", "request") and len(request.positional) > 1
+    return is_positional or not keywords.isdisjoint({"json", "data", "content", "body", "**"})

@@ -1,0 +1,79 @@
+import re
+from typing import Any
+
+from migrator.index.contexts import builtin_call, comparison_of
+from migrator.index.scopes import frame_of, is_target
+from migrator.index.tree import NOT_CONSTANT, Node
+from migrator.lint.call import CALL, Call
+from migrator.lint.guards import may_be, strings_in
+from migrator.lint.outputs import DUMPS, Sight, Sort
+from migrator.rule import Example, Hold, Rule, Severity, Steps
+from migrator.trace.values import How
+
+rule = Rule(
+    "RM606",
+    "stream-failure",
+    "A loop over events ignores failure",
+    """
+    Responses reports a failure as one more event, `response.failed`, which the SDK does not raise. A loop that
+    picks out other events ends as if all went well. `get_final_response()` of the `.stream()` helper does raise.
+    """,
+    Example(
+        """
+        for event in client.responses.create(model="gpt-5.5", input="Hi", stream=True, store=False):
+            if event.type == "response.output_text.delta":
+                print(event.delta, end="")
+        """,
+    ),
+    Severity.WARNING,
+)
+
+_RAISING = ("get_final_response", "get_final_completion")
+_FAILURE = re.compile(r"fail", re.IGNORECASE)
+_COMPLETION = re.compile(r"response\.?completed", re.IGNORECASE)
+
+
+@rule.on(CALL)
+def loops(call: Call) -> Steps:
+    is_checked = call.outputs.results[call.request].is_checked or call.reads(Sort.STREAM, *_RAISING)
+    if is_checked or call.escapes(Sort.STREAM) or call.reads(Sort.RESPONSE, "status", "error"):
+        return
+    events = call.sights(Sort.EVENT)
+    # A failure that is printed or handed on with the other events is not ignored.
+    whole = (sight.node for sight in events if not sight.field or sight.field.name in DUMPS)
+    if call.escapes(Sort.EVENT) and any(
+        may_be(call.tracer, node, "response.failed") for node in whole if _leaves(node)
+    ):
+        return
+    names = [name for sight in events for name in _tested(call, sight)]
+    if names and not any(name is NOT_CONSTANT or _FAILURE.search(str(name)) for name in names):
+        for loop in (sight.node.parent for sight in call.sights(Sort.STREAM) if sight.node.role == "iter"):
+            if not (any(_COMPLETION.search(str(name)) for name in names) and _checks_afterwards(loop)):
+                advice = "Raise on `response.failed` and `error`, and decide what `response.incomplete` means."
+                yield Hold(loop["iter"] if loop.kind == "CompFor" else loop, rule.summary, advice)
+
+
+def _leaves(event: Node) -> bool:
+    is_passed = event.parent.kind in ("Arg", "Yield", "Return", "Attribute") and not is_target(event)
+    return is_passed and not builtin_call(event, "isinstance")
+
+
+def _tested(call: Call, event: Sight) -> list[Any]:
+    """The types and classes that the code around an event tests it for."""
+    if checked := builtin_call(event.node, "isinstance"):
+        return [node.text for node in checked.positional[-1].walk()]
+    found = event.field
+    names: list[Any] = []
+    for use in call.tracer.uses(found.node) if found and found.name == "type" else ():
+        if compared := comparison_of(use.node):
+            names += strings_in(call.tracer, compared.other)
+        elif use.node.is_in("Match", "subject"):
+            names += [case["pattern"].code for case in use.node.parent.all("cases")]
+        elif use.how is not How.MOVED:
+            names.append(NOT_CONSTANT)
+    return names
+
+
+def _checks_afterwards(loop: Node) -> bool:
+    later = (node for node in frame_of(loop).walk() if node.start >= loop.end or node.is_in("For", "orelse"))
+    return any(node.kind in ("Raise", "Assert", "If") for node in later)

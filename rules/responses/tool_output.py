@@ -1,0 +1,87 @@
+from migrator.api.entries import dict_entries, is_absent
+from migrator.edit.build import wrap
+from migrator.edit.model import Imported, Part
+from migrator.index.contexts import builtin_call
+from migrator.index.module import variable_of
+from migrator.index.scopes import is_target
+from migrator.index.tree import NOT_CONSTANT, Node
+from migrator.lint.call import CALL, Call
+from migrator.rule import Example, Rule, Steps
+from migrator.trace.values import ITEM, Box, Value, constant
+
+rule = Rule(
+    "RM509",
+    "tool-output",
+    "A tool's output is no string or list of parts",
+    """
+    The server refuses a dict, a number or a list of data as `output`. Where the value is never text, `fix` sends
+    it as JSON.
+    """,
+    Example(
+        """
+        history = [
+            {"type": "function_call", "call_id": "call_1", "name": "weather", "arguments": "{}"},
+            {"type": "function_call_output", "call_id": "call_1", "output": {"celsius": 21}},
+        ]
+        client.responses.create(model="gpt-5.5", input=history, store=False)
+        """,
+        """
+        history = [
+            {"type": "function_call", "call_id": "call_1", "name": "weather", "arguments": "{}"},
+            {"type": "function_call_output", "call_id": "call_1", "output": dumps({"celsius": 21})},
+        ]
+        client.responses.create(model="gpt-5.5", input=history, store=False)
+        """,
+    ),
+)
+
+_OUTPUTS = ("function_call_output", "custom_tool_call_output")
+_NUMBERS = ("len", "int", "float", "round")
+
+
+@rule.on(CALL)
+def outputs(call: Call) -> Steps:
+    for item in call.items:
+        is_result = item.only("type") in _OUTPUTS or item.only("role") == "tool"
+        for entry in item.known.named("output", "content") if is_result and item.is_sure else ():
+            found = call.tracer.origins(entry.value)
+            data = [value for value in found if _is_data(call, value)]
+            if entry.value.constant is None or any(_gets_through(call, value, entry.value) for value in data):
+                is_certain = all(value in data or is_absent(value) for value in found) and not is_target(entry.value)
+                edits = [wrap(entry.value, [*_dumps(entry.value), "("], [")"])] * is_certain
+                yield from item.repair(rule.summary, "send it through `json.dumps`", edits, at=entry.holder)
+
+
+def _is_data(call: Call, value: Value) -> bool:
+    tracer = call.tracer
+    if not isinstance(value, Box):
+        is_counted = isinstance(value, Node) and value.kind == "Call" and value["func"].dotted in _NUMBERS
+        return is_counted or isinstance(constant(value), int | float)
+    if value.kind == "dict":
+        return True
+    for element in tracer.contents(value, ITEM):
+        entries = dict_entries(tracer, [element], value.node)
+        if constant(element) not in (None, NOT_CONSTANT) or (
+            entries.boxes and not entries.gaps and "type" not in entries.keys
+        ):
+            return True
+    return False
+
+
+def _gets_through(call: Call, value: Value, output: Node) -> bool:
+    """Code that asks what the value is has a way to deal with it."""
+    made = value.node if isinstance(value, Box) else value
+    uses = call.tracer.walk(made, (), _is_asked_about) if isinstance(made, Node) else []
+    return any(use.node is output for use in uses)
+
+
+def _is_asked_about(node: Node) -> bool:
+    return node.kind == "Name" and any(builtin_call(read, "isinstance", "type") for read in variable_of(node).reads)
+
+
+def _dumps(value: Node) -> list[Part]:
+    found = value.module.member(value.module.root, "json")
+    imports = found.definitions if found else []
+    is_there = len(imports) == 1 and imports[0].parent.code == "import json" and imports[0].start < value.start
+    is_shadowed = any(variable_of(node) is not found for node in value.module.names.get("json", []))
+    return ["json.dumps"] if is_there and not is_shadowed else [Imported("json", "dumps")]

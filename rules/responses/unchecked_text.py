@@ -1,0 +1,61 @@
+from migrator.index.contexts import is_tested
+from migrator.lint.call import CALL, Call
+from migrator.lint.guards import is_in_try
+from migrator.lint.outputs import Sort
+from migrator.rule import Example, Hold, Rule, Severity, Steps
+
+rule = Rule(
+    "RM602",
+    "unchecked-text",
+    "The text is used as if the reply had to have one",
+    """
+    `output_text` is empty or cut short, with no error, when the model runs out of tokens, refuses or calls a tool.
+    This fires only where the request makes that likely and nothing looks:
+
+    - at `status`, with `background=True`, with a cap of 1,024 or less on a reasoning model, or with any cap on text
+      that is parsed;
+    - for a refusal, with structured output that is used unguarded;
+    - at the `output` items, with function tools on offer.
+    """,
+    Example(
+        """
+        response = client.responses.create(model="gpt-5.5", input="Prove it.", max_output_tokens=100, store=False)
+        print(response.output_text)
+        """,
+    ),
+    Severity.WARNING,
+)
+
+_SMALL_CAP = 1024
+
+
+@rule.on(CALL)
+def text(call: Call) -> Steps:
+    reads = [field.node for _, field in call.reads(Sort.RESPONSE, "output_text", "output_parsed")]
+    is_tried = any(is_tested(sight.node) for sight in call.sights(Sort.TEXT, Sort.PARSED))
+    if reads and not is_tried and not call.escapes(Sort.RESPONSE) and (risk := _risk(call)):
+        yield Hold(reads[0], *risk)
+
+
+def _risk(call: Call) -> tuple[str, str] | None:
+    request = call.request
+    sees_items = call.looks_at_items
+    if call.offers_functions and not sees_items and not call.forces_a_tool:
+        return "The model may call a tool instead of answering", "Look for `function_call` items in `output` first."
+    is_taken_apart = bool(call.parses(Sort.TEXT)) or any(
+        sight.field and not is_in_try(sight.node) for sight in call.sights(Sort.PARSED)
+    )
+    caps = [cap for cap in request.literals("max_output_tokens") if cap is not None]
+    is_tight = call.reasons and any(isinstance(cap, int) and cap <= _SMALL_CAP for cap in caps)
+    if not call.looks_at_status and not call.sights(Sort.EVENT):
+        if True in request.literals("background"):
+            return "A background response has no text until it is done", "Wait until `status` is `completed`."
+        if is_tight or (caps and is_taken_apart):
+            return "The reply may be cut off by `max_output_tokens`", 'Test for `status == "incomplete"` first.'
+    is_structured = call.keywords("text_format") or any(form.only("type") == "json_schema" for form in call.formats)
+    if is_structured and is_taken_apart and not sees_items:
+        return (
+            "The model may refuse, which leaves no structured output",
+            "Test for an empty result or a `refusal` part.",
+        )
+    return None

@@ -1,0 +1,31 @@
+from migrator.lint.call import CALL, Call
+from migrator.lint.outputs import Sort
+from migrator.rule import Example, Hold, Rule, Severity, Steps
+
+rule = Rule(
+    "RM603",
+    "unchecked-tool",
+    "A tool is forced, and its call is never looked for",
+    """
+    With `tool_choice="required"` or a named function the reply is a `function_call` item, and usually no text. Code
+    that never looks at the output items does not run the tool, and prints nothing.
+    """,
+    Example(
+        """
+        tools = [{"type": "function", "name": "clock", "parameters": None, "strict": False}]
+        response = client.responses.create(model="gpt-5.5", input="Time?", tools=tools, tool_choice="required", store=False)
+        print(response.output_text)
+        """,
+    ),
+    Severity.WARNING,
+)
+
+
+@rule.on(CALL)
+def forced(call: Call) -> Steps:
+    is_read = bool(call.reads(Sort.RESPONSE, "output_text", "output", "id")) and not call.sights(Sort.EVENT)
+    if call.forces_a_tool and is_read and not call.looks_at_items and not call.escapes(Sort.RESPONSE):
+        for entry in call.keywords("tool_choice"):
+            yield Hold(
+                entry.holder, rule.summary, "Take the `function_call` items of `output`, and see that there is one."
+            )
