@@ -2,7 +2,7 @@
 
 import gc
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,9 +12,8 @@ import click
 from migrator.cli.options import fix_options
 
 if TYPE_CHECKING:
-    from .evidence import Call, Evidence
+    from .evidence import Evidence, Progress, RequestPair
     from .migration import Migration
-    from .server import Request
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -155,9 +154,7 @@ class _Job:
             return Migration.since(run.project, self.against, run.settings.drop)
         return Migration.planned(run.project, run.analyse(rewrite=True), run.settings.drop)
 
-    def _of_command(
-        self, migration: "Migration", scenarios: tuple[str, ...], progress: Callable[[str, int, int], None]
-    ) -> "Evidence":
+    def _of_command(self, migration: "Migration", scenarios: tuple[str, ...], progress: "Progress") -> "Evidence":
         from migrator.discover.root import display
         from migrator.report.terminal import count
 
@@ -185,7 +182,7 @@ class _Job:
                 evidence.notes.append(migration.why_nothing_moved)
         return evidence
 
-    def _of_endpoint(self, offline: "Evidence", requests: "list[tuple[Call, Request, Request]]") -> "Evidence":
+    def _of_endpoint(self, offline: "Evidence", requests: "list[RequestPair]") -> "Evidence":
         from migrator.cli.progress import progress_bar
         from migrator.report.terminal import count, printable
 

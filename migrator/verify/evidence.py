@@ -1,11 +1,15 @@
 """What a verification found. These are plain values, which `render` prints."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 from migrator.results import Failure
 
 from .compare import Difference
+from .server import Request
+
+Progress = Callable[[str, int, int], None]  # the stage, the work done and the total
 
 
 class Verdict(StrEnum):
@@ -76,6 +80,9 @@ class Call:
     def remark(self, text: str) -> None:
         if text not in self.remarks:
             self.remarks.append(text)
+
+
+RequestPair = tuple[Call, Request, Request]  # a row, and its old and new request
 
 
 @dataclass

@@ -83,7 +83,7 @@ def _headline(evidence: Evidence) -> str:
     noun = "call" if evidence.form in ("sites", "command") else "sample"
     if differing := evidence.count(Verdict.DIFFERS):
         result = f"differences in {count(differing, noun)}"
-    elif evidence.obstacle and not evidence.count(Verdict.SAME):
+    elif not evidence.count(Verdict.SAME):
         return "nothing was compared"
     else:
         result = f"no difference in {count(evidence.count(Verdict.SAME), noun)}"

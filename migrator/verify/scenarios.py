@@ -114,6 +114,11 @@ def replies_for(request: Request, chosen: tuple[str, ...]) -> dict[str, Reply]:
     return {occasion.ordinary_name: replace(occasion.ordinary(), reasoning=False), **fitting}
 
 
+def is_none_or_empty(reply: Reply) -> bool:
+    """Chat's content is None or "" for this reply, by model, so even code that tells them apart may get either."""
+    return reply.cut == "length" and reply.text is None and not reply.calls
+
+
 def as_shown(request: Request, reply: Reply) -> Reply | None:
     """The Chat reply with the text that `output_text` gives, where that is another text and may be.
 

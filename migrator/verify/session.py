@@ -13,7 +13,7 @@ import openai
 from .compare import Difference
 from .server import Reply, Request, Server
 
-_AZURE_VERSION = "2025-04-01-preview"
+AZURE_VERSION = "2025-04-01-preview"
 
 
 @dataclass
@@ -60,7 +60,7 @@ class Session:
             options: dict[str, Any] = {"api_key": "dummy", "http_client": http(trust_env=False, verify=False)}
             client: Any
             if deployment:
-                options |= {"azure_endpoint": self._server.url, "api_version": _AZURE_VERSION}
+                options |= {"azure_endpoint": self._server.url, "api_version": AZURE_VERSION}
                 client = (openai.AsyncAzureOpenAI if is_async else openai.AzureOpenAI)(
                     azure_deployment=deployment, **options
                 )

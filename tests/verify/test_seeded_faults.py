@@ -50,12 +50,12 @@ FAULTS = {
     "effort lost": ("tags", 'reasoning={"effort": "low"},', "", "reasoning_effort"),
     "commentary reaches the parser": ("tags", "answer(reply)", "reply.output_text", "commentary"),
     "include_usage kept": ("story", "store=False,", 'store=False, stream_options={"include_usage": True},', "usage"),
+    "refusal shown as text": ("story", '== "response.output_text.delta"', '.endswith(".delta")', "cannot"),
     "stream failure swallowed": ("story", '"response.failed", "error"', '"error",', "stream fails"),
 }
 # These need control flow, so only a run shows them. Each also names the scenario to run.
 FAULTS_IN_A_RUN = {
     "error event swallowed": ("story", '"response.failed", "error"', '"response.failed",', "broken off", "error-event"),
-    "refusal shown as text": ("story", '== "response.output_text.delta"', '.endswith(".delta")', "cannot", "refusal"),
 }
 
 

@@ -23,6 +23,7 @@ _MASKS = [
         (rf"{_TRACEBACK}(?:(?!Traceback ).*\n)+?{_CAUSE}", ""),
         (rf"{_TRACEBACK}(?:(openai\.\w+).*|(?=\S))", r"raised \1"),
         (rf"Error code: \d+ - .*?{re.escape(FAILURE_MESSAGE)}.*?\}}\}}", FAILURE_MESSAGE),
+        (r"^.*, so Chat Completions is used\.\n", ""),  # the bridge's notice, which the report gives
         (r"(HTTP Request: POST ).*", r"\1..."),
         (r"(\.py:)\d+", r"\1N"),
         (r"\bat 0x[0-9a-fA-F]+", "at 0x..."),

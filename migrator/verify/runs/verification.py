@@ -5,16 +5,15 @@ import shlex
 from collections.abc import Callable
 from dataclasses import replace
 
-from ..evidence import Call, Evidence, Line, Verdict
+from ..evidence import Call, Evidence, Line, Progress, Verdict
 from ..migration import Migration
-from ..scenarios import SCENARIOS, Occasion, as_shown
+from ..scenarios import SCENARIOS, Occasion, as_shown, is_none_or_empty
 from ..server import Reply, Request
 from .callers import Callers
 from .gaps import Gap, accident_in, counterpart, gaps_between, paired
 from .stage import Command, Run, Stage, stage_for
 
 Script = Callable[[Request], Reply]
-Progress = Callable[[str, int, int], None]
 Site = Line | None
 
 
@@ -62,7 +61,7 @@ class _Verification:
             for done, name in enumerate(sorted(scenarios, key=lambda name: not name.startswith("tool")), 1):
                 progress("Running the command", done, len(scenarios) + 1)
                 self._play(name)
-            if not self.occasions:
+            if not (self.occasions or any(row.mismatches for row in self.rows.values())):
                 self.evidence.obstacle = (
                     "No request moved from Chat Completions to Responses. The command reaches no migrated call, or it"
                     " imports an installed copy of the project: install the project in editable mode."
@@ -131,8 +130,9 @@ class _Verification:
         if has_moved:
             row.skipped = None
             self.occasions.setdefault(site, []).append(Occasion(old))
-        elif new and row.skipped:
-            row.skipped = Verdict.ON_CHAT
+        elif new:
+            row.remark("It still sent a request to Chat Completions.")
+            row.skipped = row.skipped and Verdict.ON_CHAT
             return
         if name and site in given:
             row.ran(name)
@@ -143,10 +143,10 @@ class _Verification:
         """Leaves out what the policy accepts, and what also differs between two runs of the original."""
         drop = self.migration.drop
         shown = {id(request): request.reply and as_shown(request, request.reply) for request in old.requests}
-        has_commentary = any(reply and reply.commentary for reply in shown.values())
+        is_open = any(it.reply and (it.reply.commentary or is_none_or_empty(it.reply)) for it in old.requests)
         # Without a None in sight, the code told None from "" on purpose.
         shows_none = any(re.search("None|null", str(gap.difference.old or "")) for gap in gaps)
-        if gaps and any(shown.values()) and (has_commentary or shows_none):
+        if gaps and any(shown.values()) and (is_open or shows_none):
             lenient = self.stage.run("original", self._replaying(old, shown))
             left = gaps_between(lenient, new, drop)
             gaps = [gap for gap in gaps if any(gap.channel == it.channel and gap.new_span & it.new_span for it in left)]

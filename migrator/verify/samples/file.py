@@ -114,8 +114,7 @@ def _reply(given: Any) -> Reply | None:
     try:
         choice = given["choices"][0] if "choices" in given else {"message": given}
         message, reason = choice["message"], choice.get("finish_reason")
-        calls = [call.get("function") or call["custom"] for call in message.get("tool_calls") or ()]
-        calls += filter(None, [message.get("function_call")])
+        calls = calls_in(message)
         reply = Reply(
             text=message.get("content"),
             refusal=message.get("refusal"),
@@ -135,6 +134,12 @@ def _reply(given: Any) -> Reply | None:
     ):
         raise _BadLine("the reply is not a chat completion, its message, or a string.")
     return reply
+
+
+def calls_in(message: Json) -> list[Json]:
+    """The name and the arguments or input of each call in a Chat message."""
+    calls = [call.get("function") or call["custom"] for call in message.get("tool_calls") or ()]
+    return [*calls, *filter(None, [message.get("function_call")])]
 
 
 def write_samples(path: Path, captured: Iterable[tuple[Request, Line | None]]) -> int:

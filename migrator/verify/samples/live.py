@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,15 +13,14 @@ import openai
 from migrator.cli.errors import ToolError
 
 from ..compare import Difference, differences
-from ..evidence import Call, Evidence, Verdict
+from ..evidence import Call, Evidence, Progress, RequestPair, Verdict
 from ..intent import intent_of
 from ..server import Request
 from ..server.messages import Json
-
-RequestPair = tuple[Call, Request, Request]
+from ..session import AZURE_VERSION
+from .file import calls_in
 
 _SCENARIO = "live"
-_AZURE_VERSION = "2025-04-01-preview"
 
 
 @dataclass
@@ -37,7 +36,7 @@ class _Answer:
 def configured_client() -> openai.OpenAI:
     try:
         if os.environ.get("AZURE_OPENAI_ENDPOINT") and not os.environ.get("OPENAI_BASE_URL"):
-            return openai.AzureOpenAI(api_version=os.environ.get("OPENAI_API_VERSION", _AZURE_VERSION))
+            return openai.AzureOpenAI(api_version=os.environ.get("OPENAI_API_VERSION", AZURE_VERSION))
         return openai.OpenAI()
     except openai.OpenAIError as error:
         raise ToolError("--live needs OPENAI_API_KEY, or AZURE_OPENAI_API_KEY with AZURE_OPENAI_ENDPOINT.") from error
@@ -55,7 +54,7 @@ def verify_live(
     *,
     model: str | None,
     concurrency: int,
-    progress: Callable[[str, int, int], None],
+    progress: Progress,
 ) -> Evidence:
     method = (
         f"Sent each sample to `{address_of(client)}` on both APIs, unstreamed and with `store=False`, and compared the"
@@ -116,12 +115,10 @@ def _ask(client: openai.OpenAI, request: Request, model: str | None) -> _Answer:
 def _chat_answer(data: Any) -> _Answer:
     choice, usage = data["choices"][0], data.get("usage")
     message = choice["message"]
-    calls = [call.get("function") or call["custom"] for call in message.get("tool_calls") or ()]
-    calls += filter(None, [message.get("function_call")])
     return _Answer(
         finished=choice.get("finish_reason") not in ("length", "content_filter"),
         text=message.get("content") or message.get("refusal") or "",
-        calls=[(call["name"], call.get("arguments")) for call in calls],
+        calls=[(call["name"], call.get("arguments")) for call in calls_in(message)],
         tokens=usage and (usage["prompt_tokens"], usage["completion_tokens"]),
     )
 

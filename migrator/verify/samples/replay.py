@@ -8,7 +8,7 @@ from migrator.adapters.runtime.bridge import _BridgedCall, via_responses
 from migrator.report.terminal import count
 
 from ..compare import Difference, compare_requests, differences
-from ..evidence import Call, Evidence, Verdict
+from ..evidence import Call, Evidence, Progress, RequestPair, Verdict
 from ..scenarios import Occasion, as_shown, replies_for
 from ..server import Reply, Request
 from ..server.messages import Json
@@ -31,8 +31,8 @@ class _Outcome:
 
 
 def verify_samples(
-    samples: list[Sample], drop: frozenset[str], scenarios: tuple[str, ...], progress: Callable[[str, int, int], None]
-) -> tuple[Evidence, list[tuple[Call, Request, Request]]]:
+    samples: list[Sample], drop: frozenset[str], scenarios: tuple[str, ...], progress: Progress
+) -> tuple[Evidence, list[RequestPair]]:
     """Also gives the old and the new request of each sample."""
     evidence = Evidence("samples", _METHOD)
     requests = []

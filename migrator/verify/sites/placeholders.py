@@ -84,7 +84,8 @@ def filled(value: Any, key: str, *, flat: bool = False) -> Any:
     if type(value) is dict and key not in ("parameters", "schema", "metadata"):
         if isinstance(value.get("role"), Unknown) and ("tool_calls" in value or "tool_call_id" in value):
             value = {**value, "role": "assistant" if "tool_calls" in value else "tool"}
-        return {name: filled(member, "" if name == "input" else name, flat=flat) for name, member in value.items()}
+        plain = ("input",) if key == "text" else ("input", "format")  # these mean something else further in
+        return {name: filled(member, "" if name in plain else name, flat=flat) for name, member in value.items()}
     return [filled(member, "", flat=flat) for member in value] if type(value) is list else value
 
 

@@ -8,7 +8,7 @@ import openai
 from pydantic import BaseModel
 
 from ..compare import Difference, differences
-from ..scenarios import as_shown
+from ..scenarios import as_shown, is_none_or_empty
 from ..server import Reply, Request
 from ..session import compare_errors, described
 from .calls import ApiCall, last_name
@@ -39,7 +39,7 @@ class ReadComparison:
         if isinstance(new.error, NotSampled) or any(isinstance(it.result, Unknown) for it in (old, new)):
             return None
         found = _differences(old_read, old, new, is_test)
-        shown = found and not is_none_test(old_read) and as_shown(self.request, reply)
+        shown = found and (is_none_or_empty(reply) or not is_none_test(old_read)) and as_shown(self.request, reply)
         if shown and not _differences(old_read, self.old.read(old_read, {self.old_call: shown}), new, is_test):
             return []
         return None if found and not (old.is_from_stream or self._is_reached(old_read, reply)) else found

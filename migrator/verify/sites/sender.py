@@ -156,6 +156,8 @@ class Sender:
         if call.kind == "old SDK":
             kept = {name: value for name, value in keywords.items() if name not in _OLD_SDK_CLIENT_OPTIONS}
             keywords = {_OLD_SDK_NAMES.get(name, name): value for name, value in kept.items()}
+        if keywords.get("model", "") is None:  # a default that callers replace
+            keywords["model"] = Unknown("model")
         is_flat = call.kind == "responses"
         if any(keyword.arg is None for keyword in call.node.keywords):
             keywords = {

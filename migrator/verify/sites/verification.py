@@ -2,14 +2,14 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from migrator.index.stack import deeply
 from migrator.report.terminal import count
 from migrator.results import Place
 
 from ..compare import Difference, compare_requests
-from ..evidence import Call, Evidence, Line, Verdict
+from ..evidence import Call, Evidence, Line, Progress, RequestPair, Verdict
 from ..migration import Migration, Side
 from ..scenarios import replies_for
 from ..server import Reply, Request
@@ -29,11 +29,9 @@ _METHOD = (
 _MOST_CALLERS = 4
 _TRY_COMMAND = "`migrate verify -- COMMAND` covers that."
 
-RequestPair = tuple[Call, Request, Request]
-
 
 def verify_sites(
-    migration: Migration, scenarios: tuple[str, ...], progress: Callable[[str, int, int], None]
+    migration: Migration, scenarios: tuple[str, ...], progress: Progress
 ) -> tuple[Evidence, list[RequestPair]]:
     """Also gives the old and the new request of each sample."""
 
