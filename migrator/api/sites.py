@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -14,6 +15,7 @@ from migrator.trace.values import How
 
 METHODS = ("create", "parse", "stream")
 ACCESSORS = ("with_raw_response", "with_streaming_response")
+_OLD_CLASS = r"ChatCompletion(?:\s*\.\s*a?create|\s+as)\b|\.ChatCompletion\b|ChatCompletion\(\)"
 
 
 class Api(Enum):
@@ -85,8 +87,20 @@ def _sites_at(tracer: Tracer, api: Api, client: Node, resource: Node, accessor: 
 
 
 def _old_sites(tracer: Tracer, module: Module) -> Iterator[Site]:
+    """Their `client` is where the code names the class, which may then go by another name or be instantiated."""
+    if not re.search(_OLD_CLASS, module.source.text):
+        return
     for method in (*module.attributes.get("create", []), *module.attributes.get("acreate", [])):
         resource = method["value"]
-        if resource.text == "ChatCompletion" and "openai.ChatCompletion" in tracer.outside_names(resource):
-            if not is_target(method) and method.parent.kind != "Attribute":
-                yield Site(Api.OLD_CHAT, resource.get("value") or resource, resource, method)
+        is_mocked = is_target(method) or method.parent.kind == "Attribute"
+        if not is_mocked and (named := _old_class(tracer, resource)):
+            yield Site(Api.OLD_CHAT, named, resource, method)
+
+
+def _old_class(tracer: Tracer, node: Node) -> Node | None:
+    for value in tracer.origins(node):
+        is_instance = isinstance(value, Node) and value.kind == "Call"
+        named = value["func"] if isinstance(value, Node) and is_instance else node
+        if "openai.ChatCompletion" in tracer.outside_names(named):
+            return named
+    return None

@@ -37,10 +37,6 @@ def membership(node: Node) -> tuple[Node, str, bool] | None:
     return None
 
 
-def presence(test: Node, value: list[Part], *, is_wanted: bool) -> Edit:
-    return loosely(test, *value, " is not None" if is_wanted else " is None")
-
-
 def decided(test: Node, truth: bool) -> list[Edit]:
     return settle(test, truth) or [replace(test, str(truth))]
 
@@ -61,7 +57,7 @@ class Restyle(ABC):
     """`edits` hold only if there is no `obstacle`."""
 
     def __init__(self, requests: Requests, start: Node, slot: Slot) -> None:
-        self.requests, self.tracer = requests, requests.tracer
+        self.requests, self.tracer, self.start = requests, requests.tracer, start
         self.edits: list[Edit] = []
         self.obstacles: list[Unknown] = []
         self._ours: set[Value] = set()
@@ -93,7 +89,8 @@ class Restyle(ABC):
         if not slot.kind or (node, slot) in self._followed:
             return
         self._followed.add((node, slot))
-        self._ours |= {node, Element(node), Box(node, "dict")}
+        made = node.get("expression") or node  # what is awaited
+        self._ours |= {made, Element(made), Box(made, "dict")}
         for use in self.tracer.walk(node, (ITEM,) * slot.is_list, lambda at: self.claim(at, slot.kind)):
             if use.within and self._is_sorted(use.node, slot):
                 continue
@@ -125,7 +122,7 @@ class AsObjects(Restyle):
         if asked := membership(node):
             test, name, is_wanted = asked
             if name in fields and fields[name].is_optional:
-                return self.edit(node, presence(test, [node, f".{name}"], is_wanted=is_wanted))
+                return self.edit(node, loosely(test, node, f".{name} is {'not ' * is_wanted}None"))
             is_known = (name in fields or name == "error") and bool(node.dotted)
             return is_known and self.edit(node, *decided(test, (name in fields) == is_wanted))
         if kind == "delta" and is_tested(node):
@@ -155,18 +152,17 @@ class AsDicts(Restyle):
     def claim(self, node: Node, kind: str) -> bool:
         fields, parent = FIELDS[kind], node.parent
         found, called = field_read(node), method_call(node)
-        if found and found.spelling == "hasattr":
-            return self.edit(
-                node,
-                loosely(found.node, f'"{found.name}" in ', node)
-                if found.name.isidentifier()
-                else replace(found.node, "False"),
-            )
+        if found and found.key and found.spelling == "hasattr":
+            return self.edit(node, loosely(found.node, found.key, " in ", node))
         if found and found.spelling == "getattr" and found.key:
-            access: list[Part] = [".get(", found.key, ", ", found.default, ")"] if found.default else ["[", found.key, "]"]
+            access: list[Part] = (
+                [".get(", found.key, ", ", found.default, ")"] if found.default else ["[", found.key, "]"]
+            )
             self.edit(node, replace(found.node, node, *access))
         elif called and called[0] in _COPIES:
             self.follow(called[1], Slot(kind))
+            if node is self.start:  # a dump is a copy already
+                return self.edit(node, replace(called[1], node))
             return called[0] == "copy" or self.edit(node, rename(parent, "copy"))
         elif parent.kind == "Attribute" and parent.text in fields:
             if fields[parent.text].is_optional and catches_absence(node, frozenset({"AttributeError"})):

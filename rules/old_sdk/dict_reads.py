@@ -1,0 +1,183 @@
+import dataclasses
+
+from migrator.edit.build import wrap
+from migrator.edit.model import Adapter, parts_of
+from migrator.index.contexts import Field, awaited, is_condition
+from migrator.index.tree import Node
+from migrator.old_sdk.restyle import AsDicts, catches_absence, decided, dump, held, membership, restyled
+from migrator.old_sdk.shapes import FIELDS, Slot
+from migrator.rule import (
+    Built,
+    Converts,
+    Example,
+    Follow,
+    Hold,
+    Keep,
+    Provides,
+    Read,
+    Requires,
+    Rewrite,
+    Rule,
+    Shape,
+    Steps,
+    Trait,
+    Walked,
+)
+from migrator.rulebook import ask_first
+from migrator.trace.values import Box
+
+from ..result.reply import as_chat_message
+from ..streams.stream_events import stream
+
+rule = Rule(
+    "RM123",
+    "old-dict-reads",
+    "A 0.x result is read as a dict",
+    """
+    The 0.x SDK's results were dicts that also had attributes, and lacked a key where today's objects hold None.
+    Keys, `get` and tests such as `"function_call" in message` become plain reads of the Response.
+
+    Where code needs a real dict, as to save a history or to catch a `KeyError`, the message, the usage or each
+    chunk is rebuilt and dumped, and all its reads then use keys. A result that is printed whole, or that goes
+    where we cannot see how it is read, holds the call.
+    """,
+    Example(
+        """
+        import openai
+
+        response = openai.ChatCompletion.create(
+            model="gpt-5.5", messages=[{"role": "user", "content": "Time?"}], functions=[{"name": "clock"}]
+        )
+        if "function_call" not in response["choices"][0]["message"]:
+            print(response["choices"][0]["message"]["content"])
+        """,
+        """
+        response = openai.responses.create(
+            model="gpt-5.5",
+            input=[{"role": "user", "content": "Time?"}],
+            tools=[{"type": "function", "name": "clock", "parameters": None, "strict": False}],
+            store=False,
+            parallel_tool_calls=False,
+        )
+        if not get_function_call(response):
+            print(response.output_text or None)
+        """,
+        options="--upgrade-sdk",
+    ),
+)
+
+_KINDS = {
+    Shape.COMPLETION: "chat completion",
+    Shape.CHOICE: "chat choice",
+    Shape.REPLY: "message",
+    Shape.TOOL_CALL: "tool call",
+    Shape.CALLED: "function",
+    Shape.USAGE: "usage",
+}
+_CALLS = {"function_call": Trait.FUNCTIONS, "tool_calls": Trait.TOOLS}
+_MESSAGE = "A Response is no dict"
+
+
+@rule.uses(*_KINDS)
+def as_a_dict(read: Read) -> Steps:
+    if Trait.DICT_LIKE not in read.traits:
+        return
+    slot = FIELDS[_KINDS[read.shape]].get(read.name)
+    if asked := membership(read.base):
+        yield from _has_key(read, *asked)
+    elif slot and slot.is_optional and _counts_on_absence(read):
+        yield Hold(read.node, f"The code counts on `{read.name}` to be missing.", "Test for it first.")
+    elif slot and slot.kind in ("message", "usage") and read.stays_chat:
+        yield from _dumped(read, slot)
+    elif slot and read.field and read.field.spelling != "hasattr" and slot.kind:
+        # A default such as `[{}]` is never used, since the field is always there.
+        displays = (node for default in [read.field.default] if default for node in default.walk())
+        yield from (Provides((Box(node, "dict"), shape)) for node in displays for shape in _KINDS)
+        for _, step in ask_first(("read", read.shape, read.name), read):
+            can_dump = isinstance(step, Follow) and slot.kind in ("message", "usage")
+            yield dataclasses.replace(step, can_convert=True) if can_dump else step
+
+
+def _counts_on_absence(read: Read) -> bool:
+    assert read.field
+    if read.field.default:
+        return read.field.default.constant is not None
+    return read.field.spelling != "get" and catches_absence(read.base) and not _is_guarded(read)
+
+
+def _is_guarded(read: Read) -> bool:
+    """Whether the read is under a test for this very field, or for the finish reason that comes with it."""
+    branches = (node.parent["test"] for node in read.node.ancestors() if node.is_in("If", "body"))
+    return any(read.name in test.code for test in branches)
+
+
+def _has_key(read: Read, test: Node, name: str, is_wanted: bool) -> Steps:
+    fields, base = FIELDS[_KINDS[read.shape]], read.base
+    if name in fields and name in _CALLS and _CALLS[name] in read.traits:
+        # `as_reads` has the test replaced by the calls, whose truth is its answer.
+        if is_wanted and is_condition(test):
+            yield Keep()
+        else:
+            edit = wrap(test, ["bool("], [")"]) if is_wanted else wrap(test, ["not "], [])
+            yield Rewrite(test, "", [edit])
+    elif (name in fields or name == "error") and name != "refusal" and not _has_effects(base):
+        is_there = name in fields and name not in _CALLS
+        yield Rewrite(test, _MESSAGE, decided(test, is_there == is_wanted), "take out the test, which cannot vary")
+
+
+@rule.tidies
+def as_reads(walked: Walked) -> Steps:
+    """Makes each `"function_call" in message` one more read for the later rules, which name the call once."""
+    for at, read in enumerate(walked.reads):
+        asked = membership(read.base) if Trait.DICT_LIKE in read.traits and read.shape is Shape.REPLY else None
+        if asked and asked[1] in _CALLS and _CALLS[asked[1]] in read.traits:
+            walked.reads[at] = dataclasses.replace(read, field=Field(asked[0], asked[1], "key"))
+    yield Keep()
+
+
+def _has_effects(node: Node) -> bool:
+    calls = (part for part in node.walk() if part.kind in ("Call", "Await", "NamedExpr"))
+    return any(part.kind != "Call" or part["func"].text != "get" for part in calls)
+
+
+def _dumped(read: Read, slot: Slot) -> Steps:
+    reads = AsDicts(read.request.requests, read.node, slot)
+    if reads.obstacles:
+        yield held(reads.obstacles[0], slot.kind)
+        return
+    rebuilt = as_chat_message(read) if slot.kind == "message" else [Adapter("to_chat_usage"), "(", read.base, ".usage)"]
+    edits = [read.becomes(*rebuilt, dump(slot.kind)), *reads.edits]
+    yield Rewrite(read.node, f"The {slot.kind} is used as a dict", edits, "rebuild it as one")
+    yield Converts(read.node)
+
+
+@rule.builds(Shape.MESSAGE)
+def in_a_history(built: Built) -> Steps:
+    """The counterpart of `replay` for a reply that was read by its key."""
+    value, given = built.value, built.given
+    is_dumped = isinstance(value, Node) and value is given and value.kind == "Call" and value["func"].text == "to_dict"
+    replies = (
+        built.tracer.origins(given["func"]["value"]) if is_dumped and given["func"].kind == "Attribute" else [value]
+    )
+    if all(
+        isinstance(reply, Node) and reply.kind == "Subscript" and reply["slice"].string == "message"
+        for reply in replies
+    ):
+        yield Provides(("history", given))
+        yield Requires(("replayed", given), given, "the reply in it keeps Chat's shape")
+
+
+@rule.uses(Shape.STREAM)
+def chunks(read: Read) -> Steps:
+    if Trait.DICT_LIKE not in read.traits:
+        return
+    steps = list(stream(read))
+    parts = (part for step in steps if isinstance(step, Rewrite) for edit in step.edits for part in parts_of(edit))
+    if not any(isinstance(part, Adapter) and part.name.startswith("chat_chunks") for part in parts):
+        yield from steps
+        return
+    result = awaited(read.base)
+    can_dump = not read.request.is_async or result is not read.base
+    edits = restyled(read.request.requests, result, Slot("chunk", is_list=True), can_dump=can_dump)
+    yield from (step for step in steps if not isinstance(step, Hold))
+    yield edits if isinstance(edits, Hold) else Rewrite(read.base, "", edits)
