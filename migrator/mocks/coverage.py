@@ -29,6 +29,7 @@ class Coverage:
         self.requests, self.tracer, self.workspace = requests, requests.tracer, requests.tracer.workspace
         self._imports: dict[Path, set[Path]] = {}
         self._runners: dict[Node, set[Node] | None] = {}
+        self._runs: dict[Node, list[Request]] = {}
         self._calls: dict[Path, list[Request]] = {}
 
     def covered_by(self, seam: Seam) -> list[Request]:
@@ -76,8 +77,14 @@ class Coverage:
 
     def run_with(self, node: Node) -> list[Request]:
         """The calls that may run while this part of the tests is in effect."""
-        tests = self._tests_using(node)
-        files = self._reached({test.module.path for test in tests} | {node.module.path})
+        unit = _outermost(node)
+        if unit not in self._runs:
+            self._runs[unit] = self._run_with(unit)
+        return self._runs[unit]
+
+    def _run_with(self, unit: Node) -> list[Request]:
+        tests = self._tests_using(unit)
+        files = self._reached({test.module.path for test in tests} | {unit.module.path})
         calls = [call for path in sorted(files) for call in self._calls_in(path)]
         if any(test.kind != "FunctionDef" for test in tests):
             return calls

@@ -8,7 +8,7 @@ from migrator.edit.build import add_pair, rename, replace, wrap
 from migrator.edit.model import Addition, Edit, Removal, Splice, Verbatim
 from migrator.index.contexts import Field, builtin_call, comparison_of, field_read, is_tested
 from migrator.index.module import variable_of
-from migrator.index.tree import Node
+from migrator.index.tree import NOT_CONSTANT, Node
 from migrator.mocks.flow import StuckError, in_tests, places
 from migrator.mocks.methods import StandIn
 from migrator.mocks.sent import Sent, expected_beside
@@ -69,6 +69,11 @@ class Keywords:
                 raise StuckError(pair, "We cannot tell which keywords the test expects.")
             keys.add(key)
             if key in self.removed:
+                if (
+                    pair["value"].constant not in (NOT_CONSTANT, *self.request.literals(key))
+                    and not self.request.settings.drop
+                ):
+                    self._refuse_lost(pair, key)
                 self.edits.append(Removal(pair))
                 continue
             self._refuse_lost(pair, key) if key == "logprobs" else self.sent.expected(pair["value"], key)

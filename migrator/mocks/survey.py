@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from migrator.api.request import Request, Requests
 from migrator.index.tree import Node
 from migrator.mocks.coverage import Coverage
+from migrator.mocks.methods import StandIn
 from migrator.mocks.seams import Seam, seams_near
 from migrator.mocks.wire import interceptions
 
@@ -17,6 +18,30 @@ class Mock:
     seam: Seam
     calls: list[Request]
     replaces_the_client: bool
+    coverage: Coverage
+
+    def as_seen_by(self, call: Request) -> StandIn:
+        """A fixture's mock may serve many calls, while each test sets it up for one and asks it about that."""
+
+        def concerns(node: Node) -> bool:
+            run = [other for other in self.coverage.run_with(node) if other in self.calls]
+            return call in run or not run
+
+        def describes(expectation: Node) -> bool:
+            keys = {argument.text for argument in expectation.all("args") if argument.text}
+            is_anothers = not keys <= call.entries.keys or any(map(call.always_sets, call.entries.keys - keys))
+            run = (other for other in self.coverage.run_with(expectation) if other in self.calls)
+            return concerns(expectation) and not (is_anothers and any(keys == other.entries.keys for other in run))
+
+        whole = self.seam.stand_in
+        return replace(
+            whole,
+            results=[(value, given) for value, given in whole.results if concerns(given)],
+            grown=list(filter(concerns, whole.grown)),
+            functions=list(filter(concerns, whole.functions)),
+            keywords=list(filter(concerns, whole.keywords)),
+            expectations=list(filter(describes, whole.expectations)),
+        )
 
 
 @dataclass
@@ -32,7 +57,7 @@ def survey_for(request: Request) -> Survey:
 def _survey(requests: Requests, near: Node) -> Survey:
     survey, coverage = Survey(), Coverage(requests)
     for seam in seams_near(requests, near):
-        mock = Mock(seam, coverage.covered_by(seam), coverage.replaces_the_client(seam))
+        mock = Mock(seam, coverage.covered_by(seam), coverage.replaces_the_client(seam), coverage)
         for call in mock.calls:
             survey.mocks[call].append(mock)
     for node, reason in interceptions(requests, near):

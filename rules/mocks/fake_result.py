@@ -87,7 +87,7 @@ def reshape_fakes(walked: Walked) -> Steps:
 def _stand_ins(walked: Walked) -> Iterator[tuple[StandIn, Shape, Slots]]:
     request, tracer = walked.request, walked.request.tracer
     for mock in survey_for(request).mocks[request]:
-        yield mock.seam.stand_in, Shape.STREAM if request.streams else Shape.COMPLETION, ()
+        yield mock.as_seen_by(request), Shape.STREAM if request.streams else Shape.COMPLETION, ()
     for function, shape, within in dict.fromkeys(passers(walked)):
         yield stand_in_for(tracer, function), shape, within
 

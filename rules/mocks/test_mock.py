@@ -93,4 +93,4 @@ def _moved(walked: Walked, mock: Mock) -> Steps:
         where = f"{other.node.module.path.name}:{place_of(other.node).line}"
         yield Requires(other, seam.node, f"This mock also covers the call at {where}, which stays as it is.")
     yield Rewrite(seam.node, "A test mocks Chat Completions", seam.edits, "mock `responses` instead")
-    yield Rewrite(seam.node, "", Keywords(walked, seam.stand_in).moved())
+    yield Rewrite(seam.node, "", Keywords(walked, mock.as_seen_by(request)).moved())
