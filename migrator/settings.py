@@ -5,10 +5,11 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from migrator.adapters.runtime.mapping import CHAT_ONLY_HOSTS
+
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
-CHAT_ONLY_HOSTS = ("generativelanguage.googleapis.com", "api.anthropic.com", "api.cerebras.ai")
 DROPPABLE = (
     "n",
     "stop",

@@ -12,7 +12,7 @@ import tokenize
 from collections import Counter
 
 import openai.resources.chat  # loaded before the fork, so that each run starts at once
-import openai.resources.responses  # noqa: F401
+import openai.resources.responses
 import pytest
 from click.testing import CliRunner
 
@@ -44,7 +44,9 @@ def preamble_for(name, text):
     return Example.PREAMBLE if is_implied else ""
 
 
-_SETS_CLIENT = re.compile(r"(?m)(?:^|[ ,])client(?:, \w+)* = |import .*\bclient\b|def \w+\(.*\bclient\b|as client\b")
+_SETS_CLIENT = re.compile(
+    r"(?m)(?:^|[ ,])client(?:, \w+)* = |import .*\bclient\b|def \w+\(.*\bclient\b|(?:as|for) client\b"
+)
 
 
 def planted(case, folder):
@@ -106,6 +108,7 @@ def _run_program(folder, script, pipe):
     with Server(script) as server, contextlib.redirect_stdout(io.StringIO()) as output:
         os.environ.update(OPENAI_BASE_URL=server.base_url, AZURE_OPENAI_ENDPOINT=server.url, NO_PROXY="*", no_proxy="*")
         os.environ.update(OPENAI_API_KEY="dummy", AZURE_OPENAI_API_KEY="dummy", OPENAI_API_TYPE="openai")
+        openai.api_type = "openai"
         os.chdir(folder)
         sys.addaudithook(_loopback_only)
         sys.path.insert(0, str(folder))

@@ -18,6 +18,7 @@ SDK_FLOORS: Final = {
     "to_tool_choice": _FIRST_WITH_RESPONSES,
     "to_format": _FIRST_WITH_RESPONSES,
     "get_finish_reason": _READS_REPLIES,
+    "get_usage": _READS_REPLIES,
     "get_refusal": _READS_REPLIES,
     "get_final_text": _READS_REPLIES,
     "get_citations": _READS_REPLIES,

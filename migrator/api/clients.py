@@ -44,17 +44,19 @@ class Client:
 
 
 def clients_of(tracer: Tracer, node: Node) -> list[Client]:
-    found = [client for client in _clients(tracer, node, set()) if not _is_a_siblings(tracer, client, node)]
+    found = [client for client in _clients(tracer, node, set()) if not is_a_siblings(tracer, client.node, node)]
     found = [client for client in found if client.name not in _WITHOUT_CHAT] or found
+    if all(client.make is Make.FAKE for client in found) and not tracer.workspace.layout.is_test(node.module.path):
+        found += [Client(Make.UNKNOWN, node, "only tests pass one")] * bool(found)
     if all(client.make is Make.UNKNOWN for client in found) and _imports_only_other_sdks(node):
         return [replace(client, make=Make.LOOK_ALIKE) for client in found]
     return found or [Client(Make.UNKNOWN, node, "we cannot tell where it comes from")]
 
 
-def _is_a_siblings(tracer: Tracer, client: Client, asked: Node) -> bool:
-    """A base class that keeps `self.client = self.make_client()` seems to give each subclass all their clients."""
-    asker, maker = asked.enclosing("ClassDef"), client.node.enclosing("ClassDef")
-    if not (asker and maker and asked.dotted.startswith("self.")) or maker in lineage(tracer, asker):
+def is_a_siblings(tracer: Tracer, made: Node, asked: Node) -> bool:
+    """A base class that keeps `self.client = self.make_client()` seems to give each subclass all their values."""
+    asker, maker = asked.enclosing("ClassDef"), made.enclosing("ClassDef")
+    if not (asker and maker and "self." in asked.code) or maker in lineage(tracer, asker):
         return False
     is_related = not set(lineage(tracer, asker)).isdisjoint(lineage(tracer, maker))
     return is_related and maker not in family(tracer, Instance(asker, exact=False))
@@ -73,7 +75,8 @@ def _clients_from(tracer: Tracer, value: Value, asked: Node, seen: set[Value]) -
         if value.name in ("openai", "openai.chat", "openai.ChatCompletion"):
             yield _with_environment(tracer, Client(Make.SDK, asked, "openai", _assigned_options(tracer, value, asked)))
         else:
-            yield _foreign(value.name, asked)
+            handed = (read for read in asked.module.names.get(value.name, []) if read.role == "value")
+            yield _foreign(value.name, next((read for read in handed if read.parent.kind != "Attribute"), asked))
             yield from _stored_under(tracer, asked, value.name.rpartition(".")[2], seen)
     elif isinstance(value, Instance):
         if any(isinstance(base, Outside) and _SDK_CLASS.match(base.name) for base in outside_bases(tracer, value.cls)):

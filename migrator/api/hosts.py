@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from fnmatch import fnmatch
 from typing import NamedTuple
 
-from migrator.api.clients import Client
+from migrator.api.clients import Client, is_a_siblings
 from migrator.api.entries import is_absent
 from migrator.index.tree import Node
 from migrator.trace.tracer import Tracer
@@ -30,6 +30,8 @@ def addresses(tracer: Tracer, client: Client) -> list[Address]:
     found = []
     for node in given:
         for value in (value for value in tracer.origins(node) if not is_absent(value)):
+            if is_a_siblings(tracer, node_of(value) or node, node):
+                continue
             text = _spelled(tracer, value, 0)
             url = _URL.match(text)
             host = re.sub(rf"^{_HOLE}(?=\.)", "*", url[1].lower()) if url else _HOLE

@@ -71,7 +71,8 @@ class Request:
             return False
         if self.tracer.workspace.layout.is_test(self.node.module.path) and not self.site.call:
             return False
-        return any(client.make in (Make.SDK, Make.UNKNOWN) for client in self.clients)
+        makes = {client.make for client in self.clients}
+        return Make.SDK in makes or (Make.UNKNOWN in makes and Make.LOOK_ALIKE not in makes)
 
     def literals(self, key: str) -> list[Any]:
         """The values that a keyword may have, with NOT_CONSTANT for any that is known only at run time."""

@@ -20,8 +20,10 @@ def is_harmless(use: Use) -> bool:
     node = use.node
     if use.how is not How.USED:
         return use.how is How.MOVED or (use.how is How.OPENED and bool(use.within))
+    if (asked := builtin_call(node, "type")) and asked.parent.kind == "Expr":
+        node = asked
     if node.parent.kind == "Expr":  # a notebook shows the value of a cell's last expression
-        return not node.module.source.is_notebook or node.kind in ("Call", "Await")
+        return not node.module.source.is_notebook or (node is use.node and node.kind in ("Call", "Await"))
     if checked := builtin_call(node, "isinstance"):
         kinds = [part for part in checked.positional[-1].walk() if part.kind in ("Name", "Attribute")]
         return all(kind.text in ("str", "list", "tuple", "Exception", "BaseException") for kind in kinds)

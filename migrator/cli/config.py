@@ -7,9 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from migrator.adapters.runtime.mapping import CHAT_ONLY_HOSTS
 from migrator.cli.errors import ToolError, suggestion
 from migrator.discover.root import absolute, common_folder, display, marked_root
-from migrator.settings import CHAT_ONLY_HOSTS, DROPPABLE, Patterns, Settings
+from migrator.settings import DROPPABLE, Patterns, Settings
 from migrator.source.text import SourceError, load_text, mentions
 
 _HOST = re.compile(r"(?:[a-z][a-z0-9+]*://)?(?P<host>(?:[\w.*-]+|\[[0-9a-f:]+\])(?::\d+)?)(?:/.*)?")

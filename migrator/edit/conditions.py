@@ -27,6 +27,13 @@ def resolved(decisions: list[Decision]) -> Iterator[Edit]:
             yield _without(test, truth) or replace(test, str(truth))
 
 
+def is_dead(node: Node, decision: Decision) -> bool:
+    """Whether the node is in the branch that a decision takes out."""
+    test, truth = _widest(decision.anchor, {decision.anchor: decision.truth})
+    branch = test.parent.all("orelse" if truth else "body") if test.role == "test" else []
+    return any(part.contains(node) for part in branch)
+
+
 def _other_side(test: Node) -> Node:
     return test.parent["right" if test.role == "left" else "left"]
 

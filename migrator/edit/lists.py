@@ -26,15 +26,25 @@ def as_splices(edits: Iterable[Edit]) -> list[Splice]:
             added[edit.anchor].append(edit.parts)
         elif isinstance(edit, Splice):
             splices.append(edit)
-    splices += [splice for node in removed if node.is_statement for splice in _without_statement(node, removed)]
+    unwrapped = {splice.anchor for splice in splices if splice.layer == 0 and splice.start <= splice.anchor.start}
+    splices += [
+        splice for node in removed if node.is_statement for splice in _without_statement(node, removed, unwrapped)
+    ]
     holders = dict.fromkeys([*added, *(node.parent for node in removed if not node.is_statement)])
     return splices + [_relisted(holder, removed, added[holder]) for holder in holders]
 
 
-def _without_statement(statement: Node, removed: dict[Node, None]) -> Iterator[Splice]:
+def _without_statement(statement: Node, removed: dict[Node, None], unwrapped: set[Node]) -> Iterator[Splice]:
     module, block = statement.module, statement.siblings
     text = module.source.text
-    if statement is block[-1] and statement.parent.kind != "Module" and all(node in removed for node in block):
+    parent = statement.parent
+    has_company = parent in unwrapped and any(node not in removed and node not in unwrapped for node in parent.siblings)
+    if (
+        statement is block[-1]
+        and parent.kind != "Module"
+        and not has_company
+        and all(node in removed for node in block)
+    ):
         yield Splice(statement, statement.start, statement.end, ("pass",))
         return
     start, end = line_start(text, statement.start), line_end(text, statement.end).end()
@@ -46,7 +56,8 @@ def _without_statement(statement: Node, removed: dict[Node, None]) -> Iterator[S
     while earlier and earlier[-1] in removed:
         statement = earlier.pop()
     above = line_start(text, statement.start)
-    follows_gap = not text[line_start(text, max(above - len(module.source.newline), 0)) : above].strip()
+    line_above = text[line_start(text, max(above - len(module.source.newline), 0)) : above].strip()
+    follows_gap = not line_above or line_above.startswith("#")  # a comment then leads into the next statement
     gap = _BLANK_LINES.match(text, end)
     if gap and not kept and (follows_gap or not earlier) and end < block[-1].start:
         yield Splice(statement, end, gap.end(), ())

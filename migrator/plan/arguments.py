@@ -183,7 +183,9 @@ def _stays_fresh(entry: Entry, call: Node) -> bool:
     if entry.box and entry.box.node.kind == "Param" and entry.holder.kind == "Arg":
         start, is_near = frame_of(call).start, entry.box.node.parent is frame_of(call)
     else:
-        loop = call.enclosing("For", "While")
+        loop = next(
+            (n.parent for n in call.ancestors() if n.role == "body" and n.parent.kind in ("For", "While")), None
+        )
         start = entry.holder.statement.end
         is_near = frame_of(entry.holder) is frame_of(call) and (loop is None or loop.contains(entry.holder))
     name = next((node.text for node in entry.value.walk() if node.kind in ("Attribute", "Name")), "")

@@ -6,6 +6,8 @@ from collections.abc import Hashable
 
 from migrator.api.sharing import is_harmless
 from migrator.api.types import retyped
+from migrator.edit.conditions import is_dead
+from migrator.edit.model import Decision
 from migrator.index.contexts import field_read
 from migrator.index.tree import NOT_CONSTANT, Node
 from migrator.plan.draft import Blocked, Draft, Lessons, Need, excerpt
@@ -66,7 +68,8 @@ class ReadWalk:
         )
         for use in uses:
             if not is_harmless(use):
-                self.refuse(fallback, self.unclaimed(use, follow))
+                if not any(is_dead(use.node, edit) for edit in self.draft.edits if isinstance(edit, Decision)):
+                    self.refuse(fallback, self.unclaimed(use, follow))
             elif (edits := retyped(self.tracer, use.node)) is None:
                 self.refuse(fallback, self.blocked(use.node, "Its annotation names a Chat type with no counterpart."))
             elif edits:

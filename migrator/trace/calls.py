@@ -82,6 +82,9 @@ def _runner_position(call: Node) -> int | None:
 def invocations(tracer: Tracer, call: Node) -> Iterator[Invocation | Value]:
     """The project's functions that a call may run, and the callees that are something else."""
     callee = call["func"]
+    if callee.kind == "Attribute" and callee["value"].text == "completions":
+        yield callee  # a test's fake of this moves with the call, so nothing flows into or out of it
+        return
     for value in tracer.partial_origins(callee):
         if isinstance(value, Instance):
             methods = objects.lookup(tracer, value.cls, "__call__")
@@ -203,7 +206,7 @@ def _only_names(node: Node) -> bool:
     return in_type or node.role in ("func", "test") or parent.kind in ("Attribute", "Comparison", "ComparisonTarget")
 
 
-_INSPECTORS = ("isinstance", "issubclass", "super", "callable")
+_INSPECTORS = ("isinstance", "issubclass", "super", "callable", "object", "setattr")
 
 
 def _why_called_from_outside(tracer: Tracer, function: Node) -> str:

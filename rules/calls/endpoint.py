@@ -1,6 +1,8 @@
 import re
+from collections.abc import Iterator
+from dataclasses import replace
 
-from migrator.adapters.runtime.mapping import FIRST_AZURE_VERSION
+from migrator.adapters.runtime.mapping import CHAT_ONLY_HOSTS, FIRST_AZURE_VERSION
 from migrator.api.clients import Client, Make
 from migrator.api.entries import is_absent
 from migrator.api.hosts import OPENAI_HOSTS, addresses, is_among
@@ -18,7 +20,8 @@ rule = Rule(
 
     Any other or unknown address holds the call until you vouch for it, with `--assume-responses` or the
     `responses-hosts` setting. Evidence against wins over both: an old Azure version, even as a fallback, a host
-    in `chat-hosts`, or another vendor's client behind the same variable.
+    in `chat-hosts`, or another vendor's client behind the same variable. Where only some of several clients have
+    an old version or a built-in Chat-only host, `--bridge` can move the call, and leaves those clients on Chat.
     """,
     Example(
         """
@@ -34,11 +37,14 @@ _OTHER_VENDORS_MODELS = re.compile(r"claude|gemini|gemma|llama|deepseek|mi[sx]tr
 
 @rule.checks_call
 def serves_responses(request: Request) -> Steps:
+    real = [client for client in request.clients if client.make in (Make.SDK, Make.UNKNOWN)]
+    evidence = [list(_evidence_against(request, client)) for client in real]
+    for hold in (hold for found in evidence for hold in found):
+        # Where another client has nothing against it, the bridge can tell them apart at run time.
+        yield replace(hold, can_bridge=hold.can_bridge and not all(evidence))
     for client in request.clients:
         if client.make is Make.LOOK_ALIKE:
             yield Hold(client.node, "The client may also be this look-alike.", "Give OpenAI's client its own call.")
-        elif client.make is Make.SDK:
-            yield from _evidence_against(request, client)
     if not request.settings.assume_responses:
         for client in request.clients:
             if client.make is Make.UNKNOWN:
@@ -63,14 +69,16 @@ def _versions(request: Request, client: Client) -> list[tuple[Node, object]]:
     return [(node_of(value) or node, constant(value)) for node, value in given if not is_absent(value)]
 
 
-def _evidence_against(request: Request, client: Client) -> Steps:
+def _evidence_against(request: Request, client: Client) -> Iterator[Hold]:
     for node, version in _versions(request, client):
         if isinstance(version, str) and re.match(r"\d{4}-", version) and version < FIRST_AZURE_VERSION:
-            yield Hold(node, f"Azure's version {version} has no Responses API.", "Use 2025-03-01-preview or later.")
+            yield Hold(
+                node, f"Azure's version {version} has no Responses API.", "Use 2025-03-01-preview or later.", True
+            )
     for address in addresses(request.requests.client_tracer, client):
         if is_among(address, request.settings.chat_hosts):
             reason = f"The client may point at {address.host}, which serves only Chat Completions."
-            yield Hold(address.node, reason, "Give OpenAI's client its own call.")
+            yield Hold(address.node, reason, "Give OpenAI's client its own call.", address.host in CHAT_ONLY_HOSTS)
         elif "/deployments/" in address.path:
             yield Hold(address.node, "Azure serves no Responses under a deployment's path.", "Use `/openai/v1/`.")
 

@@ -1,11 +1,11 @@
 from migrator.edit.build import replace, unwrap
 from migrator.edit.conditions import settle
 from migrator.edit.model import Edit
-from migrator.index.contexts import emptiness_test, is_tested, none_test
+from migrator.index.contexts import comparison_of, emptiness_test, is_tested, none_test
 from migrator.index.module import variable_of
 from migrator.index.scopes import is_target
 from migrator.index.tree import NOT_CONSTANT
-from migrator.rule import Example, Follow, Hold, Read, Rewrite, Rule, Shape, Steps
+from migrator.rule import Example, Follow, Hold, Read, Rewrite, Rule, Shape, Steps, Trait
 from migrator.trace.values import Element
 
 rule = Rule(
@@ -92,3 +92,14 @@ _FIELDS = {
     Shape.REPLY: ("content", "tool_calls", "refusal", "function_call"),
     Shape.TOOL_CALL: ("function", "id"),
 }
+
+
+@rule.uses(Shape.CHOICE)
+def never_a_key(read: Read) -> Steps:
+    """`"text" in choice` is left from when results were dicts. It has been false since, and so has its branch."""
+    compared = comparison_of(read.base)
+    is_object = read.base.kind == "Name" and Trait.DICT_LIKE not in read.traits
+    if is_object and compared and compared.operator == "In" and compared.other.string:
+        edits = settle(compared.node, False)
+        if edits:
+            yield Rewrite(compared.node, "This is never true", edits, "take out the test")

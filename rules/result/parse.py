@@ -86,11 +86,12 @@ def _may_be_handled(tracer: Tracer, node: Node, seen: set[Node]) -> bool:
     function = frame_of(node)
     for above in (above for above in (node, *node.ancestors()) if function.contains(above) and above.role == "body"):
         watchers = above.parent.all("handlers") or [
-            item for item in above.parent.all("items") if "raises" in item.code or "suppress" in item.code
+            item for item in above.parent.all("items") if "raises" in item.code.lower() or "suppress" in item.code
         ]
         if watchers:
             return True
-    if function.kind == "Module" or function in seen:
+    is_test = function.text.startswith("test") and tracer.workspace.layout.is_test(function.module.path)
+    if function.kind == "Module" or function in seen or is_test:
         return False
     seen.add(function)
     if function.kind == "ClassDef" or function.all("decorators"):

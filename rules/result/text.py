@@ -1,3 +1,4 @@
+from migrator.api.types import annotations_at
 from migrator.edit.build import call, loosely, replace
 from migrator.edit.model import Edit, Part
 from migrator.index.contexts import builtin_call, comparison_of, is_condition, is_known_set, is_tested, none_test
@@ -11,7 +12,7 @@ rule = Rule(
     "The reply's text is `output_text`",
     """
     `output_text` is `""` where Chat gave None. `fix` keeps None where the code can tell the two apart: in a test
-    for None, or when a call with tools shows its text or passes it on.
+    for None, or when a call with tools shows its text or passes it on, other than as a declared `str`.
 
     `output_text` also holds the commentary that some models write before their answer. Text that a program
     parses is read with the generated `get_final_text`, which leaves that out.
@@ -36,6 +37,8 @@ _JSON_PARSERS = ("loads", "model_validate_json", "validate_json", "parse_raw", "
 def content(read: Read) -> Steps:
     node = read.node
     uses = [use for use in read.tracer.walk(node, (), _has_default) if use.how is not How.MOVED]
+    if any(_is_declared_text(use.node) for use in read.tracer.walk(node, (), _has_default) if not use.within):
+        uses = [use for use in uses if not use.within and none_test(use.node)]
     text: list[Part] = [read.base, ".output_text"]
     remedy = "read `output_text`"
     if Trait.JSON in read.traits or (read.request.settings.adapters and _is_parsed(read, node)):
@@ -54,6 +57,11 @@ def content(read: Read) -> Steps:
 
 def _has_default(node: Node) -> bool:
     return node.is_in("BooleanOperation", "left") and node.parent.text == "Or"
+
+
+def _is_declared_text(place: Node) -> bool:
+    """An annotation of plain `str` says that None was never meant to get here."""
+    return any(annotation.code == "str" for annotation in annotations_at(place))
 
 
 def _is_parsed(read: Read, text: Node, strips: int = 2) -> bool:

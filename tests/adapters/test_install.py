@@ -152,7 +152,7 @@ def test_layouts(tmp_path, layout):
 
 def test_a_module_holds_only_what_is_needed_and_grows(tmp_path):
     first = install(tmp_path / "a", {"a.py": "USE(get_refusal)\n", "b.py": ""})
-    assert first["responses_adapters.py"].count("def ") == 1
+    assert first["responses_adapters.py"].count("def ") == first["responses_adapters.py"].count("def get_refusal") > 0
     grown = install(tmp_path / "a", {"a.py": first["a.py"] + "USE(to_input)\nUSE(get_refusal)\n"})
     assert grown["a.py"].startswith("from responses_adapters import get_refusal, to_input\n")
     at_once = install(tmp_path / "b", {"a.py": "USE(get_refusal)\nUSE(to_input)\n", "b.py": ""})
@@ -165,7 +165,7 @@ def test_edits_to_the_module_stay(tmp_path):
     after = install(tmp_path, {"responses_adapters.py": edited, "b.py": EVERYTHING})["responses_adapters.py"]
     lines = iter(after.splitlines())
     assert all(line in lines for line in edited.splitlines() if "import" not in line)
-    assert after.count("def get_refusal") == 1
+    assert after.count("def get_refusal") == module.count("def get_refusal")
     scope = execute(after)
     assert scope["Any"] == "mine"
     assert scope.keys() >= SDK_FLOORS.keys()

@@ -64,9 +64,13 @@ def to_chat_message(
     return ParsedChatCompletionMessage.construct(**message)
 
 
+@overload
 def to_chat_tool_calls(
     response: Response,
-) -> list[ChatCompletionMessageToolCallUnion] | None:
+) -> list[ChatCompletionMessageToolCallUnion] | None: ...
+@overload
+def to_chat_tool_calls(response: object) -> Any: ...
+def to_chat_tool_calls(response: Any) -> Any:
     """The tool calls as in Chat's `message.tool_calls`: None if there are none."""
     return (
         ChatCompletionMessage.construct(tool_calls=_chat_calls(response)).tool_calls

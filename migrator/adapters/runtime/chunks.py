@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 from openai.types.chat import ChatCompletionChunk
 
@@ -17,35 +17,43 @@ if TYPE_CHECKING:
     from openai.types.responses import ResponseStreamEvent
 
 
+@overload
 def chat_chunks(
-    stream: openai.Stream[ResponseStreamEvent],
-    *,
-    include_usage: bool = False,
-    legacy: bool = False,
-    answer_only: bool = False,
-) -> openai.Stream[ChatCompletionChunk]:
+    stream: openai.Stream[ResponseStreamEvent], **options: bool
+) -> openai.Stream[ChatCompletionChunk]: ...
+@overload
+def chat_chunks(stream: object, **options: bool) -> Any: ...
+def chat_chunks(
+    stream: Any,
+    **options: bool,
+) -> Any:
     """A Responses stream as Chat chunks.
 
-    `legacy` is for `functions=` calls, and `answer_only` leaves commentary out.
+    `include_usage` adds the usage chunk, `legacy` is for `functions=` calls, and
+    `answer_only` leaves commentary out.
     """
-    events = checked(stream, answer_only=answer_only)
-    chunker = _Chunker(include_usage, legacy)
+    events = checked(stream, answer_only=options.pop("answer_only", False))
+    chunker = _Chunker(**options)
     return _Relay(events, (chunk for event in events for chunk in chunker.feed(event)))
 
 
+@overload
 async def chat_chunks_async(
-    call: Awaitable[openai.AsyncStream[ResponseStreamEvent]],
-    *,
-    include_usage: bool = False,
-    legacy: bool = False,
-    answer_only: bool = False,
-) -> openai.AsyncStream[ChatCompletionChunk]:
+    call: Awaitable[openai.AsyncStream[ResponseStreamEvent]], **options: bool
+) -> openai.AsyncStream[ChatCompletionChunk]: ...
+@overload
+async def chat_chunks_async(call: object, **options: bool) -> Any: ...
+async def chat_chunks_async(
+    call: Any,
+    **options: bool,
+) -> Any:
     """The call's Responses stream as Chat chunks.
 
-    `legacy` is for `functions=` calls, and `answer_only` leaves commentary out.
+    `include_usage` adds the usage chunk, `legacy` is for `functions=` calls, and
+    `answer_only` leaves commentary out.
     """
-    events = await checked_async(call, answer_only=answer_only)
-    chunker = _Chunker(include_usage, legacy)
+    events = await checked_async(call, answer_only=options.pop("answer_only", False))
+    chunker = _Chunker(**options)
     chunks = (chunk async for event in events for chunk in chunker.feed(event))
     return _AsyncRelay(events, chunks)
 
@@ -53,7 +61,7 @@ async def chat_chunks_async(
 class _Chunker:
     """Turns the events of one response into chunks."""
 
-    def __init__(self, include_usage: bool, legacy: bool) -> None:
+    def __init__(self, include_usage: bool = False, legacy: bool = False) -> None:
         self.include_usage, self.legacy = include_usage, legacy
         self.envelope: dict[str, Any] = {}
         self.started = False

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, overload
 
 import openai
 from openai.types.responses import Response
@@ -17,7 +17,13 @@ if TYPE_CHECKING:
     from openai.types.responses import ParsedResponse
 
 
-def require_finished(raw: LegacyAPIResponse[ParsedResponse[_T]]) -> ParsedResponse[_T]:
+@overload
+def require_finished(
+    raw: LegacyAPIResponse[ParsedResponse[_T]],
+) -> ParsedResponse[_T]: ...
+@overload
+def require_finished(raw: object) -> Any: ...
+def require_finished(raw: Any) -> Any:
     """Parse a raw `responses.parse` result, or raise as Chat did if it was cut off."""
     response = Response.construct(**raw.http_response.json())
     _raise_if_cut_off(response)
@@ -32,14 +38,18 @@ def require_finished(raw: LegacyAPIResponse[ParsedResponse[_T]]) -> ParsedRespon
             if item.type != "message"
             or all(getattr(part, "text", True) for part in item.content)
         ]
-    parsed = cast("Any", raw)._options.post_parser(response)
+    parsed = raw._options.post_parser(response)
     parsed._request_id = raw.request_id
-    return cast("ParsedResponse[_T]", parsed)
+    return parsed
 
 
+@overload
 async def require_finished_async(
     call: Awaitable[LegacyAPIResponse[ParsedResponse[_T]]],
-) -> ParsedResponse[_T]:
+) -> ParsedResponse[_T]: ...
+@overload
+async def require_finished_async(call: object) -> Any: ...
+async def require_finished_async(call: Any) -> Any:
     """`require_finished` for a call that is still to be awaited."""
     return require_finished(await call)
 

@@ -67,3 +67,9 @@ USAGE_NAMES = {
 }
 
 FIRST_AZURE_VERSION = "2025-03-01"
+
+CHAT_ONLY_HOSTS = (
+    "generativelanguage.googleapis.com",
+    "api.anthropic.com",
+    "api.cerebras.ai",
+)

@@ -1,15 +1,20 @@
-"""Reads of a Response that have no short form."""
+"""Reads of a Response that have no short form.
+
+A call site must gain no type error. So a parameter is `Any` where callers may pass a
+`Response | None`, and an overload on `object` keeps an untyped result untyped.
+"""
 
 from __future__ import annotations
 
 import copy
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 if TYPE_CHECKING:
     from openai.types.responses import (
         Response,
         ResponseFunctionToolCall,
         ResponseOutputText,
+        ResponseUsage,
     )
     from openai.types.responses.response_output_text import (
         AnnotationURLCitation,
@@ -18,7 +23,7 @@ if TYPE_CHECKING:
 
 
 def get_finish_reason(
-    response: Response, *, legacy: bool = False
+    response: Any, *, legacy: bool = False
 ) -> Literal["stop", "length", "tool_calls", "content_filter", "function_call"]:
     """Why the model stopped, in Chat's words. `legacy` is for `functions=` calls."""
     if response.status == "incomplete":
@@ -33,7 +38,18 @@ def get_finish_reason(
     return "stop"
 
 
-def get_refusal(response: Response) -> str | None:
+def get_usage(response: Response) -> ResponseUsage:
+    """The usage, which a finished response always has."""
+    if response.usage is None:
+        raise AttributeError("The response has no usage")
+    return response.usage
+
+
+@overload
+def get_refusal(response: Response) -> str | None: ...
+@overload
+def get_refusal(response: object) -> Any: ...
+def get_refusal(response: Any) -> Any:
     """The model's refusal, if it refused."""
     refusals = [
         part.refusal
@@ -45,7 +61,7 @@ def get_refusal(response: Response) -> str | None:
     return "".join(refusals) or None
 
 
-def get_final_text(response: Response) -> str:
+def get_final_text(response: Any) -> str:
     """The answer alone: `output_text` also holds the model's commentary."""
     return "".join(part.text or "" for part in _text_parts(response, answer_only=True))
 
@@ -78,7 +94,11 @@ def get_tool_calls(response: Response) -> list[ResponseFunctionToolCall]:
     return [item for item in response.output if item.type == "function_call"]
 
 
-def get_function_call(response: Response) -> ResponseFunctionToolCall | None:
+@overload
+def get_function_call(response: Response) -> ResponseFunctionToolCall | None: ...
+@overload
+def get_function_call(response: object) -> Any: ...
+def get_function_call(response: Any) -> Any:
     """The first function call that the model made, if any."""
     return next(
         (item for item in response.output if item.type == "function_call"), None

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from .fields import _is_set
 from .mapping import (
+    CHAT_ONLY_HOSTS,
     CHAT_ONLY_MODELS,
     FIRST_AZURE_VERSION,
     LOGPROBS_INCLUDE,
@@ -80,6 +81,8 @@ def _model_for(client: Any, model: str) -> str:
     in_url = "/deployments/" in str(client.base_url) and not deployment
     if in_url or version < FIRST_AZURE_VERSION:
         raise ValueError("This Azure endpoint or version has no Responses API")
+    if client.base_url.host in CHAT_ONLY_HOSTS:
+        raise ValueError(f"{client.base_url.host} has no Responses API")
     if re.search(CHAT_ONLY_MODELS, model):
         raise ValueError(f"The Responses API does not serve {model!r}")
     return deployment or model
