@@ -8,7 +8,7 @@ from migrator.api.request import Requests
 from migrator.edit.lines import can_reindent, indent_step, indentation, line_end, starts_line
 from migrator.edit.model import Part, Span, Splice
 from migrator.index.module import variable_of
-from migrator.index.scopes import frame_of
+from migrator.index.scopes import Variable, frame_of
 from migrator.index.tree import FUNCTIONS, Node
 from migrator.old_sdk.survey import old_calls
 from migrator.rule import Hold
@@ -136,19 +136,15 @@ class Handlers:
             return None
         first, module = servers[0], servers[0].module
         name = names.pop() if names else "server_error"
-        scope = frame_of(first)
-        named = (node for node in module.names.get(name, []) if scope.contains(node))
-        if not all(
-            variable_of(node).definitions
-            and all(d.parent.kind == "ExceptHandler" for d in variable_of(node).definitions)
-            for node in named
-        ):
+        rivals = (variable_of(node) for node in module.names.get(name, []) if frame_of(first).contains(node))
+        if not all(map(_names_only_errors, rivals)):
             return None
         step, operator = indent_step(module), "==" if "ServiceUnavailableError" in self.caught[first] else "!="
         inner = self.margin + step
+        colons = [self.text.index(":", (handler.get("name") or handler["type"]).hi) for handler in servers]
         moved = [
-            Span(line_end(self.text, handler["type"].hi).start(), self.lines[handler].end, (inner, inner + step))
-            for handler in servers
+            Span(colon + 1, self.lines[handler].end, (inner, inner + step))
+            for colon, handler in zip(colons, servers, strict=True)
         ]
         head = Span(self.lines[first].start, first["type"].hi)
         return [
@@ -158,3 +154,8 @@ class Handlers:
             f"\n{inner}else:",
             moved[1],
         ]
+
+
+def _names_only_errors(variable: Variable) -> bool:
+    """Python deletes a handler's name when it ends, so the name must have no other job."""
+    return bool(variable.definitions) and all(node.parent.kind == "ExceptHandler" for node in variable.definitions)

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 
 from migrator.api.request import Requests
 from migrator.api.sharing import is_harmless
+from migrator.api.types import annotations_at
 from migrator.edit.build import loosely, rename, replace, wrap
 from migrator.edit.conditions import settle
 from migrator.edit.model import Edit, Part, Span, Splice
@@ -61,6 +62,7 @@ class Restyle(ABC):
         self.edits: list[Edit] = []
         self.obstacles: list[Unknown] = []
         self._ours: set[Value] = set()
+        self.kinds: dict[Node, str] = {}  # of each expression that holds one of the objects
         self._edited: list[Node] = []
         self._followed: set[tuple[Node, Slot]] = set()
         self.follow(start, slot)
@@ -91,10 +93,14 @@ class Restyle(ABC):
         self._followed.add((node, slot))
         made = node.get("expression") or node  # what is awaited
         self._ours |= {made, Element(made), Box(made, "dict")}
-        for use in self.tracer.walk(node, (ITEM,) * slot.is_list, lambda at: self.claim(at, slot.kind)):
+        for use in self.tracer.walk(
+            node, (ITEM,) * slot.is_list, lambda at: self.claim(at, self.kinds.setdefault(at, slot.kind))
+        ):
             if use.within and self._is_sorted(use.node, slot):
                 continue
-            if not is_harmless(use) and not self.suits(use, slot.kind):
+            if isinstance(self, AsObjects) and any("dict" in found.code.lower() for found in annotations_at(use.node)):
+                self.refuse(use.node, "it is annotated as a dict")
+            elif not is_harmless(use) and not self.suits(use, slot.kind):
                 self.refuse(use.node, use.why or "it is used whole")
 
     def _is_sorted(self, items: Node, slot: Slot) -> bool:

@@ -1,10 +1,11 @@
 import dataclasses
 
-from migrator.edit.build import wrap
-from migrator.edit.model import Adapter, parts_of
-from migrator.index.contexts import Field, awaited, is_condition
+from migrator.api.types import annotations_at
+from migrator.edit.build import replace, wrap
+from migrator.edit.model import Adapter, Imported, parts_of
+from migrator.index.contexts import Field, awaited, is_condition, is_tested
 from migrator.index.tree import Node
-from migrator.old_sdk.restyle import AsDicts, catches_absence, decided, dump, held, membership, restyled
+from migrator.old_sdk.restyle import AsDicts, AsObjects, catches_absence, decided, dump, held, membership, restyled
 from migrator.old_sdk.shapes import FIELDS, Slot
 from migrator.rule import (
     Built,
@@ -135,6 +136,21 @@ def as_reads(walked: Walked) -> Steps:
     yield Keep()
 
 
+@rule.tidies
+def dict_annotations(walked: Walked) -> Steps:
+    request = walked.request
+    if Trait.DICT_LIKE not in request.traits or request.streams:
+        return
+    replies = (read.node for read in walked.reads if read.name == "message" and not read.stays_chat)
+    for use in (use for start in (request.node, *replies) for use in request.tracer.uses(start) if not use.within):
+        for annotation in annotations_at(use.node):
+            named = next((node for node in annotation.walk() if node.text in ("dict", "Dict", "Mapping")), None)
+            if named and not any(isinstance(value, Box) for value in request.tracer.origins(use.node)):
+                whole = named.parent if named.is_in("Subscript", "value") else named
+                edit = replace(whole, Imported("openai.types.responses", "Response"))
+                yield Rewrite(whole, _MESSAGE, [edit], "name its type")
+
+
 def _has_effects(node: Node) -> bool:
     calls = (part for part in node.walk() if part.kind in ("Call", "Await", "NamedExpr"))
     return any(part.kind != "Call" or part["func"].text != "get" for part in calls)
@@ -171,13 +187,17 @@ def in_a_history(built: Built) -> Steps:
 def chunks(read: Read) -> Steps:
     if Trait.DICT_LIKE not in read.traits:
         return
-    steps = list(stream(read))
+    slot = Slot("chunk", is_list=True)
+    deltas = (node for node, kind in AsObjects(read.request.requests, read.base, slot).kinds.items() if kind == "delta")
+    # Today's deltas are always true and have every field, and a loop over events counts on that.
+    asks_for_keys = any(is_tested(delta) or membership(delta) for delta in deltas)
+    steps = list(stream(dataclasses.replace(read, stays_chat=read.stays_chat or asks_for_keys)))
     parts = (part for step in steps if isinstance(step, Rewrite) for edit in step.edits for part in parts_of(edit))
     if not any(isinstance(part, Adapter) and part.name.startswith("chat_chunks") for part in parts):
         yield from steps
         return
     result = awaited(read.base)
     can_dump = not read.request.is_async or result is not read.base
-    edits = restyled(read.request.requests, result, Slot("chunk", is_list=True), can_dump=can_dump)
+    edits = restyled(read.request.requests, result, slot, can_dump=can_dump)
     yield from (step for step in steps if not isinstance(step, Hold))
     yield edits if isinstance(edits, Hold) else Rewrite(read.base, "", edits)

@@ -191,12 +191,7 @@ def _read(tracer: Tracer, found: Survey, mention: Mention) -> Steps:
     node, name = mention.node, mention.name
     is_set = any(_comes_first(store, node) for store in found.stores(name))
     if name == "api_key" and not is_set:
-        variable = node.module.member(node.module.root, "os")
-        has_os = variable and all(tracer.outside_names(alias) == ["os"] for alias in variable.definitions)
-        key: list[Part] = [
-            "os.getenv" if has_os and variable and variable.definitions else Imported("os", "getenv"),
-            '("OPENAI_API_KEY")',
-        ]
+        key: list[Part] = [_getenv(tracer, node), '("OPENAI_API_KEY")']
         edit = loosely(node, node.code, " or ", *key) if found.stores(name) else replace(node, *key)
         yield Rewrite(node, "`api_key` no longer starts out with the environment's key", [edit], "read that too")
     elif name == "api_base" and is_set and _kinds_at(tracer, found, node) == {"azure"}:
@@ -205,6 +200,13 @@ def _read(tracer: Tracer, found: Survey, mention: Mention) -> Steps:
         yield Hold(
             node, f"`openai.{name}` would no longer give the same value.", "Keep the value in a variable of your own."
         )
+
+
+def _getenv(tracer: Tracer, at: Node) -> Part:
+    mentions = at.module.names.get("os", [])
+    is_imported = any(node.kind == "ImportAlias" and node.parent.parent.kind == "Module" for node in mentions)
+    is_plain = is_imported and all(tracer.outside_names(node) == ["os"] for node in mentions)
+    return "os.getenv" if is_plain else Imported("os", "getenv")
 
 
 def _comes_first(store: Node, read: Node) -> bool:
