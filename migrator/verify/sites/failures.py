@@ -37,7 +37,7 @@ def _handlers(program: Program, node: ast.AST, seen: set[ast.AST]) -> Iterator[a
         if isinstance(parent, ast.Try | ast.TryStar) and child in parent.body:
             yield from parent.handlers
         elif isinstance(parent, Function):
-            callers = [] if parent in seen else program.calls_named(parent.name)[0]
+            callers = [] if parent in seen else program.callers_of(parent)
             seen.add(parent)
             yield from (handler for caller in callers for handler in _handlers(program, caller, seen))
             return

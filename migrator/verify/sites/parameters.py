@@ -3,7 +3,6 @@
 import ast
 from typing import TYPE_CHECKING, Any
 
-from .calls import last_name
 from .placeholders import Unknown, as_dict
 from .program import Function, Program
 
@@ -59,22 +58,7 @@ class Parameters:
         if function in bound:
             return None  # a property, or a function that we are already looking for a caller of
         if function not in self._callers:
-            self._callers[function] = self._callers_of(function)
+            self._callers[function] = self._program.callers_of(function)
         callers = self._callers[function]
         self.most_callers = max(self.most_callers, len(callers))
         return (callers[self.variant % len(callers)], {function: None, **bound}) if callers else None
-
-    def _callers_of(self, function: Function) -> list[ast.Call]:
-        """By name, where only one function has it. Otherwise only calls in the function's own file or class."""
-        program = self._program
-        owner = program.scopes(function)[0]
-        is_method = isinstance(owner, ast.ClassDef)
-        is_constructor = is_method and function.name == "__init__"
-        calls, definitions = program.calls_named(getattr(owner, "name", "") if is_constructor else function.name)
-        calls = [call for call in calls if function not in program.scopes(call)]
-        if is_method and not is_constructor:
-            calls = [call for call in calls if isinstance(call.func, ast.Attribute)]
-        if definitions == 1:
-            return calls
-        near = [call for call in calls if owner in program.scopes(call)]
-        return [call for call in near if last_name(getattr(call.func, "value", call)) == ("self" if is_method else "")]

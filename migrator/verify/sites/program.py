@@ -91,7 +91,21 @@ class Program:
         best = max(near, key=lambda path: len(path.parts)) if near else matching[0] if len(matching) == 1 else None
         return self.file(best) if best else None
 
-    def calls_named(self, name: str) -> tuple[list[ast.Call], int]:
+    def callers_of(self, function: Function) -> list[ast.Call]:
+        """By name, where only one function has it. Otherwise only calls in the function's own file or class."""
+        owner = self.scopes(function)[0]
+        is_method = isinstance(owner, ast.ClassDef)
+        is_constructor = is_method and function.name == "__init__"
+        calls, definitions = self._calls_named(getattr(owner, "name", "") if is_constructor else function.name)
+        calls = [call for call in calls if function not in self.scopes(call)]
+        if is_method and not is_constructor:
+            calls = [call for call in calls if isinstance(call.func, ast.Attribute)]
+        if definitions == 1:
+            return calls
+        near = [call for call in calls if owner in self.scopes(call)]
+        return [call for call in near if last_name(getattr(call.func, "value", call)) == ("self" if is_method else "")]
+
+    def _calls_named(self, name: str) -> tuple[list[ast.Call], int]:
         """The project's calls of anything with this name, and how many functions or classes have it."""
         if name not in self._callers:
             files = filter(None, map(self.file, self.paths_with(f"{name}(")))

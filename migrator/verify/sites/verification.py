@@ -163,7 +163,8 @@ class _Verification:
             and self.new.read(check, {call: reply}).result is True
         ):
             new = RuntimeError("raised by the check after the call")
-        return [] if old and new and not can_tell_apart(program, call, old, new) else compare_errors(old, new)
+        found = compare_errors(old, new)
+        return [] if found and old and new and not can_tell_apart(program, call, old, new) else found
 
     def _line(self, side: Side, node: ast.expr | None) -> Line | None:
         return self.migration.line_at(side, self.programs[side].file_of(node).place(node)) if node else None
