@@ -26,7 +26,7 @@ def prepare() -> None:
     if not PROGRAMS.exists():
         venv.create(ENVIRONMENT, symlinks=os.name != "nt")
     if shutil.which("uv"):
-        installer = ["uv", "pip", "install", "--python", python]
+        installer = ["uv", "pip", "install", "--compile-bytecode", "--python", python]
     else:
         subprocess.run([python, "-m", "ensurepip"], check=True, stdout=subprocess.DEVNULL)
         installer = [python, "-m", "pip", "install", "--disable-pip-version-check"]

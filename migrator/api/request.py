@@ -56,6 +56,11 @@ class Request:
     def method(self) -> str:
         return self.site.method.text
 
+    @property
+    def parses(self) -> bool:
+        """Whether the call is to one of the SDK's helpers, which parse what the model writes."""
+        return self.method in ("parse", "stream")
+
     @cached_property
     def clients(self) -> list[Client]:
         return clients_of(self.requests.client_tracer, self.site.client)

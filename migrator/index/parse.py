@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from migrator.index.limits import excess
 from migrator.index.stack import deeply
 from migrator.index.tree import Node
 
@@ -22,6 +23,8 @@ class ParseError(Exception):
 
 
 def facts_of(text: str) -> Facts:
+    if why := excess(text):
+        raise ParseError(why)
     import libcst
 
     from migrator.index.lower import lower

@@ -50,7 +50,7 @@ class ReadWalk:
             case Provides():
                 self.draft.provides.add(step.fact)
             case Requires():
-                blocked = Blocked(rule, Hold(step.node, step.why, _BY_HAND, can_bridge=True))
+                blocked = Blocked(rule, Hold(step.node, step.why, step.way_forward, can_bridge=True))
                 self.draft.needs.append(Need(step.fact, subject, blocked))
 
     def refuse(self, fallback: Hashable, blocked: Blocked) -> None:

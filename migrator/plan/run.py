@@ -7,6 +7,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from migrator.api.request import Requests
+from migrator.api.sites import Api
 from migrator.edit.model import Edit
 from migrator.lint import Linted, lint
 from migrator.plan.draft import Draft
@@ -20,6 +21,10 @@ from migrator.trace.tracer import Tracer
 from migrator.trace.workspace import Workspace
 
 _STORAGE_NOTE = "Responses stores replies unless told not to, so migrated calls pass `store=False`."
+_OLD_VARIABLES_NOTE = (
+    "The current SDK ignores OPENAI_API_BASE and OPENAI_ORGANIZATION. Wherever you set those outside the code,"
+    " set OPENAI_BASE_URL and OPENAI_ORG_ID instead."
+)
 
 
 def run(workspace: Workspace, settings: Settings, analysis: Analysis, *, rewrite: bool) -> None:
@@ -39,6 +44,9 @@ def run(workspace: Workspace, settings: Settings, analysis: Analysis, *, rewrite
     analysis.changes += manifests if rewrite else []
     if any(not draft.request.may_set("store") for draft in live):
         analysis.notes.insert(0, _STORAGE_NOTE)
+
+    if any(draft.request.site.api is Api.OLD_CHAT for draft in live):
+        analysis.notes.append(_OLD_VARIABLES_NOTE)
 
     found = [*(finding for draft in drafts for finding in findings_of(draft, planner)), *linted.findings]
     found += unused_ignores(ignores, workspace)

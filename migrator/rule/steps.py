@@ -121,6 +121,7 @@ class Requires:
     fact: Hashable
     node: Node
     why: str
+    way_forward: str = "Free that first."
 
 
 Step = Rewrite | Keep | Hold | Follow | Converts | Reshape | Inspect | Opaque | Provides | Requires

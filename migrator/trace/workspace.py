@@ -10,11 +10,11 @@ from pathlib import Path
 from migrator.discover.project import Project
 from migrator.index.module import Module
 from migrator.index.parse import ParseError
+from migrator.index.sift import code_of
 from migrator.index.store import FactStore
 from migrator.results import Failure, Place
 from migrator.source import Source, SourceError, load_source
 from migrator.trace.layout import Layout
-from migrator.trace.sift import code_of
 
 # A name that stands in more files than this is not followed, so that one search cannot parse a whole project.
 MOST_FILES = 40

@@ -48,7 +48,7 @@ def has_a_counterpart(request: Request) -> Steps:
     elif request.method not in ("create", "parse", "stream"):
         reason = f"`{request.method}` works on stored completions, which Responses cannot reach."
         yield Hold(site.method, reason, "Keep it, with a `# migrate-ignore` comment.")
-    elif site.accessor and (request.method != "create" or request.streams is not False):
+    elif site.accessor and (request.parses or request.streams is not False):
         yield Hold(site.method, "The raw body of this call has another format in Responses.", "Migrate it by hand.")
     elif not site.call:
         yield Hold(site.method, "The method is passed on as a value.", "Pass --bridge, or call it here.", True)
@@ -94,7 +94,7 @@ def _realigned(request: Request) -> list[Edit]:
 @rule.setting(*UNCHANGED)
 def same_keyword(setting: Setting) -> Steps:
     if floor := _KEYWORD_SDKS.get(setting.key):
-        lags = setting.request.method != "create" and floor.startswith("1.")
+        lags = setting.request.parses and floor.startswith("1.")
         yield Rewrite(setting.node, "", [], floor=_HELPERS_CAUGHT_UP if lags else floor)
     else:
         yield Keep()

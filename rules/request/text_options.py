@@ -41,7 +41,7 @@ _VERBOSITY_SDK = "1.100.1"
 
 
 def _is_class(request: Request, entry: Entry) -> bool:
-    return request.method != "create" and not any(isinstance(v, Box) for v in request.tracer.origins(entry.value))
+    return request.parses and not any(isinstance(v, Box) for v in request.tracer.origins(entry.value))
 
 
 def _formats(request: Request) -> list[Entry]:

@@ -109,5 +109,5 @@ def _may_be_handled(tracer: Tracer, node: Node, seen: set[Node]) -> bool:
 
 @rule.reads(Shape.REPLY, "parsed")
 def parsed(read: Read) -> Steps:
-    if read.request.method != "create":
+    if read.request.parses:
         yield Rewrite(read.node, "Chat's `message.parsed`", read.renamed("output_parsed"), "read `output_parsed`")

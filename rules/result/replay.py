@@ -43,7 +43,7 @@ def into_a_list(read: Read) -> Steps:
         return
     is_copy = element.kind == "Dict"
     if not read.stays_chat and Trait.FUNCTIONS not in read.traits:
-        floor = _PARSED_REPLAY_SDK if read.request.method != "create" else ""
+        floor = _PARSED_REPLAY_SDK if read.request.parses else ""
         yield Provides(("replayed", element))
         yield Requires(("history", element), element, "the list keeps Chat's shape")
         if not is_copy or _copied_reply(element) is read.base:
@@ -84,7 +84,7 @@ def _element(reply: Node) -> Node | None:
 def _spliced(element: Node, reply: Node) -> list[Edit]:
     output = Span(reply.lo, reply.hi), ".output"
     if element.parent.kind == "List":
-        return [Splice(element, element.start, element.end, ("*", *output), layer=1)]
+        return [Splice(element, element.lo, element.hi, ("*", *output), layer=1)]
     append = element.parent.parent
     return [
         rename(append["func"], "extend"),

@@ -49,7 +49,7 @@ def tool_calls(read: Read) -> Steps:
         yield Hold(changed[0], "The reply's own list of calls is changed here.", "Change a copy.", can_bridge=True)
     elif read.stays_chat:
         rebuilt = call("to_chat_tool_calls", read.base)
-        if read.request.method != "create":  # only the whole message has `parsed_arguments`
+        if read.request.parses:  # only the whole message has `parsed_arguments`
             rebuilt = [*call("to_chat_message", read.base), ".tool_calls"]
         yield Rewrite(read.node, _MESSAGE, [read.becomes(*rebuilt)], "rebuild them")
     else:  # `name_the_list` writes the edit, once it knows every read

@@ -1,7 +1,7 @@
 from migrator.adapters.runtime.mapping import USAGE_NAMES
 from migrator.edit.build import call, pass_through
-from migrator.edit.model import Adapter, Edit, parts_of
-from migrator.index.contexts import is_known_set, is_tested
+from migrator.edit.model import Adapter, Edit, Splice, parts_of
+from migrator.index.contexts import field_read, is_known_set, is_tested
 from migrator.rule import Example, Follow, Read, Rewrite, Rule, Shape, Steps, Trait, Walked
 from migrator.trace.values import Box, Value, node_of
 
@@ -63,14 +63,19 @@ def never_none(walked: Walked) -> Steps:
     Once an adapter gives that argument its type, they would flag reads that they let pass before.
     """
     tracer, converted = walked.request.tracer, [edit.anchor for edit in walked.edits if _is_conversion(edit)]
-    if not any(_may_be_ill_typed(value) for node in converted for value in tracer.origins(node)):
+    was_untyped = Trait.DICT_LIKE in walked.request.traits and walked.request.settings.adapters  # the 0.x SDK
+    if not was_untyped and not any(_may_be_ill_typed(value) for node in converted for value in tracer.origins(node)):
         return
     for read in walked.reads:
-        is_plain = read.field is not None and read.field.spelling == "attribute" and not read.stays_chat
+        is_plain = read.field is not None and read.field.spelling in ("attribute", "key") and not read.stays_chat
         if read.shape is Shape.COMPLETION and read.name == "usage" and is_plain and not is_known_set(read.node):
             uses = [use.node for use in tracer.uses(read.node) if not use.within]
-            if any(node.parent.kind == "Attribute" for node in uses) and not any(map(is_tested, uses)):
-                yield Rewrite(read.node, "", [read.becomes(*call("get_usage", read.base))])
+            if any(map(field_read, uses)) and not any(map(is_tested, uses)):
+                yield Rewrite(
+                    read.node,
+                    "",
+                    [Splice(read.node, read.node.start, read.node.end, (*call("get_usage", read.base),), layer=1)],
+                )
 
 
 def _is_conversion(edit: Edit) -> bool:

@@ -26,3 +26,8 @@ def code_of(text: str) -> str:
         return '""' if is_long else piece
 
     return _PROSE.sub(keep, text)
+
+
+def bare_code_of(text: str) -> str:
+    """The text without any comment or string."""
+    return _PROSE.sub("", text)

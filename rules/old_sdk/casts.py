@@ -1,0 +1,57 @@
+from migrator.edit.build import wrap
+from migrator.edit.model import Imported, Part, Splice
+from migrator.index.tree import Node
+from migrator.rule import Example, Rewrite, Rule, Steps, Trait, Walked
+from migrator.trace.values import Box
+
+rule = Rule(
+    "RM127",
+    "old-types",
+    "The current SDK is typed, and the 0.x SDK was not",
+    """
+    A type checker takes a list of plain dicts in a variable for the wrong type, and did not see the old call at
+    all. So that the project gains no type error, such an argument gets a `cast`, which does nothing at run time.
+    """,
+    Example(
+        """
+        import openai
+
+        messages = [{"role": "user", "content": "Hi"}]
+        openai.ChatCompletion.create(model="gpt-5.5", messages=messages)
+        """,
+        """
+        from typing import cast
+
+        import openai
+        from openai.types.responses import ResponseInputParam
+
+        messages = [{"role": "user", "content": "Hi"}]
+        openai.responses.create(model="gpt-5.5", input=cast(ResponseInputParam, messages), store=False)
+        """,
+        options="--upgrade-sdk",
+    ),
+)
+
+_TYPES = "openai.types.responses"
+_TOOLS: list[Part] = ["list[", Imported(_TYPES, "ToolParam"), "]"]
+_WANTED: dict[str, list[Part]] = {
+    "messages": [Imported(_TYPES, "ResponseInputParam")],
+    "functions": _TOOLS,
+    "tools": _TOOLS,
+}
+
+
+@rule.tidies
+def casts(walked: Walked) -> Steps:
+    request = walked.request
+    converted = {edit.anchor for edit in walked.edits if isinstance(edit, Splice) and edit.layer == 1}
+    for argument in request.node.all("args") if Trait.DICT_LIKE in request.traits else ():
+        value = argument["value"]
+        wanted: list[Part] | None = [Imported("typing", "Any")] if argument.mark == "**" else _WANTED.get(argument.text)
+        is_built = any(isinstance(found, Box) for found in request.tracer.origins(value))
+        if wanted and is_built and value not in converted and not _is_written_out(value):
+            yield Rewrite(argument, "", [wrap(value, [Imported("typing", "cast"), "(", *wanted, ", "], [")"])])
+
+
+def _is_written_out(value: Node) -> bool:
+    return value.kind == "List" and all(element.kind == "Dict" for element in value.children)
