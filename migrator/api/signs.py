@@ -1,42 +1,65 @@
 """What makes a file worth parsing: a word in its bytes, and then a pattern in its code."""
 
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from migrator.trace.workspace import Workspace
+
 CHAT_SIGNS = {
     "completions": r"\.\s*completions\b",
     "ChatCompletion": r"\bChatCompletion\s*\.\s*a?create\b",
 }
 RESPONSES_SIGNS = {"responses": r"\.\s*responses\s*\.\s*(?:with_\w+\s*\.\s*)?(?:create|parse|stream)\b"}
-CHAT_ROUTE_SIGNS = {"chat/completions": r"""chat/completions(?:["']|/["']|\?)"""}
+CHAT_ROUTE_SIGNS = {"chat/completions": r"""chat/completions(?:/?["']|\?)"""}
 
 
-def _field(name: str) -> str:
-    """A read of a field, as an attribute, by key or through `getattr`."""
-    return rf"""(?:\.\s*(?:{name})\b|(?:\[|\.get\(|attr\([^()]*,)\s*["'](?:{name})["'])"""
+def _read(names: str) -> str:
+    """A field that is read as an attribute, by key or through `getattr`."""
+    return rf"""\.(?:{names})\b|(?:\[|\.get\(|attr\([^()]*, ?)["'](?:{names})["']"""
 
 
-def _pair(key: str, value: str) -> str:
-    return rf"""(?:["']{key}["']\s*:|\b{key}\s*=)\s*["'](?:{value})["']"""
+def _key(names: str, value: str = "") -> str:
+    return rf"""["'](?:{names})["']\]?\s*[:=]\s*{value}|\b(?:{names})={value}"""
 
 
-_CHOICE_FIELDS = "message|delta|finish_reason"
+def _typed(kinds: str) -> str:
+    return _key("type", rf"""["'](?:{kinds})["']""")
+
+
 _CHAT_KEYWORDS = "max_tokens|max_completion_tokens|max_output_tokens"
 # A file with no call may still build what a Responses call in another file sends, or read what it gives back.
 FLOW_SIGNS = {
-    "choices": rf"""choices["']?[\])]?\[0\]|{_field("choices")}[^\n]*\n?[^\n]*\bchoice\.(?:{_CHOICE_FIELDS})\b""",
-    "_tokens": rf"""{_field("(?:prompt|completion)_tokens(?:_details)?")}|["'](?:{_CHAT_KEYWORDS})["']\s*:""",
-    "output": rf"""{_field("output_text|output_parsed")}|\.output\[-?\d\]\.|(?:append\(|\bin )[\w.]*(?:res|repl)\w*\.output\b""",
-    "function": rf"""\.function\.(?:name|arguments)\b|{_pair("type", "function")}|["'](?:response\.)?function_call""",
-    "role": r"""["']role["']\s*:\s*["']tool["']|["']role["'][^{}]*["'](?:tool_calls|name)["']\s*:|["']content["']\s*:\s*\[""",
-    "image_url": _pair("type", "image_url|input_image"),
-    "input_text": _pair("type", "input_text"),
-    "json_schema": _pair("type", "json_schema"),
+    "choices[0]": r"\.choices\[0\]",
+    "choice.": r"\bchoice\.(?:message|delta|finish_reason)\b",
+    "_tokens": "|".join([_read("(?:prompt|completion)_tokens(?:_details)?"), _key(_CHAT_KEYWORDS)]),
+    "include_usage": _key("include_usage"),
+    "reasoning_effort": _key("reasoning_effort"),
+    "response_format": _key("response_format"),
+    "output_text": _read("output_text"),
+    ".output": r"\.output_parsed\b|\.output\[-?\d\]\.|(?:append\(|\bin )[\w.]*(?:\br|res\w*|reply)\.output\b",
+    ".function.": r"\.function\.(?:name|arguments)\b",
+    '"function"': _typed("function"),
+    "'function'": _typed("function"),
+    "function_call": r"""["'](?:response\.)?function_call""",
+    "role": "|".join([_key("role", """["']tool["']"""), _key("tool_calls"), _key("content", r"\[\s*\{")]),
+    "image_url": _typed("image_url|input_image"),
+    "input_text": _typed("input_text"),
+    "json_schema": _typed("json_schema"),
     "previous_response_id": r"\bprevious_response_id\b",
     "FinishReasonError": r"\bexcept\b[^:]*FinishReasonError",
 }
 # An empty pattern accepts the word anywhere, in a comment too.
-SIGNS = [
-    *CHAT_SIGNS.items(),
-    *RESPONSES_SIGNS.items(),
-    *CHAT_ROUTE_SIGNS.items(),
-    *FLOW_SIGNS.items(),
-    ("migrate-ignore", ""),
-]
+CALL_SIGNS = [*CHAT_SIGNS.items(), *RESPONSES_SIGNS.items(), *CHAT_ROUTE_SIGNS.items(), ("migrate-ignore", "")]
+SIGNS = [*CALL_SIGNS, *FLOW_SIGNS.items()]
+
+
+def files_in_outside_flows(workspace: Workspace) -> list[Path]:
+    """The selected files that may hold a piece of the flow of a Responses call outside the paths given."""
+    project = workspace.project
+    others = (path for path in project.files if path not in project.selected)
+    if not workspace.sifted(RESPONSES_SIGNS.items(), others):
+        return []
+    return workspace.sifted(FLOW_SIGNS.items(), sorted(project.selected))

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from migrator.api.request import Request, Requests
-from migrator.api.signs import CHAT_ROUTE_SIGNS, FLOW_SIGNS
+from migrator.api.request import Requests
+from migrator.api.signs import CHAT_ROUTE_SIGNS
 from migrator.edit.model import Edit
-from migrator.lint.call import CALL, ROUTE, Review
+from migrator.lint.call import CALL, ROUTE
+from migrator.lint.reach import reviews
 from migrator.lint.routes import routes_in
 from migrator.lint.verdicts import Verdicts
 from migrator.plan.ignores import Ignores
@@ -28,7 +29,7 @@ class Linted:
 
 def lint(requests: Requests, ignores: Ignores) -> Linted:
     workspace, verdicts = requests.tracer.workspace, Verdicts(requests, ignores)
-    for call in Review(_calls_in_reach(requests)).calls:
+    for call in (call for review in reviews(requests) for call in review.calls):
         for rule, step in ask_all(CALL, call):
             verdicts.add(rule, step, call.request)
     for module in workspace.modules(workspace.sifted(CHAT_ROUTE_SIGNS.items(), sorted(workspace.project.selected))):
@@ -36,12 +37,3 @@ def lint(requests: Requests, ignores: Ignores) -> Linted:
             for rule, step in ask_all(ROUTE, route):
                 verdicts.add(rule, step, None)
     return Linted(*verdicts.settle())
-
-
-def _calls_in_reach(requests: Requests) -> list[Request]:
-    """Calls outside the paths given matter only if a file inside them may hold a piece of their flows."""
-    workspace = requests.tracer.workspace
-    project = workspace.project
-    is_partial = len(project.selected) < len(project.files)
-    may_join = is_partial and bool(workspace.sifted(FLOW_SIGNS.items(), sorted(project.selected)))
-    return requests.responses_calls(everywhere=may_join)

@@ -11,15 +11,16 @@ from migrator.api.entries import Entry, is_absent
 from migrator.api.hosts import addresses
 from migrator.api.request import Request
 from migrator.index.contexts import Field, builtin_call
-from migrator.index.scopes import frame_of
+from migrator.index.scopes import frame_of, is_target
 from migrator.index.tree import Node
-from migrator.lint.guards import conditions, is_in_try
-from migrator.lint.inputs import Sent, elements, lists, values
+from migrator.lint.guards import conditions, has_fallback, is_in_try
+from migrator.lint.inputs import Sent, elements, lists, presumed_elements, values
 from migrator.lint.outputs import Outputs, Piece, Sight, Sort
 from migrator.lint.ownership import keyword_arrives
 from migrator.lint.steps import Obstacle
 from migrator.trace.calls import Invocation
 from migrator.trace.values import Box
+from migrator.trace.writes import writes_through
 
 # The events that these rules hook with `rule.on`.
 CALL: Final = "responses call"
@@ -64,7 +65,8 @@ class Call:
 
     @cached_property
     def items(self) -> list[Sent]:
-        return self.listed("input", "messages")
+        presumed = (presumed_elements(self.request, entry) for entry in self.keywords("input", "messages"))
+        return [*self.listed("input", "messages"), *(sent for found in presumed for sent in found)]
 
     @cached_property
     def histories(self) -> list[Box]:
@@ -100,7 +102,7 @@ class Call:
     @property
     def reasons(self) -> bool:
         """Whether the reply is known to hold reasoning items."""
-        efforts = {sent.only("effort") for sent in self.given("reasoning") if sent.entries}
+        efforts = {sent.only("effort") for sent in self.given("reasoning") if sent.seen}
         if efforts:
             return efforts != {"none"}
         models = (model for model in self.request.literals("model") if isinstance(model, str))
@@ -148,17 +150,28 @@ class Call:
 
     def misreads(self, sort: Sort, name: str, *instead: str) -> Iterator[tuple[Sight, Field]]:
         """Reads of a field that Responses lacks, but not in code that is ready for that and reads `instead`."""
-        for sight, found in self.reads(sort, name):
-            frame = frame_of(sight.node)
-            nearby = [other for other in self.sights(sort) if frame_of(other.node) is frame]
-            fields = [field for other in nearby if (field := other.field)]
-            probes = any(field.name in (name, *instead) and _is_probe(field) for field in fields)
-            probes = probes or any(builtin_call(other.node, "isinstance") for other in nearby) or is_in_try(found.node)
-            if probes and any(field.name in instead for field in fields):
-                continue
+        for sight, found in self.reads(sort, name) if not self._is_added(sort, name) else ():
             is_blind = not _is_probe(found) and not any(conditions(found.node)) and not is_in_try(found.node)
+            if not is_blind and self._tries_both(sight, found, instead):
+                continue
             if self.outputs.is_sure(sight.node) or (is_blind and self.outputs.is_handed_over(sight.node)):
                 yield sight, found
+
+    def _is_added(self, sort: Sort, name: str) -> bool:
+        """Whether the program itself sets a field of this name on the result."""
+        holders = [sight.node for sight in self.sights(sort)]
+        is_set = any(node.parent.text == name and is_target(node.parent) for node in holders)
+        return is_set or any(edge.put == (name,) for node in holders for edge in writes_through(node))
+
+    def _tries_both(self, sight: Sight, read: Field, instead: tuple[str, ...]) -> bool:
+        frame = frame_of(sight.node)
+        nearby = [s for s in self.sights(sight.sort) if frame_of(s.node) is frame and s.dump is sight.dump]
+        fields = [field for other in nearby if (field := other.field) and field.name in (read.name, *instead)]
+        others = [field for field in fields if field.name != read.name]
+        if any(builtin_call(other.node, "isinstance") for other in nearby) or is_in_try(read.node):
+            return bool(others)
+        is_one_expression = _is_probe(read) and any(other.node.statement is read.node.statement for other in others)
+        return is_one_expression or (bool(others) and any(_is_probe(f) and has_fallback(f.node) for f in fields))
 
     def mixed(self, sight: Sight) -> Obstacle | None:
         return None if self.outputs.is_sure(sight.node) else Obstacle(sight.node, "Other values reach this code too")

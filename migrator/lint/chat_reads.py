@@ -93,6 +93,9 @@ def _draft(call: Call, lessons: Lessons) -> Draft:
             _hold(draft, node, "This read has no safe form in Responses")
     walk.finish()
     draft.blocks += filter(None, [lessons.given_up.get(request)])
+    for _, rewrite in draft.rewrites:
+        if rewrite.floor and not request.allows_sdk(rewrite.floor):
+            _hold(draft, rewrite.node, f"This needs openai {rewrite.floor}")
     adapters = adapters_in(draft.edits)
     if adapters and not request.settings.adapters:
         _hold(draft, call.node, f"This needs the generated function `{adapters[0]}`, which --no-adapters rules out")

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from migrator.index.contexts import field_read, is_negation
+from migrator.index.contexts import assigned_name, field_read, is_negation, is_tested
+from migrator.index.module import variable_of
 from migrator.index.scopes import frame_of
 from migrator.index.tree import NOT_CONSTANT, Node
 from migrator.trace.functions import falls_through
@@ -71,6 +72,13 @@ def is_in_try(node: Node) -> bool:
     return any(above.is_in("Try", "body") and above.parent.all("handlers") for above in inside)
 
 
+def has_fallback(read: Node) -> bool:
+    """Whether the code does something else when a read finds nothing."""
+    name = assigned_name(read)
+    places = [read, *(variable_of(name).reads if name else ())]
+    return any(is_tested(node) or node.is_in("BooleanOperation", "left") for node in places)
+
+
 def strings_in(tracer: Tracer, node: Node) -> list[Any]:
     """The constants that an expression may be or hold."""
     values = tracer.origins(node)
@@ -105,15 +113,29 @@ def _verdict(tracer: Tracer, test: Node, holder: Node, kind: str) -> bool | None
         sides, decisive = {_verdict(tracer, side, holder, kind) for side in test.children}, test.text == "Or"
         return decisive if decisive in sides else None if None in sides else not decisive
     if test.kind == "Comparison" and len(test.children) == 2:
-        left, operator, right = test["left"], test.children[1].text, test.children[1]["comparator"]
-        if operator in ("Equal", "NotEqual") and left.string:
-            left, right = right, left
-        if operator in ("Equal", "NotEqual", "In", "NotIn") and _is_type(tracer, left, holder):
-            named = strings_in(tracer, right)
-            return None if NOT_CONSTANT in named else (kind in named) == (operator in ("Equal", "In"))
-    if test.kind == "Call" and test["func"].dotted == "isinstance" and len(arguments := test.positional) == 2:
-        classes = {node.text.lower().removeprefix("parsed") for node in arguments[1].walk()}
+        return _compared(tracer, test, holder, kind)
+    return _asked(tracer, test, holder, kind) if test.kind == "Call" and test.positional else None
+
+
+def _compared(tracer: Tracer, test: Node, holder: Node, kind: str) -> bool | None:
+    left, operator, right = test["left"], test.children[1].text, test.children[1]["comparator"]
+    if operator not in ("Equal", "NotEqual", "In", "NotIn"):
+        return None
+    wanted = operator in ("Equal", "In")
+    if left.string and _is_type(tracer, right, holder):
+        return (left.string in kind if operator.endswith("In") else left.string == kind) == wanted
+    named = strings_in(tracer, right) if _is_type(tracer, left, holder) else [NOT_CONSTANT]
+    return None if NOT_CONSTANT in named else (kind in named) == wanted
+
+
+def _asked(tracer: Tracer, call: Node, holder: Node, kind: str) -> bool | None:
+    function, first, last = call["func"], call.positional[0], call.positional[-1]
+    if function.kind == "Attribute" and function.text in ("startswith", "endswith"):
+        ends = strings_in(tracer, first) if _is_type(tracer, function["value"], holder) else [NOT_CONSTANT]
+        matches = kind.startswith if function.text == "startswith" else kind.endswith
+        return matches(tuple(map(str, ends))) if all(isinstance(end, str) for end in ends) else None
+    classes = {node.text.lower().removeprefix("parsed") for node in last.walk()}
+    if function.dotted == "isinstance" and first.code == holder.code and any(c.startswith("response") for c in classes):
         own = _ITEM_CLASSES.get(kind) or f"{kind.replace('.', '').replace('_', '')}Event"
-        if arguments[0].code == holder.code and any(name.startswith("response") for name in classes):
-            return own.lower() in classes
+        return own.lower() in classes
     return None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,21 +15,23 @@ from migrator.index.tree import Node
 from migrator.lint.generated import is_generated
 from migrator.lint.ownership import arrives_unchanged, is_examined_anywhere, other_user
 from migrator.lint.steps import Obstacle, Repair, edits_among
-from migrator.rule import Built, Shape, Steps
+from migrator.rule import Built, Rewrite, Shape, Steps
 from migrator.rulebook import ask_first
 from migrator.trace.values import ITEM, SAME, Box, Edge, Element, Value
+from migrator.trace.writes import writes_through
 
 
 @dataclass(frozen=True, eq=False)
 class Sent(Built):
-    """Unlike a migration, a check can work with a dict of which only some keys are known."""
+    """A value that reaches a Responses call."""
 
     keyword: Entry  # the call's, under which the value is sent
     owner: Sent | None = None  # the dict that holds it
+    is_presumed: bool = False  # it goes into a list that we cannot trace, and that is spelled like the one sent
 
     @cached_property
     def known(self) -> Entries:
-        return self.entries or Entries()
+        return self.seen or Entries()
 
     def only(self, key: str) -> Any:
         """The one constant that a key has; else None."""
@@ -44,6 +46,8 @@ class Sent(Built):
     @cached_property
     def is_sure(self) -> bool:
         """Whether the server gets it as it is written."""
+        if self.is_presumed or (self.owner and self.owner.is_presumed):
+            return True
         # An element of a list that we cannot see into is known by that list alone.
         within = () if self.value in self.tracer.origins(self.given) else (ITEM,)
         is_intact = arrives_unchanged(self.request, self.node, within)
@@ -53,7 +57,11 @@ class Sent(Built):
 
     def migrated(self, shape: Shape) -> tuple[list[Edit], Obstacle | None]:
         """What the migration would make of this value."""
-        return edits_among(step for _, step in ask_first(("build", shape), self))
+        steps = [step for _, step in ask_first(("build", shape), self)]
+        for floor in (step.floor for step in steps if isinstance(step, Rewrite) and step.floor):
+            if not self.request.allows_sdk(floor):
+                return [], Obstacle(self.node, f"This needs openai {floor}")
+        return edits_among(steps)
 
     def repair(
         self,
@@ -77,18 +85,33 @@ class Sent(Built):
 
 
 def values(request: Request, node: Node, keyword: Entry, owner: Sent | None = None) -> Iterator[Sent]:
-    for value in request.tracer.origins(node):
-        yield from _sent(request, value, node, keyword, owner)
+    found = request.tracer.origins(node)
+    # An adapter returns some of what it is given as it is, and the tracer cannot tell which.
+    if not any(isinstance(value, Box) and is_generated(value.node) for value in found):
+        for value in found:
+            yield from _sent(request, value, node, keyword, owner)
 
 
 def elements(request: Request, node: Node, keyword: Entry, owner: Sent | None = None) -> Iterator[Sent]:
     for source, value in _spliced(request, node):
         if not isinstance(value, Box):
             yield from _sent(request, Element(value), source, keyword, owner) if isinstance(value, Node) else ()
-        elif owner is None or source is not node or arrives_unchanged(request, value.node):
+        elif owner is None or owner.is_presumed or source is not node or arrives_unchanged(request, value.node):
             for edge in request.tracer.edges_into(value):
                 if isinstance(edge, Edge) and not edge.take and len(edge.put) == 1:
                     yield from values(request, edge.source, keyword, owner)
+
+
+def presumed_elements(request: Request, keyword: Entry) -> Iterator[Sent]:
+    """What the file puts into a list on an object of some framework, such as `st.session_state.messages`."""
+    node = keyword.value
+    if node.kind != "Attribute" or not node.dotted or lists(request, node):
+        return
+    for twin in (twin for twin in node.module.attributes[node.text] if twin.dotted == node.dotted):
+        edges = [Edge(twin, (ITEM,))] if twin.is_in("Assign", "target") else writes_through(twin)
+        for edge in edges:
+            found = (elements if edge.take else values)(request, edge.source, keyword)
+            yield from (replace(sent, is_presumed=True) for sent in found)
 
 
 def lists(request: Request, node: Node) -> list[Box]:
@@ -110,8 +133,7 @@ def _spliced(request: Request, node: Node) -> Iterator[tuple[Node, Value]]:
 
 def _sent(request: Request, value: Value, given: Node, keyword: Entry, owner: Sent | None) -> Iterator[Sent]:
     is_dict = isinstance(value, Box) and value.kind == "dict"
-    sent = Sent(
-        request, value, given, dict_entries(request.tracer, [value], given) if is_dict else None, keyword, owner
-    )
+    seen = dict_entries(request.tracer, [value], given) if is_dict else None
+    sent = Sent(request, value, given, seen, keyword, owner)
     if not is_generated(sent.node):
         yield sent

@@ -6,7 +6,7 @@ from migrator.api.entries import Entry
 from migrator.api.request import Request
 from migrator.api.sharing import observers
 from migrator.api.sites import Api
-from migrator.index.contexts import builtin_call, comparison_of, field_read
+from migrator.index.contexts import builtin_call, comparison_of, field_read, is_condition
 from migrator.index.module import variable_of
 from migrator.index.scopes import frame_of
 from migrator.index.tree import Node
@@ -26,7 +26,8 @@ def arrives_unchanged(request: Request, made: Node, within: Slots = ()) -> bool:
         return False
     everywhere = request.tracer.uses(made)
     is_dict = made.kind not in ("List", "ListComp")
-    return not (is_dict and any(map(_loses_a_key, everywhere))) and not _may_be_for_another(request, made, everywhere)
+    is_cut = is_dict and any(not use.within and _loses_a_key(use.node) for use in everywhere)
+    return not is_cut and not _may_be_for_another(request, made, everywhere)
 
 
 def is_examined_anywhere(request: Request, made: Node) -> bool:
@@ -35,8 +36,9 @@ def is_examined_anywhere(request: Request, made: Node) -> bool:
 
 def keyword_arrives(request: Request, made: Node, holder: Node, key: str) -> bool:
     """The same for one key of a dict that is unpacked into the call."""
-    uses = request.tracer.uses(made)
-    return not any(_loses_a_key(use, key) for use in uses) and not _may_be_for_another(request, holder, uses)
+    uses = request.tracer.uses(made, (key,))  # which takes in the dict's copies
+    is_removed = any(len(use.within) == 1 and _loses_a_key(use.node, key) for use in uses)
+    return not is_removed and not _may_be_for_another(request, holder, uses)
 
 
 def other_user(request: Request, made: Node, *, key: str = "", resizes: bool = False) -> Obstacle | None:
@@ -64,18 +66,20 @@ def _looks_inside(read: Node) -> bool:
     found, compared = field_read(read), comparison_of(read)
     is_searched = compared is not None and compared.operator in ("In", "NotIn") and read.role == "comparator"
     is_opened = found is not None and (found.spelling != "attribute" or found.name in ("items", "keys"))
-    return is_searched or is_opened or read.is_in("Match", "subject") or bool(builtin_call(read, "isinstance"))
+    is_judged = read.parent.is_in("Call", "args") and is_condition(read.parent.parent) and not builtin_call(read, "len")
+    is_sorted_out = read.is_in("Match", "subject") or bool(builtin_call(read, "isinstance"))
+    return is_searched or is_opened or is_judged or is_sorted_out
 
 
-def _loses_a_key(use: Use, key: str = "") -> bool:
-    node, called = use.node, method_call(use.node)
+def _loses_a_key(node: Node, key: str = "") -> bool:
+    called = method_call(node)
     if called and called[0] == "pop" and called[1].positional:
         named = called[1].positional[0]
     elif node.is_in("Subscript", "value") and node.parent.parent.kind == "Del":
         named = node.parent["slice"]
     else:
         return False
-    return not use.within and (not key or named.string in (None, key))
+    return not key or named.string in (None, key)
 
 
 def _may_be_for_another(request: Request, written: Node, uses: list[Use]) -> bool:

@@ -1,9 +1,9 @@
-from migrator.api.entries import Entry
+from migrator.api.entries import Entry, is_absent
 from migrator.index.tree import Node
 from migrator.lint.call import CALL, Call
 from migrator.lint.guards import conditions
 from migrator.rule import Example, Hold, Rule, Steps
-from migrator.trace.values import Box
+from migrator.trace.values import Box, Value
 
 rule = Rule(
     "RM521",
@@ -24,22 +24,23 @@ rule = Rule(
 
 @rule.on(CALL)
 def both(call: Call) -> Steps:
+    """A wrapper that passes on whichever of the two it is given is fine, so one of them must always be set."""
     for chain in call.keywords("previous_response_id"):
         for conversation in call.keywords("conversation"):
-            one, other = _is_set(call, chain), _is_set(call, conversation)
-            is_beside = chain.holder.parent is conversation.holder.parent and chain.holder.kind != "Subscript"
-            always = [
-                all(flags) and (is_beside or call.request.always_sets(entry.key) or not any(conditions(entry.holder)))
-                for flags, entry in ((one, chain), (other, conversation))
-            ]
-            if any(always) and any(one) and any(other) and chain.may_meet(conversation):
+            may_both = all(not all(map(is_absent, call.tracer.origins(e.value))) for e in (chain, conversation))
+            is_forced = _is_set_with(call, chain, conversation) or _is_set_with(call, conversation, chain)
+            if may_both and is_forced and chain.may_meet(conversation):
                 yield Hold(chain.holder, rule.summary, "Keep one of the two.")
 
 
-def _is_set(call: Call, entry: Entry) -> list[bool]:
-    """For each value that the keyword may have, whether that is surely an id."""
-    return [
-        isinstance(value, Box)
-        or (isinstance(value, Node) and (bool(value.string) or value.text == "id" or value.kind == "FormattedString"))
-        for value in call.tracer.origins(entry.value)
-    ]
+def _is_set_with(call: Call, entry: Entry, other: Entry) -> bool:
+    is_beside = entry.holder.parent is other.holder.parent
+    is_given = is_beside or call.request.always_sets(entry.key) or not any(conditions(entry.holder))
+    return is_given and all(map(_is_an_id, call.tracer.origins(entry.value)))
+
+
+def _is_an_id(value: Value) -> bool:
+    if not isinstance(value, Node):
+        return isinstance(value, Box)
+    is_setting = value.kind == "Subscript" and value["value"].text == "environ"
+    return bool(value.string) or value.text == "id" or value.kind == "FormattedString" or is_setting

@@ -8,7 +8,7 @@ from migrator.lint.steps import Obstacle, Repair, edits_among
 from migrator.rule import Example, Rule, Setting, Steps
 from migrator.rule.subjects import plain_items
 from migrator.rulebook import ask_all
-from migrator.trace.values import Box
+from migrator.trace.values import Box, Unknown
 
 rule = Rule(
     "RM501",
@@ -21,10 +21,10 @@ rule = Rule(
     """,
     Example(
         """
-        client.responses.create(model="gpt-5.5", input="Hi", max_tokens=200, reasoning_effort="low", store=False)
+        client.responses.create(model="gpt-5.5", input="Hi", max_tokens=200, store=False)
         """,
         """
-        client.responses.create(model="gpt-5.5", input="Hi", max_output_tokens=200, reasoning={"effort": "low"}, store=False)
+        client.responses.create(model="gpt-5.5", input="Hi", max_output_tokens=200, store=False)
         """,
     ),
 )
@@ -49,6 +49,12 @@ def _is_dict(call: Call, entry: Entry) -> bool:
     return any(isinstance(value, Box) for value in call.tracer.origins(entry.value))
 
 
+def _is_unseen_history(call: Call, entry: Entry) -> bool:
+    """Messages that we cannot see, such as saved ones, may have Chat's shape."""
+    is_unseen = all(isinstance(sent.value, Unknown) or sent.node.kind == "Call" for sent in call.given(entry.key))
+    return is_unseen and not call.histories and not entry.box and call.request.settings.adapters
+
+
 def _edits(call: Call, entry: Entry, target: str) -> tuple[list[Edit], Obstacle | None]:
     setting, (keyword, _, inner_key) = Setting(call.request, entry), target.partition(".")
     if entry.key in ("functions", "function_call") and call.request.may_set(entry.key):
@@ -69,4 +75,6 @@ def _edits(call: Call, entry: Entry, target: str) -> tuple[list[Edit], Obstacle 
         if not call.request.settings.adapters or entry.box:
             return [], Obstacle(entry.value, "We cannot tell what shape this format has")
         edits.append(pass_through("to_format", entry.value))
+    if entry.key == "messages" and edits and _is_unseen_history(call, entry):
+        edits.append(pass_through("to_input", entry.value))
     return edits, obstacle

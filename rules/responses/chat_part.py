@@ -1,14 +1,12 @@
 from migrator.adapters.runtime.mapping import PART_TYPES
-from migrator.edit.build import add_pair, restring
-from migrator.edit.model import Addition, Edit
+from migrator.edit.build import add_pair, replace, restring, splice_in
+from migrator.edit.model import Edit
 from migrator.index.tree import Node
 from migrator.lint.call import CALL, Call
 from migrator.lint.inputs import Sent
 from migrator.lint.steps import Obstacle
 from migrator.rule import Example, Rule, Shape, Steps
 from migrator.trace.values import Value
-
-from ..request.content_parts import _flattened
 
 rule = Rule(
     "RM504",
@@ -40,27 +38,29 @@ rule = Rule(
 @rule.on(CALL)
 def parts(call: Call) -> Steps:
     for part in call.parts:
-        kind, owner = part.only("type"), part.owner
-        roles = owner.constants("role") if owner else set()
-        if kind == "text" and roles == {"assistant"}:
-            continue  # `assistant-input-text` has it
-        if kind in PART_TYPES:
-            edits, obstacle = _converted(part, kind)
-            if kind == "text" and owner and "assistant" in roles:
-                obstacle = Obstacle(owner.node, "The message may be the assistant's, whose text takes another type")
-            adapter = "to_input" if obstacle is None or edits else ""
-            is_plain = owner is not None and owner.known.keys == {"role", "content"}
-            message, remedy = f"Responses has no `{kind}` part", f"make it `{PART_TYPES[kind]}`"
-            yield from part.repair(message, remedy, edits, obstacle, adapter=adapter if is_plain else "")
+        kind = part.only("type")
+        if kind in PART_TYPES and part.owner:
+            yield from _chat_part(part, kind, part.owner)
         elif kind == "input_image" and _is_nested(part, "image_url"):
             yield from part.repair("`image_url` must be a string", "give the URL itself", _flat(part, "image_url"))
         elif kind == "input_file" and _is_nested(part, "file"):
             yield from part.repair("`input_file` has no inner `file`", "move its items up a level", _flat(part, "file"))
 
 
+def _chat_part(part: Sent, kind: str, owner: Sent) -> Steps:
+    if kind == "text" and owner.only("role") == "assistant":
+        return  # `assistant-input-text` reports it
+    edits, obstacle = _converted(part, kind)
+    adapter = "to_input" if edits and owner.known.keys == {"role", "content"} else ""
+    if kind == "text" and "assistant" in owner.constants("role"):
+        obstacle = Obstacle(owner.node, "The message may be the assistant's, whose text takes another type")
+    message, remedy = f"Responses has no `{kind}` part", f"make it `{PART_TYPES[kind]}`"
+    yield from part.repair(message, remedy, edits, obstacle, adapter=adapter)
+
+
 def _is_nested(part: Sent, key: str) -> bool:
     inner = part.under(key)
-    return bool(inner) and all(one.entries for one in inner)
+    return bool(inner) and all(one.seen for one in inner)
 
 
 def _converted(part: Sent, kind: str) -> tuple[list[Edit], Obstacle | None]:
@@ -77,9 +77,14 @@ def _is_text(value: Value) -> bool:
 
 
 def _flat(part: Sent, key: str) -> list[Edit]:
-    items = part.items or {}
-    edits = (_flattened(part, items[key]) or []) if key in items else []
-    if "detail" not in items:
-        return edits
-    has_two = any("detail" in inner.known.keys for inner in part.under(key))
-    return [] if has_two else [edit for edit in edits if not isinstance(edit, Addition)]
+    outer, inner = (part.items or {}).get(key), part.under(key)[0]
+    items = inner.items if outer and outer.value is inner.node else None
+    if not outer or not items or not items.keys().isdisjoint(part.known.keys):
+        return []
+    if key == "file":
+        return list(filter(None, [splice_in(outer.holder, inner.node)]))
+    if items.keys() - {"detail"} != {"url"}:
+        return []
+    detail = items["detail"].value if "detail" in items else '"auto"'
+    added = [] if "detail" in part.known.keys else [add_pair(part.node, "detail", detail)]
+    return [replace(inner.node, items["url"].value), *added]

@@ -41,7 +41,7 @@ _CHAT_TYPES = ("function", "tool_call", "tool_calls")
 @rule.on(CALL)
 def function(call: Call) -> Steps:
     for sight, field in call.misreads(Sort.ITEM, "function", *_FIELDS):
-        is_plain = field.spelling == ("key" if sight.dump else "attribute")
+        is_plain = field.spelling in (("key", "get") if sight.dump else ("attribute", "getattr"))
         edits = [replace(field.node, sight.node)] if is_plain and _only_fields_are_read(call, field.node) else []
         remedy = "read `name` and `arguments` from the item itself"
         yield Repair(field.node, "An output item has no `function`", edits, remedy, obstacle=call.mixed(sight))

@@ -1,8 +1,5 @@
-from migrator.index.contexts import assigned_name, is_tested
-from migrator.index.module import variable_of
-from migrator.index.tree import Node
 from migrator.lint.call import CALL, Call
-from migrator.lint.guards import ANY_OTHER, conditions, may_be
+from migrator.lint.guards import ANY_OTHER, conditions, has_fallback, may_be
 from migrator.lint.outputs import Sort
 from migrator.rule import Example, Hold, Rule, Steps
 
@@ -31,16 +28,11 @@ _EVENTS = ("response.function_call_arguments.delta", "response.function_call_arg
 @rule.on(CALL)
 def reads(call: Call) -> Steps:
     for sight, field in call.reads(Sort.EVENT, "name", "call_id", "item"):
-        has_fallback = field.spelling == "hasattr" or (field.spelling != "attribute" and _has_fallback(field.node))
-        if has_fallback or not call.outputs.is_sure(sight.node) or may_be(call.tracer, sight.node, ANY_OTHER):
+        is_probed = field.spelling != "attribute" and has_fallback(field.node)
+        if is_probed or not call.outputs.is_sure(sight.node) or may_be(call.tracer, sight.node, ANY_OTHER):
             continue
         kinds = [kind for kind in _EVENTS if may_be(call.tracer, sight.node, kind)]
-        if kinds and not any("attr(" in test.code for test, _ in conditions(field.node)):
+        has_an_item = may_be(call.tracer, sight.node, "response.output_item.done")
+        if kinds and not has_an_item and not any("attr(" in test.code for test, _ in conditions(field.node)):
             advice = "Take it from `event.item` of `response.output_item.added` or `.done`."
             yield Hold(field.node, f"`{kinds[0]}` has no `{field.name}`", advice)
-
-
-def _has_fallback(read: Node) -> bool:
-    name = assigned_name(read)
-    places = [read, *(variable_of(name).reads if name else ())]
-    return any(is_tested(node) or node.is_in("BooleanOperation", "left") for node in places)

@@ -1,6 +1,6 @@
 from migrator.edit.build import replace
 from migrator.index.module import variable_of
-from migrator.index.scopes import frame_of, is_target
+from migrator.index.scopes import frame_of
 from migrator.index.tree import Node
 from migrator.lint.call import CALL, Call
 from migrator.lint.outputs import Sight, Sort
@@ -32,9 +32,6 @@ rule = Rule(
 
 @rule.on(CALL)
 def reads(call: Call) -> Steps:
-    stored = (sight.node.parent for sight in call.sights(Sort.RESPONSE) if sight.node.is_in("Subscript", "value"))
-    if any(is_target(node) and node["slice"].string == "output_text" for node in stored):
-        return
     for sight, field in call.misreads(Sort.RESPONSE, "output_text", "output"):
         if sight.dump and field.spelling in ("key", "get"):
             response = _response(call, sight, sight.dump)

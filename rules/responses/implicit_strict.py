@@ -14,7 +14,8 @@ rule = Rule(
     """,
     Example(
         """
-        schema = {"type": "object", "properties": {"city": {"type": "string"}, "unit": {"type": "string"}}, "required": ["city"]}
+        properties = {"city": {"type": "string"}, "unit": {"type": "string"}}
+        schema = {"type": "object", "properties": properties, "required": ["city"]}
         tools = [{"type": "function", "name": "weather", "parameters": schema}]
         client.responses.create(model="gpt-5.5", input="Is it warm in Oslo?", tools=tools, store=False)
         """,

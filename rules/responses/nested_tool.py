@@ -1,8 +1,9 @@
 from migrator.edit.build import wrap
+from migrator.edit.model import Edit
 from migrator.lint.call import CALL, Call
 from migrator.lint.inputs import Sent
 from migrator.lint.steps import Obstacle, edits_among
-from migrator.rule import Example, Rule, Shape, Steps
+from migrator.rule import Example, Hold, Rule, Shape, Steps
 from migrator.rule.nesting import lifted
 
 from ..request.tools import FUNCTION_KEYS
@@ -39,7 +40,7 @@ def tools(call: Call) -> Steps:
     for tool in call.tools:
         kind = tool.only("type")
         if kind in _KEYS and kind in tool.known.keys:
-            edits, obstacle = edits_among(lifted(tool, kind, *_KEYS[kind], {}))
+            edits, obstacle = _flattened(tool, kind)
             if kind == "custom" and "grammar" in tool.node.code:
                 obstacle = Obstacle(tool.node, "Its format may be nested too")
             message = f"The tool is nested under `{kind}`"
@@ -47,9 +48,17 @@ def tools(call: Call) -> Steps:
         elif call.request.method == "create" and _is_from_pydantic(tool):
             message = "`pydantic_function_tool` gives Chat's nested tool"
             edits, obstacle = tool.migrated(Shape.TOOL)
-            if not call.request.allows_sdk(PYDANTIC_TOOL_SDK):
+            if obstacle:  # an SDK that lacks the newer helper
                 edits, obstacle = [wrap(tool.node, ['{"type": "function", **'], ['["function"]}'])], None
             yield from tool.repair(message, "give Responses the flat tool", edits, obstacle)
+
+
+def _flattened(tool: Sent, kind: str) -> tuple[list[Edit], Obstacle | None]:
+    """A `strict` beside `type` did nothing on Chat, and is where Responses wants it."""
+    is_twice = any("strict" in inner.known.keys for inner in tool.under(kind))
+    in_place = [entry.holder for entry in tool.known.named("strict") if not is_twice]
+    steps = lifted(tool, kind, *_KEYS[kind], {})
+    return edits_among(step for step in steps if not (isinstance(step, Hold) and step.node in in_place))
 
 
 def _is_from_pydantic(tool: Sent) -> bool:
@@ -66,6 +75,3 @@ def choice(call: Call) -> Steps:
                 edits, obstacle = edits_among(lifted(one, kind, {"name"}, set(), {})) if kind in _KEYS else ([], None)
                 message = f"The tool choice is nested under `{kind}`"
                 yield from one.repair(message, _REMEDY, edits, obstacle, adapter="to_tool_choice")
-
-
-PYDANTIC_TOOL_SDK = "3.25.0"

@@ -7,7 +7,8 @@ from migrator.index.scopes import is_target
 from migrator.index.tree import NOT_CONSTANT, Node
 from migrator.lint.call import CALL, Call
 from migrator.rule import Example, Rule, Steps
-from migrator.trace.values import ITEM, Box, Value, constant
+from migrator.trace.objects import outside_bases
+from migrator.trace.values import ITEM, Box, Instance, Value, constant
 
 rule = Rule(
     "RM509",
@@ -36,7 +37,7 @@ rule = Rule(
 )
 
 _OUTPUTS = ("function_call_output", "custom_tool_call_output")
-_NUMBERS = ("len", "int", "float", "round")
+_NUMBERS = ("len", "int", "float", "round", "sum")
 
 
 @rule.on(CALL)
@@ -47,16 +48,20 @@ def outputs(call: Call) -> Steps:
             found = call.tracer.origins(entry.value)
             data = [value for value in found if _is_data(call, value)]
             if entry.value.constant is None or any(_gets_through(call, value, entry.value) for value in data):
-                is_certain = all(value in data or is_absent(value) for value in found) and not is_target(entry.value)
+                is_json = all(
+                    (value in data and not isinstance(value, Instance)) or is_absent(value) for value in found
+                )
+                is_certain = is_json and not is_target(entry.value)
                 edits = [wrap(entry.value, [*_dumps(entry.value), "("], [")"])] * is_certain
                 yield from item.repair(rule.summary, "send it through `json.dumps`", edits, at=entry.holder)
 
 
 def _is_data(call: Call, value: Value) -> bool:
     tracer = call.tracer
+    if isinstance(value, Instance):
+        return not outside_bases(tracer, value.cls)  # the SDK may know how to send another package's class
     if not isinstance(value, Box):
-        is_counted = isinstance(value, Node) and value.kind == "Call" and value["func"].dotted in _NUMBERS
-        return is_counted or isinstance(constant(value), int | float)
+        return isinstance(constant(value), int | float) or (isinstance(value, Node) and _is_computed(value))
     if value.kind == "dict":
         return True
     for element in tracer.contents(value, ITEM):
@@ -68,8 +73,15 @@ def _is_data(call: Call, value: Value) -> bool:
     return False
 
 
+def _is_computed(node: Node) -> bool:
+    is_arithmetic = node.kind == "BinaryOperation" and node.text in ("Subtract", "FloorDivide", "Power")
+    return is_arithmetic or node.kind == "Comparison" or (node.kind == "Call" and node["func"].dotted in _NUMBERS)
+
+
 def _gets_through(call: Call, value: Value, output: Node) -> bool:
     """Code that asks what the value is has a way to deal with it."""
+    if isinstance(value, Instance):
+        return len(call.tracer.origins(output)) == 1
     made = value.node if isinstance(value, Box) else value
     uses = call.tracer.walk(made, (), _is_asked_about) if isinstance(made, Node) else []
     return any(use.node is output for use in uses)

@@ -13,7 +13,9 @@ rule = Rule(
     Example(
         """
         tools = [{"type": "function", "name": "clock", "parameters": None, "strict": False}]
-        response = client.responses.create(model="gpt-5.5", input="Time?", tools=tools, tool_choice="required", store=False)
+        response = client.responses.create(
+            model="gpt-5.5", input="Time?", tools=tools, tool_choice="required", store=False
+        )
         print(response.output_text)
         """,
     ),

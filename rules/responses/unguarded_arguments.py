@@ -15,7 +15,9 @@ rule = Rule(
         import json
 
         tools = [{"type": "function", "name": "clock", "parameters": None, "strict": False}]
-        response = client.responses.create(model="gpt-5.5", input="Time?", tools=tools, max_output_tokens=50, store=False)
+        response = client.responses.create(
+            model="gpt-5.5", input="Time?", tools=tools, max_output_tokens=50, store=False
+        )
         for item in response.output:
             if item.type == "function_call":
                 print(json.loads(item.arguments))

@@ -1,0 +1,99 @@
+"""Which calls are reviewed, and how far each is traced.
+
+In a framework one call's input may come from most of the project. Such a call is traced only within its own file.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from migrator.api.clients import Make
+from migrator.api.request import Request, Requests
+from migrator.api.signs import files_in_outside_flows
+from migrator.index.module import Module
+from migrator.lint.call import Review
+from migrator.trace.tracer import Tracer
+from migrator.trace.workspace import Workspace
+
+MOST_BYTES = 500_000  # of other files that the traces of one call may open
+
+
+class _TooWideError(Exception):
+    pass
+
+
+class _View(Workspace):
+    """Shares all that another workspace has read and parsed."""
+
+    def __init__(self, whole: Workspace, home: Path) -> None:
+        vars(self).update(vars(whole), layout=whole.layout)
+        self.opened = {home}
+
+
+class _Metered(_View):
+    spent = 0
+
+    def module(self, path: Path) -> Module | None:
+        self._pay_for([path])
+        return super().module(path)
+
+    def modules(self, paths: Iterable[Path]) -> list[Module]:
+        return super().modules(self._pay_for(list(paths)))
+
+    def _pay_for(self, paths: list[Path]) -> list[Path]:
+        new = set(paths) - self.opened
+        self.opened |= new
+        self.spent += sum(len(source.text) for path in new if (source := self.source(path)))
+        if self.spent > MOST_BYTES:
+            raise _TooWideError
+        return paths
+
+
+class _OneFile(_View):
+    def module(self, path: Path) -> Module | None:
+        return super().module(path) if path in self.opened else None
+
+    def modules(self, paths: Iterable[Path]) -> list[Module]:
+        return super().modules(path for path in paths if path in self.opened)
+
+
+def reviews(requests: Requests) -> list[Review]:
+    workspace = requests.tracer.workspace
+    by_file = defaultdict(list)
+    for request in _calls_in_reach(requests):
+        by_file[request.node.module.path].append(request)
+    is_large = bool(by_file) and sum(len(workspace.data(path)) for path in workspace.project.files) > MOST_BYTES
+    wide = [
+        path for path, calls in by_file.items() if is_large and _is_wide(_seen_in(_Metered(workspace, path), calls))
+    ]
+    confined = [Review(_seen_in(_OneFile(workspace, path), by_file.pop(path))) for path in wide]
+    return [Review([request for calls in by_file.values() for request in calls]), *confined]
+
+
+def _calls_in_reach(requests: Requests) -> list[Request]:
+    """Calls outside the paths given matter only if a file inside them may hold a piece of their flows."""
+    may_join = bool(files_in_outside_flows(requests.tracer.workspace))
+    return list(filter(_asks_a_model, requests.responses_calls(everywhere=may_join)))
+
+
+def _asks_a_model(request: Request) -> bool:
+    """A survey's `responses.create(...)` has a receiver of unknown origin too."""
+    is_sdk = any(client.make is Make.SDK for client in request.clients)
+    return is_sdk or bool(request.entries.named("model", "input", "messages"))
+
+
+def _seen_in(view: Workspace, calls: list[Request]) -> list[Request]:
+    whole = calls[0].requests
+    requests = Requests(Tracer(view), whole.settings, whole.sdk)
+    return [Request(request.site, requests) for request in calls]
+
+
+def _is_wide(calls: list[Request]) -> bool:
+    try:
+        for call in Review(calls).calls:
+            _ = call.parts, call.tools, call.formats, call.earlier, call.outputs
+    except _TooWideError:
+        return True
+    return False
