@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import gc
-
-from migrator.api.signs import SIGNS
+from migrator.api.signs import CALL_SIGNS, files_in_outside_flows
 from migrator.discover.project import Project
 from migrator.index.cache import Cache
 from migrator.index.stack import deeply
@@ -16,20 +14,14 @@ from migrator.trace.workspace import Workspace
 
 def analyse(project: Project, settings: Settings, *, rewrite: bool) -> Analysis:
     """Writes no source file: with `rewrite`, the new contents are in the result."""
-    was_collecting = gc.isenabled()
-    gc.disable()  # a run builds many nodes and frees none, so collections only cost
     store = FactStore(Cache(project.root) if settings.cache else None, project.progress)
-    try:
-        return deeply(lambda: _analyse(Workspace(project, store), settings, rewrite))
-    finally:
-        if was_collecting:
-            gc.enable()
+    return deeply(lambda: _analyse(Workspace(project, store), settings, rewrite))
 
 
 def _analyse(workspace: Workspace, settings: Settings, rewrite: bool) -> Analysis:
     selected = workspace.project.selected
     analysis = Analysis(files_checked=len(selected))
-    relevant = workspace.sifted(SIGNS, sorted(selected))
+    relevant = sorted({*workspace.sifted(CALL_SIGNS, workspace.selected), *files_in_outside_flows(workspace)})
     if relevant:
         workspace.prepare(relevant)
         from migrator.plan.run import run

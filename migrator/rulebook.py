@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import pkgutil
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from functools import cache
 from typing import Any
 
@@ -34,13 +34,15 @@ def _hooks() -> dict[Hashable, list[tuple[Rule, Callable[[Any], Any]]]]:
     return hooks
 
 
+def answers(event: Hashable, subject: object) -> Iterator[list[tuple[Rule, Any]]]:
+    """Each hook's steps, in the order of the rules' codes. A hook runs only when its answer is taken."""
+    return ([(rule, step) for step in hook(subject)] for rule, hook in _hooks().get(event, ()))
+
+
 def ask_all(event: Hashable, subject: object) -> list[tuple[Rule, Any]]:
-    return [(rule, step) for rule, hook in _hooks().get(event, ()) for step in hook(subject)]
+    return [step for answer in answers(event, subject) for step in answer]
 
 
 def ask_first(event: Hashable, subject: object) -> list[tuple[Rule, Any]]:
     """The steps of the first rule that claims the subject."""
-    for rule, hook in _hooks().get(event, ()):
-        if steps := [(rule, step) for step in hook(subject)]:
-            return steps
-    return []
+    return next(filter(None, answers(event, subject)), [])

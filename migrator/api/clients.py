@@ -137,6 +137,8 @@ def _configured(tracer: Tracer, client: Client, call: Node) -> Client:
 
 
 def _is_patched_in_place(tracer: Tracer, call: Node) -> bool:
+    if not tracer.workspace.matching("instructor", r"patch\b", call.module.path):
+        return False
     calls = (use.node.parent.parent for use in tracer.uses(call) if use.node.parent.is_in("Call", "args"))
     names = (name for found in calls for name in tracer.outside_names(found["func"]))
     return any(name in ("instructor.patch", "instructor.apatch") for name in names)

@@ -176,7 +176,7 @@ class Requests:
     def _calls(self, signs: tuple[tuple[str, str], ...], everywhere: bool) -> list[Request]:
         workspace = self.tracer.workspace
         if (signs, everywhere) not in self._searches:
-            paths = workspace.project.files if everywhere else sorted(workspace.project.selected)
+            paths = workspace.project.files if everywhere else workspace.selected
             self._searches[signs, everywhere] = workspace.modules(workspace.sifted(signs, paths))
         return [request for module in self._searches[signs, everywhere] for request in self.starting_in(module)]
 

@@ -88,7 +88,7 @@ def _sites_at(tracer: Tracer, api: Api, client: Node, resource: Node, accessor: 
 
 def _old_sites(tracer: Tracer, module: Module) -> Iterator[Site]:
     """Their `client` is where the code names the class, which may then go by another name or be instantiated."""
-    if not re.search(_OLD_CLASS, module.source.text):
+    if not re.search(_OLD_CLASS, tracer.workspace.code(module.path)):
         return
     for method in (*module.attributes.get("create", []), *module.attributes.get("acreate", [])):
         resource = method["value"]

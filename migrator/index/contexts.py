@@ -89,9 +89,9 @@ def terms(test: Node, operator: str) -> list[Node]:
     return [test]
 
 
-def is_known_set(node: Node) -> bool:
-    """Whether a test of the same expression has shown, on the way here, that it is not None."""
-    code = node.code
+def is_known_set(node: Node, code: str = "") -> bool:
+    """Whether a test on the way to an expression has shown that it, or the given code, is not None."""
+    code = code or node.code
     passing, failing = (code, f"{code} is not None"), (f"not {code}", f"{code} is None")
     for above in (node, *node.ancestors()):
         parent = above.parent

@@ -43,6 +43,16 @@ _PLANS: Final = {
 }
 
 
+def parsed(text: str) -> libcst.Module:
+    """LibCST checks each node as it is made, which guards trees built by hand and takes a third of a parse."""
+    check = libcst.CSTNode.__post_init__
+    libcst.CSTNode.__post_init__ = lambda self: None  # type: ignore[method-assign]
+    try:
+        return libcst.parse_module(text)
+    finally:
+        libcst.CSTNode.__post_init__ = check  # type: ignore[method-assign]
+
+
 def lower(tree: libcst.Module, text: str) -> tuple[list[Row], list[tuple[int, int]]]:
     """The tree's nodes in source order, and the spans of its comments."""
     rows: list[Row] = []

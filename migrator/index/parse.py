@@ -27,10 +27,10 @@ def facts_of(text: str) -> Facts:
         raise ParseError(why)
     import libcst
 
-    from migrator.index.lower import lower
+    from migrator.index.lower import lower, parsed
 
     try:
-        return deeply(lambda: lower(libcst.parse_module(text), text))
+        return deeply(lambda: lower(parsed(text), text))
     except libcst.ParserSyntaxError as error:
         raise ParseError(error.message, error.raw_line, error.raw_column) from None
     except (libcst.CSTValidationError, ValueError, SyntaxError) as error:

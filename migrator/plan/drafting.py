@@ -8,7 +8,7 @@ from migrator.plan.arguments import Reshaping
 from migrator.plan.draft import Blocked, Draft, Lessons, Need, adapters_in, excerpt
 from migrator.plan.reads import ReadWalk
 from migrator.rule import Hold, Keep, Request, Reshape, Rewrite, Setting
-from migrator.rulebook import ask_all, rule_named
+from migrator.rulebook import answers, ask_all, rule_named
 from migrator.trace.values import Unknown
 
 _SPELL_OUT = "Pass --bridge, or write the keywords in the call itself."
@@ -16,10 +16,12 @@ _SPELL_OUT = "Pass --bridge, or write the keywords in the call itself."
 
 def draft_call(request: Request, lessons: Lessons) -> Draft:
     draft = Draft(request)
-    checks = ask_all("check", request)
-    draft.blocks += [Blocked(rule, step) for rule, step in checks if isinstance(step, Hold)]
-    if any(not blocked.hold.can_bridge for blocked in draft.blocks):
-        return draft
+    checks = []
+    for answer in answers("check", request):
+        checks += answer
+        draft.blocks += [Blocked(rule, step) for rule, step in answer if isinstance(step, Hold)]
+        if any(not blocked.hold.can_bridge for blocked in draft.blocks):
+            return draft
     if request.site.call:
         for gap in request.entries.gaps:
             hold = Hold(gap.node, f"Not all of the call's keywords can be traced: {gap.why}.", _SPELL_OUT, True)

@@ -47,10 +47,13 @@ def lineage(tracer: Tracer, cls: Node) -> Iterator[Node]:
 def descendants(tracer: Tracer, cls: Node) -> Iterator[Node]:
     """A class and its subclasses."""
     yield cls
-    pattern = rf"\bclass\s+\w+[^:(]*\([^:]*\b{cls.text}\b|\b{cls.text}\s+as\b"
-    for module in tracer.workspace.modules(tracer.workspace.matching(cls.text, pattern, cls.module.path)):
+    workspace, name, near = tracer.workspace, cls.text, cls.module.path
+    renamers = workspace.matching(name, rf"{name}\s+as\b", near)
+    heirs = workspace.matching(name, rf"class\s+\w+[^:(]*\([^:]*\b{name}\b", near)
+    for module in workspace.modules(dict.fromkeys(renamers + heirs)):
         for other in module.classes:
-            if cls in _bases(tracer, other):
+            may_name_it = module.path in renamers or any(name in base.code for base in other.all("bases"))
+            if may_name_it and cls in _bases(tracer, other):
                 yield from descendants(tracer, other)
 
 
@@ -100,7 +103,8 @@ def mentions(
     )
     if elsewhere is None:
         return None
-    modules = dict.fromkeys([*(cls.module for cls in family(tracer, owner)), *elsewhere])
+    classes = lineage(tracer, owner.cls) if only_its_own else family(tracer, owner)
+    modules = dict.fromkeys([*(cls.module for cls in classes), *elsewhere])
     return [
         node
         for module in modules
@@ -114,7 +118,9 @@ def may_be(tracer: Tracer, value: Value, owner: Instance) -> bool:
     if isinstance(value, Node) and _is_class(value):
         value = Instance(value, exact=False)
     if isinstance(value, Instance):
-        return not set(_classes(tracer, value)).isdisjoint(_classes(tracer, owner))
+        if value.cls is owner.cls or (not owner.exact and owner.cls in lineage(tracer, value.cls)):
+            return True
+        return not value.exact and (value.cls in lineage(tracer, owner.cls) or value.cls in family(tracer, owner))
     if isinstance(value, Box | Package | Outside) or constant(value) is not NOT_CONSTANT:
         return False
     if isinstance(value, Node) and value.kind == "Call":
@@ -182,7 +188,7 @@ def _set_by_name(module: Module, name: str) -> bool:
 def _constructed(tracer: Tracer, cls: Node, name: str, declaration: Node) -> Iterator[Feed]:
     """A record's field: what its constructor is given. Validation or the environment may give anything else."""
     yield Unknown(declaration, "it is a field that is filled when the object is built")
-    for use in tracer.uses(cls):
+    for use in tracer.uses(cls) if not is_left_alone(tracer, cls) else ():
         if use.node.is_in("Call", "func") and (given := use.node.parent.keyword(name)):
             yield from tracer.partial_origins(given)
 

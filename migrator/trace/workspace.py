@@ -27,11 +27,17 @@ class Workspace:
         self._modules: dict[Path, Module | None] = {}
         self._sources: dict[Path, Source | None] = {}
         self._holding: dict[tuple[str, Path | None], list[Path]] = {}
+        self._matching: dict[tuple[str, str, Path | None], list[Path]] = {}
         self._code: dict[Path, str] = {}
 
     @cached_property
     def layout(self) -> Layout:
         return Layout(self.project)
+
+    @cached_property
+    def selected(self) -> list[Path]:
+        """The files within the paths given, in order."""
+        return [path for path in self.project.files if path in self.project.selected]
 
     def data(self, path: Path) -> bytes:
         try:
@@ -97,18 +103,24 @@ class Workspace:
 
     def matching(self, word: str, pattern: str, near: Path | None = None) -> list[Path]:
         """Those of the files holding a word whose code matches a pattern."""
-        search = re.compile(pattern).search
-        return [path for path in self.holding(word, near) if search(self.code(path))]
+        key = word, pattern, near and self.layout.distribution(near)
+        if key not in self._matching:
+            # Most words are nowhere, and then the pattern need not even be compiled.
+            paths = (path for path in self.holding(word, near) if word in self.code(path))
+            self._matching[key] = [path for path in paths if re.search(pattern, self.code(path))]
+        return list(self._matching[key])
 
     def sifted(self, signs: Iterable[tuple[str, str]], paths: Iterable[Path]) -> list[Path]:
         """Those of some files that hold one of the words, and whose code matches its pattern."""
         needles = [(word.encode(), pattern) for word, pattern in signs]
-        return [
+        found = (
             path
             for path in paths
             for data in [self.data(path)]
-            if any(word in data and (not pattern or re.search(pattern, self.code(path))) for word, pattern in needles)
-        ]
+            for word, pattern in needles
+            if word in data and (not pattern or re.search(pattern, self.code(path)))
+        )
+        return list(dict.fromkeys(found))
 
     def readable(self, paths: list[Path]) -> list[Module] | None:
         """All of these files, or None if they are too many or one does not parse."""

@@ -52,9 +52,6 @@ def has_a_counterpart(request: Request) -> Steps:
         yield Hold(site.method, "The raw body of this call has another format in Responses.", "Migrate it by hand.")
     elif not site.call:
         yield Hold(site.method, "The method is passed on as a value.", "Pass --bridge, or call it here.", True)
-    elif request.streams is None:
-        node = request.entries.named("stream")[0].holder
-        yield Hold(node, "Whether it streams is decided at run time.", "Pass --bridge, or make two calls of it.", True)
 
 
 @rule.rewrites_call
@@ -89,6 +86,13 @@ def _realigned(request: Request) -> list[Edit]:
     shift = site.resource.end - site.client.hi - len(".responses")
     moved = Span(site.method.hi, call.end, (" " * column, " " * (column - shift)))
     return [Splice(call, moved.start, moved.end, (moved,), layer=6)]
+
+
+@rule.setting("stream")
+def streams_or_not(setting: Setting) -> Steps:
+    if setting.request.streams is None:
+        way_forward = "Pass --bridge, or make two calls of it."
+        yield Hold(setting.node, "Whether it streams is decided at run time.", way_forward, can_bridge=True)
 
 
 @rule.setting(*UNCHANGED)

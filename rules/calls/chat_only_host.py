@@ -1,5 +1,5 @@
 from migrator.api.clients import Make
-from migrator.api.hosts import addresses, is_among
+from migrator.api.hosts import Address, addresses, is_among
 from migrator.rule import Example, Hold, Request, Rule, Severity, Steps
 
 rule = Rule(
@@ -20,14 +20,16 @@ rule = Rule(
 )
 
 
+def chat_only_address(request: Request) -> Address | None:
+    """An address, if all that the call may go to are in `chat-hosts`."""
+    real = (client for client in request.clients if client.make in (Make.SDK, Make.UNKNOWN))
+    found = [addresses(request.requests.client_tracer, client) for client in real]
+    is_so = all(own and all(is_among(address, request.settings.chat_hosts) for address in own) for own in found)
+    return found[0][0] if is_so else None
+
+
 @rule.checks_call
 def stays_on_chat(request: Request) -> Steps:
-    found = [
-        addresses(request.requests.client_tracer, client)
-        for client in request.clients
-        if client.make in (Make.SDK, Make.UNKNOWN)
-    ]
-    if all(own and all(is_among(address, request.settings.chat_hosts) for address in own) for own in found):
-        first = found[0][0]
-        reason = f"{first.host} serves only Chat Completions."
-        yield Hold(first.node, reason, "Once it serves Responses, take it out of `chat-hosts`.", is_warning=True)
+    if address := chat_only_address(request):
+        reason = f"{address.host} serves only Chat Completions."
+        yield Hold(address.node, reason, "Once it serves Responses, take it out of `chat-hosts`.", is_warning=True)

@@ -10,6 +10,8 @@ from migrator.index.tree import Node
 from migrator.rule import Example, Hold, Request, Rule, Steps
 from migrator.trace.values import constant, node_of
 
+from .chat_only_host import chat_only_address
+
 rule = Rule(
     "RM102",
     "endpoint",
@@ -37,6 +39,8 @@ _OTHER_VENDORS_MODELS = re.compile(r"claude|gemini|gemma|llama|deepseek|mi[sx]tr
 
 @rule.checks_call
 def serves_responses(request: Request) -> Steps:
+    if chat_only_address(request):
+        return
     real = [client for client in request.clients if client.make in (Make.SDK, Make.UNKNOWN)]
     evidence = [list(_evidence_against(request, client)) for client in real]
     for hold in (hold for found in evidence for hold in found):

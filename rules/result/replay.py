@@ -1,5 +1,6 @@
 from migrator.edit.build import rename
-from migrator.edit.model import Edit, Span, Splice
+from migrator.edit.model import Edit, Part, Span, Splice
+from migrator.index.contexts import is_known_set
 from migrator.index.tree import Node
 from migrator.rule import Built, Converts, Example, Provides, Read, Requires, Rewrite, Rule, Shape, Steps, Trait
 from migrator.trace.writes import method_call
@@ -12,7 +13,8 @@ rule = Rule(
     "The reply goes back into the history",
     """
     `append(reply)` becomes `extend(response.output)`, so that the model gets its reasoning items and `phase`
-    back. The same goes for a dump of the reply, and for a dict that only copies it.
+    back. The same goes for a dump of the reply, and for a dict that only copies it. Under a token cap, a reply
+    that was cut off with nothing but reasoning is left out, since the server would refuse it.
 
     Where the history is also read, sliced or saved, it keeps its Chat shape, replies included, and is converted
     at the call. It then carries no reasoning, as before.
@@ -47,7 +49,7 @@ def into_a_list(read: Read) -> Steps:
         yield Provides(("replayed", element))
         yield Requires(("history", element), element, "the list keeps Chat's shape")
         if not is_copy or _copied_reply(element) is read.base:
-            yield Rewrite(element, _MESSAGE, _spliced(element, read.base), "replay all of `output`", floor)
+            yield Rewrite(element, _MESSAGE, _spliced(element, _output(read)), "replay all of `output`", floor)
     elif not is_copy and Trait.DICT_LIKE not in read.traits:
         edit = Splice(read.base, read.base.start, read.base.end, (*as_chat_message(read),), layer=1)
         yield Rewrite(element, _MESSAGE, [edit], "rebuild it")
@@ -81,10 +83,28 @@ def _element(reply: Node) -> Node | None:
     return element if is_appended or element.is_in("List", "elements") else None
 
 
-def _spliced(element: Node, reply: Node) -> list[Edit]:
-    output = Span(reply.lo, reply.hi), ".output"
+def _output(read: Read) -> list[Part]:
+    """A cap can cut a reply off while the model reasons, and the server refuses reasoning that nothing follows."""
+    reply = read.base
+    output: list[Part] = [Span(reply.lo, reply.hi), ".output"]
+    is_capped = read.request.may_set("max_tokens") or read.request.may_set("max_completion_tokens")
+    if (
+        not is_capped
+        or is_known_set(reply, f"{reply.code}.tool_calls")
+        or any(node.kind == "Call" for node in reply.walk())
+    ):
+        return output
+    item = "output_item" if any(node.text == "item" for node in reply.walk()) else "item"
+    return [*output, f' if any({item}.type != "reasoning" for {item} in ', *output, ") else []"]
+
+
+def _spliced(element: Node, output: list[Part]) -> list[Edit]:
     if element.parent.kind == "List":
-        return [Splice(element, element.lo, element.hi, ("*", *output), layer=1)]
+        return [
+            Splice(
+                element, element.lo, element.hi, ("*", *output) if len(output) == 2 else ("*(", *output, ")"), layer=1
+            )
+        ]
     append = element.parent.parent
     return [
         rename(append["func"], "extend"),
