@@ -53,7 +53,6 @@ FLOW_SIGNS = {
 }
 # An empty pattern accepts the word anywhere, in a comment too.
 CALL_SIGNS = [*CHAT_SIGNS.items(), *RESPONSES_SIGNS.items(), *CHAT_ROUTE_SIGNS.items(), ("migrate-ignore", "")]
-SIGNS = [*CALL_SIGNS, *FLOW_SIGNS.items()]
 
 
 def files_in_outside_flows(workspace: Workspace) -> list[Path]:
