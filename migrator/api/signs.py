@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 CHAT_SIGNS = {
     "completions": r"\.\s*completions\b",
-    "ChatCompletion": r"\bChatCompletion\s*\.\s*a?create\b",
+    "ChatCompletion": r"ChatCompletion(?:\s*\.\s*a?create\b|\s+as\b|\(\))|openai\.ChatCompletion\b",
 }
 RESPONSES_SIGNS = {"responses": r"\.\s*responses\s*\.\s*(?:with_\w+\s*\.\s*)?(?:create|parse|stream)\b"}
 CHAT_ROUTE_SIGNS = {"chat/completions": r"""chat/completions(?:/?["']|\?)"""}

@@ -9,6 +9,7 @@ from typing import Final
 
 from migrator.api.entries import Entry, is_absent
 from migrator.api.hosts import addresses
+from migrator.api.methods import JSON_PARSERS
 from migrator.api.request import Request
 from migrator.index.contexts import Field, builtin_call
 from migrator.index.scopes import frame_of, is_target
@@ -28,7 +29,6 @@ ROUTE: Final = "chat route"
 
 _REASONING_MODELS = re.compile(r"o\d|gpt-(?:[5-9]|oss)(?!.*-chat)")
 _REASON_ONLY_IF_ASKED = re.compile(r"gpt-5\.[124]\b")
-_PARSERS = ("loads", "model_validate_json", "validate_json")
 
 
 class Review:
@@ -179,7 +179,7 @@ class Call:
     def parses(self, sort: Sort) -> list[Node]:
         """The calls that parse these as JSON with no handler around them."""
         calls = (sight.node.parent.parent for sight in self.sights(sort) if sight.node.parent.is_in("Call", "args"))
-        return [call for call in calls if call["func"].text in _PARSERS and not self._is_handled(call)]
+        return [call for call in calls if call["func"].text in JSON_PARSERS and not self._is_handled(call)]
 
     def _is_handled(self, node: Node) -> bool:
         function = frame_of(node)

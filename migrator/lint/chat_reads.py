@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Hashable
 from weakref import WeakKeyDictionary
 
+from migrator.api.methods import DICT_DUMPS
 from migrator.api.request import Trait
 from migrator.edit.model import Edit
 from migrator.index.contexts import Field, comparison_of
 from migrator.index.tree import Node
 from migrator.lint.call import Call, Review
 from migrator.lint.inputs import Sent
-from migrator.lint.outputs import DUMPS, Sort
+from migrator.lint.outputs import Sort
 from migrator.lint.ownership import other_user
 from migrator.lint.steps import Obstacle
 from migrator.plan.draft import Blocked, Draft, Lessons, adapters_in
@@ -120,7 +121,7 @@ def _starts(call: Call) -> list[tuple[Node, Shape]]:
 
 def _may_be_a_reply(item: Sent) -> bool:
     node = item.node
-    is_dump = node.kind == "Call" and node["func"].text in DUMPS
+    is_dump = node.kind == "Call" and node["func"].text in DICT_DUMPS
     return is_dump or "tool_calls" in item.known.keys or (node.kind == "Attribute" and node.text == "message")
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from migrator.api.methods import DICT_DUMPS
 from migrator.api.request import Request
 from migrator.index.contexts import Field, builtin_call, field_read
 from migrator.index.scopes import is_target
@@ -58,7 +59,6 @@ _METHODS = {
 }
 _ELEMENTS = {Sort.OUTPUT: Sort.ITEM, Sort.STREAM: Sort.EVENT}
 _MODELS = (Sort.RESPONSE, Sort.ITEM, Sort.USAGE, Sort.EVENT)
-DUMPS = ("model_dump", "to_dict", "dict")
 _ONLY_LOOK = ("isinstance", "len", "bool", "getattr", "hasattr", "type")
 
 
@@ -177,7 +177,7 @@ class Outputs:
             yield Sight(found.node, inner, sight.dump)
         elif inner := _METHODS.get((sort, name)):
             yield Sight(call, inner)
-        elif sort in _MODELS and name in DUMPS:
+        elif sort in _MODELS and name in DICT_DUMPS:
             yield Sight(call, sort, call)
         elif sort is Sort.RAW and name == "parse":
             yield from (Sight(call, parsed) for parsed in _parsed_sorts(request))

@@ -1,12 +1,13 @@
 import re
 from typing import Any
 
+from migrator.api.methods import DICT_DUMPS
 from migrator.index.contexts import builtin_call, comparison_of
 from migrator.index.scopes import frame_of, is_target
 from migrator.index.tree import NOT_CONSTANT, Node
 from migrator.lint.call import CALL, Call
 from migrator.lint.guards import may_be, strings_in
-from migrator.lint.outputs import DUMPS, Sight, Sort
+from migrator.lint.outputs import Sight, Sort
 from migrator.rule import Example, Hold, Rule, Severity, Steps
 from migrator.trace.values import How
 
@@ -40,7 +41,7 @@ def loops(call: Call) -> Steps:
         return
     events = call.sights(Sort.EVENT)
     # A failure that is printed or handed on with the other events is not ignored.
-    whole = (sight.node for sight in events if not sight.field or sight.field.name in DUMPS)
+    whole = (sight.node for sight in events if not sight.field or sight.field.name in DICT_DUMPS)
     if call.escapes(Sort.EVENT) and any(
         may_be(call.tracer, node, "response.failed") for node in whole if _leaves(node)
     ):

@@ -1,3 +1,4 @@
+from migrator.api.methods import DICT_DUMPS
 from migrator.edit.build import rename
 from migrator.edit.model import Edit, Part, Span, Splice
 from migrator.index.contexts import is_known_set
@@ -33,7 +34,6 @@ rule = Rule(
     ),
 )
 
-_DUMPS = ("model_dump", "to_dict", "dict")
 _MESSAGE = "The reply is kept as one message"
 _PARSED_REPLAY_SDK = "3.42.0"  # before it, the SDK sends `parsed` back, which the server refuses
 
@@ -69,7 +69,7 @@ def in_a_history(built: Built) -> Steps:
 
 
 def _is_dump(node: Node) -> bool:
-    return node.kind == "Call" and node["func"].kind == "Attribute" and node["func"].text in _DUMPS
+    return node.kind == "Call" and node["func"].kind == "Attribute" and node["func"].text in DICT_DUMPS
 
 
 def _element(reply: Node) -> Node | None:

@@ -1,3 +1,4 @@
+from migrator.api.methods import DUMPS
 from migrator.edit.build import wrap
 from migrator.rule import Example, Follow, Keep, Read, Rewrite, Rule, Shape, Steps
 
@@ -45,7 +46,7 @@ def parsed_body(read: Read) -> Steps:
         yield Follow(read.node.parent, Shape.COMPLETION)
 
 
-@rule.reads(Shape.COMPLETION, "model_dump", "model_dump_json", "to_dict", "to_json")
+@rule.reads(Shape.COMPLETION, *DUMPS)
 def unread_dump(read: Read) -> Steps:
     """Tutorials leave these in, to look at in an editor's console."""
     if (

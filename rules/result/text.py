@@ -1,3 +1,4 @@
+from migrator.api.methods import JSON_PARSERS
 from migrator.api.types import annotations_at
 from migrator.edit.build import call, loosely, replace
 from migrator.edit.model import Edit, Part
@@ -30,7 +31,6 @@ rule = Rule(
 )
 
 _MESSAGE = "Chat's `message.content`"
-_JSON_PARSERS = ("loads", "model_validate_json", "validate_json", "parse_raw", "literal_eval")
 
 
 @rule.reads(Shape.REPLY, "content")
@@ -66,7 +66,7 @@ def _is_declared_text(place: Node) -> bool:
 
 def _is_parsed(read: Read, text: Node, strips: int = 2) -> bool:
     for parent in (use.node.parent for use in read.tracer.uses(text) if not use.within):
-        if parent.is_in("Call", "args") and parent.parent["func"].text in _JSON_PARSERS:
+        if parent.is_in("Call", "args") and parent.parent["func"].text in JSON_PARSERS:
             return True
         if strips and parent.text == "strip" and parent.role == "func" and _is_parsed(read, parent.parent, strips - 1):
             return True

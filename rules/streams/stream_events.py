@@ -1,5 +1,6 @@
 from migrator.api.chunks import ChunkReads, Piece
 from migrator.api.entries import dict_entries
+from migrator.api.methods import DUMPS
 from migrator.api.sharing import is_harmless
 from migrator.api.types import annotations_at
 from migrator.edit.build import pass_through
@@ -47,8 +48,6 @@ rule = Rule(
         """,
     ),
 )
-
-_DUMPS = ("model_dump", "model_dump_json", "to_dict", "to_json", "dict", "json")
 
 
 def includes_usage(request: Request) -> bool | None:
@@ -110,4 +109,4 @@ def _leaves_the_project(use: Use) -> bool:
     if use.how is not How.USED or is_harmless(use):
         return use.how in (How.LOST, How.SHOWN)
     found = field_read(use.node)
-    return found.name in _DUMPS if found else True
+    return found.name in DUMPS if found else True
