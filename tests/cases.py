@@ -23,7 +23,7 @@ class Case:
     file: Path | None = None
 
     def __str__(self):
-        return f"{self.file.stem}: {self.title}" if self.file else self.title
+        return f"{self.file.relative_to(FOLDER).with_suffix('').as_posix()}: {self.title}" if self.file else self.title
 
 
 def all_cases():
