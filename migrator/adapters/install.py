@@ -126,16 +126,16 @@ class Installer:
 
     def _module(self, home: Home) -> _SharedModule:
         if home.folder not in self._modules:
-            self._modules[home.folder] = next(self._usable_modules(home.folder))
+            self._modules[home.folder] = next(self._usable_modules(home.folder, is_top_level=not home.prefix))
         return self._modules[home.folder]
 
-    def _usable_modules(self, folder: Path) -> Iterator[_SharedModule]:
+    def _usable_modules(self, folder: Path, *, is_top_level: bool) -> Iterator[_SharedModule]:
         """Ours from an earlier run, or one whose name is free."""
         for path in sorted(folder.glob(f"{MODULE_NAME}*.py")):
             if existing := self._read_ours(path):
                 yield _SharedModule(path, existing)
         stem = MODULE_NAME
-        if folder != self._project.root and not self._placement.layout.is_package(folder):
+        if is_top_level and folder != self._project.root and not self._placement.layout.is_package(folder):
             # Two such folders can be on `sys.path` at once.
             stem += "_" + re.sub(r"\W+", "_", folder.name.lower(), flags=re.ASCII).strip("_")
         for number in count(1):

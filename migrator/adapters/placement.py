@@ -137,7 +137,7 @@ class Placement:
         if path.suffix == ".ipynb":
             data = data.replace(b'"', b"\n").replace(b"\\n", b"\n")
         found = (match for match in _IMPORT.finditer(data.removeprefix(b"\xef\xbb\xbf")) if needle in match[0])
-        return [((m[1] or b"").decode(), re.findall(r"[\w.]+", m[2].decode(errors="replace")) or [""]) for m in found]
+        return [((m[1] or b"").decode(), _names_in(m[2].decode(errors="replace"))) for m in found]
 
     def _ships_single_files(self, path: Path, folder: Path) -> bool:
         """Whether a build or an image takes files by name, so that a new module in the folder would be left out."""
@@ -166,6 +166,12 @@ class Placement:
         return folders
 
 
+def _names_in(clause: str) -> list[str]:
+    return re.findall(r"[\w.]+", re.sub(r"\sas\s+\w+", "", clause)) or [""]
+
+
 def _does_work(statement: Node) -> bool:
+    if statement.kind in ("Import", "ImportFrom"):  # these run a file by its path
+        return any(found.package in ("chainlit", "streamlit") for found in imports_of([statement]))
     is_call = statement.kind == "Expr" and statement["value"].kind == "Call"
     return is_call or statement.kind in ("For", "While", "With")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from migrator.api.clients import Client, is_a_siblings
 from migrator.api.entries import is_absent
-from migrator.index.tree import Node
+from migrator.index.tree import NOT_CONSTANT, Node
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import Value, node_of
 
@@ -30,13 +30,20 @@ def addresses(tracer: Tracer, client: Client) -> list[Address]:
     found = []
     for node in given:
         for value in (value for value in tracer.origins(node) if not is_absent(value)):
-            if is_a_siblings(tracer, node_of(value) or node, node):
+            made = node_of(value) or node
+            if is_a_siblings(tracer, made, node) or is_test_data(tracer, made, client):
                 continue
             text = _spelled(tracer, value, 0)
             url = _URL.match(text)
             host = re.sub(rf"^{_HOLE}(?=\.)", "*", url[1].lower()) if url else _HOLE
             found.append(Address(node_of(value) or node, "" if _HOLE in host else host, url[2] if url else text))
     return found
+
+
+def is_test_data(tracer: Tracer, node: Node, client: Client) -> bool:
+    """What a test passes says nothing of where the program runs."""
+    is_test = tracer.workspace.layout.is_test
+    return node.constant is not NOT_CONSTANT and is_test(node.module.path) and not is_test(client.node.module.path)
 
 
 def is_among(address: Address, hosts: Iterable[str]) -> bool:

@@ -28,7 +28,8 @@ T = TypeVar("T")
 class Trait(Flag):
     """What about a request changes how its result must be read."""
 
-    TOOLS = auto()
+    TOOLS = auto()  # of either kind
+    NEW_TOOLS = auto()
     CUSTOM_TOOLS = auto()
     FUNCTIONS = auto()  # the old `functions=`
     JSON = auto()
@@ -121,7 +122,7 @@ class Request:
         if self.may_set("functions"):
             traits |= Trait.FUNCTIONS | Trait.TOOLS
         if self.may_set("tools"):
-            traits |= Trait.TOOLS
+            traits |= Trait.TOOLS | Trait.NEW_TOOLS
             if "custom" in self._types_in("tools"):
                 traits |= Trait.CUSTOM_TOOLS
         if self._types_in("response_format") - {"text"}:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from migrator.edit.lines import (
-    can_reindent,
     comments_within,
     indent_step,
     indentation,
@@ -40,7 +39,7 @@ def call(adapter: str, argument: Node, *options: str) -> list[Part]:
 
 def pass_through(adapter: str, node: Node, *options: str) -> Splice:
     """`adapter(node)`. Around a call of several lines, it gets lines of its own, as a formatter would give it."""
-    if node.kind == "Call" and is_multiline(node) and can_reindent(node) and (arguments := node.all("args")):
+    if node.kind == "Call" and is_multiline(node) and (arguments := node.all("args")):
         outer, deeper = indentation(node), indentation(arguments[0])
         if starts_line(arguments[0]) and deeper.startswith(outer) and deeper != outer:
             parts: list[Part] = [Adapter(adapter), f"(\n{deeper}", Span(node.start, node.end, (outer, deeper))]
@@ -107,8 +106,8 @@ def insert_after(statement: Node, *parts: Part, layer: int = 3) -> Splice:
 
 
 def guard(statements: list[Node], *test: Part) -> Splice | None:
-    """Put statements under an `if`. None if their lines cannot be moved."""
-    if not (all(map(owns_lines, statements)) and can_reindent(*statements)):
+    """Put statements under an `if`. None if they share a line with other code."""
+    if not all(map(owns_lines, statements)):
         return None
     lines, margin = _lines_of(*statements), indentation(statements[0])
     moved = Span(lines.start, lines.end, (margin, margin + indent_step(statements[0].module)))
@@ -116,8 +115,8 @@ def guard(statements: list[Node], *test: Part) -> Splice | None:
 
 
 def unwrap(statement: Node, block: list[Node]) -> Splice | None:
-    """Replace a compound statement with one of its blocks. None if the lines cannot be moved."""
-    if not (owns_lines(statement) and starts_line(block[0]) and can_reindent(*block)) or statement.mark == "elif":
+    """Replace a compound statement with one of its blocks. None if they share a line with other code."""
+    if not (owns_lines(statement) and starts_line(block[0])) or statement.mark == "elif":
         return None
     text = statement.module.source.text
     whole, kept = _lines_of(statement), _lines_of(*block)
@@ -128,14 +127,12 @@ def unwrap(statement: Node, block: list[Node]) -> Splice | None:
     return Splice(statement, whole.start, whole.end, (moved,))
 
 
-def splice_in(item: Node, display: Node) -> Splice | None:
-    """Replace an item of a dict with the items of a display inside it. None if the lines cannot be moved."""
+def splice_in(item: Node, display: Node) -> Splice:
+    """Replace an item of a dict with the items of a display inside it."""
     text, first, last = item.module.source.text, display.children[0], display.children[-1]
     if not is_multiline(display):
         between = f",\n{indentation(item)}" if starts_line(item) and starts_line(item.siblings[0]) else ", "
         return replace(item, *[part for child in display.children for part in (between, child)][1:])
-    if not can_reindent(display):
-        return None
     reindent = (indentation(first), indentation(item)) if starts_line(first) else None
     above = comments_within(item.module, display.start, first.lo) if starts_line(item) else []
     beside = comments_within(item.module, last.hi, min(display.end, line_end(text, last.hi).start()))

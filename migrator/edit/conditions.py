@@ -65,8 +65,6 @@ def _without(test: Node, truth: bool) -> Edit | None:
         return replace(parent, parent["body" if truth else "orelse"])
     if test.role == "ifs" and truth:
         return Splice(test, parent.children[parent.children.index(test) - 1].hi, test.hi, ())
-    if test.is_in("Assert", "test") and truth and owns_lines(parent):
-        return Removal(parent)
     if not test.is_in("If", "test"):
         return None
     block = parent.all("body" if truth else "orelse")

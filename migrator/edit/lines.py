@@ -41,12 +41,6 @@ def is_multiline(node: Node) -> bool:
     return "\n" in node.code or "\r" in node.code
 
 
-def can_reindent(*nodes: Node) -> bool:
-    """Whether moving these lines sideways leaves every string as it is."""
-    strings = ("SimpleString", "FormattedString", "TemplatedString")
-    return not any(inner.kind in strings and is_multiline(inner) for node in nodes for inner in node.walk())
-
-
 def indent_step(module: Module) -> str:
     for node in module.nodes:
         if node.role == "body" and node.is_statement and node.parent.kind != "Module" and starts_line(node):

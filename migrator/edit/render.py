@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping
 
 from migrator.edit.build import insert_before
@@ -12,6 +12,10 @@ from migrator.edit.lists import as_splices
 from migrator.edit.model import Adapter, AtLineEnd, Edit, Imported, Part, Span, Splice, Verbatim
 from migrator.index.module import Module
 from migrator.index.tree import Node
+
+_BREAK = re.compile(r"\r\n?|\n")
+# Marks the start of a line inside a string, which must not move sideways. No decoded text holds a lone surrogate.
+_IN_STRING = "\ud800"
 
 
 class ConflictError(Exception):
@@ -37,7 +41,7 @@ def render(
         rescues = [renderer.rescue(span, len(lost) - order) for order, span in enumerate(lost)]
         if set(rescues) <= set(splices):
             used.update(part for one in renderer.applied for part in one.parts if isinstance(part, Adapter | Imported))
-            return re.sub(r"\0(.*?)\0([^\r\n]*)", r"\2  \1", text)
+            return re.sub(r"\0(.*?)\0([^\r\n]*)", r"\2  \1", text.replace(_IN_STRING, ""))
         splices = list(dict.fromkeys(splices + rescues))
 
 
@@ -47,6 +51,12 @@ def usual_quote(module: Module) -> str:
     return "'" if quotes.count("'") > quotes.count('"') else '"'
 
 
+def _breaks_in_strings(module: Module) -> list[int]:
+    text = module.source.text
+    strings = (node for node in module.nodes if node.kind in ("SimpleString", "FormattedString", "TemplatedString"))
+    return sorted({found.end() for node in strings for found in _BREAK.finditer(text, node.start, node.end)})
+
+
 class _Renderer:
     def __init__(self, module: Module, splices: list[Splice], names: Mapping[Adapter | Imported, str]) -> None:
         self.module, self.text, self.names = module, module.source.text, names
@@ -54,6 +64,7 @@ class _Renderer:
         self.starts = [splice.start for splice in self.splices]
         self.comment_starts = [start for start, _ in module.comments]
         self.copied_comments: set[int] = set()
+        self.breaks_in_strings = _breaks_in_strings(module)
         self.applied: list[Splice] = []
         self.open: list[Splice] = []
         self.quote = usual_quote(module)
@@ -79,7 +90,10 @@ class _Renderer:
     def copy(self, start: int, end: int) -> str:
         at = self.comment_starts
         self.copied_comments.update(at[bisect_left(at, start) : bisect_left(at, end)])
-        return self.text[start:end]
+        breaks = self.breaks_in_strings[
+            bisect_right(self.breaks_in_strings, start) : bisect_right(self.breaks_in_strings, end)
+        ]
+        return _IN_STRING.join(self.text[a:b] for a, b in zip([start, *breaks], [*breaks, end], strict=True))
 
     def part(self, part: Part, anchor: Node) -> str:
         if isinstance(part, str):
@@ -97,7 +111,7 @@ class _Renderer:
             if part.reindent:
                 old, new = part.reindent
                 first = "^|" if line_start(self.text, part.start) == part.start else ""
-                return re.sub(rf"(?:{first}(?<=[\r\n])){re.escape(old)}(?=[ \t]*\S)", new, text)
+                return re.sub(rf"(?:{first}(?<=[\r\n])){re.escape(old)}(?=[ \t]*[^\s{_IN_STRING}])", new, text)
             return text
         return self.names[part]
 

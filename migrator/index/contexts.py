@@ -12,6 +12,9 @@ _EQUALITIES = {"Is": True, "Equal": True, "IsNot": False, "NotEqual": False}
 _SIZE_TESTS = {
     ("Equal", 0): True,
     ("LessThan", 1): True,
+    ("NotEqual", 1): True,
+    ("GreaterThan", 1): True,
+    ("Equal", 1): False,
     ("NotEqual", 0): False,
     ("GreaterThan", 0): False,
     ("GreaterThanEqual", 1): False,
@@ -58,7 +61,7 @@ def is_tested(node: Node) -> bool:
 
 
 def emptiness_test(sequence: Node) -> tuple[Node, bool] | None:
-    """The test, and whether it is true for an empty sequence, if that or its length is tested."""
+    """The test, and whether it is false for a sequence of one, if the sequence or its length is tested."""
     size = builtin_call(sequence, "len") or sequence
     if found := none_test(sequence):
         return found

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from migrator.api.request import Requests
-from migrator.edit.lines import can_reindent, indent_step, indentation, line_end, starts_line
+from migrator.edit.lines import indent_step, indentation, line_end, starts_line
 from migrator.edit.model import Part, Span, Splice
 from migrator.index.module import variable_of
 from migrator.index.scopes import Variable, frame_of
@@ -132,7 +132,7 @@ class Handlers:
         is_plain = len(servers) == 2 and all(len(self.caught[handler]) == 1 for handler in servers)
         if not is_plain or self.is_streamed or len(names) > 1:
             return None
-        if not all(starts_line(body[0]) and can_reindent(*body) for body in bodies):
+        if not all(starts_line(body[0]) for body in bodies):
             return None
         first, module = servers[0], servers[0].module
         name = names.pop() if names else "server_error"

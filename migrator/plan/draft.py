@@ -47,7 +47,7 @@ class Lessons:
 
     def share_traits(self, read: Node, traits: Trait) -> Trait:
         """Code that reads several calls' results must suit the most demanding of them."""
-        shared = self.traits[read] | (traits & (Trait.JSON | Trait.TOOLS | Trait.CUSTOM_TOOLS))
+        shared = self.traits[read] | (traits & ~Trait.DICT_LIKE)
         if read in self.traits and shared != self.traits[read]:
             self.learnt += 1
         self.traits[read] = shared

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from migrator.api.entries import Entry
 from migrator.api.sharing import observers
 from migrator.plan.arguments import Reshaping
@@ -44,6 +46,10 @@ def draft_call(request: Request, lessons: Lessons) -> Draft:
             draft.blocks += refusals
         elif rewrites := [(rule, step) for rule, step in bridge if isinstance(step, Rewrite)]:
             return Draft(request, is_bridged=True, rewrites=rewrites)
+        else:
+            rule, hold = draft.blocks[0]
+            way_forward = "The bridge cannot take this kind of call. Migrate it by hand."
+            draft.blocks[0] = Blocked(rule, replace(hold, way_forward=way_forward))
     return draft
 
 

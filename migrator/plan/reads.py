@@ -9,12 +9,12 @@ from migrator.api.types import retyped
 from migrator.edit.conditions import is_dead
 from migrator.edit.model import Decision
 from migrator.index.contexts import field_read
-from migrator.index.tree import NOT_CONSTANT, Node
+from migrator.index.tree import Node
 from migrator.plan.draft import Blocked, Draft, Lessons, Need, excerpt
 from migrator.rule import Converts, Follow, Hold, Provides, Read, Requires, Rewrite, Rule, Trait, Walked
 from migrator.rule.steps import Step
 from migrator.rulebook import ask_all, ask_first, rule_named
-from migrator.trace.values import ITEM, Element, How, Use, constant, node_of
+from migrator.trace.values import ITEM, Element, How, Use, is_inert, node_of
 
 _BY_HAND = "Pass --bridge to keep the Chat shape, or read only the fields that you need."
 
@@ -80,6 +80,8 @@ class ReadWalk:
 
     def claim(self, node: Node, follow: Follow, fallback: Hashable) -> bool:
         traits = self.lessons.share_traits(node, self.request.traits)
+        if Trait.FUNCTIONS in traits and Trait.NEW_TOOLS in traits:
+            return False
         field = field_read(node)
         if field and field.spelling in ("key", "get") and Trait.DICT_LIKE not in traits:
             field = None
@@ -100,8 +102,10 @@ class ReadWalk:
         """Code can be rewritten only if all that reaches it changes shape too."""
         reason = f"`{excerpt(node)}` may also hold a value that stays as it is"
         for value in self.tracer.origins(node):
-            if constant(value) is NOT_CONSTANT or not (allows_none or follow.shape.value.startswith("usage")):
-                blocked = self.blocked(node, f"{reason}{_made_at(node_of(value))}.", "Migrate both, or pass --bridge.")
+            if not is_inert(value) or not (allows_none or follow.shape.value.startswith("usage")):
+                blocked = self.blocked(
+                    node, f"{reason}{_made_at(node_of(value))}.", "Read the two in separate code, or pass --bridge."
+                )
                 self.draft.needs.append(Need((value, follow.shape), fallback, blocked))
         self.draft.needs.append(Need(("chat shape", node), fallback, self.blocked(node, f"{reason}."), is_denial=True))
 

@@ -21,6 +21,7 @@ from migrator.trace.tracer import Tracer
 from migrator.trace.workspace import Workspace
 
 _STORAGE_NOTE = "Responses stores replies unless told not to, so migrated calls pass `store=False`."
+_AZURE_NOTE = "Azure needs API version 2025-03-01-preview or later. Check wherever you set it outside the code."
 _OLD_VARIABLES_NOTE = (
     "The current SDK ignores OPENAI_API_BASE and OPENAI_ORGANIZATION. Wherever you set those outside the code,"
     " set OPENAI_BASE_URL and OPENAI_ORG_ID instead."
@@ -45,6 +46,8 @@ def run(workspace: Workspace, settings: Settings, analysis: Analysis, *, rewrite
     if any(not draft.request.may_set("store") for draft in live):
         analysis.notes.insert(0, _STORAGE_NOTE)
 
+    if settings.assume_responses and any("Azure" in client.name for draft in live for client in draft.request.clients):
+        analysis.notes.append(_AZURE_NOTE)
     if any(draft.request.site.api is Api.OLD_CHAT for draft in live):
         analysis.notes.append(_OLD_VARIABLES_NOTE)
 

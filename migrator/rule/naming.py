@@ -11,9 +11,10 @@ from migrator.edit.model import Edit, Part
 from migrator.index.contexts import assigned_name
 from migrator.index.module import variable_of
 from migrator.index.scopes import frame_of
-from migrator.index.tree import NOT_CONSTANT, Node
+from migrator.index.tree import Node
 from migrator.rule.steps import Shape
 from migrator.rule.subjects import Read, Walked
+from migrator.trace.values import is_inert
 
 Spelling = Callable[[Read], list[Part]]
 
@@ -49,7 +50,7 @@ def _name_for(walked: Walked, reads: list[Read], field: str) -> tuple[str, Node 
     end = next(node for node in start.siblings if node.contains(last)).end
     is_stale = any(start.start <= node.start < end for node in variable_of(root).definitions)
     # Code in between may test for None or for an error's text before it reads.
-    if is_stale or any(value is not NOT_CONSTANT for value in reads[0].tracer.constants(root)):
+    if is_stale or any(map(is_inert, reads[0].tracer.origins(root))):
         return "", None
     own = assigned_name(first.parent if first.parent.code.endswith(("or []", "or ()")) else first)
     if own and own.parent is start and (len(reads) == 1 or len(variable_of(own).definitions) == 1):

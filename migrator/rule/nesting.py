@@ -23,8 +23,8 @@ def lifted(built: Built, kind: str, required: set[str], optional: set[str], defa
     yield from (step for inner in each for step in misfits(built, inner, required, optional))
     missing = [key for key in defaults if any(key not in inner.keys for inner in each)]
     edits: list[Edit] = []
-    if plain_items(outer.value, each[0]) and (moved := splice_in(outer.holder, outer.value)):
-        edits = [moved, *(add_pair(built.node, key, defaults[key]) for key in missing)]
+    if plain_items(outer.value, each[0]):
+        edits = [splice_in(outer.holder, outer.value), *(add_pair(built.node, key, defaults[key]) for key in missing)]
     else:
         spread: list[Part] = (
             ["(", outer.value, ")"] if outer.value.kind in ("IfExp", "BooleanOperation") else [outer.value]

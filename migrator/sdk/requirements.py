@@ -9,6 +9,7 @@ from packaging.version import Version
 from migrator.discover.project import Project
 from migrator.discover.root import display
 from migrator.results import Blocker, Change, Failure, Place
+from migrator.sdk.companions import Raise, raises_for
 from migrator.sdk.manifests import Manifests
 from migrator.sdk.pins import Pin, Upkeep, spell
 from migrator.settings import Settings
@@ -46,6 +47,11 @@ class Requirements:
         low = sorted((pin for pin in needs if not pin.range.guarantees(needs[pin])), key=lambda pin: pin.place)
         edited = [pin for pin in low if self._is_editable(pin)]
         notes = [_edit_note(pin, needs[pin]) if pin in edited else _reminder(pin, needs[pin]) for pin in low]
+        for pin in edited:
+            for _, old, new, name in raises_for(pin.source.text, needs[pin]):
+                notes.append(
+                    f"{display(pin.place.path)}: `{name}=={old}` becomes `{name}=={new}`, which that SDK needs."
+                )
 
         for path in floors:  # a lock records the requirement that it was made from
             if any(pin in edited for pin in self._pins(path)):
@@ -103,7 +109,10 @@ def _changes(floors: Mapping[Pin, Version]) -> list[Change]:
     changes = []
     for source, pins in by_file.items():
         text = source.text
-        for pin in sorted(pins, key=lambda pin: pin.start, reverse=True):
-            text = text[: pin.start] + pin.range.raised(floors[pin]) + text[pin.start + len(pin.range.text) :]
+        raises = [Raise(pin.start, pin.range.text, pin.range.raised(floors[pin]), "openai") for pin in pins]
+        for start, old, new, _ in sorted(
+            [*raises, *raises_for(text, max(map(floors.__getitem__, pins)))], reverse=True
+        ):
+            text = text[:start] + new + text[start + len(old) :]
         changes.append(Change(source.path, source.data, source.encode(text)))
     return changes

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from migrator.index.module import variable_of
 from migrator.index.scopes import is_target
 from migrator.index.tree import NOT_CONSTANT, Node
-from migrator.trace import calls, imports, objects
+from migrator.trace import calls, imports, objects, session
 from migrator.trace.solver import query
 from migrator.trace.values import ANY, ITEM, SAME, Box, Edge, Feed, Outside, Slot, Unknown
 from migrator.trace.writes import giver, slot_of
@@ -23,6 +23,8 @@ def feeds(tracer: Tracer, node: Node) -> Iterator[Feed]:
         yield from _assigned(node)
         return
     match node.kind:
+        case "Attribute" | "Subscript" | "Call" if kept := session.key_of(node):
+            yield from session.read(tracer, node, kept)
         case "Name" if node.constant is NOT_CONSTANT:
             yield from _name(tracer, node)
         case "Attribute":

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from migrator.index.module import variable_of
 from migrator.index.scopes import Variable, is_target
 from migrator.index.tree import Node
-from migrator.trace import calls, imports, objects
+from migrator.trace import calls, imports, objects, session
 from migrator.trace.functions import is_property, opaque_decorator, results, returned_by
 from migrator.trace.solver import query
 from migrator.trace.values import SAME, Box, Edge, How, Instance, Package, Slots, Unknown, Use, constant, overlap
@@ -88,6 +88,10 @@ def _steps(tracer: Tracer, node: Node) -> Iterator[Hop | Leak]:
     if node.kind in ("Param", "FunctionDef", "ClassDef", "ImportAlias") or (is_store and stored.kind == "Name"):
         yield _KEPT
         yield from _bound(tracer, node, stored)
+    elif is_store and stored.kind in ("Attribute", "Subscript") and (key := session.key_of(stored)):
+        yield _KEPT
+        for reader in session.readers(tracer, stored, key):
+            yield Leak(How.LOST, reader.why) if isinstance(reader, Unknown) else Hop(reader)
     elif is_store and stored.kind == "Attribute":
         yield _KEPT
         yield from _set_on(tracer, node, stored)

@@ -213,7 +213,7 @@ def why_field_escapes(tracer: Tracer, owner: Instance, name: str) -> str:
     if is_public(tracer, cls) and not name.startswith("_"):
         return f"`.{name}` is public in a package that others install"
     if any(is_record(tracer, member) for member in family(tracer, owner)):
-        return f"`{cls.text}` is a record, whose fields are shown and saved whole"
+        return f"`{cls.text}` has a decorator or a base that may show or save its fields"
     if any(_REFLECTION.search(workspace.code(path)) for path in workspace.holding(cls.text, cls.module.path)):
         return f"the fields of `{cls.text}` may be saved or read by name"
     return ""

@@ -87,6 +87,19 @@ def constant(value: Value) -> Any:
     return None if value == NONE else NOT_CONSTANT
 
 
+def is_inert(value: Value) -> bool:
+    """Whether a value is a constant, text or a caught error: what code gives in place of a result that it lacks."""
+    if isinstance(value, Unknown):
+        return value.node.parent.kind == "ExceptHandler"
+    if not isinstance(value, Node):
+        return value == NONE
+    is_text = value.kind in ("FormattedString", "ConcatenatedString") or (
+        value.kind == "Call" and value["func"].dotted == "str"
+    )
+    is_joined = value.kind == "BinaryOperation" and any(map(is_inert, value.children))
+    return is_text or is_joined or value.constant is not NOT_CONSTANT
+
+
 def node_of(value: Value) -> Node | None:
     if isinstance(value, Box | Unknown):
         return value.node

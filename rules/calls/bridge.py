@@ -30,7 +30,7 @@ rule = Rule(
 def bridge(request: Request) -> Steps:
     site, dropped = request.site, sorted(request.settings.drop)
     methods = {request.method, *(other.text for other in site.shares_resource)}
-    if site.api is Api.CHAT and not site.accessor and methods <= {"create", "parse"}:
+    if site.api is Api.CHAT and not site.accessor and methods <= {"create", "parse", "completions"}:
         options = ["drop=[" + ", ".join(f'"{name}"' for name in dropped) + "]"] if dropped else []
         edit = replace(site.resource, *call("via_responses", site.client, *options))
         yield Rewrite(request.node, "", [edit], "call Responses through the generated `via_responses`")

@@ -1,7 +1,7 @@
 from migrator.adapters.runtime.mapping import UNCHANGED
 from migrator.api.sites import Api
 from migrator.edit.build import replace
-from migrator.edit.lines import can_reindent, indentation, is_multiline, line_start, starts_line
+from migrator.edit.lines import indentation, is_multiline, line_start, starts_line
 from migrator.edit.model import Edit, Span, Splice
 from migrator.rule import Example, Follow, Hold, Keep, Request, Requires, Rewrite, Rule, Setting, Shape, Steps
 
@@ -43,8 +43,11 @@ def has_a_counterpart(request: Request) -> Steps:
     site = request.site
     if site.api is not Api.CHAT:
         return
-    if site.method is site.resource or site.resource["value"] is site.client:
-        yield Hold(site.resource, "We lose track of this part of the client.", "Write `client.chat.completions` out.")
+    if site.resource["value"] is site.client:
+        yield Hold(site.resource, "`chat` goes by another name here.", "Write `client.chat.completions` out.")
+    elif site.method is site.resource:
+        reason = "`completions` is stored or passed on, and we lose track of its calls."
+        yield Hold(site.resource, reason, "Pass --bridge, or keep the client instead.", can_bridge=True)
     elif request.method not in ("create", "parse", "stream"):
         reason = f"`{request.method}` works on stored completions, which Responses cannot reach."
         yield Hold(site.method, reason, "Keep it, with a `# migrate-ignore` comment.")
@@ -78,7 +81,7 @@ def _realigned(request: Request) -> list[Edit]:
     """Arguments that line up under the opening parenthesis follow it to the left."""
     call, site = request.node, request.site
     arguments = call.all("args")
-    if not arguments or starts_line(arguments[0]) or is_multiline(site.method) or not can_reindent(call):
+    if not arguments or starts_line(arguments[0]) or is_multiline(site.method):
         return []
     column = arguments[0].start - line_start(call.module.source.text, call.start)
     if not any(starts_line(argument) and indentation(argument) == " " * column for argument in arguments):

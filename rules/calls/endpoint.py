@@ -5,7 +5,7 @@ from dataclasses import replace
 from migrator.adapters.runtime.mapping import CHAT_ONLY_HOSTS, FIRST_AZURE_VERSION
 from migrator.api.clients import Client, Make
 from migrator.api.entries import is_absent
-from migrator.api.hosts import OPENAI_HOSTS, addresses, is_among
+from migrator.api.hosts import OPENAI_HOSTS, addresses, is_among, is_test_data
 from migrator.index.tree import Node
 from migrator.rule import Example, Hold, Request, Rule, Steps
 from migrator.trace.values import constant, node_of
@@ -57,6 +57,16 @@ def serves_responses(request: Request) -> Steps:
                 yield from _doubts(request, client)
 
 
+@rule.checks_call
+def is_not_instrumented(request: Request) -> Steps:
+    """Chainlit's and Literal's instrumentation wraps Chat's methods alone, and would silently record nothing."""
+    workspace, name = request.tracer.workspace, "instrument_openai"
+    for module in workspace.modules(workspace.matching(name, rf"\.{name}\(", request.node.module.path)):
+        if module is request.node.module or request.node.module.path.stem in module.source.text:
+            for node in module.attributes[name]:
+                yield Hold(node, "This records only Chat Completions calls.", "Record Responses calls in another way.")
+
+
 def _is_azure(request: Request, client: Client) -> bool:
     kinds = [
         kind for node in client.options.get("api_type", []) for kind in request.requests.client_tracer.constants(node)
@@ -70,7 +80,8 @@ def _versions(request: Request, client: Client) -> list[tuple[Node, object]]:
         for node in client.options.get("api_version", [])
         for value in request.requests.client_tracer.origins(node)
     )
-    return [(node_of(value) or node, constant(value)) for node, value in given if not is_absent(value)]
+    found = ((node_of(value) or node, constant(value)) for node, value in given if not is_absent(value))
+    return [(node, version) for node, version in found if not is_test_data(request.tracer, node, client)]
 
 
 def _evidence_against(request: Request, client: Client) -> Iterator[Hold]:

@@ -68,8 +68,8 @@ def _flattened(built: Built, outer: Entry) -> list[Edit] | None:
     if not items or not items.keys() <= _INNER_KEYS[outer.key] or (outer.key == "image_url" and "url" not in items):
         return None
     moved = splice_in(outer.holder, display)
-    if moved is None or outer.key == "file":
-        return [moved] if moved else None
+    if outer.key == "file":
+        return [moved]
     edits: list[Edit] = [moved, restring(items["url"].name, "image_url")]
     if "detail" not in items:
         edits.append(add_pair(built.node, "detail", '"auto"'))

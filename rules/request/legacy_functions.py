@@ -1,5 +1,7 @@
 from migrator.edit.build import add_first_pair, add_pair, call
+from migrator.edit.conditions import settle
 from migrator.edit.model import Edit
+from migrator.index.contexts import is_tested, none_test
 from migrator.rule import (
     Built,
     Example,
@@ -83,10 +85,16 @@ def definition(built: Built) -> Steps:
 def function_call(read: Read) -> Steps:
     if Trait.FUNCTIONS in read.traits:
         yield Follow(read.node, Shape.CALLED)
+    elif is_tested(read.node) and Trait.DICT_LIKE not in read.traits:
+        test, is_negative = none_test(read.node) or (read.node, False)
+        if edits := settle(test, is_negative):
+            yield Rewrite(read.node, "Without `functions` there is no `function_call`", edits, "take out the test")
 
 
 @rule.tidies
 def name_the_call(walked: Walked) -> Steps:
+    if not any(Trait.FUNCTIONS in read.traits for read in walked.reads):
+        return
     for read, source, naming in named_once(walked, "function_call", lambda read: call("get_function_call", read.base)):
         edits = [read.becomes(*source), *naming]
         yield Rewrite(read.node, "Chat's `function_call`", edits, "take the first call among the output items")

@@ -51,7 +51,8 @@ def message(built: Built) -> Steps:
     roles, tracer = built.constants("role"), built.tracer
     for entry in (entry for entry in built.seen.found if entry.key not in _PLAIN):
         is_set = not all(map(is_absent, tracer.origins(entry.value)))
-        is_optional = entry.holder.parent is not built.node or built.node.parent.kind != "List"
+        is_branched = entry.holder.parent is not built.node or built.node.enclosing("If", "IfExp", "For") is not None
+        is_optional = is_branched or any(map(is_absent, tracer.origins(entry.value)))
         if entry.key == "name" and roles.isdisjoint({"tool", "function"}):
             if is_set and "name" not in built.request.settings.drop:
                 yield Hold(

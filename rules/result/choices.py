@@ -4,9 +4,8 @@ from migrator.edit.model import Edit
 from migrator.index.contexts import comparison_of, emptiness_test, is_tested, none_test
 from migrator.index.module import variable_of
 from migrator.index.scopes import is_target
-from migrator.index.tree import NOT_CONSTANT
 from migrator.rule import Example, Follow, Hold, Read, Rewrite, Rule, Shape, Steps, Trait
-from migrator.trace.values import Element
+from migrator.trace.values import Element, is_inert
 
 rule = Rule(
     "RM301",
@@ -47,6 +46,9 @@ def choices(read: Read) -> Steps:
     if (test := emptiness_test(node)) and read.base.dotted and (edits := settle(test[0], not test[1])):
         yield Rewrite(node, _MESSAGE, edits, "take out the test, since there is always one answer")
         return
+    if test and test[0].is_in("Assert", "test") and not test[1]:
+        yield Rewrite(node, _MESSAGE, [replace(test[0], read.base, " is not None")], "assert that there is a Response")
+        return
     edits = _unrolled(read) or [read.becomes("[", read.base, "]")]
     yield Rewrite(node, _MESSAGE, edits, "use the Response as the one choice")
     yield Follow(node, Shape.CHOICE, each=True)
@@ -81,7 +83,7 @@ def always_there(read: Read) -> Steps:
     test, is_negative = (read.node, False) if is_asked else none_test(read.base) or (read.base, False)
     if not (is_asked or is_part) or any(node.kind in ("Call", "NamedExpr") for node in read.base.walk()):
         return
-    may_be_other = any(value is not NOT_CONSTANT for value in read.tracer.constants(read.base))
+    may_be_other = any(map(is_inert, read.tracer.origins(read.base)))
     if not may_be_other and (edits := settle(test, not is_negative)):
         yield Rewrite(test, "This is always there", edits, "take out the test")
 

@@ -84,7 +84,7 @@ LAYOUTS = {
         ["n/p/responses_adapters.py"],
         ["-m n.p.a"],
     ),
-    "namespace folder": ({"lib/a.py": USE, "main.py": show("lib.a")}, ["lib/responses_adapters_lib.py"], ["main.py"]),
+    "namespace folder": ({"lib/a.py": USE, "main.py": show("lib.a")}, ["lib/responses_adapters.py"], ["main.py"]),
     "package file that is also a script": (
         {"p/__init__.py": "", "p/a.py": USE + MAIN, "main.py": show("p.a")},
         [],
