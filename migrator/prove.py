@@ -6,6 +6,8 @@ refuses to encode unless its untouched text gives back the bytes that were read.
 
 from __future__ import annotations
 
+import ast
+import warnings
 from collections import Counter
 
 from migrator.index.module import Module
@@ -20,6 +22,18 @@ def flaw_in(before: Module, data: bytes) -> str:
         _, comments = facts_of(text)
     except ParseError as error:
         return f"the result would not parse ({error.message})"
+    if (problem := _compile_error(text)) and not _compile_error(before.source.text):
+        return f"Python would refuse the result ({problem})"
     old = Counter(before.source.text[start:end].rstrip() for start, end in before.comments)
     lost = old - Counter(text[start:end].rstrip() for start, end in comments)
     return f"the comment `{next(iter(lost))}` would be lost" if lost else ""
+
+
+def _compile_error(text: str) -> str:
+    """Python refuses some code that parses, such as `:=` in a comprehension's iterable."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            compile(text, "<result>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+    except (SyntaxError, RecursionError, MemoryError) as error:
+        return str(error)
+    return ""

@@ -34,6 +34,8 @@ SDK_FLOORS: Final = {
     "checked_async": _READS_REPLIES,
     "chat_chunks": _READS_REPLIES,
     "chat_chunks_async": _READS_REPLIES,
+    "chunks_if_stream": _READS_REPLIES,
+    "chunks_if_stream_async": _READS_REPLIES,
     "checked_stream": _READS_REPLIES,
     "checked_stream_async": _READS_REPLIES,
     "via_responses": "1.92.0",  # responses.create takes each keyword that Chat shares with it

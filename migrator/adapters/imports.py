@@ -1,7 +1,7 @@
 """Adds and removes imports by splicing text, so that every other byte stays."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from migrator.adapters.document import Document, in_annotation, is_docstring
 from migrator.adapters.statements import Import, from_statement, imports_of, is_type_checking, module_of
@@ -107,7 +107,7 @@ def _merge(document: Document, statement: Node, new: Import, newline: str) -> st
     return f"{text[: neighbour.end]}, {new.clause}{text[neighbour.end :]}"
 
 
-def remove_unused_imports(source: Source, text: str) -> str:
+def remove_unused_imports(source: Source, text: str, is_imported_from_here: Callable[[str], bool] | None = None) -> str:
     """`text` without the imported names that `source.text` used and it no longer does."""
     if source.path.name == "__init__.py":  # its imports are the package's interface
         return text
@@ -115,6 +115,7 @@ def remove_unused_imports(source: Source, text: str) -> str:
     while True:
         document = Document.of(text)
         unused = (alias for alias in document.aliases if _is_unused(document, alias, used_before))
+        unused = (a for a in unused if not (is_imported_from_here and is_imported_from_here(Import.of(a).bound)))
         if (alias := next(unused, None)) is None:
             return text
         is_alone = len(alias.siblings) == 1

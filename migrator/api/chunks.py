@@ -42,6 +42,7 @@ class ChunkReads:
     padded: set[Node] = field(default_factory=set)  # leaves that give "" for None: `text or ""`
     guards: dict[Node, bool] = field(default_factory=dict)  # tests that a chunk with a choice decides, and how
     aliases: list[Node] = field(default_factory=list)  # statements that only name a piece
+    choice_loops: list[Node] = field(default_factory=list)
     names: dict[Node, str] = field(default_factory=dict)  # reads of a name for a leaf
     is_understood: bool = True
 
@@ -82,11 +83,14 @@ class ChunkReads:
         elif found and inner in LEAVES:
             default = found.default.constant if found.default else None
             self.is_understood &= default in (None, "")
-            self._leaf(found.node, inner, is_padded=default == "")
+            self._leaf(found.node, inner, is_padded=default == "" and found.spelling == "get")
         elif found and inner:
             self._follow(found.node, inner)
         elif piece is Piece.CHOICES and node.is_in("Subscript", "value") and node.parent["slice"].constant == 0:
             self._follow(node.parent, Piece.CHOICE)
+        elif piece is Piece.CHOICES and node.is_in("For", "iter"):
+            self.choice_loops.append(node.parent)
+            self._follow_name(node.parent["target"], Piece.CHOICE, is_padded=False)
         elif test := emptiness_test(node):
             self.guards[test[0]] = not test[1]
         elif alias := assigned_name(node):
@@ -97,6 +101,10 @@ class ChunkReads:
 
     def _leaf(self, node: Node, piece: Piece, *, is_padded: bool) -> None:
         if node.is_in("BooleanOperation", "left") and node.parent.text == "Or" and node.parent["right"].string == "":
+            node, is_padded = node.parent, True
+        elif _is_text_or_nothing(node.parent):
+            if node.role == "test":
+                return
             node, is_padded = node.parent, True
         alias = assigned_name(node)
         if node.is_in("NamedExpr", "value"):
@@ -110,3 +118,8 @@ class ChunkReads:
             self.is_understood = False
         self.leaves[node] = piece
         self.padded |= {node} if is_padded else set()
+
+
+def _is_text_or_nothing(node: Node) -> bool:
+    """`text if text else ""`"""
+    return node.kind == "IfExp" and node["body"].code == node["test"].code and node["orelse"].string == ""

@@ -108,7 +108,7 @@ def _foreign(name: str, node: Node) -> Client:
 
 
 def _built(tracer: Tracer, call: Node, seen: set[Value]) -> Iterator[Client]:
-    function = call["func"]
+    function = call.keyword("default_factory") or call["func"]
     for maker in tracer.origins(function):
         if isinstance(maker, Outside) and (sdk := _SDK_CLASS.match(maker.name)):
             client = _configured(tracer, Client(Make.SDK, call, sdk[1], _assigned_options(tracer, call, call)), call)

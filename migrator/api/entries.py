@@ -8,6 +8,7 @@ from typing import Any
 from migrator.index.tree import NOT_CONSTANT, Node
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import ITEM, SAME, Box, Edge, Outside, Unknown, Value, constant, node_of
+from migrator.trace.writes import method_call
 
 _NOT_GIVEN = ("NOT_GIVEN", "NotGiven", "omit", "Omit")
 
@@ -98,6 +99,21 @@ def _entry(key: str, source: Node, box: Box) -> Entry:
         is_plain = source.parent.kind == "Assign" and len(source.siblings) == 1
         return Entry(key, source.parent["value"] if is_plain else source, source, box)
     return Entry(key, source, source.parent, box)
+
+
+def may_lose(tracer: Tracer, box: Box, key: str) -> bool:
+    """Whether code may take a key out of a dict."""
+    for node in (use.node for use in tracer.uses(box.node) if not use.within):
+        called = method_call(node)
+        if node.is_in("Subscript", "value") and node.parent.parent.kind == "Del":
+            taken = node.parent.all("slice")
+        elif called and called[0] in ("pop", "popitem", "clear"):
+            taken = called[1].positional[:1]
+        else:
+            continue
+        if all(name.string in (None, key) for name in taken):
+            return True
+    return False
 
 
 def as_unknown(value: Value, where: Node) -> Unknown:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatch
@@ -10,11 +11,13 @@ from typing import NamedTuple
 from migrator.api.clients import Client, is_a_siblings
 from migrator.api.entries import is_absent
 from migrator.index.tree import NOT_CONSTANT, Node
+from migrator.source import SourceError
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import Value, node_of
 
 OPENAI_HOSTS = ("api.openai.com", "*.api.openai.com", "*.openai.azure.com")
 _HOLE = "\0"  # stands for text that is known only at run time
+_DOTENV_URL = re.compile(r"""(?m)^\ufeff?(?:export +)?OPENAI_BASE_URL *= *["']?([^\s"']+)""")
 _URL = re.compile(r"https?://(?:[^/@]*@)?([^/?#]+)(.*)", re.IGNORECASE | re.DOTALL)
 
 
@@ -27,7 +30,7 @@ class Address(NamedTuple):
 def addresses(tracer: Tracer, client: Client) -> list[Address]:
     """Each address that the client may be given. None means the SDK's default."""
     given = [*client.options.get("base_url", []), *client.options.get("api_base", [])]
-    found = []
+    found = [] if given or "Azure" in client.name else _from_dotenv(tracer, client)
     for node in given:
         for value in (value for value in tracer.origins(node) if not is_absent(value)):
             made = node_of(value) or node
@@ -38,6 +41,18 @@ def addresses(tracer: Tracer, client: Client) -> list[Address]:
             host = re.sub(rf"^{_HOLE}(?=\.)", "*", url[1].lower()) if url else _HOLE
             found.append(Address(node_of(value) or node, "" if _HOLE in host else host, url[2] if url else text))
     return found
+
+
+def _from_dotenv(tracer: Tracer, client: Client) -> list[Address]:
+    """The SDK's own variable, in the nearest `.env` file."""
+    project = tracer.workspace.project
+    for folder in client.node.module.path.parents:
+        if folder.is_relative_to(project.root) and (folder / ".env").is_file():
+            with contextlib.suppress(SourceError):
+                found = _DOTENV_URL.search(project.read(folder / ".env").decode(errors="replace"))
+                url = _URL.match(found[1]) if found else None
+                return [Address(client.node, url[1].lower(), url[2])] if url else []
+    return []
 
 
 def is_test_data(tracer: Tracer, node: Node, client: Client) -> bool:

@@ -12,7 +12,8 @@ from packaging.version import Version
 
 from migrator.adapters.catalog import generated_spans
 from migrator.api.clients import Client, Make, clients_of
-from migrator.api.entries import Entries, call_entries, dict_entries, is_absent, literals
+from migrator.api.entries import Entries, call_entries, dict_entries, is_absent, literals, may_lose
+from migrator.api.reach import text_is_parsed
 from migrator.api.signs import CHAT_SIGNS, RESPONSES_SIGNS
 from migrator.api.sites import Api, Site, sites_in
 from migrator.index.module import Module
@@ -104,6 +105,8 @@ class Request:
         splats = sum(argument.mark == "**" for argument in self.node.all("args"))
         is_plain = len(self.entries.boxes) == splats and not self.entries.gaps
         entries = self.entries.named(key)
+        if any(entry.box for entry in entries) and any(may_lose(self.tracer, box, key) for box in self.entries.boxes):
+            return False
         return any(entry.box is None or (is_plain and entry.holder.parent is entry.box.node) for entry in entries)
 
     @cached_property
@@ -125,9 +128,15 @@ class Request:
             traits |= Trait.TOOLS | Trait.NEW_TOOLS
             if "custom" in self._types_in("tools"):
                 traits |= Trait.CUSTOM_TOOLS
-        if self._types_in("response_format") - {"text"}:
+        if self._types_in("response_format") - {"text"} or self._parses_text:
             traits |= Trait.JSON
         return traits
+
+    @property
+    def _parses_text(self) -> bool:
+        """Without JSON mode, only an adapter is worth it to keep commentary from a parser."""
+        is_chat = self.site.api is not Api.RESPONSES and self.site.call is not None
+        return is_chat and self.settings.adapters and text_is_parsed(self.tracer, self.node)
 
     def _types_in(self, key: str) -> set[Any]:
         """The `type` of each dict that a keyword gives, alone or in a list."""

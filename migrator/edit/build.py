@@ -12,7 +12,7 @@ from migrator.edit.lines import (
     owns_lines,
     starts_line,
 )
-from migrator.edit.model import Adapter, Addition, AtLineEnd, Part, Span, Splice, Verbatim
+from migrator.edit.model import Adapter, Addition, AtLineEnd, Imported, Part, Span, Splice, Verbatim
 from migrator.index.tree import Node
 
 _TIGHTER_THAN_OR = ("Attribute", "Await", "BinaryOperation", "Comparison", "ComparisonTarget", "UnaryOperation")
@@ -31,6 +31,11 @@ def wrap(node: Node, before: list[Part], after: list[Part], layer: int = 1) -> S
     """Put text around whatever the node becomes."""
     start, end = (node.lo, node.hi) if inner(node) is node else (node.start, node.end)
     return Splice(node, start, end, (*before, Span(start, end), *after), layer)
+
+
+def builtin(name: str) -> Imported:
+    """A builtin, which one of the user's names may hide."""
+    return Imported("builtins", name)
 
 
 def call(adapter: str, argument: Node, *options: str) -> list[Part]:
@@ -60,7 +65,9 @@ def loosely(node: Node, *parts: Part) -> Splice:
 
 
 def restring(literal: Node, text: str) -> Splice:
-    """Give a string literal another value of ours, in the quotes that it has."""
+    """Give a string literal another value of ours, in the quotes that it has. A keyword is renamed."""
+    if literal.kind == "Arg":
+        return rename(literal, text)
     quote = literal.code[-1]
     return replace(literal, Verbatim(f"{quote}{text}{quote}"))
 
@@ -79,8 +86,15 @@ def add_pair(holder: Node, key: str, *value: Part) -> Addition:
     return Addition(holder, (f"{key}=" if holder.kind == "Call" else f'"{key}": ', *value))
 
 
-def add_first_pair(display: Node, pair: str) -> Splice:
-    first = display.children[0]
+def pairs_of(display: Node) -> list[Node]:
+    """The items of `{...}` or of `dict(...)`."""
+    if display.kind == "Call" and display["func"].dotted == "dict":
+        return display.all("args")
+    return display.children if display.kind == "Dict" else []
+
+
+def add_first_pair(display: Node, key: str, value: str) -> Splice:
+    first, pair = pairs_of(display)[0], f"{key}={value}" if display.kind == "Call" else f'"{key}": {value}'
     return wrap(first, [pair, f",\n{indentation(first)}" if starts_line(first) else ", "], [])
 
 
@@ -129,10 +143,10 @@ def unwrap(statement: Node, block: list[Node]) -> Splice | None:
 
 def splice_in(item: Node, display: Node) -> Splice:
     """Replace an item of a dict with the items of a display inside it."""
-    text, first, last = item.module.source.text, display.children[0], display.children[-1]
+    text, first, last = item.module.source.text, pairs_of(display)[0], pairs_of(display)[-1]
     if not is_multiline(display):
         between = f",\n{indentation(item)}" if starts_line(item) and starts_line(item.siblings[0]) else ", "
-        return replace(item, *[part for child in display.children for part in (between, child)][1:])
+        return replace(item, *[part for child in pairs_of(display) for part in (between, child)][1:])
     reindent = (indentation(first), indentation(item)) if starts_line(first) else None
     above = comments_within(item.module, display.start, first.lo) if starts_line(item) else []
     beside = comments_within(item.module, last.hi, min(display.end, line_end(text, last.hi).start()))

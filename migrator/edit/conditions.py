@@ -67,6 +67,8 @@ def _without(test: Node, truth: bool) -> Edit | None:
         return Splice(test, parent.children[parent.children.index(test) - 1].hi, test.hi, ())
     if not test.is_in("If", "test"):
         return None
+    if any(node.kind == "Yield" for dead in parent.all("orelse" if truth else "body") for node in dead.walk()):
+        return None  # it may be what makes the function a generator
     block = parent.all("body" if truth else "orelse")
     if not block:
         return Removal(parent) if owns_lines(parent) and parent.mark != "elif" else None

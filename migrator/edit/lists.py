@@ -30,8 +30,21 @@ def as_splices(edits: Iterable[Edit]) -> list[Splice]:
     splices += [
         splice for node in removed if node.is_statement for splice in _without_statement(node, removed, unwrapped)
     ]
+    fields = dict.fromkeys(edit.anchor.enclosing("FormattedStringExpression") for edit in edits)
+    splices += filter(None, (_with_its_label(field) for field in fields if field))
     holders = dict.fromkeys([*added, *(node.parent for node in removed if not node.is_statement)])
     return splices + [_relisted(holder, removed, added[holder]) for holder in holders]
+
+
+def _with_its_label(field: Node) -> Splice | None:
+    """`f"{x=}"` prints its own code, so the old code is written out as text."""
+    text, expression = field.module.source.text, field["expression"]
+    equals = re.compile(r"\s*=\s*").match(text, expression.hi)
+    if equals is None:
+        return None
+    label = text[field.start + 1 : equals.end()].replace("{", "{{").replace("}", "}}")
+    ending = "!r}" if equals.end() + 1 == field.end else text[equals.end() : field.end]
+    return Splice(field, field.start, field.end, (Verbatim(label), "{", expression, Verbatim(ending)))
 
 
 def _without_statement(statement: Node, removed: dict[Node, None], unwrapped: set[Node]) -> Iterator[Splice]:

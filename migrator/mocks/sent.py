@@ -19,7 +19,7 @@ from migrator.mocks.reading import written
 from migrator.rule import Built, Inspect, Keep, Rewrite, Shape, Walked
 from migrator.rulebook import ask_first
 from migrator.trace.values import ITEM, Box, How, Use
-from migrator.trace.writes import changes_size
+from migrator.trace.writes import changes_list
 
 # The shape of each keyword's value, whether it is a list of those, and its adapter.
 _SHAPES = {
@@ -74,7 +74,7 @@ class Sent:
         call = self.request.node
         lists = {entry.value.code for entry in self.request.entries.named("messages") if entry.value.dotted}
         later = (node for node in frame_of(call).walk() if node.start > call.end and node.dotted in lists)
-        return "to_input" in self.new and any(map(changes_size, later))
+        return "to_input" in self.new and any(map(changes_list, later))
 
     def _changes(self, key: str) -> bool:
         if key == "messages" or key not in _SHAPES:

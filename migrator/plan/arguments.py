@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable
+from dataclasses import replace
 
+from migrator.adapters.runtime.mapping import RENAMED
 from migrator.api.entries import Entry, as_unknown, dict_entries, is_absent
 from migrator.api.sharing import observers
 from migrator.api.types import retyped
-from migrator.edit.build import pass_through, wrap
+from migrator.edit.build import builtin, pass_through, wrap
+from migrator.edit.model import Adapter, Part
 from migrator.index.scopes import frame_of, is_target
 from migrator.index.tree import Node
 from migrator.plan.draft import Blocked, Draft, Lessons, Need, excerpt
@@ -17,6 +20,7 @@ from migrator.rulebook import ask_first, rule_named
 from migrator.trace.values import ITEM, SAME, Box, Edge, Unknown, Value, node_of
 from migrator.trace.writes import writes_through
 
+_QUIET_CALLS = ("len", "print", "get", "getenv", "isinstance", "time", "debug", "info", "int", "float", "str")
 _NO_ADAPTERS = "Allow generated functions by leaving out --no-adapters."
 
 
@@ -47,7 +51,7 @@ class Reshaping:
         if self.step.shape is Shape.MESSAGE and any(
             isinstance(found, Box) and found.kind == "other" for found in self.tracer.origins(value)
         ):
-            self.evaluate_early(Rewrite(value, "", [wrap(value, ["list("], [")"])]))
+            self.take_copy([builtin("list")], Rewrite(value, "", [wrap(value, [builtin("list"), "("], [")"])]))
         self.draft.rewrites += self.native.rewrites
         self.draft.needs += self.native.needs
         self.draft.provides |= {*self.native.provides, ("native", self.request, self.step.entry.value)}
@@ -60,15 +64,22 @@ class Reshaping:
             return
         edit = pass_through(adapter, entry.value, *self.step.options)
         remedy = f"convert it at the call with `{adapter}`, because {obstacle.why}"
-        self.evaluate_early(Rewrite(entry.holder, f"`{entry.key}` has Chat's shape", [edit], remedy))
+        self.take_copy([Adapter(adapter)], Rewrite(entry.holder, f"`{entry.key}` has Chat's shape", [edit], remedy))
 
-    def evaluate_early(self, rewrite: Rewrite) -> None:
-        """A conversion takes a copy, which in a dict of keywords must not go stale before the call."""
-        entry = self.step.entry
-        if entry.box and not _stays_fresh(entry, self.request.node):
-            reason = f"`{entry.key}` needs converting, but may change between here and the call."
-            hold = Hold(entry.holder, reason, f"Pass `{entry.key}` in the call itself, or pass --bridge.", True)
-            self.draft.blocks.append(Blocked(self.rule, hold))
+    def take_copy(self, function: list[Part], rewrite: Rewrite) -> None:
+        """A conversion takes a copy. In a dict of keywords that could go stale, so it may have to wait for the call."""
+        entry, call = self.step.entry, self.request.node
+        if entry.box and not _stays_fresh(entry, call):
+            splats = [argument["value"] for argument in call.all("args") if argument.mark == "**"]
+            key = RENAMED.get(entry.key, entry.key)
+            if len(splats) == 1 and splats[0].dotted and "." not in key and self.request.always_sets(entry.key):
+                options = "".join(f", {option}" for option in self.step.options if isinstance(function[0], Adapter))
+                converted: list[Part] = [f', "{key}": ', *function, f'({splats[0].dotted}["{key}"]{options})}}']
+                rewrite = replace(rewrite, edits=[wrap(splats[0], ["{**"], converted)])
+            else:
+                reason = f"`{entry.key}` needs converting, but may change between here and the call."
+                hold = Hold(entry.holder, reason, f"Pass `{entry.key}` in the call itself, or pass --bridge.", True)
+                self.draft.blocks.append(Blocked(self.rule, hold))
         self.draft.rewrites.append((self.rule, rewrite))
 
     def inspect(self, step: Inspect) -> None:
@@ -179,18 +190,22 @@ class Reshaping:
 
 
 def _stays_fresh(entry: Entry, call: Node) -> bool:
-    """Whether the dict goes straight to the call, with no code between that mentions the value."""
+    """Whether the dict goes straight to the call, with no code between that may read or change the value."""
+    frame = frame_of(call)
     if entry.box and entry.box.node.kind == "Param" and entry.holder.kind == "Arg":
-        start, is_near = frame_of(call).start, entry.box.node.parent is frame_of(call)
+        start, is_near = frame.all("params")[-1].end if frame.get("params") else 0, entry.box.node.parent is frame
     else:
         loop = next(
             (n.parent for n in call.ancestors() if n.role == "body" and n.parent.kind in ("For", "While")), None
         )
         start = entry.holder.statement.end
-        is_near = frame_of(entry.holder) is frame_of(call) and (loop is None or loop.contains(entry.holder))
-    name = next((node.text for node in entry.value.walk() if node.kind in ("Attribute", "Name")), "")
-    is_copy = entry.value.kind in ("Call", "ListComp", "BinaryOperation") or any(
-        n.kind == "Slice" for n in entry.value.children
-    )
-    between = (node for node in frame_of(call).walk() if start <= node.start < call.start)
-    return is_near and not any(node.string == entry.key or (node.text == name and not is_copy) for node in between)
+        is_near = frame_of(entry.holder) is frame and (loop is None or loop.contains(entry.holder))
+    between = [node for node in frame.walk() if start <= node.start and node.end <= call.start]
+    if not is_near or any(node.string == entry.key for node in between):
+        return False
+    if entry.value.kind in ("ListComp", "BinaryOperation") or any(
+        node.kind == "Slice" for node in entry.value.children
+    ):
+        return True  # it is a copy already
+    is_quiet = (node["func"].text in _QUIET_CALLS for node in between if node.kind == "Call")
+    return all(is_quiet) and not any(node.kind in ("Await", "Yield", "AugAssign", "Del") for node in between)

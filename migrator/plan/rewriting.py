@@ -17,6 +17,7 @@ from migrator.plan.draft import adapters_in
 from migrator.prove import flaw_in
 from migrator.results import Change
 from migrator.source import SourceError
+from migrator.trace.imports import foreign_readers
 from migrator.trace.tracer import Tracer
 
 
@@ -63,17 +64,17 @@ def _rewritten(module: Module, edits: list[Edit], tracer: Tracer, installer: Ins
     text = render(module, edits, names, used)
     if not source.is_notebook and (limit := line_limit(tracer.workspace.project, source.path, source.text)):
         text = refit(source.text, text, limit, indent_step(module), source.newline)
-    for part in filter(used.__contains__, imports):
+    for part in (part for part in imports if part in used and (part.module != "builtins" or names[part] != part.name)):
         text = add_import(source, text, part.module, part.name, names[part] if names[part] != part.name else None)
     text = installer.add_to(source, text, {name for name in wanted if Adapter(name) in used})
-    return remove_unused_imports(source, text) if module.imports else text
+    return remove_unused_imports(source, text, lambda name: foreign_readers(tracer, module, name) != [])
 
 
 def _local_name(module: Module, wanted: Imported, tracer: Tracer) -> str:
     """`Response` is also what web frameworks call theirs."""
     name = wanted.name
     while (mentions := module.names.get(name)) and not all(
-        tracer.outside_names(node) == [f"{wanted.module}.{wanted.name}"] for node in mentions
+        tracer.outside_names(node) == [f"{wanted.module}.{wanted.name}".removeprefix("builtins.")] for node in mentions
     ):
-        name = f"OpenAI{name}" if name[0].isupper() else f"openai_{name}"
+        name = f"OpenAI{name}" if name[0].isupper() else f"{name}_"
     return name

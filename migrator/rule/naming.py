@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from itertools import takewhile
 
 from migrator.edit.build import insert_before
 from migrator.edit.lines import starts_line
@@ -48,7 +49,12 @@ def _name_for(walked: Walked, reads: list[Read], field: str) -> tuple[str, Node 
     if root.kind != "Name" or start is None or not starts_line(start) or frame_of(start) is not scope:
         return "", None
     end = next(node for node in start.siblings if node.contains(last)).end
-    is_stale = any(start.start <= node.start < end for node in variable_of(root).definitions)
+    variable = variable_of(root)
+    is_stale = any(
+        start.start <= node.start < end or frame_of(node) is not variable.scope for node in variable.definitions
+    )
+    if not (_always_runs(first, start) or any(_binds_before(node, start) for node in variable.definitions)):
+        return "", None
     # Code in between may test for None or for an error's text before it reads.
     if is_stale or any(map(is_inert, reads[0].tracer.origins(root))):
         return "", None
@@ -63,3 +69,17 @@ def _name_for(walked: Walked, reads: list[Read], field: str) -> tuple[str, Node 
         if not any(scope.contains(node) for node in first.module.names.get(name, [])):
             return name, start
     return "", None
+
+
+def _always_runs(node: Node, statement: Node) -> bool:
+    between = (node, *takewhile(lambda above: above is not statement, node.ancestors()))
+    return not any(step.role in ("right", "body", "orelse", "handlers", "elt", "ifs") for step in between)
+
+
+def _binds_before(definition: Node, statement: Node) -> bool:
+    if definition.kind == "Param":
+        return True
+    binder = definition.statement
+    if binder.kind != "Assign":  # a loop or a `with`, around the statement
+        return any(node.contains(statement) for node in binder.all("body"))
+    return binder.end <= statement.start and any(node.contains(statement) for node in binder.siblings)

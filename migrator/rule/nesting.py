@@ -23,8 +23,12 @@ def lifted(built: Built, kind: str, required: set[str], optional: set[str], defa
     yield from (step for inner in each for step in misfits(built, inner, required, optional))
     missing = [key for key in defaults if any(key not in inner.keys for inner in each)]
     edits: list[Edit] = []
-    if plain_items(outer.value, each[0]):
+    if plain_items(outer.value, each[0]) and outer.value.kind == built.node.kind:
         edits = [splice_in(outer.holder, outer.value), *(add_pair(built.node, key, defaults[key]) for key in missing)]
+    elif built.node.kind != "Dict" or any(
+        e.holder.parent is not e.box.node for inner in each for e in inner.found if e.box
+    ):
+        yield Opaque(outer.value, "its inner dict is changed later, which a copy of it would miss")
     else:
         spread: list[Part] = (
             ["(", outer.value, ")"] if outer.value.kind in ("IfExp", "BooleanOperation") else [outer.value]

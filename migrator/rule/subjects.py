@@ -7,7 +7,7 @@ from typing import Any
 
 from migrator.api.entries import Entries, Entry, literals
 from migrator.api.request import Request, Trait
-from migrator.edit.build import rename, replace
+from migrator.edit.build import pairs_of, rename, replace
 from migrator.edit.lines import owns_lines
 from migrator.edit.model import Edit, Part, Removal, Splice
 from migrator.index.contexts import Field
@@ -39,6 +39,11 @@ class Setting:
     @property
     def literals(self) -> list[Any]:
         return literals(self.request.tracer, self.value)
+
+    @property
+    def is_never_set(self) -> bool:
+        """Whether every entry for this key is None. One that overrides another entry cannot just be removed."""
+        return all(value is None for value in self.request.literals(self.key))
 
     @property
     def varies(self) -> bool:
@@ -85,7 +90,7 @@ class Built:
 
     @property
     def items(self) -> dict[str, Entry] | None:
-        """The items, if it is a plain dict display that nothing adds to, and so can be edited."""
+        """The items, if it is a plain dict display or `dict(...)` that nothing adds to, and so can be edited."""
         return plain_items(self.node, self.entries) if self.entries else None
 
     def constants(self, key: str) -> set[Any]:
@@ -95,7 +100,9 @@ class Built:
 
 def plain_items(display: Node, entries: Entries) -> dict[str, Entry] | None:
     items = {entry.key: entry for entry in entries.found}
-    is_plain = display.kind == "Dict" and [entry.holder for entry in items.values()] == display.children
+    is_plain = [entry.holder for entry in items.values()] == pairs_of(display) and (
+        display.kind == "Dict" or bool(items)
+    )
     return items if is_plain and len(items) == len(entries.found) and not entries.gaps else None
 
 

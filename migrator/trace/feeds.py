@@ -25,6 +25,10 @@ def feeds(tracer: Tracer, node: Node) -> Iterator[Feed]:
     match node.kind:
         case "Attribute" | "Subscript" | "Call" if kept := session.key_of(node):
             yield from session.read(tracer, node, kept)
+        case "Name" if (
+            node.text == "list" and node.parent.kind == "Arg" and node.parent.parent.code.endswith("defaultdict(list)")
+        ):
+            yield Box(node, "list")  # it stands for the lists that it will make
         case "Name" if node.constant is NOT_CONSTANT:
             yield from _name(tracer, node)
         case "Attribute":

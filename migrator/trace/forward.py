@@ -97,6 +97,8 @@ def _steps(tracer: Tracer, node: Node) -> Iterator[Hop | Leak]:
         yield from _set_on(tracer, node, stored)
     elif is_store and stored.kind != "Subscript":
         yield from _hops(tracer, node, node.children)
+    elif node.is_in("Lambda", "body") and node.parent.parent.text == "default_factory":
+        yield from _hops(tracer, node, [node.parent.parent.parent])
     elif function := returned_by(node):
         yield _KEPT
         yield from _returned(tracer, node, function)

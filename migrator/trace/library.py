@@ -48,6 +48,14 @@ def function_result(tracer: Tracer, call: Node, name: str) -> Iterator[Feed]:
         case _ if not starred and (name == "dict" or TYPED_DICT.match(name)):
             yield Box(call, "dict")
             yield from keyword_edges(call)
+        case "dataclasses.field", _ if initial := call.keyword("default"):
+            yield Edge(initial)
+        case "dataclasses.field", _ if (factory := call.keyword("default_factory")) and factory.kind == "Lambda":
+            yield Edge(factory["body"])
+        case "dataclasses.field", _ if factory := call.keyword("default_factory"):
+            yield {"list": Box(call, "list"), "dict": Box(call, "dict")}.get(factory.dotted, call)
+        case "collections.defaultdict", [factory] if factory.dotted == "list":
+            yield from (Box(call, "dict"), Edge(factory, (), (ANY,)))
         case "copy.copy" | "copy.deepcopy", [source]:
             yield from _copy(tracer, call, source)
         case "enumerate", [source, *_]:

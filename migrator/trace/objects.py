@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from migrator.index.module import Module
 from migrator.index.scopes import is_target, scope_of
 from migrator.index.tree import NOT_CONSTANT, Node
-from migrator.trace import imports
-from migrator.trace.functions import is_property, results
+from migrator.trace import imports, records
+from migrator.trace.functions import decorator_names, is_property, results
 from migrator.trace.solver import query
 from migrator.trace.values import Box, Edge, Feed, Instance, Outside, Package, Unknown, Value, constant
 from migrator.trace.writes import giver
@@ -170,7 +170,7 @@ def _field(tracer: Tracer, owner: Instance, name: str) -> Iterator[Feed]:
         return
     for cls in family(tracer, owner):
         if (variable := cls.module.member(cls, name)) and variable.annotations and is_record(tracer, cls):
-            yield from _constructed(tracer, cls, name, variable.annotations[0].parent["target"])
+            yield from _constructed(tracer, cls, variable.annotations[0].parent["target"])
     stores = mentions(tracer, owner, name, stores=True)
     if stores is None or any(_set_by_name(cls.module, name) for cls in family(tracer, owner)):
         yield Unknown(owner.cls, f"we cannot find all that sets `.{name}`")
@@ -185,12 +185,18 @@ def _set_by_name(module: Module, name: str) -> bool:
     return any(len(call.positional) < 2 or call.positional[1].string in (None, name) for call in calls)
 
 
-def _constructed(tracer: Tracer, cls: Node, name: str, declaration: Node) -> Iterator[Feed]:
-    """A record's field: what its constructor is given. Validation or the environment may give anything else."""
-    yield Unknown(declaration, "it is a field that is filled when the object is built")
-    for use in tracer.uses(cls) if not is_left_alone(tracer, cls) else ():
-        if use.node.is_in("Call", "func") and (given := use.node.parent.keyword(name)):
-            yield from tracer.partial_origins(given)
+def _constructed(tracer: Tracer, cls: Node, declaration: Node) -> Iterator[Feed]:
+    if is_left_alone(tracer, cls) or declaration.parent.parent is not cls:
+        yield Unknown(declaration, "it is a field that is filled when the object is built")
+    else:
+        yield from records.given_to(tracer, cls, declaration, is_closed=_is_closed_dataclass(tracer, cls))
+
+
+def _is_closed_dataclass(tracer: Tracer, cls: Node) -> bool:
+    """Whether every way to fill the class's fields is a call that we can see."""
+    copiers = tracer.workspace.matching("replace", r"dataclasses\.replace|import[^\n]*\breplace\b", cls.module.path)
+    has_factory = any("classmethod" in decorator_names(node) for node in cls.all("body"))
+    return records.is_plain_dataclass(tracer, cls) and not (copiers or has_factory or is_public(tracer, cls))
 
 
 def field_readers(tracer: Tracer, owner: Instance, name: str, *, only_its_own: bool) -> list[Node] | None:
@@ -212,7 +218,8 @@ def why_field_escapes(tracer: Tracer, owner: Instance, name: str) -> str:
     workspace, cls = tracer.workspace, owner.cls
     if is_public(tracer, cls) and not name.startswith("_"):
         return f"`.{name}` is public in a package that others install"
-    if any(is_record(tracer, member) for member in family(tracer, owner)):
+    is_private = _is_closed_dataclass(tracer, cls) and not records.is_shown_whole(tracer, cls)
+    if not is_private and any(is_record(tracer, member) for member in family(tracer, owner)):
         return f"`{cls.text}` has a decorator or a base that may show or save its fields"
     if any(_REFLECTION.search(workspace.code(path)) for path in workspace.holding(cls.text, cls.module.path)):
         return f"the fields of `{cls.text}` may be saved or read by name"

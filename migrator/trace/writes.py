@@ -61,11 +61,11 @@ def writes_through(receiver: Node) -> list[Edge]:
     return []
 
 
-def changes_size(receiver: Node) -> bool:
-    """Whether the code around an expression adds to it or takes from it, supposing that it is a list."""
+def changes_list(receiver: Node) -> bool:
+    """Whether the code around an expression changes it, supposing that it is a list."""
     called = method_call(receiver)
-    is_shrunk = bool(called and called[0] in ("pop", "remove", "clear")) or receiver.parent.parent.kind == "Del"
-    return is_shrunk or bool(writes_through(receiver))
+    is_reordered = bool(called and called[0] in ("pop", "remove", "clear", "sort", "reverse"))
+    return is_reordered or bool(writes_through(receiver))
 
 
 def receiver_of(source: Node) -> Node | None:

@@ -91,13 +91,6 @@ def _realigned(request: Request) -> list[Edit]:
     return [Splice(call, moved.start, moved.end, (moved,), layer=6)]
 
 
-@rule.setting("stream")
-def streams_or_not(setting: Setting) -> Steps:
-    if setting.request.streams is None:
-        way_forward = "Pass --bridge, or make two calls of it."
-        yield Hold(setting.node, "Whether it streams is decided at run time.", way_forward, can_bridge=True)
-
-
 @rule.setting(*UNCHANGED)
 def same_keyword(setting: Setting) -> Steps:
     if floor := _KEYWORD_SDKS.get(setting.key):

@@ -57,8 +57,8 @@ rule = Rule(
             model="gpt-5.5",
             input=[{"role": "user", "content": "Time?"}],
             tools=[{"type": "function", "name": "clock", "parameters": None, "strict": False}],
-            store=False,
             parallel_tool_calls=False,
+            store=False,
         )
         if not get_function_call(response):
             print(response.output_text or None)

@@ -65,6 +65,8 @@ def part(built: Built) -> Steps:
 def _flattened(built: Built, outer: Entry) -> list[Edit] | None:
     display = outer.value
     items = plain_items(display, dict_entries(built.tracer, built.tracer.origins(display), display))
+    if display.kind != built.node.kind:
+        return None
     if not items or not items.keys() <= _INNER_KEYS[outer.key] or (outer.key == "image_url" and "url" not in items):
         return None
     moved = splice_in(outer.holder, display)

@@ -1,5 +1,6 @@
-from migrator.edit.build import add_first_pair, add_pair, call
+from migrator.edit.build import add_first_pair, add_pair, call, insert_after
 from migrator.edit.conditions import settle
+from migrator.edit.lines import owns_lines
 from migrator.edit.model import Edit
 from migrator.index.contexts import is_tested, none_test
 from migrator.rule import (
@@ -8,7 +9,6 @@ from migrator.rule import (
     Follow,
     Hold,
     Read,
-    Request,
     Reshape,
     Rewrite,
     Rule,
@@ -44,8 +44,8 @@ rule = Rule(
             model="gpt-5.5",
             input=[{"role": "user", "content": "Time?"}],
             tools=[{"type": "function", "name": "clock", "parameters": None, "strict": False}],
-            store=False,
             parallel_tool_calls=False,
+            store=False,
         )
         print(get_function_call(completion).name)
         """,
@@ -59,22 +59,30 @@ def functions(setting: Setting) -> Steps:
         yield Rewrite(setting.node, "`functions` asks for nothing here", [setting.removed()], "remove it")
     elif setting.request.entries.named("tools", "tool_choice", "parallel_tool_calls"):
         yield Hold(setting.node, "The call may use both `functions` and `tools`.", "Keep only `tools`.", True)
+    elif setting.node.kind == "Subscript" and not owns_lines(setting.node.statement):
+        yield Hold(setting.node, "A second key must be set beside this one.", "Give it a line of its own.", True)
     else:
-        yield Rewrite(setting.node, "Chat's `functions`", [setting.renamed("tools")], "make them tools")
+        yield Rewrite(
+            setting.node,
+            "Chat's `functions`",
+            [setting.renamed("tools"), _one_call_at_most(setting)],
+            "make them tools",
+        )
         yield Reshape(setting.entry, Shape.FUNCTION, "functions_to_tools", each=True)
 
 
-@rule.rewrites_call
-def one_call_at_most(request: Request) -> Steps:
-    if Trait.FUNCTIONS in request.traits:
-        yield Rewrite(request.node, "", [add_pair(request.node, "parallel_tool_calls", "False")])
+def _one_call_at_most(setting: Setting) -> Edit:
+    holder = setting.node
+    if holder.kind != "Subscript":
+        return add_pair(holder.parent, "parallel_tool_calls", "False")
+    return insert_after(holder.statement, holder["value"], '["parallel_tool_calls"] = False')
 
 
 @rule.builds(Shape.FUNCTION)
 def definition(built: Built) -> Steps:
     if built.items and built.entries:
         yield from misfits(built, built.entries, *FUNCTION_KEYS)
-        edits: list[Edit] = [add_first_pair(built.node, '"type": "function"')]
+        edits: list[Edit] = [add_first_pair(built.node, "type", '"function"')]
         edits += [
             add_pair(built.node, key, value) for key, value in FUNCTION_DEFAULTS.items() if key not in built.items
         ]

@@ -1,5 +1,7 @@
 from migrator.adapters.runtime.mapping import LOGPROBS_INCLUDE
 from migrator.edit.build import call, replace, wrap
+from migrator.edit.conditions import settle
+from migrator.index.contexts import is_condition
 from migrator.rule import Example, Follow, Read, Rewrite, Rule, Setting, Shape, Steps, Trait
 
 rule = Rule(
@@ -40,14 +42,20 @@ def ask(setting: Setting) -> Steps:
         return
     opening, closing = ("(", ")") if setting.value.kind == "IfExp" else ("", "")
     value = wrap(setting.value, [f"{included} if {opening}"], [f"{closing} else []"])
-    edits = [setting.renamed("include"), replace(setting.value, included) if setting.value.constant is True else value]
+    if setting.value.constant in (True, False, None):
+        value = replace(setting.value, included if setting.value.constant else "[]")
+    edits = [setting.renamed("include"), value]
     yield Rewrite(setting.node, "Chat's `logprobs`", edits, "ask through `include`", _SDK)
 
 
 @rule.reads(Shape.CHOICE, "logprobs")
 def holder(read: Read) -> Steps:
     # Where they were not asked for, Chat gives None, and code may test for that.
-    if read.request.always_sets("logprobs") and all(value is True for value in read.request.literals("logprobs")):
+    if not read.request.always_sets("logprobs") or not all(v is True for v in read.request.literals("logprobs")):
+        return
+    if is_condition(read.node) and read.base.kind != "Call" and (edits := settle(read.node, True)):
+        yield Rewrite(read.node, "They are always there", edits, "take out the test")
+    else:
         yield Rewrite(read.node, "", [read.becomes(read.base)])
         yield Follow(read.node, Shape.LOGPROBS, same_as=read.base)
 

@@ -1,4 +1,5 @@
 from migrator.adapters.runtime.mapping import NO_OPS
+from migrator.edit.build import replace
 from migrator.index.tree import NOT_CONSTANT
 from migrator.rule import Example, Hold, Rewrite, Rule, Setting, Steps
 from migrator.settings import DROPPABLE
@@ -31,10 +32,13 @@ rule = Rule(
 def keyword(setting: Setting) -> Steps:
     key = setting.key
     real = [value for value in setting.literals if value not in NO_OPS[key]]
-    if not real:
+    if all(value in NO_OPS[key] for value in setting.request.literals(key)):
         yield Rewrite(setting.node, f"`{key}` asks for nothing here", [setting.removed()], "remove it")
     elif key in setting.request.settings.drop:
         yield Rewrite(setting.node, f"Responses has no `{key}`", [setting.removed()], "remove it, as --drop allows")
+    elif not real:  # it overrides a real value, so it has to stay
+        is_refused = key == "top_p" and setting.value.constant == 1
+        yield Rewrite(setting.node, "", [replace(setting.value, "None")] * is_refused)
     elif key != "top_p":
         way_forward = f"Pass --drop {key} to lose it." if key in DROPPABLE else "Keep it, with `# migrate-ignore`."
         # A parameter that some caller sets is not known to need Chat on every call.

@@ -28,7 +28,7 @@ rule = Rule(
 
 @rule.setting("reasoning_effort")
 def effort(setting: Setting) -> Steps:
-    if setting.literals == [None]:
+    if setting.is_never_set:
         yield Rewrite(setting.node, "`reasoning_effort` is never set", [setting.removed()], "remove it")
     else:
         edits = [setting.renamed("reasoning"), wrap(setting.value, ['{"effort": '], ["}"])]

@@ -1,4 +1,4 @@
-from migrator.edit.build import add_pair, replace, wrap
+from migrator.edit.build import add_pair, builtin, replace, wrap
 from migrator.edit.model import Edit, Removal
 from migrator.rule import Example, Request, Rewrite, Rule, Setting, Steps
 
@@ -51,5 +51,5 @@ def never_none(setting: Setting) -> Steps:
             setting.node, "`store=None` would turn storage on", [replace(setting.value, "False")], "pass False"
         )
     elif not all(isinstance(value, bool) for value in setting.literals):
-        edits = [wrap(setting.value, ["bool("], [")"])]
+        edits = [wrap(setting.value, [builtin("bool"), "("], [")"])]
         yield Rewrite(setting.node, "`store` may be None, which would turn storage on", edits, "make it a bool")

@@ -81,7 +81,7 @@ def _joined(verbosity: Entry) -> list[Part]:
 def verbosity(setting: Setting) -> Steps:
     formats = _formats(setting.request)
     edits: list[Edit] = [setting.renamed("text"), wrap(setting.value, ['{"verbosity": '], ["}"])]
-    if formats or setting.value.constant is None:
+    if formats or setting.is_never_set:
         edits = [setting.removed()]
     if any(entry.holder.parent is not setting.node.parent for entry in formats):
         reason = "`verbosity` and `response_format` must join in one `text`, but are set in different places."

@@ -37,7 +37,7 @@ rule = Rule(
 
 @rule.setting("tool_choice", "function_call")
 def choice(setting: Setting) -> Steps:
-    if setting.literals == [None]:
+    if setting.is_never_set:
         yield Rewrite(setting.node, f"`{setting.key}` asks for nothing here", [setting.removed()], "remove it")
         return
     if setting.key == "function_call":
@@ -53,5 +53,5 @@ def named(built: Built) -> Steps:
     elif kinds in ({"function"}, {"custom"}):
         yield from lifted(built, kinds.pop(), {"name"}, set(), {})
     elif built.items and built.items.keys() == {"name"}:
-        edits = [add_first_pair(built.node, '"type": "function"')]
+        edits = [add_first_pair(built.node, "type", '"function"')]
         yield Rewrite(built.node, "Chat's named `function_call`", edits, "give it a type")

@@ -37,7 +37,7 @@ _PYDANTIC_TOOL_SDK = "3.25.0"
 
 @rule.setting("tools")
 def tools(setting: Setting) -> Steps:
-    if setting.value.constant is None:
+    if setting.is_never_set:
         yield Rewrite(setting.node, "`tools` asks for nothing here", [setting.removed()], "remove it")
     else:
         yield Reshape(setting.entry, Shape.TOOL, "to_tools", each=True)

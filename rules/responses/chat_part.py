@@ -78,11 +78,11 @@ def _is_text(value: Value) -> bool:
 
 def _flat(part: Sent, key: str) -> list[Edit]:
     outer, inner = (part.items or {}).get(key), part.under(key)[0]
-    items = inner.items if outer and outer.value is inner.node else None
+    items = inner.items if outer and outer.value is inner.node and inner.node.kind == part.node.kind else None
     if not outer or not items or not items.keys().isdisjoint(part.known.keys):
         return []
     if key == "file":
-        return list(filter(None, [splice_in(outer.holder, inner.node)]))
+        return [splice_in(outer.holder, inner.node)]
     if items.keys() - {"detail"} != {"url"}:
         return []
     detail = items["detail"].value if "detail" in items else '"auto"'

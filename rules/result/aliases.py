@@ -1,6 +1,6 @@
 from migrator.edit.build import replace
 from migrator.edit.lines import owns_lines
-from migrator.edit.model import Edit, Removal
+from migrator.edit.model import Edit, Removal, Splice
 from migrator.index.contexts import assigned_name
 from migrator.index.module import variable_of
 from migrator.index.scopes import frame_of
@@ -63,12 +63,28 @@ def _agrees(root: Node, alias: Node, read: Node) -> bool:
     block = statement.siblings
     later = next((node for node in block if node.start > statement.start and node.contains(read)), None)
     if later:
+        if read.enclosing("GeneratorExp") and len(variable.definitions) > 1:  # it may run much later
+            return False
         end = later.end if later.get("body") else read.start
         return not any(
-            statement.end <= node.start < end and node.statement is not read.statement for node in variable.definitions
+            statement.end <= node.start < end and not (node.parent is read.statement and node.parent.kind == "Assign")
+            for node in variable.definitions
         )
     # Elsewhere, as after a loop: the two must always be set together.
     earlier = block[: block.index(statement)]
     steps = [node for node in earlier if any(node.end > found.start for found in variable.definitions)]
     is_straight = all(node.kind == "Assign" for node in steps) and (len(steps) < 2 or not alias.enclosing("Try"))
     return len(variable.definitions) == 1 and variable.definitions[0].statement in earlier and is_straight
+
+
+@rule.tidies
+def without_parentheses(walked: Walked) -> Steps:
+    """`reply = (await call).choices[0].message` no longer needs them."""
+    for node in walked.same_as:
+        left = walked.shrunk(node)
+        if (
+            left.kind == "Await"
+            and node.parent.kind in ("Assign", "Return")
+            and (left.lo, left.hi) == (left.start - 1, left.end + 1)
+        ):
+            yield Rewrite(node, "", [Splice(left, left.lo, left.start, ()), Splice(left, left.end, left.hi, ())])

@@ -1,5 +1,5 @@
 from migrator.api.methods import DICT_DUMPS
-from migrator.edit.build import rename
+from migrator.edit.build import builtin, rename
 from migrator.edit.model import Edit, Part, Span, Splice
 from migrator.index.contexts import is_known_set
 from migrator.index.tree import Node
@@ -72,10 +72,15 @@ def _is_dump(node: Node) -> bool:
     return node.kind == "Call" and node["func"].kind == "Attribute" and node["func"].text in DICT_DUMPS
 
 
+def _is_whole(dump: Node) -> bool:
+    left_out = [name.string for given in filter(None, [dump.keyword("exclude")]) for name in given.children or [given]]
+    return not dump.keyword("include") and set(left_out).isdisjoint({None, "content", "tool_calls", "refusal"})
+
+
 def _element(reply: Node) -> Node | None:
     """The reply, its dump or the dict that copies it, if that is put at the end of a list."""
     element = reply
-    if (called := method_call(reply)) and _is_dump(called[1]) and not called[1].keyword("include"):
+    if (called := method_call(reply)) and _is_dump(called[1]) and _is_whole(called[1]):
         element = called[1]
     elif (display := next((node for node in reply.ancestors() if _copied_reply(node)), None)) is not None:
         element = display
@@ -95,7 +100,7 @@ def _output(read: Read) -> list[Part]:
     ):
         return output
     item = "output_item" if any(node.text == "item" for node in reply.walk()) else "item"
-    return [*output, f' if any({item}.type != "reasoning" for {item} in ', *output, ") else []"]
+    return [*output, " if ", builtin("any"), f'({item}.type != "reasoning" for {item} in ', *output, ") else []"]
 
 
 def _spliced(element: Node, output: list[Part]) -> list[Edit]:

@@ -1,3 +1,4 @@
+from migrator.api.reach import first_change
 from migrator.edit.build import call
 from migrator.edit.model import Part
 from migrator.rule import Example, Follow, Keep, Read, Rewrite, Rule, Shape, Steps, Trait, Walked
@@ -32,7 +33,7 @@ def as_chat_message(read: Read) -> list[Part]:
 
 @rule.reads(Shape.CHOICE, "message")
 def message(read: Read) -> Steps:
-    if read.stays_chat:
+    if read.stays_chat or (Trait.DICT_LIKE not in read.traits and first_change(read.tracer, read.node)):
         yield Rewrite(read.node, "A Response has no `message`", [read.becomes(*as_chat_message(read))], "rebuild it")
     else:
         yield Rewrite(read.node, "", [read.becomes(read.base)])

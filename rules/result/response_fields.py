@@ -1,5 +1,5 @@
 from migrator.api.methods import DUMPS
-from migrator.edit.build import wrap
+from migrator.edit.build import builtin, wrap
 from migrator.rule import Example, Follow, Keep, Read, Rewrite, Rule, Shape, Steps
 
 rule = Rule(
@@ -31,7 +31,7 @@ def same(read: Read) -> Steps:
 
 @rule.reads(Shape.COMPLETION, "created")
 def created(read: Read) -> Steps:
-    edits = [*read.renamed("created_at"), wrap(read.node, ["int("], [")"])]
+    edits = [*read.renamed("created_at"), wrap(read.node, [builtin("int"), "("], [")"])]
     yield Rewrite(read.node, "Chat's `created`", edits, "read `created_at`")
 
 

@@ -1,7 +1,6 @@
-from migrator.api.methods import JSON_PARSERS
 from migrator.api.types import annotations_at
-from migrator.edit.build import call, loosely, replace
-from migrator.edit.model import Edit, Part
+from migrator.edit.build import call, loosely
+from migrator.edit.model import Edit, Part, Splice
 from migrator.index.contexts import builtin_call, comparison_of, is_condition, is_known_set, is_tested, none_test
 from migrator.index.tree import Node
 from migrator.rule import Example, Read, Rewrite, Rule, Shape, Steps, Trait
@@ -41,7 +40,7 @@ def content(read: Read) -> Steps:
         uses = [use for use in uses if not use.within and none_test(use.node)]
     text: list[Part] = [read.base, ".output_text"]
     remedy = "read `output_text`"
-    if Trait.JSON in read.traits or (read.request.settings.adapters and _is_parsed(read, node)):
+    if Trait.JSON in read.traits:
         text, remedy = call("get_final_text", read.base), "read the text without commentary"
     edit: Edit
     if (test := none_test(node)) and (test[1] or is_condition(test[0])):
@@ -49,7 +48,7 @@ def content(read: Read) -> Steps:
     elif not is_known_set(node) and any(_tells_none(use, Trait.TOOLS in read.traits) for use in uses):
         edit = loosely(node, *text, " or None")
     elif _has_default(node) and node.parent["right"].string == "":
-        edit = replace(node.parent, *text)
+        edit = Splice(node.parent, node.parent.lo, node.parent.hi, tuple(text))  # its parentheses go too
     else:
         edit = read.becomes(*text)
     yield Rewrite(node, _MESSAGE, [edit], remedy)
@@ -64,19 +63,13 @@ def _is_declared_text(place: Node) -> bool:
     return any(annotation.code == "str" for annotation in annotations_at(place))
 
 
-def _is_parsed(read: Read, text: Node, strips: int = 2) -> bool:
-    for parent in (use.node.parent for use in read.tracer.uses(text) if not use.within):
-        if parent.is_in("Call", "args") and parent.parent["func"].text in JSON_PARSERS:
-            return True
-        if strips and parent.text == "strip" and parent.role == "func" and _is_parsed(read, parent.parent, strips - 1):
-            return True
-    return False
-
-
 def _tells_none(use: Use, may_lack_text: bool) -> bool:
     node = use.node
     if not use.within:
         compared = comparison_of(node)
+        listed = compared.other.children if compared and compared.operator in ("In", "NotIn") else []
+        if node.role == "subject" or any(item.constant is None for item in listed):
+            return True
         if none_test(node) or builtin_call(node, "isinstance") or (compared and compared.other.string == ""):
             return True
         if is_tested(node) or node.parent.kind in ("Attribute", "BinaryOperation", "Subscript", "AugAssign"):

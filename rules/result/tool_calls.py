@@ -1,10 +1,10 @@
 from migrator.edit.build import call, loosely, replace, restring
 from migrator.edit.conditions import settle
 from migrator.edit.model import Edit, Part
-from migrator.index.contexts import comparison_of, is_condition, none_test
-from migrator.rule import Example, Follow, Hold, Read, Rewrite, Rule, Shape, Steps, Trait, Walked
+from migrator.index.contexts import builtin_call, comparison_of, is_condition, is_known_set, none_test
+from migrator.index.tree import Node
+from migrator.rule import Example, Follow, Read, Rewrite, Rule, Shape, Steps, Trait, Walked
 from migrator.rule.naming import named_once
-from migrator.trace.writes import changes_size
 
 rule = Rule(
     "RM307",
@@ -45,9 +45,7 @@ _TYPES = {"function": "function_call", "custom": "custom_tool_call"}
 
 @rule.reads(Shape.REPLY, "tool_calls")
 def tool_calls(read: Read) -> Steps:
-    if changed := [use.node for use in read.tracer.uses(read.node) if not use.within and changes_size(use.node)]:
-        yield Hold(changed[0], "The reply's own list of calls is changed here.", "Change a copy.", can_bridge=True)
-    elif read.stays_chat:
+    if read.stays_chat:
         rebuilt = call("to_chat_tool_calls", read.base)
         if read.request.parses:  # only the whole message has `parsed_arguments`
             rebuilt = [*call("to_chat_message", read.base), ".tool_calls"]
@@ -96,13 +94,37 @@ def name_the_list(walked: Walked) -> Steps:
 
 
 def _filtered(read: Read) -> list[Part]:
+    if any(node.kind == "NamedExpr" for node in read.base.walk()) and Trait.CUSTOM_TOOLS not in read.traits:
+        return call("get_tool_calls", read.base)  # Python allows no `:=` in a comprehension's iterable
     item = "output_item" if any(node.text == "item" for node in read.base.walk()) else "item"
     test = 'in ("function_call", "custom_tool_call")' if Trait.CUSTOM_TOOLS in read.traits else '== "function_call"'
     return [f"[{item} for {item} in ", read.base, f".output if {item}.type {test}]"]
 
 
 def _tells_none(read: Read) -> bool:
-    return any(not use.within and none_test(use.node) for use in read.tracer.uses(read.node))
+    uses = read.tracer.walk(
+        read.node, (), lambda node: node.is_in("BooleanOperation", "left") and node.parent.text == "Or"
+    )
+    return not is_known_set(read.node) and any(_would_differ(use.node) for use in uses if not use.within)
+
+
+def _would_differ(node: Node) -> bool:
+    """Whether the code around an expression does something else for None than for an empty list."""
+    if is_known_set(node):
+        return False
+    if none_test(node) or builtin_call(node, "isinstance") or node.role == "subject":
+        return True
+    if node.is_in("BooleanOperation", "left") and not is_condition(node.parent):
+        return True  # `calls and ...` gives the empty value itself
+    # Code may count on the TypeError that None raises. An IndexError is caught by as much as that is.
+    is_opened = node.role == "iter" or builtin_call(node, "len", "iter", "list", "enumerate")
+    watchers = ("TypeError", "Exception", "BaseException") if is_opened else ("TypeError",) * (node.role == "value")
+    handlers = (one for above in node.ancestors() if above.role == "body" for one in above.parent.all("handlers"))
+    return node.parent.kind != "Assign" and any(name in watchers for one in handlers for name in _caught(one))
+
+
+def _caught(handler: Node) -> list[str]:
+    return [part.text for named in handler.all("type") for part in named.walk()] or ["Exception"]
 
 
 def _in_place(read: Read, source: list[Part]) -> Edit:

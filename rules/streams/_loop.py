@@ -44,7 +44,10 @@ class EventLoop:
             self.check_the_end()
         else:
             self.comprehension()
-        require(self.settled >= self.reads.guards.keys() | self.reads.leaves.keys() | set(self.reads.aliases))
+        require(
+            self.settled
+            >= self.reads.guards.keys() | self.reads.leaves.keys() | {*self.reads.aliases, *self.reads.choice_loops}
+        )
         return self.edits
 
     def check_the_end(self) -> None:
@@ -86,6 +89,8 @@ class EventLoop:
                 elif (rest := self.skip(statement)) is not None:
                     if rest[0]:
                         return self.under(rest[0], statements[position:], may_be_empty=rest[1])
+                elif statement in self.reads.choice_loops:
+                    self.choice_loop(statement)
                 elif statement.kind != "Pass":
                     self.branch(statement)
             if piece is not None:
@@ -108,6 +113,11 @@ class EventLoop:
         is_kept_for_later = (
             name and name.parent is statement and not any(map(self.loop.contains, variable_of(name).reads))
         )
+        # On the chunks before the last it was set to None, so that is what it must start as.
+        starts = (
+            [node.parent.get("value") for node in variable_of(name).definitions if node is not name] if name else []
+        )
+        is_kept_for_later = is_kept_for_later and all(start and start.constant is None for start in starts)
         return piece if is_kept_for_later and Piece.USAGE not in {*self.reads.leaves.values()} - {piece} else None
 
     def meaning(self, term: Node, wanted: bool) -> tuple[Piece | None, bool] | None:
@@ -180,6 +190,19 @@ class EventLoop:
                 if compared.operator in ("Equal", "In") and values and all(value.string for value in values):
                     return Piece.FINISH, False
         return None
+
+    def choice_loop(self, loop: Node) -> None:
+        """`for choice in chunk.choices` runs once, or not at all for the chunk that has only usage."""
+        moved = unwrap(loop, loop.all("body"))
+        jumps = {node.kind for node in loop.walk()} & {"Break", "Continue"}
+        require(
+            moved and not loop.get("orelse") and (not jumps or (jumps == {"Continue"} and loop is loop.siblings[-1]))
+        )
+        self.edits += filter(None, [moved])
+        self.settled.add(loop)
+        had_choice, self.has_choice = self.has_choice, True
+        self.block(loop.all("body"))
+        self.has_choice = had_choice
 
     def branch(self, statement: Node) -> None:
         require(statement.kind == "If")

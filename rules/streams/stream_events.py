@@ -80,12 +80,16 @@ def stream(read: Read) -> Steps:
         require(not read.stays_chat)
         yield from [*_as_events(read), Rewrite(call, "", [pass_through(f"checked{suffix}", call, *options)])]
     except IntricateError:
-        for use in filter(_leaves_the_project, read.tracer.uses(call, (ITEM,))):
-            what = "stream" if use.within else "chunk"
-            reason = f"The {what} goes where we cannot follow: {use.why}." if use.why else f"The {what} is used whole."
-            yield Hold(use.node, reason, "Pass --bridge to keep the Chat shape.", can_bridge=True)
-        options += ["include_usage=True"] * bool(includes_usage(request)) + options_for(read.traits)
-        yield Rewrite(call, "", [pass_through(f"chat_chunks{suffix}", call, *options)])
+        yield from as_chunks(request, f"chat_chunks{suffix}", read.traits, read.tracer.uses(call, (ITEM,)))
+
+
+def as_chunks(request: Request, adapter: str, traits: Trait, uses: list[Use]) -> Steps:
+    for use in filter(_leaves_the_project, uses):
+        what = "stream" if use.within else "chunk"
+        reason = f"The {what} goes where we cannot follow: {use.why}." if use.why else f"The {what} is used whole."
+        yield Hold(use.node, reason, "Pass --bridge to keep the Chat shape.", can_bridge=True)
+    options = ["answer_only=True"] * (Trait.JSON in traits) + ["include_usage=True"] * bool(includes_usage(request))
+    yield Rewrite(request.node, "", [pass_through(adapter, request.node, *options, *options_for(traits))])
 
 
 def _as_events(read: Read) -> Steps:

@@ -82,7 +82,9 @@ def loop(read: Read) -> Steps:
             branch = next(iter(branch.all("orelse")), None)
         if branch and branch.kind not in ("Pass", "Continue"):
             yield Hold(
-                branch, "This runs on every event, and Responses sends other events.", "Test `event.type` first."
+                branch,
+                "This runs on every event, and Responses sends other events.",
+                "Put it under `if event.type == ...`.",
             )
     yield Follow(whole["target"], Shape.HELPER_EVENT, value=Element(read.request.node))
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import asyncio
 from typing import TYPE_CHECKING, Any, overload
 
+import openai
 from openai.types.chat import ChatCompletionChunk
 
 from .chat_shapes import _envelope, to_chat_usage
@@ -13,7 +15,6 @@ from .streams import _AsyncRelay, _Relay, checked, checked_async
 if TYPE_CHECKING:
     from collections.abc import Awaitable, Iterator
 
-    import openai
     from openai.types.responses import ResponseStreamEvent
 
 
@@ -56,6 +57,20 @@ async def chat_chunks_async(
     chunker = _Chunker(**options)
     chunks = (chunk async for event in events for chunk in chunker.feed(event))
     return _AsyncRelay(events, chunks)
+
+
+def chunks_if_stream(result: Any, **options: bool) -> Any:
+    """A stream as Chat chunks, and a whole Response as it is."""
+    is_stream = isinstance(result, openai.Stream)
+    return chat_chunks(result, **options) if is_stream else result
+
+
+async def chunks_if_stream_async(call: Awaitable[Any], **options: bool) -> Any:
+    """`chunks_if_stream` for a call that is still to be awaited."""
+    result = await call
+    if not isinstance(result, openai.AsyncStream):
+        return result
+    return await chat_chunks_async(asyncio.sleep(0, result), **options)
 
 
 class _Chunker:

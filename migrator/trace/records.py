@@ -1,0 +1,42 @@
+"""Classes whose fields are filled by generated code: dataclasses, pydantic models and their kin."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from migrator.index.contexts import builtin_call
+from migrator.index.tree import Node
+from migrator.trace.values import Edge, Feed, How, Unknown
+
+if TYPE_CHECKING:
+    from migrator.trace.tracer import Tracer
+
+
+def is_plain_dataclass(tracer: Tracer, cls: Node) -> bool:
+    decorators = [node["func"] if node.kind == "Call" else node for node in cls.all("decorators")]
+    return not cls.get("bases") and [tracer.outside_names(node) for node in decorators] == [["dataclasses.dataclass"]]
+
+
+def given_to(tracer: Tracer, cls: Node, declaration: Node, *, is_closed: bool) -> Iterator[Feed]:
+    """What a field gets from the constructor. Unless `is_closed`, validation or others' code may give it anything."""
+    unknown = Unknown(declaration, "it is a field that is filled when the object is built")
+    if not is_closed:
+        yield unknown
+    fields = [node["target"] for node in cls.all("body") if node.kind == "Assign" and node.get("annotation")]
+    position = fields.index(declaration)
+    for use in tracer.uses(cls):
+        node = use.node
+        if node.is_in("Call", "func"):
+            given = node.parent.keyword(declaration.text) or next(iter(node.parent.positional[position:]), None)
+            yield from [Edge(given)] if given else [unknown] * any(arg.mark for arg in node.parent.all("args"))
+        elif use.how in (How.LOST, How.SHOWN) or (node.parent.kind == "Arg" and not builtin_call(node, "isinstance")):
+            yield unknown
+
+
+def is_shown_whole(tracer: Tracer, cls: Node) -> bool:
+    """Whether an instance may be printed or compared, which shows its fields."""
+    made = [use.node.parent for use in tracer.uses(cls) if use.node.is_in("Call", "func")]
+    selves = [first for method in cls.all("body") if (first := method.get("params"))]
+    uses = (use for node in (*made, *selves) for use in tracer.uses(node) if use.how is not How.MOVED)
+    return any(use.how is not How.USED or use.node.parent.kind not in ("Attribute", "Expr") for use in uses)

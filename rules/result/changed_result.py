@@ -1,0 +1,29 @@
+from migrator.api.reach import first_change
+from migrator.rule import Example, Hold, Rule, Steps, Walked
+
+rule = Rule(
+    "RM313",
+    "changed-result",
+    "The code changes the reply and reads it again",
+    """
+    A Response's text cannot be assigned to. Where code takes the message or the usage out once and changes it, it
+    gets a rebuilt Chat object to change. Where it goes back to the result for it, each read would rebuild the
+    object and lose the change, so the call is held. `--bridge` moves it.
+    """,
+    Example(
+        """
+        completion = client.chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": "Hi"}])
+        completion.choices[0].message.content = "[removed]"
+        print(completion.choices[0].message.content)
+        """,
+    ),
+)
+
+
+@rule.tidies
+def is_taken_out_once(walked: Walked) -> Steps:
+    for field in ("message", "usage"):
+        taken = [read.node for read in walked.reads if read.name == field]
+        for change in filter(None, (first_change(walked.request.tracer, node) for node in taken if len(taken) > 1)):
+            reason = f"This changes the {field}, which is also read from the result elsewhere."
+            yield Hold(change, reason, f"Give the {field} a name and use only that, or pass --bridge.", can_bridge=True)
