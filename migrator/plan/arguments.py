@@ -201,6 +201,8 @@ def _stays_fresh(entry: Entry, call: Node) -> bool:
         start = entry.holder.statement.end
         is_near = frame_of(entry.holder) is frame and (loop is None or loop.contains(entry.holder))
     between = [node for node in frame.walk() if start <= node.start and node.end <= call.start]
+    skipped = [other for node in call.ancestors() if node.is_in("If", "orelse") for other in node.parent.all("body")]
+    between = [node for node in between if not any(branch.contains(node) for branch in skipped)]
     if not is_near or any(node.string == entry.key for node in between):
         return False
     if entry.value.kind in ("ListComp", "BinaryOperation") or any(

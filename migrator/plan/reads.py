@@ -68,7 +68,7 @@ class ReadWalk:
         )
         for use in uses:
             if not is_harmless(use):
-                if not any(is_dead(use.node, edit) for edit in self.draft.edits if isinstance(edit, Decision)):
+                if not self.is_dead(use.node):
                     self.refuse(fallback, self.unclaimed(use, follow))
             elif (edits := retyped(self.tracer, use.node)) is None:
                 self.refuse(fallback, self.blocked(use.node, "Its annotation names a Chat type with no counterpart."))
@@ -102,12 +102,17 @@ class ReadWalk:
         """Code can be rewritten only if all that reaches it changes shape too."""
         reason = f"`{excerpt(node)}` may also hold a value that stays as it is"
         for value in self.tracer.origins(node):
+            if (made := node_of(value)) and self.is_dead(made):
+                continue
             if not is_inert(value) or not (allows_none or follow.shape.value.startswith("usage")):
                 blocked = self.blocked(
                     node, f"{reason}{_made_at(node_of(value))}.", "Read the two in separate code, or pass --bridge."
                 )
                 self.draft.needs.append(Need((value, follow.shape), fallback, blocked))
         self.draft.needs.append(Need(("chat shape", node), fallback, self.blocked(node, f"{reason}."), is_denial=True))
+
+    def is_dead(self, node: Node) -> bool:
+        return any(is_dead(node, edit) for edit in self.draft.edits if isinstance(edit, Decision))
 
     def unclaimed(self, use: Use, follow: Follow) -> Blocked:
         node, name = use.node, follow.shape.value

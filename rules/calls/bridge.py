@@ -2,6 +2,8 @@ from migrator.api.sites import Api
 from migrator.edit.build import call, replace
 from migrator.rule import Example, Request, Rewrite, Rule, Steps
 
+from ..result.vendor_fields import vendor_reads
+
 rule = Rule(
     "RM106",
     "bridge",
@@ -32,5 +34,6 @@ def bridge(request: Request) -> Steps:
     methods = {request.method, *(other.text for other in site.shares_resource)}
     if site.api is Api.CHAT and not site.accessor and methods <= {"create", "parse", "completions"}:
         options = ["drop=[" + ", ".join(f'"{name}"' for name in dropped) + "]"] if dropped else []
+        options += ["only_openai=True"] * bool(vendor_reads(request))
         edit = replace(site.resource, *call("via_responses", site.client, *options))
         yield Rewrite(request.node, "", [edit], "call Responses through the generated `via_responses`")

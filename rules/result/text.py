@@ -5,6 +5,7 @@ from migrator.index.contexts import builtin_call, comparison_of, is_condition, i
 from migrator.index.tree import Node
 from migrator.rule import Example, Read, Rewrite, Rule, Shape, Steps, Trait
 from migrator.trace.values import How, Use
+from migrator.trace.writes import method_call
 
 rule = Rule(
     "RM303",
@@ -36,7 +37,7 @@ _MESSAGE = "Chat's `message.content`"
 def content(read: Read) -> Steps:
     node = read.node
     uses = [use for use in read.tracer.walk(node, (), _has_default) if use.how is not How.MOVED]
-    if any(_is_declared_text(use.node) for use in read.tracer.walk(node, (), _has_default) if not use.within):
+    if any(_counts_on_text(use.node) for use in read.tracer.walk(node, (), _has_default) if not use.within):
         uses = [use for use in uses if not use.within and none_test(use.node)]
     text: list[Part] = [read.base, ".output_text"]
     remedy = "read `output_text`"
@@ -58,9 +59,10 @@ def _has_default(node: Node) -> bool:
     return node.is_in("BooleanOperation", "left") and node.parent.text == "Or"
 
 
-def _is_declared_text(place: Node) -> bool:
-    """An annotation of plain `str` says that None was never meant to get here."""
-    return any(annotation.code == "str" for annotation in annotations_at(place))
+def _counts_on_text(place: Node) -> bool:
+    """An annotation of plain `str`, or an unguarded method call, says that None was never meant to get here."""
+    is_called = method_call(place) is not None and not is_known_set(place) and not place.statement.enclosing("If")
+    return is_called or any(annotation.code == "str" for annotation in annotations_at(place))
 
 
 def _tells_none(use: Use, may_lack_text: bool) -> bool:

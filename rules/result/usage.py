@@ -1,9 +1,6 @@
 from migrator.adapters.runtime.mapping import USAGE_NAMES
-from migrator.edit.build import call, pass_through
-from migrator.edit.model import Adapter, Edit, Splice, parts_of
-from migrator.index.contexts import field_read, is_known_set, is_tested
-from migrator.rule import Example, Follow, Read, Rewrite, Rule, Shape, Steps, Trait, Walked
-from migrator.trace.values import Box, Value, node_of
+from migrator.edit.build import pass_through
+from migrator.rule import Example, Follow, Read, Rewrite, Rule, Shape, Steps, Trait
 
 rule = Rule(
     "RM305",
@@ -54,37 +51,3 @@ def has_count(read: Read) -> Steps:
 @rule.reads(Shape.USAGE_DETAILS, "cached_tokens", "cache_write_tokens", "reasoning_tokens")
 def detail(read: Read) -> Steps:
     yield Rewrite(read.node, "", read.renamed(read.name))
-
-
-@rule.tidies
-def never_none(walked: Walked) -> Steps:
-    """A list of plain dicts made the old call ill-typed, which hid from type checkers that `usage` may be None.
-
-    Once an adapter gives that argument its type, they would flag reads that they let pass before.
-    """
-    tracer, converted = walked.request.tracer, [edit.anchor for edit in walked.edits if _is_conversion(edit)]
-    was_untyped = Trait.DICT_LIKE in walked.request.traits and walked.request.settings.adapters  # the 0.x SDK
-    if not was_untyped and not any(_may_be_ill_typed(value) for node in converted for value in tracer.origins(node)):
-        return
-    for read in walked.reads:
-        is_plain = read.field is not None and read.field.spelling in ("attribute", "key") and not read.stays_chat
-        if read.shape is Shape.COMPLETION and read.name == "usage" and is_plain and not is_known_set(read.node):
-            uses = [use.node for use in tracer.uses(read.node) if not use.within]
-            if any(map(field_read, uses)) and not any(map(is_tested, uses)):
-                yield Rewrite(
-                    read.node,
-                    "",
-                    [Splice(read.node, read.node.start, read.node.end, (*call("get_usage", read.base),), layer=1)],
-                )
-
-
-def _is_conversion(edit: Edit) -> bool:
-    return edit.anchor.parent.kind in ("Arg", "DictElement") and any(
-        isinstance(part, Adapter) and part.name in ("to_input", "to_tools", "functions_to_tools")
-        for part in parts_of(edit)
-    )
-
-
-def _may_be_ill_typed(value: Value) -> bool:
-    node = node_of(value)
-    return isinstance(value, Box) or (node is not None and node.kind == "Param" and "dict" in node.code.lower())

@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 
+from migrator.api.hosts import OPENAI_HOSTS, addresses, is_among
 from migrator.api.methods import DUMPS
 from migrator.index.contexts import Field, field_read
 from migrator.index.scopes import is_target
 from migrator.index.tree import Node
 from migrator.rule import Example, Hold, Request, Rule, Steps
-from migrator.trace.tracer import Tracer
-from migrator.trace.values import ITEM, Slots
+from migrator.trace.values import ITEM, Slots, is_inert, node_of
 
 rule = Rule(
     "RM312",
@@ -15,7 +15,8 @@ rule = Rule(
     """
     Some servers add fields such as `reasoning_content`, `citations` or `content_filter_results`. Neither a
     Response nor anything rebuilt from one has them, so a read would crash or silently find nothing. It holds the
-    call, from the bridge too.
+    call. With `--bridge`, requests to OpenAI's own server move, since it adds no such field, and all others stay on
+    Chat.
     """,
     Example(
         """
@@ -34,33 +35,57 @@ _FIELDS = {
 }
 _LEADS_TO = {"choices": "choices", "message": "message", "delta": "message", "usage": "usage"}
 # Code that also reads other vendors' results asks for these, and finds none before or after.
-_PROBED = ("content", "text", "message", "output", "output_text", "error", "input_tokens", "output_tokens", "type")
+_PROBED = (
+    "content", "text", "message", "output", "output_text", "error", "input_tokens", "output_tokens", "type", "response",
+    "close", "aclose",
+)  # fmt: skip
+_WELL_KNOWN = (
+    "reasoning", "reasoning_content", "reasoning_details", "model_extra", "search_results", "content_filter_results",
+    "prompt_filter_results", "prompt_cache_hit_tokens",
+)  # fmt: skip
+_STAY = "Keep the call, with `# migrate-ignore`, or do without the field."
 
 
 @rule.checks_call
 def reads_only_chats_fields(request: Request) -> Steps:
-    if request.site.call and request.method != "stream" and not request.site.accessor:
-        tracer = request.tracer
-        for within in ((), (ITEM,)):  # a whole reply, or a stream's chunks
-            for found in _foreign_fields(tracer, request.node, within, "completion", set()):
-                reason = f"`{found.name}` is not one of Chat's fields, so nothing in Responses stands for it."
-                yield Hold(found.node, reason, "Keep the call, with `# migrate-ignore`, or do without the field.")
+    tracer = request.requests.client_tracer
+    for found in vendor_reads(request):
+        hosts = [addresses(tracer, client) for client in request.clients]
+        may_be_openai = any(not own or any(not a.host or is_among(a, OPENAI_HOSTS) for a in own) for own in hosts)
+        reason = f"`{found.name}` is not one of Chat's fields, so nothing in Responses stands for it."
+        yield Hold(
+            found.node, reason, "Do without the field, or pass --bridge." if may_be_openai else _STAY, may_be_openai
+        )
 
 
-def _foreign_fields(tracer: Tracer, made: Node, within: Slots, kind: str, seen: set[Node]) -> Iterator[Field]:
+def vendor_reads(request: Request) -> list[Field]:
+    if not request.site.call or request.method == "stream" or request.site.accessor:
+        return []
+    # A whole reply, or a stream's chunks.
+    return [
+        *_foreign(request, request.node, (), "completion", set()),
+        *_foreign(request, request.node, (ITEM,), "completion", set()),
+    ]
+
+
+def _foreign(request: Request, made: Node, within: Slots, kind: str, seen: set[Node]) -> Iterator[Field]:
+    tracer = request.tracer
+    seen.add(made)
     for use in tracer.uses(made, within):
         found = field_read(use.node) if not use.within else None
         if found is None or found.node in seen:
             continue
-        seen.add(found.node)
         is_method = found.spelling == "attribute" and found.node.is_in("Call", "func")
         if found.name in _FIELDS[kind].split():
             if inner := _LEADS_TO.get(found.name):
-                yield from _foreign_fields(tracer, found.node, (ITEM,) * (inner == "choices"), inner, seen)
-        elif is_method and found.name in DUMPS:
-            yield from _foreign_fields(tracer, found.node.parent, (), kind, seen)
-        elif not (is_method or found.name in (*_PROBED, *DUMPS, "response", "close") or _is_the_programs_own(found)):
-            yield found
+                yield from _foreign(request, found.node, (ITEM,) * (inner == "choices"), inner, seen)
+        elif is_method and found.name in DUMPS and found.node.parent not in seen:
+            yield from _foreign(request, found.node.parent, (), kind, seen)
+        elif not (is_method or found.name in (*_PROBED, *DUMPS) or _is_the_programs_own(found)):
+            # Where other values arrive too, an unknown name is taken to be theirs.
+            makers = (node_of(value) for value in tracer.origins(use.node) if not is_inert(value))
+            is_ours = all(maker and (maker in seen or request.requests.at(maker)) for maker in makers)
+            yield from [found] * (is_ours or found.name in _WELL_KNOWN)
 
 
 def _is_the_programs_own(found: Field) -> bool:

@@ -35,20 +35,32 @@ if TYPE_CHECKING:
 
 @overload
 def via_responses(
-    client: openai.OpenAI | ModuleType, *, drop: Collection[str] = ()
+    client: openai.OpenAI | ModuleType,
+    *,
+    drop: Collection[str] = (),
+    only_openai: bool = False,
 ) -> Completions: ...
 @overload
 def via_responses(
-    client: openai.AsyncOpenAI, *, drop: Collection[str] = ()
+    client: openai.AsyncOpenAI, *, drop: Collection[str] = (), only_openai: bool = False
 ) -> AsyncCompletions: ...
 @overload
-def via_responses(client: Any, *, drop: Collection[str] = ()) -> Any: ...
-def via_responses(client: Any, *, drop: Collection[str] = ()) -> Any:
+def via_responses(
+    client: Any, *, drop: Collection[str] = (), only_openai: bool = False
+) -> Any: ...
+def via_responses(
+    client: Any, *, drop: Collection[str] = (), only_openai: bool = False
+) -> Any:
     """Take Chat requests and give Chat results, but call the Responses API.
 
     A request that only Chat can serve still goes there, unless `drop` names the cause.
+    `only_openai` is for code that reads fields which other servers add to Chat's reply.
     """
     responses = getattr(client, "responses", None)
+    if only_openai and isinstance(responses, (Responses, AsyncResponses)):
+        host = responses._client.base_url.host
+        if not f".{host}".endswith(".api.openai.com"):
+            return _use_chat(client, f"The code may read fields that {host} adds")
     if isinstance(responses, Responses):
         return _Bridge(client, drop)
     if isinstance(responses, AsyncResponses):

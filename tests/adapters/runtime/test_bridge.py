@@ -148,3 +148,17 @@ def test_what_is_not_bridged_is_chats_own(server, client):
         chat = client.chat
 
     assert via_responses(Wrapper()) is client.chat.completions
+
+
+def test_only_openai_leaves_other_servers_on_chat(server, client):
+    via_responses(client, only_openai=True).create(**ASK)
+
+    assert [request.api for request in server.requests] == ["chat"]
+
+
+@pytest.mark.parametrize(
+    ("host", "is_bridged"), [("api.openai.com", True), ("eu.api.openai.com", True), ("xapi.openai.com", False)]
+)
+def test_only_openai_knows_the_hosts(host, is_bridged):
+    with openai.OpenAI(base_url=f"https://{host}/v1", api_key="k") as client:  # nothing is sent
+        assert (via_responses(client, only_openai=True) is not client.chat.completions) == is_bridged
