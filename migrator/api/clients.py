@@ -11,6 +11,7 @@ from migrator.api.entries import call_entries
 from migrator.index.module import variable_of
 from migrator.index.scopes import is_target
 from migrator.index.tree import NOT_CONSTANT, Node
+from migrator.settings import Settings
 from migrator.trace.objects import family, lineage, outside_bases
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import Box, Instance, Outside, Package, Unknown, Value, constant, node_of
@@ -41,6 +42,12 @@ class Client:
     name: str = ""  # the SDK's class, or `openai` for the module; for an unknown client, why it is unknown
     options: dict[str, list[Node]] = field(default_factory=dict)  # what may be given for those in `_OPTIONS`
     gap: Unknown | None = None  # where other options may come from
+
+
+def telltales(settings: Settings) -> list[str]:
+    """Words of a file that may hand a call some client that it must not be migrated for."""
+    imports = [f"{word} {package}" for package in sorted(_OTHER_SDKS) for word in ("import", "from")]
+    return [*imports, *settings.chat_hosts, "/deployments/", "api_version"]
 
 
 def clients_of(tracer: Tracer, node: Node) -> list[Client]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from enum import Flag, auto
 from functools import cached_property
+from pathlib import Path
 from typing import Any, TypeVar
 
 from packaging.version import Version
@@ -65,7 +66,7 @@ class Request:
 
     @cached_property
     def clients(self) -> list[Client]:
-        return clients_of(self.requests.client_tracer, self.site.client)
+        return clients_of(self.tracer, self.site.client)
 
     @cached_property
     def entries(self) -> Entries:
@@ -156,8 +157,6 @@ class Requests:
 
     def __init__(self, tracer: Tracer, settings: Settings, sdk: Requirements) -> None:
         self.tracer, self.settings, self.sdk = tracer, settings, sdk
-        # A client of unknown origin is held anyway, unless the user vouches for it: then evidence against counts.
-        self.client_tracer = Tracer(tracer.workspace, is_thorough=True) if settings.assume_responses else tracer
         self._by_module: dict[Module, list[Request]] = {}
         self._by_node: dict[Node, Request] = {}
         self._searches: dict[Hashable, Any] = {}
@@ -173,22 +172,25 @@ class Requests:
             self._by_node |= {request.node: request for request in self._by_module[module]}
         return self._by_module[module]
 
-    def chat_calls(self, *, everywhere: bool = False) -> list[Request]:
-        """The Chat calls in the paths given, or in the whole project."""
-        return [
-            found for found in self._calls(tuple(CHAT_SIGNS.items()), everywhere) if found.site.api is not Api.RESPONSES
-        ]
+    def chat_calls(self, near: Path) -> list[Request]:
+        """The Chat calls in all files that can exchange values with this one."""
+        layout = self.tracer.workspace.layout
+        home = layout.distribution(near)
+        found = self._calls(("chat", home), CHAT_SIGNS, layout.linked_to(home))
+        return [request for request in found if request.site.api is not Api.RESPONSES]
 
     def responses_calls(self, *, everywhere: bool = False) -> list[Request]:
-        found = self._calls(tuple(RESPONSES_SIGNS.items()), everywhere)
+        """Those in the paths given, or in the whole project."""
+        workspace = self.tracer.workspace
+        paths = workspace.project.files if everywhere else workspace.selected
+        found = self._calls(("responses", everywhere), RESPONSES_SIGNS, paths)
         return [request for request in found if request.site.api is Api.RESPONSES]
 
-    def _calls(self, signs: tuple[tuple[str, str], ...], everywhere: bool) -> list[Request]:
+    def _calls(self, key: Hashable, signs: dict[str, str], paths: list[Path]) -> list[Request]:
         workspace = self.tracer.workspace
-        if (signs, everywhere) not in self._searches:
-            paths = workspace.project.files if everywhere else workspace.selected
-            self._searches[signs, everywhere] = workspace.modules(workspace.sifted(signs, paths))
-        return [request for module in self._searches[signs, everywhere] for request in self.starting_in(module)]
+        if key not in self._searches:
+            self._searches[key] = workspace.modules(workspace.sifted(signs.items(), paths))
+        return [request for module in self._searches[key] for request in self.starting_in(module)]
 
     def remember(self, search: Callable[[Requests, Node], T], near: Node) -> T:
         """Run a search of the whole project once for all the files that can exchange values with a node's."""

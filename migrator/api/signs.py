@@ -61,4 +61,4 @@ def files_in_outside_flows(workspace: Workspace) -> list[Path]:
     others = (path for path in project.files if path not in project.selected)
     if not workspace.sifted(RESPONSES_SIGNS.items(), others):
         return []
-    return workspace.sifted(FLOW_SIGNS.items(), sorted(project.selected))
+    return workspace.sifted(FLOW_SIGNS.items(), workspace.selected)

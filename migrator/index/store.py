@@ -3,26 +3,20 @@
 from __future__ import annotations
 
 import json
-import os
 import sys
-import warnings
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from functools import cached_property
 
 from migrator.index.cache import Cache
+from migrator.index.forks import Fork, spare_cores
 from migrator.index.parse import Facts, ParseError, facts_of
 
-if TYPE_CHECKING:
-    from multiprocessing.connection import Connection
-    from multiprocessing.process import BaseProcess
-
 _WORTH_A_WORKER = 15_000  # characters; less is parsed sooner than a process starts
-_MOST_WORKERS = 7
 
 
 class FactStore:
     def __init__(self, cache: Cache | None, progress: Callable[[str, int, int], None]) -> None:
-        self._cache, self._progress = cache, progress
+        self._cache, self.progress, self.spare_cores = cache, progress, spare_cores()
         self._packed: dict[str, bytes] = {}
         self._promised: dict[str, _Worker] = {}
         self._wanted: set[str] = set()
@@ -32,8 +26,7 @@ class FactStore:
         """Start on texts that will soon be asked for. The share that no worker takes is parsed when asked for."""
         missing = [text for text in dict.fromkeys(texts) if text not in self._wanted and not self._recall(text)]
         self._wanted.update(texts)
-        # Workers inherit the texts by fork. Where a process must start afresh, that costs more than it saves.
-        spare = min(len(os.sched_getaffinity(0)) - 1, _MOST_WORKERS) if sys.platform == "linux" else 0
+        spare = self.spare_cores
         size = sum(map(len, missing))
         if spare and missing and size < _WORTH_A_WORKER * 4 and "libcst" not in sys.modules:
             shares = [[], missing]  # a worker imports LibCST, while we load the rules and what is cached
@@ -50,7 +43,7 @@ class FactStore:
 
     def facts(self, text: str) -> Facts:
         self._done += 1
-        self._progress("Parsing", self._done, max(self._done, len(self._wanted)))
+        self.progress("Parsing", self._done, max(self._done, len(self._wanted)))
         worker = self._promised.pop(text, None)
         if packed := worker.result(text) if worker else self._recall(text) and self._packed.pop(text):
             return unpack(packed)
@@ -77,40 +70,23 @@ def unpack(packed: bytes) -> Facts:
 
 class _Worker:
     def __init__(self, texts: list[str], cache: Cache | None) -> None:
-        import multiprocessing
-
         self._texts = texts
-        self._results: dict[str, bytes] | None = None
-        self._receiver, sender = multiprocessing.Pipe(duplex=False)
-        self._process: BaseProcess = multiprocessing.get_context("fork").Process(
-            target=_work, args=(texts, cache, sender), daemon=True
-        )
-        with warnings.catch_warnings(action="ignore"):  # the only other thread just waits for this one
-            self._process.start()
-        sender.close()
+        self._fork = Fork(lambda: [_packed_facts(text, cache) for text in texts])
+
+    @cached_property
+    def _results(self) -> dict[str, bytes]:
+        return dict(zip(self._texts, self._fork.result() or (), strict=False))
 
     def result(self, text: str) -> bytes:
         """Empty if the text does not parse or the worker died. Parsing it again then shows why."""
-        if self._results is None:
-            with self._receiver:
-                try:
-                    self._results = dict(zip(self._texts, self._receiver.recv_bytes().split(b"\n"), strict=True))
-                except (EOFError, OSError):
-                    self._results = {}
-            self._process.join()
         return self._results.pop(text, b"")
 
 
-def _work(texts: list[str], cache: Cache | None, sender: Connection) -> None:
-    import signal
-
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    results = []
-    for text in texts:
-        try:
-            results.append(pack(facts_of(text)))
-        except ParseError:
-            results.append(b"")
-        if cache and results[-1]:
-            cache.save(text, results[-1])
-    sender.send_bytes(b"\n".join(results))
+def _packed_facts(text: str, cache: Cache | None) -> bytes:
+    try:
+        packed = pack(facts_of(text))
+    except ParseError:
+        return b""
+    if cache:
+        cache.save(text, packed)
+    return packed

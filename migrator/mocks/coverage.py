@@ -36,7 +36,7 @@ class Coverage:
         """Look-alikes' calls are among them, since those need the mock as it is."""
         methods = seam.stand_in.names
         if seam.sdk_class or seam.is_old:
-            calls = self.requests.chat_calls(everywhere=True)
+            calls = self.requests.chat_calls(seam.node.module.path)
             calls = [call for call in calls if (call.site.api is Api.OLD_CHAT) == seam.is_old]
             return [call for call in calls if seam.is_old or _may_use(call, seam.sdk_class, methods)]
         calls = self.run_with(seam.node) or self._loaded_by_name(seam.node)

@@ -28,7 +28,8 @@ def draft_call(request: Request, lessons: Lessons) -> Draft:
         for gap in request.entries.gaps:
             hold = Hold(gap.node, f"Not all of the call's keywords can be traced: {gap.why}.", _SPELL_OUT, True)
             draft.blocks.append(Blocked(rule_named("chat-call"), hold))
-        for entry in request.entries.found:
+        is_lost = bool(draft.blocks) and not request.settings.bridge  # then only what is plain to see is worth a look
+        for entry in (one for one in request.entries.found if not is_lost or _is_in_plain_sight(one)):
             _draft_setting(draft, lessons, entry)
     if given_up := lessons.given_up.get(request):
         draft.blocks.append(given_up)
@@ -51,6 +52,10 @@ def draft_call(request: Request, lessons: Lessons) -> Draft:
             way_forward = "The bridge cannot take this kind of call. Migrate it by hand."
             draft.blocks[0] = Blocked(rule, replace(hold, way_forward=way_forward))
     return draft
+
+
+def _is_in_plain_sight(entry: Entry) -> bool:
+    return entry.box is None and not any(node.kind == "Name" for node in entry.value.walk())
 
 
 def _draft_setting(draft: Draft, lessons: Lessons, entry: Entry) -> None:

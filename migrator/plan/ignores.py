@@ -49,5 +49,9 @@ class Ignores:
         ignore.is_used = True
         return True
 
+    @property
+    def used(self) -> set[Place]:
+        return {ignore.place for found in self._by_module.values() for ignore in found.values() if ignore.is_used}
+
     def unused(self, module: Module) -> Iterator[Place]:
         return (ignore.place for ignore in self._in(module).values() if not ignore.is_used)

@@ -19,9 +19,9 @@ from migrator.rulebook import rule_named
 
 
 class Planner:
-    def __init__(self, requests: Requests, ignores: Ignores) -> None:
+    def __init__(self, requests: Requests, ignores: Ignores, calls: list[Request]) -> None:
         self.requests, self.sdk, self.ignores = requests, requests.sdk, ignores
-        self.calls = requests.chat_calls()
+        self.calls = calls
         self.lessons = Lessons()
         self.pinned: dict[Request, Blocker] = {}  # held by a requirements file
         self.held: dict[Request, Draft] = {}
@@ -35,8 +35,11 @@ class Planner:
             live = [draft for draft in drafts if not draft.blocks]
             unmet = _unmet(live)
             # Calls outside the paths given matter only if a flow turns out to reach them.
-            if unmet and len(everyone := self.requests.chat_calls(everywhere=True)) > len(self.calls):
-                self.calls = everyone
+            near = {blocked.hold.node.module.path for _, blocked in unmet}
+            if more := [
+                call for path in sorted(near) for call in self.requests.chat_calls(path) if call not in self.calls
+            ]:
+                self.calls = [*self.calls, *dict.fromkeys(more)]
                 continue
             for subject, blocked in unmet:
                 self.lessons.give_up(subject, blocked)

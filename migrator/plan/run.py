@@ -1,11 +1,13 @@
-"""Plans the migration, reviews Responses code, and gathers the results."""
+"""Plans the migration of some files' calls, reviews Responses code, and gathers the results."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from pathlib import Path
 
 from packaging.version import Version
 
+from migrator.api.clients import telltales
 from migrator.api.request import Requests
 from migrator.api.sites import Api
 from migrator.edit.model import Edit
@@ -14,7 +16,7 @@ from migrator.plan.draft import Draft
 from migrator.plan.findings import findings_of, unused_ignores
 from migrator.plan.ignores import Ignores
 from migrator.plan.planner import Planner
-from migrator.results import Analysis, Change, Failure
+from migrator.results import Analysis, Change, Failure, Finding, Place
 from migrator.sdk.requirements import Requirements
 from migrator.settings import Settings
 from migrator.trace.tracer import Tracer
@@ -28,37 +30,68 @@ _OLD_VARIABLES_NOTE = (
 )
 
 
-def run(workspace: Workspace, settings: Settings, analysis: Analysis, *, rewrite: bool) -> None:
-    project, ignores = workspace.project, Ignores()
-    requests = Requests(Tracer(workspace), settings, Requirements(project, settings))
-    planner = Planner(requests, ignores)
-    linted = lint(requests, ignores)
-    drafts = planner.plan()
+@dataclass
+class Share:
+    """What one process found, as plain values."""
+
+    findings: list[Finding]
+    changes: list[Change]
+    floors: list[tuple[Path, str]]  # the SDK that each edited file needs
+    notes: set[str]
+    used_ignores: set[Place]
+    failures: dict[Path, Failure]
+
+
+def plan_share(workspace: Workspace, settings: Settings, paths: list[Path], *, rewrite: bool, lints: bool) -> Share:
+    # A client of unknown origin is held anyway, unless the user vouches for it: then evidence against it counts.
+    tracer = Tracer(workspace, telltales(settings) if settings.assume_responses else ())
+    requests, ignores = Requests(tracer, settings, Requirements(workspace.project, settings)), Ignores()
+    found = (request for module in workspace.modules(paths) for request in requests.starting_in(module))
+    planner = Planner(requests, ignores, [request for request in found if request.site.api is not Api.RESPONSES])
+    linted = lint(requests, ignores) if lints else Linted()
+    drafts, changes = planner.plan(), list[Change]()
     if rewrite:
-        drafts, analysis.changes = _proven(planner, drafts, linted)
+        drafts, changes = _proven(planner, drafts, linted)
     live = [draft for draft in drafts if not draft.blocks]
+    findings = [*(finding for draft in drafts for finding in findings_of(draft, planner)), *linted.findings]
+    findings += unused_ignores(ignores, workspace) if lints else ()
+    floors = [(path, draft.floor) for draft in live for path in {edit.anchor.module.path for edit in draft.edits}]
+    return Share(findings, changes, floors, _notes(live, settings), ignores.used, workspace.failures)
 
-    floors: dict[Path, str] = {}
-    for draft in sorted(live, key=lambda draft: Version(draft.floor)):
-        floors |= {edit.anchor.module.path: draft.floor for edit in draft.edits}
-    manifests, analysis.notes = requests.sdk.raise_to(floors)
-    analysis.changes += manifests if rewrite else []
-    if any(not draft.request.may_set("store") for draft in live):
-        analysis.notes.insert(0, _STORAGE_NOTE)
 
-    if settings.assume_responses and any("Azure" in client.name for draft in live for client in draft.request.clients):
-        analysis.notes.append(_AZURE_NOTE)
-    if any(draft.request.site.api is Api.OLD_CHAT for draft in live):
-        analysis.notes.append(_OLD_VARIABLES_NOTE)
-
-    found = [*(finding for draft in drafts for finding in findings_of(draft, planner)), *linted.findings]
-    found += unused_ignores(ignores, workspace)
-    unique = {
-        (finding.place, finding.code): finding
-        for finding in found
-        if finding.place.path in project.selected and settings.enables(finding.code, finding.place.path)
+def _notes(live: list[Draft], settings: Settings) -> set[str]:
+    calls = [draft.request for draft in live]
+    applies = {
+        _STORAGE_NOTE: any(not call.may_set("store") for call in calls),
+        _AZURE_NOTE: settings.assume_responses and any("Azure" in one.name for call in calls for one in call.clients),
+        _OLD_VARIABLES_NOTE: any(call.site.api is Api.OLD_CHAT for call in calls),
     }
-    analysis.findings = [unique[key] for key in sorted(unique)]
+    return {note for note in applies if applies[note]}
+
+
+def gathered(workspace: Workspace, settings: Settings, shares: list[Share], *, rewrite: bool) -> Analysis | None:
+    """None if two shares would change one file in different ways."""
+    project = workspace.project
+    changes = list(dict.fromkeys(change for share in shares for change in share.changes))
+    if len({change.path for change in changes}) < len(changes):
+        return None
+    floors = dict(sorted((floor for share in shares for floor in share.floors), key=lambda floor: Version(floor[1])))
+    manifests, notes = Requirements(project, settings).raise_to(dict(sorted(floors.items())))
+    used = set().union(*(share.used_ignores for share in shares))
+    findings = {
+        (finding.place, finding.code): finding
+        for share in shares
+        for finding in share.findings
+        if finding.place.path in project.selected and settings.enables(finding.code, finding.place.path)
+        if finding.place not in used
+    }
+    for share in shares:
+        workspace.failures.update(share.failures)
+    return Analysis(
+        findings=[findings[key] for key in sorted(findings)],
+        changes=[*sorted(changes, key=lambda change: change.path), *manifests] if rewrite else [],
+        notes=[*sorted(set().union(*(share.notes for share in shares))), *notes],
+    )
 
 
 def _proven(planner: Planner, drafts: list[Draft], linted: Linted) -> tuple[list[Draft], list[Change]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from migrator.index.module import Module
@@ -228,8 +229,20 @@ def why_field_escapes(tracer: Tracer, owner: Instance, name: str) -> str:
 
 def is_left_alone(tracer: Tracer, definition: Node, name: str | None = None) -> bool:
     """Whether to spare the search for a definition's users, which could find evidence but never rule any out."""
-    is_large = not tracer.is_thorough and tracer.workspace.layout.is_large_library(definition.module.path)
-    return is_large and is_public(tracer, definition, name)
+    home = definition.module.path
+    if not tracer.workspace.layout.is_large_library(home) or not is_public(tracer, definition, name):
+        return False
+    known_as = scope_of(definition).text if definition.text == "__init__" else name or definition.text
+    return not any(path != home and known_as in tracer.workspace.code(path) for path in _telltale_files(tracer, home))
+
+
+@query
+def _telltale_files(tracer: Tracer, near: Path) -> Iterator[Path]:
+    workspace = tracer.workspace
+    for word in tracer.telltales:
+        yield from (path for path in workspace.holding(word, near) if word in workspace.code(path))
+    if tracer.telltales:
+        yield from filter(workspace.layout.is_test, workspace.holding("ompletion", near))
 
 
 def is_public(tracer: Tracer, definition: Node, name: str | None = None) -> bool:

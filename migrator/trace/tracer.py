@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from migrator.index.tree import NOT_CONSTANT, Node
@@ -15,9 +15,9 @@ from migrator.trace.workspace import Workspace
 class Tracer:
     """The modules of this package call one another through here, since each needs most of the others."""
 
-    def __init__(self, workspace: Workspace, *, is_thorough: bool = False) -> None:
-        """In a large library, only a thorough tracer looks for the project's own users of what is public."""
-        self.workspace, self.is_thorough = workspace, is_thorough
+    def __init__(self, workspace: Workspace, telltales: Sequence[str] = ()) -> None:
+        """In a large library, the users of what is public are looked for only in tests and files with these words."""
+        self.workspace, self.telltales = workspace, telltales
         self.solver = Solver()
 
     def feeds(self, node: Node) -> list[Feed]:

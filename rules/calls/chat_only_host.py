@@ -23,7 +23,7 @@ rule = Rule(
 def chat_only_address(request: Request) -> Address | None:
     """An address, if all that the call may go to are in `chat-hosts`."""
     real = (client for client in request.clients if client.make in (Make.SDK, Make.UNKNOWN))
-    found = [addresses(request.requests.client_tracer, client) for client in real]
+    found = [addresses(request.tracer, client) for client in real]
     is_so = all(own and all(is_among(address, request.settings.chat_hosts) for address in own) for own in found)
     return found[0][0] if is_so else None
 

@@ -68,18 +68,12 @@ def is_not_instrumented(request: Request) -> Steps:
 
 
 def _is_azure(request: Request, client: Client) -> bool:
-    kinds = [
-        kind for node in client.options.get("api_type", []) for kind in request.requests.client_tracer.constants(node)
-    ]
+    kinds = [kind for node in client.options.get("api_type", []) for kind in request.tracer.constants(node)]
     return "Azure" in client.name or any(str(kind).startswith("azure") for kind in kinds)
 
 
 def _versions(request: Request, client: Client) -> list[tuple[Node, object]]:
-    given = (
-        (node, value)
-        for node in client.options.get("api_version", [])
-        for value in request.requests.client_tracer.origins(node)
-    )
+    given = ((node, value) for node in client.options.get("api_version", []) for value in request.tracer.origins(node))
     found = ((node_of(value) or node, constant(value)) for node, value in given if not is_absent(value))
     return [(node, version) for node, version in found if not is_test_data(request.tracer, node, client)]
 
@@ -90,7 +84,7 @@ def _evidence_against(request: Request, client: Client) -> Iterator[Hold]:
             yield Hold(
                 node, f"Azure's version {version} has no Responses API.", "Use 2025-03-01-preview or later.", True
             )
-    for address in addresses(request.requests.client_tracer, client):
+    for address in addresses(request.tracer, client):
         if is_among(address, request.settings.chat_hosts):
             reason = f"The client may point at {address.host}, which serves only Chat Completions."
             yield Hold(address.node, reason, "Give OpenAI's client its own call.", address.host in CHAT_ONLY_HOSTS)
@@ -113,9 +107,9 @@ def _doubts(request: Request, client: Client) -> Steps:
             )
         return
     for node in client.options.get("api_type", []):
-        if request.requests.client_tracer.only_constant(node) not in ("openai", "open_ai", None):
+        if request.tracer.only_constant(node) not in ("openai", "open_ai", None):
             yield Hold(node, "The kind of server is unknown.", _VOUCH)
-    found = addresses(request.requests.client_tracer, client)
+    found = addresses(request.tracer, client)
     for address in found:
         if not address.host:
             yield Hold(address.node, "The client's address is known only at run time.", _VOUCH)

@@ -49,8 +49,8 @@ def keyword(setting: Setting) -> Steps:
 
 @rule.checks_call
 def own_server_serves_responses(request: Request) -> Steps:
-    given = {entry.key: [entry.value] for entry in request.entries.named("api_base", "api_type", "api_version")}
-    if given and is_old(request):
+    named = request.entries.named("api_base", "api_type", "api_version") if is_old(request) else []
+    if given := {entry.key: [entry.value] for entry in named}:
         redirected = copy(request)
         redirected.clients = [replace(client, options=client.options | given) for client in request.clients]
         yield from serves_responses(redirected)

@@ -46,9 +46,9 @@ _WELL_KNOWN = (
 _STAY = "Keep the call, with `# migrate-ignore`, or do without the field."
 
 
-@rule.checks_call
+@rule.rewrites_call
 def reads_only_chats_fields(request: Request) -> Steps:
-    tracer = request.requests.client_tracer
+    tracer = request.tracer
     for found in vendor_reads(request):
         hosts = [addresses(tracer, client) for client in request.clients]
         may_be_openai = any(not own or any(not a.host or is_among(a, OPENAI_HOSTS) for a in own) for own in hosts)
@@ -56,6 +56,11 @@ def reads_only_chats_fields(request: Request) -> Steps:
         yield Hold(
             found.node, reason, "Do without the field, or pass --bridge." if may_be_openai else _STAY, may_be_openai
         )
+
+
+@rule.bridges_call
+def may_be_openais(request: Request) -> Steps:
+    yield from (step for step in reads_only_chats_fields(request) if isinstance(step, Hold) and not step.can_bridge)
 
 
 def vendor_reads(request: Request) -> list[Field]:

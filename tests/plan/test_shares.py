@@ -1,0 +1,46 @@
+"""A run that is split between cores gives what one process gives."""
+
+import sys
+
+import pytest
+
+from migrator import engine
+from migrator.plan import shares
+from tests.harness import check, migrate
+from tests.trees import plant, snapshot
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux splits a run")
+
+HEAD = "from openai import OpenAI\n\nclient = OpenAI()\n"
+CALL = 'print(client.chat.completions.create(model="gpt-5.5", messages={}).choices[0].message.content)\n'
+SHARED = 'ASK = [{"role": "user", "content": [{"type": "text", "text": "Hi"}]}]\n'
+IMPORTS = f"{HEAD}from prompts import ASK\n"
+PROJECTS = {
+    "apart": {"a/one.py": HEAD + CALL.format("[]"), "b/two.py": HEAD + CALL.format("[]")},
+    "one flow": {"a/one.py": IMPORTS + CALL.format("ASK"), "b/two.py": IMPORTS + CALL.format("ASK")},
+    "one is held": {"a/one.py": IMPORTS + CALL.format("ASK"), "b/two.py": IMPORTS + CALL.format("ASK, n=2")},
+    "two edits to one file": {
+        "a/one.py": IMPORTS + CALL.format("ASK"),
+        "b/two.py": f"{HEAD}from prompts import MORE\n" + CALL.format("MORE"),
+    },
+}
+
+
+@pytest.mark.parametrize("name", PROJECTS)
+def test_two_cores_give_the_result_of_one(tmp_path, monkeypatch, name):
+    files = {"requirements.txt": "openai>=1.0\n", "prompts.py": SHARED + SHARED.replace("ASK", "MORE")}
+    forks, fork = [], engine.Fork
+    monkeypatch.setattr(shares, "WORTH_A_CORE", 1)
+    monkeypatch.setattr(engine, "Fork", lambda work: forks.append(work) or fork(work))
+    results = []
+    for spare in (0, 1):
+        folder = tmp_path / str(spare)
+        plant(folder, {"pyproject.toml": "", **files, **PROJECTS[name]})
+        monkeypatch.setattr(engine, "spare_cores", lambda spare=spare: spare)
+        findings = check(folder)
+        migrate(folder, "fix", "--no-cache")
+        results.append((findings, snapshot(folder)))
+
+    assert len(forks) == 2
+    assert results[0] == results[1]
+    assert "responses.create" in (tmp_path / "1/a/one.py").read_text()
