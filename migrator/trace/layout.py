@@ -86,6 +86,16 @@ class Layout:
             or (manifest.name == "pyproject.toml" and self._builds(manifest))
         }
 
+    @cached_property
+    def _applications(self) -> set[Path]:
+        """Projects that are not built, such as the examples in a library's repository."""
+        folders = {path.parent for path in self.project.manifests if path.name == "pyproject.toml"}
+        return {folder for folder in folders - self._distributions if self._is_project(folder)}
+
+    def _is_project(self, folder: Path) -> bool:
+        declares = re.search(rb"(?m)^\[project\]", self.project.read(folder / "pyproject.toml"))
+        return bool(declares) and not self.is_package(folder) and not self.is_package(folder.parent)
+
     def _builds(self, manifest: Path) -> bool:
         try:
             data = self.project.read(manifest)
@@ -99,13 +109,13 @@ class Layout:
 
     @cached_property
     def _owners(self) -> dict[Path, Path]:
-        folders = {folder.as_posix(): folder for folder in self._distributions}
+        folders = {folder.as_posix(): folder for folder in self._distributions | self._applications}
         owners = {}
-        for path in self.project.files if folders else ():
+        for path in self.project.files if self._distributions else ():
             name = path.as_posix()
             while (name := name.rpartition("/")[0]) and name not in folders:
                 pass
-            if name:
+            if name and folders[name] in self._distributions:
                 owners[path] = folders[name]
         return owners
 

@@ -16,7 +16,11 @@ EDITS = [
     ("helpdesk/summaries.py", "max_tokens=40", "max_tokens=4"),
     ("helpdesk/summaries.py", "completion.choices[0].message.content", "completion"),
     ("helpdesk/agent.py", "import json", "\n\nimport json"),
-    ("main.py", "print(Agent().ask(question))", "agent = Agent()\nprint(agent.ask(question), agent.messages)"),
+    (
+        "main.py",
+        "print(Agent().reply_to(question))",
+        "agent = Agent()\nprint(agent.reply_to(question), agent.messages)",
+    ),
     ("requirements.txt", ">=1.40", "<1.50"),
 ]
 
