@@ -60,9 +60,9 @@ class Project:
         name = str(path)
         if name in self._outside_links:
             return False
-        while name not in self._given:
-            name, previous = os.path.dirname(name), name
-            if name == previous:
+        while name not in self._given and name + os.sep not in self._given:  # only a drive's root ends so
+            name, found, _ = name.rpartition(os.sep)
+            if not found:
                 return False
         return not self._settings.excludes(path)
 

@@ -7,7 +7,6 @@ file or on a setting. So no entry can go stale. One that is damaged, or cannot b
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import os
 import time
 from functools import cached_property
@@ -20,6 +19,8 @@ _DIGEST_SIZE = 16
 
 
 def _digest(data: bytes) -> bytes:
+    import hashlib  # late: a run that parses nothing never needs it
+
     return hashlib.sha256(data).digest()[:_DIGEST_SIZE]
 
 

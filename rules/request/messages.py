@@ -76,5 +76,8 @@ def message(built: Built) -> Steps:
                 yield Opaque(entry.holder, "its content may be None")
             elif why := may_hide_parts(built.request.requests, value):
                 yield Opaque(entry.value, why)
+            else:
+                continue
+            break  # one obstacle is enough
         yield Inspect(entry.value, Shape.PART, each=True)
     yield Keep()
