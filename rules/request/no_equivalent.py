@@ -1,6 +1,6 @@
 from migrator.adapters.runtime.mapping import NO_OPS
 from migrator.edit.build import replace
-from migrator.index.tree import NOT_CONSTANT
+from migrator.index.tree import NOT_CONSTANT, Node
 from migrator.rule import Example, Hold, Rewrite, Rule, Setting, Steps
 from migrator.settings import DROPPABLE
 
@@ -34,6 +34,9 @@ def keyword(setting: Setting) -> Steps:
     real = [value for value in setting.literals if value not in NO_OPS[key]]
     if all(value in NO_OPS[key] for value in setting.request.literals(key)):
         yield Rewrite(setting.node, f"`{key}` asks for nothing here", [setting.removed()], "remove it")
+    elif key in setting.request.settings.drop and any(map(_has_effect, setting.value.walk())):
+        reason = f"Dropping `{key}` would also drop what its expression does."
+        yield Hold(setting.node, reason, "Work the value out in a statement of its own.")
     elif key in setting.request.settings.drop:
         yield Rewrite(setting.node, f"Responses has no `{key}`", [setting.removed()], "remove it, as --drop allows")
     elif not real:  # it overrides a real value, so it has to stay
@@ -56,6 +59,11 @@ def keyword(setting: Setting) -> Steps:
             "Use `temperature=0`.",
             setting.varies,
         )
+
+
+def _has_effect(node: Node) -> bool:
+    takes_next = node.kind == "Call" and node["func"].text in ("next", "pop", "popleft")
+    return takes_next or node.kind in ("NamedExpr", "Await", "Yield")
 
 
 def _is_built_here(setting: Setting) -> bool:

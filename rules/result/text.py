@@ -13,7 +13,8 @@ rule = Rule(
     "The reply's text is `output_text`",
     """
     `output_text` is `""` where Chat gave None. `fix` keeps None where the code can tell the two apart: in a test
-    for None, or when a call with tools shows its text or passes it on, other than as a declared `str`.
+    for None, in JSON that it writes, or when a call with tools shows its text or passes it on, other than as a
+    declared `str`. Text that is sent back in a history is never None, which Responses refuses.
 
     `output_text` also holds the commentary that some models write before their answer. Text that a program
     parses is read with the generated `get_final_text`, which leaves that out.
@@ -46,7 +47,10 @@ def content(read: Read) -> Steps:
     edit: Edit
     if (test := none_test(node)) and (test[1] or is_condition(test[0])):
         edit = loosely(test[0], *(["not "] * test[1]), *text)
-    elif not is_known_set(node) and any(_tells_none(use, Trait.TOOLS in read.traits) for use in uses):
+    elif not is_known_set(node) and (
+        any(_tells_none(use, Trait.TOOLS in read.traits) for use in uses)
+        or (any(map(_is_dumped, uses)) and not any(map(_is_sent, uses)))
+    ):
         edit = loosely(node, *text, " or None")
     elif _has_default(node) and node.parent["right"].string == "":
         edit = Splice(node.parent, node.parent.lo, node.parent.hi, tuple(text))  # its parentheses go too
@@ -65,6 +69,16 @@ def _counts_on_text(place: Node) -> bool:
     return is_called or any(annotation.code == "str" for annotation in annotations_at(place))
 
 
+def _is_dumped(use: Use) -> bool:
+    argument = use.node.parent
+    return argument.is_in("Call", "args") and argument.parent["func"].text in ("dump", "dumps")
+
+
+def _is_sent(use: Use) -> bool:
+    """A history takes an empty string, and no longer None."""
+    return use.within[-1:] == ("content",) and use.node.parent.kind == "Arg" and use.node.parent.text == "messages"
+
+
 def _tells_none(use: Use, may_lack_text: bool) -> bool:
     node = use.node
     if not use.within:
@@ -76,10 +90,8 @@ def _tells_none(use: Use, may_lack_text: bool) -> bool:
             return True
         if is_tested(node) or node.parent.kind in ("Attribute", "BinaryOperation", "Subscript", "AugAssign"):
             return False  # the same for both, or a crash on None
-    # A history takes an empty string, and no longer None.
-    is_sent = use.within[-1:] == ("content",) and node.parent.kind == "Arg" and node.parent.text == "messages"
     return (
         may_lack_text
-        and not is_sent
+        and not _is_sent(use)
         and not (use.within and (use.how is How.OPENED or node.parent.kind == "Attribute"))
     )
