@@ -37,8 +37,9 @@ _MESSAGE = "Chat's `message.content`"
 @rule.reads(Shape.REPLY, "content")
 def content(read: Read) -> Steps:
     node = read.node
-    uses = [use for use in read.tracer.walk(node, (), _has_default) if use.how is not How.MOVED]
-    if any(_counts_on_text(use.node) for use in read.tracer.walk(node, (), _has_default) if not use.within):
+    reached = list(read.tracer.walk(node, (), _has_default))
+    uses = [use for use in reached if use.how is not How.MOVED]
+    if any(_counts_on_text(use.node) for use in reached if not use.within):
         uses = [use for use in uses if not use.within and none_test(use.node)]
     text: list[Part] = [read.base, ".output_text"]
     remedy = "read `output_text`"
