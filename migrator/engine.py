@@ -2,60 +2,74 @@
 
 from __future__ import annotations
 
-from functools import partial
+import os
+from contextlib import closing
 from pathlib import Path
 
-from migrator.api.signs import CALL_SIGNS, CHAT_SIGNS, files_in_outside_flows
+from migrator.api.signs import CHAT_SIGNS, relevant_files
 from migrator.discover.project import Project
 from migrator.index.cache import Cache
-from migrator.index.forks import Fork, spare_cores
+from migrator.index.forks import in_parallel, spare_cores
 from migrator.index.stack import deeply
 from migrator.index.store import FactStore
-from migrator.plan.shares import shares_of
-from migrator.results import Analysis
+from migrator.plan.jobs import Job, cores_worth_using, split
+from migrator.plan.reuse import Reuse
+from migrator.plan.share import Share, clash, gathered
+from migrator.results import Analysis, Failure
 from migrator.settings import Settings
 from migrator.trace.workspace import Workspace
 
 
 def analyse(project: Project, settings: Settings, *, rewrite: bool) -> Analysis:
     """Writes no source file: with `rewrite`, the new contents are in the result."""
-    store = FactStore(Cache(project.root) if settings.cache else None, project.progress)
-    return deeply(lambda: _analyse(Workspace(project, store), settings, rewrite))
+    cache = Cache(project.root) if settings.cache else None
+    with closing(FactStore(cache, project.progress)) as store:
+        return deeply(lambda: _analyse(Workspace(project, store), settings, cache, rewrite))
 
 
-def _analyse(workspace: Workspace, settings: Settings, rewrite: bool) -> Analysis:
-    selected = workspace.project.selected
-    relevant = sorted({*workspace.sifted(CALL_SIGNS, workspace.selected), *files_in_outside_flows(workspace)})
-    analysis = _planned(workspace, settings, relevant, rewrite) if relevant else Analysis()
-    analysis.files_checked = len(selected)
-    # Another file that does not parse only holds the flows that may pass through it.
-    analysis.failures = [
-        failure
-        for path, failure in sorted(workspace.failures.items())
-        if path in relevant or (path in selected and not workspace.data(path))
-    ]
+def _analyse(workspace: Workspace, settings: Settings, cache: Cache | None, rewrite: bool) -> Analysis:
+    project = workspace.project
+    if cache and cache.exists():  # so the project uses the API, and a file has probably changed
+        workspace.store.warm_up()
+    # A hook names the files that have just changed, and other ones the next time.
+    is_repeatable = not rewrite and all(map(os.path.isdir, project.given))
+    reuse = Reuse(cache, workspace, settings) if cache and is_repeatable else None
+    shares = reuse.recall() if reuse else []
+    if relevant := relevant_files(workspace):
+        settled = {path for share in shares for path in share.paths}
+        callers = [path for path in workspace.selected_showing(CHAT_SIGNS.items()) if path not in settled]
+        job = Job(callers, lints=not any(share.lints for share in shares))
+        if job.paths or job.lints:
+            if reuse:
+                reuse.take_snapshot()
+            shares += _planned(workspace, settings, job, rewrite)
+        if reuse:
+            reuse.keep(shares)
+    analysis = gathered(project, settings, shares, rewrite=rewrite)
+    analysis.files_checked = len(project.selected)
+    analysis.failures = _failures(workspace, shares, set(relevant))
     return analysis
 
 
-def _planned(workspace: Workspace, settings: Settings, relevant: list[Path], rewrite: bool) -> Analysis:
-    callers = workspace.sifted(CHAT_SIGNS.items(), relevant)
-    ours, *others = shares_of(workspace, callers, 1 + spare_cores(), by_folder=rewrite)
-    if others:
-        workspace.store.spare_cores = 0
+def _planned(workspace: Workspace, settings: Settings, whole: Job, rewrite: bool) -> list[Share]:
+    cores = cores_worth_using(workspace, whole.paths, 1 + spare_cores())
+    jobs = split(workspace, whole, cores, by_folder=rewrite) if cores > 1 else [whole]
+    if len(jobs) == 1:
+        workspace.prepare(relevant_files(workspace) if whole.lints else whole.paths)
     else:
-        workspace.prepare(relevant)
-    from migrator.plan.run import Share, gathered, plan_share  # late, so that parsing is under way meanwhile
+        workspace.store.close()
+    from migrator.plan.run import plan_job  # late, so that parsing is under way meanwhile
 
-    def share(paths: list[Path], *, is_first: bool) -> Share:
-        if is_first:
-            workspace.modules(path for path in relevant if path not in callers)
-        else:
-            workspace.store.progress = lambda stage, done, total: None
-        return plan_share(workspace, settings, paths, rewrite=rewrite, lints=is_first)
+    if len(jobs) > 1:
+        done = in_parallel(lambda job: plan_job(workspace, settings, job, rewrite=rewrite), jobs, cores - 1)
+        shares = [share for found in done for share in found]
+        if not clash(shares):
+            return shares
+    return plan_job(workspace, settings, whole, rewrite=rewrite)
 
-    forks = [Fork(partial(share, paths, is_first=False)) for paths in others]
-    shares = [share(ours, is_first=True), *(fork.result() for fork in forks)]
-    analysis = gathered(workspace, settings, list(filter(None, shares)), rewrite=rewrite) if all(shares) else None
-    analysis = analysis or gathered(workspace, settings, [share(callers, is_first=True)], rewrite=rewrite)
-    assert analysis
-    return analysis
+
+def _failures(workspace: Workspace, shares: list[Share], relevant: set[Path]) -> list[Failure]:
+    """Another file that does not parse only holds the flows that may pass through it."""
+    unread = {path for path in workspace.project.selected if not workspace.size(path)}
+    found = workspace.failures | {failure.path: failure for share in shares for failure in share.failures}
+    return [found[path] for path in sorted(found.keys() & (relevant | unread))]

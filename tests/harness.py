@@ -24,10 +24,10 @@ from migrator.verify.server import Server
 from tests.trees import plant, snapshot
 
 
-def migrate(folder, *arguments):
+def migrate(folder, *arguments, exits=(0, 1)):
     with contextlib.chdir(folder):
         result = CliRunner().invoke(main, list(arguments), catch_exceptions=False)
-    assert result.exit_code in (0, 1), result.output
+    assert result.exit_code in exits, result.output
     return result
 
 

@@ -47,7 +47,7 @@ def _from_dotenv(tracer: Tracer, client: Client) -> list[Address]:
     """The SDK's own variable, in the nearest `.env` file."""
     project = tracer.workspace.project
     for folder in client.node.module.path.parents:
-        if folder.is_relative_to(project.root) and (folder / ".env").is_file():
+        if folder.is_relative_to(project.root) and project.probe(folder / ".env"):
             with contextlib.suppress(SourceError):
                 found = _DOTENV_URL.search(project.read(folder / ".env").decode(errors="replace"))
                 url = _URL.match(found[1]) if found else None

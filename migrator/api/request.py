@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from enum import Flag, auto
 from functools import cached_property
@@ -174,23 +174,19 @@ class Requests:
 
     def chat_calls(self, near: Path) -> list[Request]:
         """The Chat calls in all files that can exchange values with this one."""
-        layout = self.tracer.workspace.layout
-        home = layout.distribution(near)
-        found = self._calls(("chat", home), CHAT_SIGNS, layout.linked_to(home))
+        found = self.in_files(self.tracer.workspace.showing(CHAT_SIGNS.items(), near))
         return [request for request in found if request.site.api is not Api.RESPONSES]
 
     def responses_calls(self, *, everywhere: bool = False) -> list[Request]:
         """Those in the paths given, or in the whole project."""
         workspace = self.tracer.workspace
-        paths = workspace.project.files if everywhere else workspace.selected
-        found = self._calls(("responses", everywhere), RESPONSES_SIGNS, paths)
-        return [request for request in found if request.site.api is Api.RESPONSES]
+        search = workspace.showing if everywhere else workspace.selected_showing
+        return [
+            request for request in self.in_files(search(RESPONSES_SIGNS.items())) if request.site.api is Api.RESPONSES
+        ]
 
-    def _calls(self, key: Hashable, signs: dict[str, str], paths: list[Path]) -> list[Request]:
-        workspace = self.tracer.workspace
-        if key not in self._searches:
-            self._searches[key] = workspace.modules(workspace.sifted(signs.items(), paths))
-        return [request for module in self._searches[key] for request in self.starting_in(module)]
+    def in_files(self, paths: Iterable[Path]) -> list[Request]:
+        return [request for module in self.tracer.workspace.modules(paths) for request in self.starting_in(module)]
 
     def remember(self, search: Callable[[Requests, Node], T], near: Node) -> T:
         """Run a search of the whole project once for all the files that can exchange values with a node's."""

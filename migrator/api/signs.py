@@ -55,10 +55,15 @@ FLOW_SIGNS = {
 CALL_SIGNS = [*CHAT_SIGNS.items(), *RESPONSES_SIGNS.items(), *CHAT_ROUTE_SIGNS.items(), ("migrate-ignore", "")]
 
 
+def relevant_files(workspace: Workspace) -> list[Path]:
+    """The selected files that there may be something to say about."""
+    return sorted({*workspace.selected_showing(CALL_SIGNS), *files_in_outside_flows(workspace)})
+
+
 def files_in_outside_flows(workspace: Workspace) -> list[Path]:
     """The selected files that may hold a piece of the flow of a Responses call outside the paths given."""
     project = workspace.project
-    others = (path for path in project.files if path not in project.selected)
-    if not workspace.sifted(RESPONSES_SIGNS.items(), others):
+    is_whole = len(project.selected) == len(project.files)
+    if is_whole or project.selected.issuperset(workspace.showing(RESPONSES_SIGNS.items())):
         return []
-    return workspace.sifted(FLOW_SIGNS.items(), workspace.selected)
+    return workspace.selected_showing(FLOW_SIGNS.items())

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from migrator.discover.root import absolute, common_folder, display, marked_root
 from migrator.discover.walk import SOURCE_SUFFIXES, Listing, is_manifest
+from migrator.index.cache import digest
 from migrator.results import Failure
 from migrator.settings import Settings
 from migrator.source.text import UTF_16_MARKS, UTF_16_REFUSAL, SourceError, mentions
@@ -23,6 +24,8 @@ class Project:
     failures: list[Failure]  # paths given, or folders within them, that could not be listed
     journals: list[Path]  # of runs of `fix` that have not finished
     notes: list[str]
+    given: set[str]  # the paths given, absolute
+    probes: dict[Path, str]  # the fingerprints of the files beyond those listed that the run has looked for
     # Long stages call `project.progress("Parsing", done, total)`. At a terminal it draws a bar.
     progress: Callable[[str, int, int], None]
 
@@ -34,9 +37,9 @@ class Project:
     def __init__(self, paths: Sequence[Path], settings: Settings, unsaved: Mapping[Path, bytes]) -> None:
         self._settings = settings
         self._contents = {absolute(path): data for path, data in unsaved.items()}
-        self._given = {str(absolute(path)) for path in paths}
+        self.given = {str(absolute(path)) for path in paths}
         self._outside_links: set[str] = set()
-        self.notes = []
+        self.notes, self.probes = [], {}
         self.progress = lambda stage, done, total: None
 
         start = common_folder(paths)
@@ -45,7 +48,7 @@ class Project:
         listing = Listing() if marked else _manifests_beside(start)
         if marked:
             listing.walk(str(marked))
-        for path in sorted(self._given):
+        for path in sorted(self.given):
             self._add_given(path, listing)
         self.links = self._sort_out_links(listing)
 
@@ -60,7 +63,7 @@ class Project:
         name = str(path)
         if name in self._outside_links:
             return False
-        while name not in self._given and name + os.sep not in self._given:  # only a drive's root ends so
+        while name not in self.given and name + os.sep not in self.given:  # only a drive's root ends so
             name, found, _ = name.rpartition(os.sep)
             if not found:
                 return False
@@ -79,6 +82,19 @@ class Project:
         if data.startswith(UTF_16_MARKS) and path in self.files and mentions(data, b"openai", b"completion"):
             raise SourceError(path, UTF_16_REFUSAL)
         return data
+
+    def fingerprint(self, path: Path) -> str:
+        """Stands for a file's contents, or for why it cannot be read."""
+        try:
+            return digest(self.read(path)).hex()
+        except SourceError as error:
+            return error.failure.message
+
+    def probe(self, path: Path) -> str:
+        """Look for a file that is not listed. Gives its fingerprint, which is empty if there is no such file."""
+        if path not in self.probes:
+            self.probes[path] = self.fingerprint(path) if os.path.isfile(path) else ""
+        return self.probes[path]
 
     def _add_given(self, path: str, listing: Listing) -> None:
         """What the user names is taken even where git ignores it."""
@@ -112,10 +128,10 @@ class Project:
                 kind.discard(link)
                 links[Path(link)] = Path(target)
                 if is_covered and target not in self._outside_links:
-                    self._given.add(target)
+                    self.given.add(target)
                 continue
             listed_as[target] = link
-            if is_covered and link not in self._given and not Path(target).is_relative_to(self.root):
+            if is_covered and link not in self.given and not Path(target).is_relative_to(self.root):
                 self._outside_links.add(link)
                 self.notes.append(f"Skipped {display(link)}: it links out of the project. Name it to take it.")
         return links

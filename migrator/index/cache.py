@@ -1,60 +1,74 @@
-"""Keeps the facts of parsed texts between runs.
-
-An entry is named by a hash of the text and of the code that made it, and holds nothing that depends on another
-file or on a setting. So no entry can go stale. One that is damaged, or cannot be read or written, is a miss.
-"""
+"""Keeps bytes between runs, under a key. An entry that is damaged, or cannot be read or written, is a miss."""
 
 from __future__ import annotations
 
 import contextlib
 import os
+import sys
 import time
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 
 FOLDER_NAME = ".migrate_cache"
+DIGEST_SIZE = 16
 _KEPT_SECONDS = 30 * 24 * 3600
-_DIGEST_SIZE = 16
 
 
-def _digest(data: bytes) -> bytes:
+def digest(data: bytes) -> bytes:
     import hashlib  # late: a run that parses nothing never needs it
 
-    return hashlib.sha256(data).digest()[:_DIGEST_SIZE]
+    return hashlib.sha256(data).digest()[:DIGEST_SIZE]
+
+
+def version_of(*folders: Path | str) -> bytes:
+    """Stands for the code in these folders, and for what it runs on. The libraries are not imported for this."""
+    files = [os.path.join(_folder_of("libcst"), "_version.py"), os.path.join(_folder_of("packaging"), "__init__.py")]
+    for top in folders:
+        for folder, inner, names in os.walk(top):
+            inner[:] = set(inner) - {"__pycache__"}
+            files += (os.path.join(folder, name) for name in names if name.endswith(".py"))
+    return digest(b"\0".join([sys.version.encode(), *map(_read, sorted(files))]))
+
+
+def _folder_of(package: str) -> str:
+    spec = find_spec(package)
+    assert spec and spec.origin
+    return os.path.dirname(spec.origin)
+
+
+def _read(path: str) -> bytes:
+    with open(path, "rb", buffering=0) as file:
+        return file.read()
+
+
+def tool_version() -> bytes:
+    return version_of(_folder_of("migrator"), _folder_of("migrator_rules"))
 
 
 class Cache:
     def __init__(self, root: Path) -> None:
         self._folder = root / FOLDER_NAME
 
-    @cached_property
-    def _version(self) -> bytes:
-        """Our own lowering, and LibCST's version file, which is read without the cost of importing it."""
-        libcst = find_spec("libcst")
-        assert libcst and libcst.origin
-        files = [Path(__file__).with_name(name) for name in ("grammar.py", "lower.py", "parse.py")]
-        return _digest(b"".join(file.read_bytes() for file in (*files, Path(libcst.origin).with_name("_version.py"))))
+    def exists(self) -> bool:
+        return os.path.isdir(self._folder)
 
-    def _name(self, text: str) -> str:
-        return _digest(self._version + text.encode(errors="surrogatepass")).hex()
-
-    def load(self, text: str) -> bytes | None:
-        name = self._name(text)
+    def load(self, key: bytes) -> bytes | None:
+        name = digest(key).hex()
         try:
             entry = (self._folder / name).read_bytes()
         except OSError:
             return None
-        data = entry[_DIGEST_SIZE:]
-        return data if entry[:_DIGEST_SIZE] == _digest(name.encode() + data) else None
+        data = entry[DIGEST_SIZE:]
+        return data if entry[:DIGEST_SIZE] == digest(name.encode() + data) else None
 
-    def save(self, text: str, data: bytes) -> None:
-        name = self._name(text)
+    def save(self, key: bytes, data: bytes) -> None:
+        name = digest(key).hex()
         with contextlib.suppress(OSError):
             if self._is_ready:
                 draft = self._folder / f"{name}.{os.getpid()}"
                 with open(draft, "xb") as file:
-                    file.write(_digest(name.encode() + data) + data)
+                    file.write(digest(name.encode() + data) + data)
                 os.replace(draft, self._folder / name)
 
     @cached_property

@@ -1,18 +1,18 @@
-"""Work in a second process, which inherits all that this one has read, so that nothing needs sending to it."""
+"""Work in other processes, which inherit all that this one has read, so that little needs sending to them."""
 
 from __future__ import annotations
 
 import os
 import sys
 import warnings
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Generic, TypeVar
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing, suppress
+from typing import Generic, TypeVar
 
-if TYPE_CHECKING:
-    from multiprocessing.connection import Connection
-
-T = TypeVar("T")
+Q = TypeVar("Q")
+A = TypeVar("A")
 _MOST_PROCESSES = 8
+_SIGKILL = 9
 
 
 def spare_cores() -> int:
@@ -20,30 +20,69 @@ def spare_cores() -> int:
     return min(len(os.sched_getaffinity(0)), _MOST_PROCESSES) - 1 if sys.platform == "linux" else 0
 
 
-class Fork(Generic[T]):
-    def __init__(self, work: Callable[[], T]) -> None:
-        import multiprocessing
+class Fork(Generic[Q, A]):
+    """Answers questions, one at a time. `multiprocessing` would add a twentieth to the time of a hook."""
 
-        self._receiver, sender = multiprocessing.Pipe(duplex=False)
-        self._process = multiprocessing.get_context("fork").Process(target=_run, args=(work, sender), daemon=True)
+    def __init__(self, answer: Callable[[Q], A]) -> None:
+        import pickle
+
+        self._pickle = pickle
+        questions, answers = os.pipe(), os.pipe()
         with warnings.catch_warnings(action="ignore"):  # the only other thread just waits for this one
-            self._process.start()
-        sender.close()
+            self._pid = os.fork()
+        if not self._pid:
+            questions, answers = answers, questions
+        os.close(questions[0])
+        os.close(answers[1])
+        self._outbox, self._inbox = os.fdopen(questions[1], "wb"), os.fdopen(answers[0], "rb")
+        if not self._pid:
+            self._serve(answer)
 
-    def result(self) -> T | None:
+    def _serve(self, answer: Callable[[Q], A]) -> None:
+        try:
+            while True:
+                self._send(answer(self._pickle.load(self._inbox)))
+        finally:
+            os._exit(0)  # with no traceback, and without the time that freeing the trees would take
+
+    def _send(self, message: object) -> None:
+        self._pickle.dump(message, self._outbox)
+        self._outbox.flush()
+
+    def ask(self, question: Q) -> None:
+        with suppress(BrokenPipeError):
+            self._send(question)
+
+    def answer(self) -> A | None:
         """None if the work failed. Doing it again here then shows why."""
         try:
-            with self._receiver:
-                found: T = self._receiver.recv()
-                return found
-        except (EOFError, OSError):
+            found: A = self._pickle.load(self._inbox)
+        except (EOFError, self._pickle.UnpicklingError):
             return None
-        finally:
-            self._process.join()
+        return found
+
+    def close(self) -> None:
+        os.kill(self._pid, _SIGKILL)
+        os.waitpid(self._pid, 0)
+        with suppress(BrokenPipeError), self._inbox:
+            self._outbox.close()
 
 
-def _run(work: Callable[[], object], sender: Connection) -> None:
-    try:
-        sender.send(work())
-    finally:
-        os._exit(0)  # with no traceback, and without the time that freeing the trees would take
+def in_parallel(work: Callable[[Q], A], jobs: Sequence[Q], helpers: int) -> list[A]:
+    """Each process takes the next job when it is free. There may be 256 jobs at most."""
+    queue, filler = os.pipe()
+    os.write(filler, bytes(range(len(jobs))))
+    os.close(filler)
+
+    def drain(_: None) -> dict[int, A]:
+        return {number: work(jobs[number]) for (number,) in iter(lambda: os.read(queue, 1), b"")}
+
+    with ExitStack() as stack:
+        stack.callback(os.close, queue)
+        forks = [stack.enter_context(closing(Fork(drain))) for _ in range(helpers)]
+        for fork in forks:
+            fork.ask(None)
+        done = drain(None)
+        for fork in forks:
+            done |= fork.answer() or {}
+    return [done[number] if number in done else work(job) for number, job in enumerate(jobs)]

@@ -6,56 +6,97 @@ import json
 import sys
 from collections.abc import Callable
 from functools import cached_property
+from pathlib import Path
 
-from migrator.index.cache import Cache
+from migrator.index.cache import Cache, version_of
 from migrator.index.forks import Fork, spare_cores
 from migrator.index.parse import Facts, ParseError, facts_of
 
-_WORTH_A_WORKER = 15_000  # characters; less is parsed sooner than a process starts
+# In characters. Less is parsed sooner than it is shared out, or than LibCST is imported here too.
+_WORTH_A_WORKER = 15_000
+_WORTH_AN_IMPORT = 250_000
 
 
 class FactStore:
     def __init__(self, cache: Cache | None, progress: Callable[[str, int, int], None]) -> None:
-        self._cache, self.progress, self.spare_cores = cache, progress, spare_cores()
+        self._cache, self.progress, self._spare_cores = cache, progress, spare_cores()
         self._packed: dict[str, bytes] = {}
-        self._promised: dict[str, _Worker] = {}
+        self._workers: list[_Worker] = []
         self._wanted: set[str] = set()
         self._done = 0
+
+    def warm_up(self) -> None:
+        """Have a worker import LibCST, while this process does other things."""
+        if self._spare_cores and "libcst" not in sys.modules:
+            self._hand_out([[""]])
+
+    def close(self) -> None:
+        """From now on, parse in this process alone."""
+        for worker in self._workers:
+            worker.fork.close()
+        self._workers, self._spare_cores = [], 0
 
     def prepare(self, texts: list[str]) -> None:
         """Start on texts that will soon be asked for. The share that no worker takes is parsed when asked for."""
         missing = [text for text in dict.fromkeys(texts) if text not in self._wanted and not self._recall(text)]
         self._wanted.update(texts)
-        spare = self.spare_cores
+        if not (missing and self._spare_cores):
+            return
         size = sum(map(len, missing))
-        if spare and missing and size < _WORTH_A_WORKER * 4 and "libcst" not in sys.modules:
-            shares = [[], missing]  # a worker imports LibCST, while we load the rules and what is cached
-        else:
-            shares = [[] for _ in range(1 + min(spare, size // _WORTH_A_WORKER, len(missing) - 1))]
-            for text in sorted(missing, key=len, reverse=True):
-                min(reversed(shares), key=lambda share: sum(map(len, share))).append(text)
-        for share in filter(None, shares[1:]):
-            self._promised |= dict.fromkeys(share, _Worker(share, self._cache))
+        if size < _WORTH_AN_IMPORT and "libcst" not in sys.modules:
+            self._hand_out([missing])
+            return
+        shares: list[list[str]] = [[] for _ in range(1 + min(self._spare_cores, size // _WORTH_A_WORKER))]
+        for text in sorted(missing, key=len, reverse=True):
+            min(shares, key=lambda share: sum(map(len, share))).append(text)
+        self._hand_out(list(filter(None, shares[1:])))
+
+    def _hand_out(self, shares: list[list[str]]) -> None:
+        for number, share in enumerate(shares):
+            if number == len(self._workers):
+                self._workers.append(_Worker(Fork(lambda texts: list(map(self._packed_facts, texts)))))
+            self._packed |= self._workers[number].collect()
+            self._workers[number].start(share)
 
     def is_promised(self, text: str) -> bool:
         """Whether asking for the text may mean waiting for a worker."""
-        return text in self._promised
+        return any(text in worker.texts for worker in self._workers)
 
     def facts(self, text: str) -> Facts:
+        self.prepare([text])
         self._done += 1
         self.progress("Parsing", self._done, max(self._done, len(self._wanted)))
-        worker = self._promised.pop(text, None)
-        if packed := worker.result(text) if worker else self._recall(text) and self._packed.pop(text):
+        for worker in self._workers:
+            self._packed |= worker.collect() if text in worker.texts else {}
+        if packed := self._recall(text) and self._packed.pop(text):
             return unpack(packed)
         facts = facts_of(text)
         if self._cache:
-            self._cache.save(text, pack(facts))
+            self._cache.save(self._key(text), pack(facts))
         return facts
 
+    def _packed_facts(self, text: str) -> bytes:
+        """Empty if the text does not parse. Parsing it again then shows why."""
+        try:
+            packed = pack(facts_of(text))
+        except ParseError:
+            return b""
+        if self._cache and text:
+            self._cache.save(self._key(text), packed)
+        return packed
+
     def _recall(self, text: str) -> bool:
-        if text not in self._packed and self._cache and (packed := self._cache.load(text)):
+        if text not in self._packed and self._cache and (packed := self._cache.load(self._key(text))):
             self._packed[text] = packed
         return text in self._packed
+
+    def _key(self, text: str) -> bytes:
+        """Facts depend on no other file and on no setting."""
+        return self._version + text.encode(errors="surrogatepass")
+
+    @cached_property
+    def _version(self) -> bytes:
+        return version_of(Path(__file__).parent)
 
 
 def pack(facts: Facts) -> bytes:
@@ -69,24 +110,15 @@ def unpack(packed: bytes) -> Facts:
 
 
 class _Worker:
-    def __init__(self, texts: list[str], cache: Cache | None) -> None:
-        self._texts = texts
-        self._fork = Fork(lambda: [_packed_facts(text, cache) for text in texts])
+    def __init__(self, fork: Fork[list[str], list[bytes]]) -> None:
+        self.fork = fork
+        self.texts: dict[str, None] = {}  # those that it is working on
 
-    @cached_property
-    def _results(self) -> dict[str, bytes]:
-        return dict(zip(self._texts, self._fork.result() or (), strict=False))
+    def start(self, texts: list[str]) -> None:
+        self.texts = dict.fromkeys(texts)
+        self.fork.ask(texts)
 
-    def result(self, text: str) -> bytes:
-        """Empty if the text does not parse or the worker died. Parsing it again then shows why."""
-        return self._results.pop(text, b"")
-
-
-def _packed_facts(text: str, cache: Cache | None) -> bytes:
-    try:
-        packed = pack(facts_of(text))
-    except ParseError:
-        return b""
-    if cache:
-        cache.save(text, packed)
-    return packed
+    def collect(self) -> dict[str, bytes]:
+        """Waits for its work. Nothing comes of it if the worker died."""
+        texts, self.texts = self.texts, {}
+        return dict(zip(texts, self.fork.answer() or (), strict=False)) if texts else {}

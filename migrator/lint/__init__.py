@@ -32,7 +32,7 @@ def lint(requests: Requests, ignores: Ignores) -> Linted:
     for call in (call for review in reviews(requests) for call in review.calls):
         for rule, step in ask_all(CALL, call):
             verdicts.add(rule, step, call.request)
-    for module in workspace.modules(workspace.sifted(CHAT_ROUTE_SIGNS.items(), workspace.selected)):
+    for module in workspace.modules(workspace.selected_showing(CHAT_ROUTE_SIGNS.items())):
         for route in routes_in(requests, module):
             for rule, step in ask_all(ROUTE, route):
                 verdicts.add(rule, step, None)

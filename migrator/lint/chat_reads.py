@@ -93,7 +93,7 @@ def _draft(call: Call, lessons: Lessons) -> Draft:
         if not walk.claim(node, Follow(node, shape), request):
             _hold(draft, node, "This read has no safe form in Responses")
     walk.finish()
-    draft.blocks += filter(None, [lessons.given_up.get(request)])
+    draft.blocks += filter(None, [lessons.given_up(request, request)])
     for _, rewrite in draft.rewrites:
         if rewrite.floor and not request.allows_sdk(rewrite.floor):
             _hold(draft, rewrite.node, f"This needs openai {rewrite.floor}")

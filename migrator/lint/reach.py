@@ -64,7 +64,7 @@ def reviews(requests: Requests) -> list[Review]:
     by_file = defaultdict(list)
     for request in _calls_in_reach(requests):
         by_file[request.node.module.path].append(request)
-    is_large = bool(by_file) and sum(len(workspace.data(path)) for path in workspace.project.files) > MOST_BYTES
+    is_large = bool(by_file) and sum(map(workspace.size, workspace.project.files)) > MOST_BYTES
     wide = [
         path for path, calls in by_file.items() if is_large and _is_wide(_seen_in(_Metered(workspace, path), calls))
     ]

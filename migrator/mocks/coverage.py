@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 from migrator.api.clients import Client, Make, clients_of
@@ -98,9 +99,13 @@ class Coverage:
         files = self._reached({path for path in self.workspace.project.files if path.stem in words}) if words else ()
         return [call for path in sorted(files) for call in self._calls_in(path)]
 
+    @cached_property
+    def _callers(self) -> set[Path]:
+        return set(self.workspace.showing(CHAT_SIGNS.items()))
+
     def _calls_in(self, path: Path) -> list[Request]:
         if path not in self._calls:
-            modules = self.workspace.modules(self.workspace.sifted(CHAT_SIGNS.items(), [path]))
+            modules = self.workspace.modules([path] if path in self._callers else [])
             ours = [call for module in modules for call in self.requests.starting_in(module)]
             is_test = self.workspace.layout.is_test(path)
             sites = [site for module in modules if not is_test for site in sites_in(self.tracer, module)]

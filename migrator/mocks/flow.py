@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -31,7 +32,7 @@ def in_tests(tracer: Tracer, node: Node) -> bool:
 def tests_matching(tracer: Tracer, word: str, pattern: str, near: Node) -> list[Module]:
     workspace = tracer.workspace
     tests = filter(workspace.layout.is_test, workspace.holding(word, near.module.path))
-    return workspace.modules(workspace.sifted([(word, pattern)], tests))
+    return workspace.modules(path for path in tests if re.search(pattern, workspace.code(path)))
 
 
 def fixture_decorator(function: Node) -> Node | None:

@@ -43,7 +43,7 @@ class Reshaping:
             self.retype(made)
         for made, resizes in self.edited:
             self.keep_private(made, resizes=resizes)
-        if given_up := self.lessons.given_up.get(self.subject):
+        if given_up := self.lessons.given_up(self.subject, self.request):
             self.obstacles.append(Opaque(given_up.hold.node, given_up.hold.reason))
         if self.obstacles:
             self.convert(self.obstacles[0])

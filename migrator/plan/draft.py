@@ -31,27 +31,39 @@ class Need(NamedTuple):
     is_denial: bool = False
 
 
-@dataclass
 class Lessons:
     """These only grow from round to round, which is why planning ends."""
 
-    given_up: dict[Hashable, Blocked] = field(default_factory=dict)
-    traits: dict[Node, Trait] = field(default_factory=lambda: defaultdict(lambda: Trait(0)))
-    learnt: int = 0
+    def __init__(self) -> None:
+        self.learnt = 0
+        self._given_up: dict[Hashable, Blocked] = {}
+        self._traits: dict[Hashable, Trait] = {}
+        self._readers: dict[Hashable, set[Request]] = defaultdict(set)
+        self.outdated: set[Request] = set()  # the calls whose drafts rest on less than is known now
+
+    def given_up(self, subject: Hashable, asker: Request) -> Blocked | None:
+        self._readers[subject].add(asker)
+        return self._given_up.get(subject)
 
     def give_up(self, subject: Hashable, blocked: Blocked) -> None:
-        known = self.given_up.get(subject)
+        known = self._given_up.get(subject)
         if known is None or (known.hold.can_bridge and not blocked.hold.can_bridge):
-            self.given_up[subject] = blocked
-            self.learnt += 1
+            self._given_up[subject] = blocked
+            self._learn(subject)
 
-    def share_traits(self, read: Node, traits: Trait) -> Trait:
+    def share_traits(self, read: Node, asker: Request) -> Trait:
         """Code that reads several calls' results must suit the most demanding of them."""
-        shared = self.traits[read] | (traits & ~Trait.DICT_LIKE)
-        if read in self.traits and shared != self.traits[read]:
-            self.learnt += 1
-        self.traits[read] = shared
-        return traits | shared
+        key = "traits", read
+        known = self._traits.get(key, Trait(0))
+        shared = self._traits[key] = known | (asker.traits & ~Trait.DICT_LIKE)
+        if shared != known:
+            self._learn(key)
+        self._readers[key].add(asker)
+        return asker.traits | shared
+
+    def _learn(self, key: Hashable) -> None:
+        self.learnt += 1
+        self.outdated |= self._readers.pop(key, set())
 
 
 @dataclass(eq=False)

@@ -31,7 +31,7 @@ def draft_call(request: Request, lessons: Lessons) -> Draft:
         is_lost = bool(draft.blocks) and not request.settings.bridge  # then only what is plain to see is worth a look
         for entry in (one for one in request.entries.found if not is_lost or _is_in_plain_sight(one)):
             _draft_setting(draft, lessons, entry)
-    if given_up := lessons.given_up.get(request):
+    if given_up := lessons.given_up(request, request):
         draft.blocks.append(given_up)
     if not draft.blocks:
         walk = ReadWalk(draft, lessons)

@@ -43,7 +43,7 @@ def findings_of(draft: Draft, planner: Planner) -> Iterator[Finding]:
 
 def unused_ignores(ignores: Ignores, workspace: Workspace) -> Iterator[Finding]:
     rule = rule_named("unused-ignore")
-    for module in workspace.modules(workspace.sifted([(MARK, "")], workspace.selected)):
+    for module in workspace.modules(workspace.selected_showing([(MARK, "")])):
         for place in ignores.unused(module):
             message = "This comment silences nothing"
             yield Finding(place, rule.code, rule.name, rule.severity, message, Outcome.HELD, "Remove it.")

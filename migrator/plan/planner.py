@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from migrator.api.request import Requests
+from migrator.api.sites import Api
 from migrator.discover.root import display
 from migrator.edit.model import Edit, Splice
 from migrator.index.tree import Node
@@ -19,43 +21,49 @@ from migrator.rulebook import rule_named
 
 
 class Planner:
-    def __init__(self, requests: Requests, ignores: Ignores, calls: list[Request]) -> None:
+    def __init__(self, requests: Requests, ignores: Ignores) -> None:
         self.requests, self.sdk, self.ignores = requests, requests.sdk, ignores
-        self.calls = calls
         self.lessons = Lessons()
         self.pinned: dict[Request, Blocker] = {}  # held by a requirements file
-        self.held: dict[Request, Draft] = {}
+        self._drafts: dict[Request, Draft] = {}
+        self._held: set[Request] = set()
 
-    def plan(self) -> list[Draft]:
+    def plan(self, paths: Sequence[Path] = ()) -> list[Draft]:
+        """Take on the Chat calls of some more files, and give the drafts of all calls so far."""
+        self._take_on(call for call in self.requests.in_files(paths) if call.site.api is not Api.RESPONSES)
         while True:
+            while outdated := self.lessons.outdated - self._held:
+                for request in (request for request in list(self._drafts) if request in outdated):
+                    self._draft(request)
+            unmet = _unmet([draft for draft in self._drafts.values() if not draft.blocks])
+            # Other calls matter only if a flow turns out to reach them.
+            if self._take_on(self._calls_near({blocked.hold.node.module.path for _, blocked in unmet})):
+                continue
             learnt = self.lessons.learnt
-            drafts = [self.held.get(request) or self._draft(request) for request in self.calls]
-            if learnt != self.lessons.learnt:
-                continue
-            live = [draft for draft in drafts if not draft.blocks]
-            unmet = _unmet(live)
-            # Calls outside the paths given matter only if a flow turns out to reach them.
-            near = {blocked.hold.node.module.path for _, blocked in unmet}
-            if more := [
-                call for path in sorted(near) for call in self.requests.chat_calls(path) if call not in self.calls
-            ]:
-                self.calls = [*self.calls, *dict.fromkeys(more)]
-                continue
             for subject, blocked in unmet:
                 self.lessons.give_up(subject, blocked)
             if learnt == self.lessons.learnt:
-                for flow in _flows(live):
-                    self._keep_within_paths(flow)
-                return drafts
+                return self._within_paths(list(self._drafts.values()))
+
+    def _take_on(self, calls: Iterable[Request]) -> bool:
+        new = [call for call in dict.fromkeys(calls) if call not in self._drafts]
+        for call in new:
+            self._draft(call)
+        return bool(new)
+
+    def _calls_near(self, paths: set[Path]) -> Iterator[Request]:
+        layout = self.requests.tracer.workspace.layout
+        for path in {layout.distribution(path): path for path in sorted(paths)}.values():
+            yield from self.requests.chat_calls(path)
 
     def hold(self, request: Request, node: Node, reason: str, way_forward: str) -> None:
         self.lessons.give_up(request, Blocked(rule_named("chat-call"), Hold(node, reason, way_forward)))
 
-    def _draft(self, request: Request) -> Draft:
-        learnt = self.lessons.learnt
-        draft = draft_call(request, self.lessons)
-        if learnt != self.lessons.learnt:  # it has just changed its own mind
-            return draft
+    def _draft(self, request: Request) -> None:
+        self.lessons.outdated.discard(request)
+        draft = self._drafts[request] = draft_call(request, self.lessons)
+        if request in self.lessons.outdated:  # it has just changed its own mind
+            return
         for rule, node in [(rule_named("chat-call"), request.node), *((r, w.node) for r, w in draft.rewrites)]:
             if why := self._switched_off(request, rule, node):
                 draft.blocks.insert(0, Blocked(rule, Hold(node, *why)))
@@ -64,8 +72,7 @@ class Planner:
             self.pinned[request] = blocker
             draft.blocks.append(Blocked(rule_named(blocker.code), Hold(request.node, blocker.reason, "")))
         if draft.blocks:
-            self.held[request] = draft
-        return draft
+            self._held.add(request)
 
     def _switched_off(self, request: Request, rule: Rule, node: Node) -> tuple[str, str] | None:
         if self.ignores.silence(node, rule.code):
@@ -74,18 +81,17 @@ class Planner:
             return f"The rule {rule.code} is switched off for this file.", "Select it in the settings."
         return None
 
-    def _keep_within_paths(self, flow: list[Draft]) -> None:
+    def _within_paths(self, drafts: list[Draft]) -> list[Draft]:
         """Holding a whole flow changes no other, so what is written never depends on the paths given."""
-        project = flow[0].request.tracer.workspace.project
-        outside: dict[Path, Node] = {}
-        for node in (edit.anchor for draft in flow for edit in draft.edits):
-            if not project.covers(node.module.path):
-                outside.setdefault(node.module.path, node)
-        if outside:
-            names = " ".join(display(path) for path in sorted(outside))
-            hold = Hold(outside[min(outside)], "This must change too, but is outside the paths given.", f"Add {names}.")
-            for draft in flow:
-                draft.blocks.append(Blocked(rule_named("chat-call"), hold))
+        project = self.requests.tracer.workspace.project
+        held: dict[Draft, Draft] = {}
+        for flow in _flows([draft for draft in drafts if not draft.blocks]):
+            anchors = {edit.anchor.module.path: edit.anchor for draft in flow[::-1] for edit in draft.edits[::-1]}
+            if outside := sorted(path for path in anchors if not project.covers(path)):
+                reason, names = "This must change too, but is outside the paths given.", " ".join(map(display, outside))
+                blocked = Blocked(rule_named("chat-call"), Hold(anchors[outside[0]], reason, f"Add {names}."))
+                held |= {draft: replace(draft, blocks=[blocked]) for draft in flow}
+        return [held.get(draft, draft) for draft in drafts]
 
 
 def _unmet(live: list[Draft]) -> list[tuple[Hashable, Blocked]]:

@@ -79,14 +79,15 @@ class ReadWalk:
                     self.need_only_ours(use.node, follow, fallback)
 
     def claim(self, node: Node, follow: Follow, fallback: Hashable) -> bool:
-        traits = self.lessons.share_traits(node, self.request.traits)
+        traits = self.lessons.share_traits(node, self.request)
         if Trait.FUNCTIONS in traits and Trait.NEW_TOOLS in traits:
             return False
         field = field_read(node)
         if field and field.spelling in ("key", "get") and Trait.DICT_LIKE not in traits:
             field = None
         subject = field.node if field else node
-        read = Read(self.request, node, follow.shape, traits, field, subject in self.lessons.given_up)
+        is_given_up = self.lessons.given_up(subject, self.request) is not None
+        read = Read(self.request, node, follow.shape, traits, field, is_given_up)
         steps = ask_first(("use", follow.shape), read)
         if field and not steps and field.spelling != "hasattr":
             steps = ask_first(("read", follow.shape, field.name), read)

@@ -1,26 +1,26 @@
-"""Plans the migration of some files' calls, reviews Responses code, and gathers the results."""
+"""Plans the migration of some files' calls, and reviews Responses code."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
-
-from packaging.version import Version
 
 from migrator.api.clients import telltales
 from migrator.api.request import Requests
+from migrator.api.signs import CHAT_SIGNS, relevant_files
 from migrator.api.sites import Api
 from migrator.edit.model import Edit
 from migrator.lint import Linted, lint
 from migrator.plan.draft import Draft
 from migrator.plan.findings import findings_of, unused_ignores
 from migrator.plan.ignores import Ignores
+from migrator.plan.jobs import Job
 from migrator.plan.planner import Planner
-from migrator.results import Analysis, Change, Failure, Finding, Place
+from migrator.plan.share import Share
+from migrator.results import Change, Failure
 from migrator.sdk.requirements import Requirements
 from migrator.settings import Settings
 from migrator.trace.tracer import Tracer
-from migrator.trace.workspace import Workspace
+from migrator.trace.workspace import Footprint, Workspace
 
 _STORAGE_NOTE = "Responses stores replies unless told not to, so migrated calls pass `store=False`."
 _AZURE_NOTE = "Azure needs API version 2025-03-01-preview or later. Check wherever you set it outside the code."
@@ -30,68 +30,65 @@ _OLD_VARIABLES_NOTE = (
 )
 
 
-@dataclass
-class Share:
-    """What one process found, as plain values."""
+def plan_job(workspace: Workspace, settings: Settings, job: Job, *, rewrite: bool) -> list[Share]:
+    """`check` makes its shares as small as the flows allow, so that an edit leaves most of them to be used again."""
+    if rewrite:
+        return [_plan_share(workspace, settings, job, set(), rewrite=True)]
+    shares = [_plan_share(workspace, settings, Job([], lints=True), set(), rewrite=False)] if job.lints else []
+    waiting = set(job.paths)
+    for path in job.paths:
+        if path in waiting:
+            shares.append(_plan_share(workspace, settings, Job([path], lints=False), waiting, rewrite=False))
+            waiting.difference_update(shares[-1].paths)
+    return shares
 
-    findings: list[Finding]
-    changes: list[Change]
-    floors: list[tuple[Path, str]]  # the SDK that each edited file needs
-    notes: set[str]
-    used_ignores: set[Place]
-    failures: dict[Path, Failure]
 
-
-def plan_share(workspace: Workspace, settings: Settings, paths: list[Path], *, rewrite: bool, lints: bool) -> Share:
+def _plan_share(workspace: Workspace, settings: Settings, job: Job, others: set[Path], *, rewrite: bool) -> Share:
+    """Those of the `others` that its traces open join the share, as they would mostly trace the same again."""
+    footprint = workspace.footprint = Footprint()
     # A client of unknown origin is held anyway, unless the user vouches for it: then evidence against it counts.
     tracer = Tracer(workspace, telltales(settings) if settings.assume_responses else ())
     requests, ignores = Requests(tracer, settings, Requirements(workspace.project, settings)), Ignores()
-    found = (request for module in workspace.modules(paths) for request in requests.starting_in(module))
-    planner = Planner(requests, ignores, [request for request in found if request.site.api is not Api.RESPONSES])
-    linted = lint(requests, ignores) if lints else Linted()
-    drafts, changes = planner.plan(), list[Change]()
-    if rewrite:
-        drafts, changes = _proven(planner, drafts, linted)
+    planner, paths = Planner(requests, ignores), list(job.paths)
+    drafts = planner.plan(paths)
+    while joining := sorted((footprint.files & others).difference(paths)):
+        paths += joining
+        drafts = planner.plan(joining)
+    linted = _linted(requests, ignores) if job.lints else Linted()
+    drafts, changes = _proven(planner, drafts, linted) if rewrite else (drafts, [])
     live = [draft for draft in drafts if not draft.blocks]
     findings = [*(finding for draft in drafts for finding in findings_of(draft, planner)), *linted.findings]
-    findings += unused_ignores(ignores, workspace) if lints else ()
-    floors = [(path, draft.floor) for draft in live for path in {edit.anchor.module.path for edit in draft.edits}]
-    return Share(findings, changes, floors, _notes(live, settings), ignores.used, workspace.failures)
+    findings += unused_ignores(ignores, workspace) if job.lints else ()
+    workspace.footprint = Footprint()
+    return Share(
+        paths=paths,
+        lints=job.lints,
+        findings=findings,
+        changes=changes,
+        floors=[(path, draft.floor) for draft in live for path in {edit.anchor.module.path for edit in draft.edits}],
+        notes=_notes(live, settings),
+        used_ignores=list(ignores.used),
+        failures=[workspace.failures[path] for path in footprint.files & workspace.failures.keys()],
+        footprint=footprint,
+        probes=dict(workspace.project.probes),
+    )
 
 
-def _notes(live: list[Draft], settings: Settings) -> set[str]:
+def _linted(requests: Requests, ignores: Ignores) -> Linted:
+    workspace = requests.tracer.workspace
+    callers = set(workspace.selected_showing(CHAT_SIGNS.items()))
+    workspace.modules(path for path in relevant_files(workspace) if path not in callers)  # to learn if they parse
+    return lint(requests, ignores)
+
+
+def _notes(live: list[Draft], settings: Settings) -> list[str]:
     calls = [draft.request for draft in live]
     applies = {
         _STORAGE_NOTE: any(not call.may_set("store") for call in calls),
         _AZURE_NOTE: settings.assume_responses and any("Azure" in one.name for call in calls for one in call.clients),
         _OLD_VARIABLES_NOTE: any(call.site.api is Api.OLD_CHAT for call in calls),
     }
-    return {note for note in applies if applies[note]}
-
-
-def gathered(workspace: Workspace, settings: Settings, shares: list[Share], *, rewrite: bool) -> Analysis | None:
-    """None if two shares would change one file in different ways."""
-    project = workspace.project
-    changes = list(dict.fromkeys(change for share in shares for change in share.changes))
-    if len({change.path for change in changes}) < len(changes):
-        return None
-    floors = dict(sorted((floor for share in shares for floor in share.floors), key=lambda floor: Version(floor[1])))
-    manifests, notes = Requirements(project, settings).raise_to(dict(sorted(floors.items())))
-    used = set().union(*(share.used_ignores for share in shares))
-    findings = {
-        (finding.place, finding.code): finding
-        for share in shares
-        for finding in share.findings
-        if finding.place.path in project.selected and settings.enables(finding.code, finding.place.path)
-        if finding.place not in used
-    }
-    for share in shares:
-        workspace.failures.update(share.failures)
-    return Analysis(
-        findings=[findings[key] for key in sorted(findings)],
-        changes=[*sorted(changes, key=lambda change: change.path), *manifests] if rewrite else [],
-        notes=[*sorted(set().union(*(share.notes for share in shares))), *notes],
-    )
+    return [note for note in applies if applies[note]]
 
 
 def _proven(planner: Planner, drafts: list[Draft], linted: Linted) -> tuple[list[Draft], list[Change]]:

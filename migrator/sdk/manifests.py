@@ -65,7 +65,7 @@ class Manifests:
             mentions_sdk = mentions(data, b"openai")
             source = load_text(manifest, data)
             included = included_files(source) if is_requirements_file(manifest) else []
-            paths = [absolute(path) for path in included if os.path.isfile(path) and is_requirements_file(path)]
+            paths = [absolute(path) for path in included if is_requirements_file(path) and self._project.probe(path)]
             return [*manifest_pins(source)] if mentions_sdk else [], [self._project.links.get(p, p) for p in paths]
         except SourceError as error:
             return [error.failure] if mentions_sdk else [], []

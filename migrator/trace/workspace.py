@@ -1,4 +1,7 @@
-"""The project's files as the tracer sees them: searched as bytes, and parsed only when a trace needs them."""
+"""The project's files as the tracer sees them: searched as bytes, and parsed only when a trace needs them.
+
+Every look at a file goes through here and leaves a footprint, by which a later run knows what is still true.
+"""
 
 from __future__ import annotations
 
@@ -15,38 +18,45 @@ from migrator.index.store import FactStore
 from migrator.results import Failure, Place
 from migrator.source import Source, SourceError, load_source
 from migrator.trace.layout import Layout
+from migrator.trace.search import EVERYWHERE, SELECTED, Search, Searcher
 
 # A name that stands in more files than this is not followed, so that one search cannot parse a whole project.
 MOST_FILES = 40
+
+Signs = Iterable[tuple[str, str]]  # words, each with its pattern
+
+
+class Footprint:
+    """All that some work has learnt from the contents of files."""
+
+    def __init__(self) -> None:
+        self.files: set[Path] = set()
+        self.searches: dict[Search, list[Path]] = {}
+        self.is_complete = True  # False if the work looked at the disk by itself
 
 
 class Workspace:
     def __init__(self, project: Project, store: FactStore) -> None:
         self.project, self.store = project, store
         self.failures: dict[Path, Failure] = {}
+        self.footprint = Footprint()
+        self.searcher = Searcher(self._files_in, self._data, self._code)
         self._modules: dict[Path, Module | None] = {}
         self._sources: dict[Path, Source | None] = {}
-        self._holding: dict[tuple[str, Path | None], list[Path]] = {}
-        self._matching: dict[tuple[str, str, Path | None], list[Path]] = {}
-        self._code: dict[Path, str] = {}
+        self._codes: dict[Path, str] = {}
 
     @cached_property
     def layout(self) -> Layout:
         return Layout(self.project)
 
-    @cached_property
-    def selected(self) -> list[Path]:
-        """The files within the paths given, in order."""
-        return [path for path in self.project.files if path in self.project.selected]
-
-    def data(self, path: Path) -> bytes:
+    def _data(self, path: Path) -> bytes:
         try:
             return self.project.read(path)
         except SourceError as error:
             self.failures[path] = error.failure
             return b""
 
-    def source(self, path: Path) -> Source | None:
+    def _source(self, path: Path) -> Source | None:
         if path not in self._sources:
             try:
                 self._sources[path] = load_source(path, self.project.read(path))
@@ -54,19 +64,43 @@ class Workspace:
                 self._sources[path], self.failures[path] = None, error.failure
         return self._sources[path]
 
+    def _code(self, path: Path) -> str:
+        if path not in self._codes:
+            source = self._source(path)
+            self._codes[path] = code_of(source.text if source else self._data(path).decode("latin-1"))
+        return self._codes[path]
+
+    def _files_in(self, scope: str) -> list[Path]:
+        if scope == SELECTED:
+            return [path for path in self.project.files if path in self.project.selected]
+        return self.layout.linked_to(Path(scope)) if scope else self.project.files
+
+    def size(self, path: Path) -> int:
+        """In bytes. It leaves no footprint, so it may guide how work is done, but not its result."""
+        return len(self._data(path))
+
+    def source(self, path: Path) -> Source | None:
+        self.footprint.files.add(path)
+        return self._source(path)
+
+    def code(self, path: Path) -> str:
+        """A file's text without comments and docstrings, for searching."""
+        self.footprint.files.add(path)
+        return self._code(path)
+
     def module(self, path: Path) -> Module | None:
-        if path not in self._modules:
-            self._modules[path] = None
-            if source := self.source(path):
-                try:
-                    self._modules[path] = Module(source, self.store.facts(source.text))
-                except ParseError as error:
-                    self.failures[path] = Failure(path, f"cannot be parsed: {error.message}", _place(source, error))
-        return self._modules[path]
+        source = self.source(path)
+        if source and path not in self._modules:
+            try:
+                self._modules[path] = Module(source, self.store.facts(source.text))
+            except ParseError as error:
+                self._modules[path] = None
+                self.failures[path] = Failure(path, f"cannot be parsed: {error.message}", _place(source, error))
+        return self._modules.get(path)
 
     def prepare(self, paths: list[Path]) -> list[Source]:
         """Start parsing these files, and give those that are still to be had."""
-        sources = [source for path in paths if path not in self._modules and (source := self.source(path))]
+        sources = [source for path in paths if path not in self._modules and (source := self._source(path))]
         self.store.prepare([source.text for source in sources])
         return sources
 
@@ -76,58 +110,37 @@ class Workspace:
             self.module(source.path)
         return [module for path in paths if (module := self.module(path))]
 
-    def holding(self, word: str, near: Path | None = None) -> list[Path]:
-        """The files whose bytes hold a word, among those that can exchange values with the file `near`."""
-        key = word, near and self.layout.distribution(near)
-        if key not in self._holding:
-            # Every source encoding agrees on ASCII, so the longest ASCII run of the word is a safe needle.
-            needle = max(re.split(r"[^\x00-\x7f]", word), key=len).encode()
-            self._holding[key] = [path for path, data in self._contents(key[1]) if needle in data]
-        return self._holding[key]
-
-    def _contents(self, distribution: Path | None) -> list[tuple[Path, bytes]]:
-        if distribution not in self._groups:
-            self._groups[distribution] = [(path, self.data(path)) for path in self.layout.linked_to(distribution)]
-        return self._groups[distribution]
-
-    @cached_property
-    def _groups(self) -> dict[Path | None, list[tuple[Path, bytes]]]:
-        return {}
-
-    def code(self, path: Path) -> str:
-        """A file's text without comments and docstrings, for searching."""
-        if path not in self._code:
-            source = self.source(path)
-            self._code[path] = code_of(source.text if source else self.data(path).decode("latin-1"))
-        return self._code[path]
-
-    def matching(self, word: str, pattern: str, near: Path | None = None) -> list[Path]:
-        """Those of the files holding a word whose code matches a pattern."""
-        key = word, pattern, near and self.layout.distribution(near)
-        if key not in self._matching:
-            # Most words are nowhere, and then the pattern need not even be compiled.
-            paths = (path for path in self.holding(word, near) if word in self.code(path))
-            self._matching[key] = [path for path in paths if re.search(pattern, self.code(path))]
-        return list(self._matching[key])
-
-    def sifted(self, signs: Iterable[tuple[str, str]], paths: Iterable[Path]) -> list[Path]:
-        """Those of some files that hold one of the words, and whose code matches its pattern."""
-        needles = [(word.encode(), pattern) for word, pattern in signs]
-        found = (
-            path
-            for path in paths
-            for data in [self.data(path)]
-            for word, pattern in needles
-            if word in data and (not pattern or re.search(pattern, self.code(path)))
-        )
-        return list(dict.fromkeys(found))
-
     def readable(self, paths: list[Path]) -> list[Module] | None:
         """All of these files, or None if they are too many or one does not parse."""
         if len(paths) > MOST_FILES:
             return None
         modules = self.modules(paths)
         return modules if len(modules) == len(paths) else None
+
+    def holding(self, word: str, near: Path | None = None) -> list[Path]:
+        """The files whose bytes hold a word, among those that can exchange values with the file `near`."""
+        return self.matching(word, "", near)
+
+    def matching(self, word: str, pattern: str, near: Path | None = None) -> list[Path]:
+        """Those of the files holding a word whose code matches a pattern."""
+        distribution = near and self.layout.distribution(near)
+        return list(self._search(Search(word, pattern, str(distribution or EVERYWHERE))))
+
+    def showing(self, signs: Signs, near: Path | None = None) -> list[Path]:
+        """The files that match any of several signs."""
+        return _merged(self.matching(word, pattern, near) for word, pattern in signs)
+
+    def selected_showing(self, signs: Signs) -> list[Path]:
+        """The same, within the paths given."""
+        return _merged(self._search(Search(word, pattern, SELECTED)) for word, pattern in signs)
+
+    def _search(self, search: Search) -> list[Path]:
+        hits = self.footprint.searches[search] = self.searcher.hits(search)
+        return hits
+
+
+def _merged(lists: Iterable[list[Path]]) -> list[Path]:
+    return sorted(set().union(*lists), key=str)
 
 
 def _place(source: Source, error: ParseError) -> Place:

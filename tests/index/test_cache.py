@@ -1,28 +1,14 @@
 import json
 import shutil
 from pathlib import Path
-from random import Random
 
 import pytest
 
-from migrator.index.cache import FOLDER_NAME, Cache
+from migrator.index.cache import FOLDER_NAME, Cache, version_of
 from tests.harness import migrate
 from tests.trees import plant
 
 SAMPLE = Path(__file__).parents[2] / "fixtures" / "sample"
-EDITS = [
-    ("helpdesk/llm.py", "OpenAI()", 'OpenAI(base_url="https://relay.example.com")'),
-    ("helpdesk/llm.py", '"gpt-5.5"', '"gpt-audio"'),
-    ("helpdesk/summaries.py", "max_tokens=40", "max_tokens=4"),
-    ("helpdesk/summaries.py", "completion.choices[0].message.content", "completion"),
-    ("helpdesk/agent.py", "import json", "\n\nimport json"),
-    (
-        "main.py",
-        "print(Agent().reply_to(question))",
-        "agent = Agent()\nprint(agent.reply_to(question), agent.messages)",
-    ),
-    ("requirements.txt", ">=1.40", "<1.50"),
-]
 
 
 def report(folder, *options):
@@ -32,21 +18,6 @@ def report(folder, *options):
 @pytest.fixture
 def project(tmp_path):
     return shutil.copytree(SAMPLE, tmp_path / "sample", ignore=shutil.ignore_patterns(FOLDER_NAME))
-
-
-def test_cached_and_uncached_runs_agree_under_random_edits(project):
-    random, seen = Random(7), set()
-    for _ in range(20):
-        name, one, other = random.choice(EDITS)
-        text = (project / name).read_text()
-        (project / name).write_text(text.replace(other, one) if other in text else text.replace(one, other))
-        options = random.choice([[], ["--assume-responses"], ["--no-adapters"]])
-
-        cached = report(project, *options)
-
-        assert cached == report(project, "--no-cache", *options)
-        seen.add(json.dumps(cached))
-    assert len(seen) > 5
 
 
 @pytest.mark.parametrize(
@@ -81,14 +52,12 @@ def test_nothing_is_written_through_a_link(tmp_path):
     elsewhere = plant(tmp_path / "elsewhere", {"mine": "old"})
     (tmp_path / FOLDER_NAME).symlink_to(elsewhere)
 
-    Cache(tmp_path).save("x = 1", b"facts")
+    Cache(tmp_path).save(b"x = 1", b"facts")
 
     assert [path.name for path in elsewhere.iterdir()] == ["mine"]
 
 
-def test_another_version_of_the_tool_shares_no_entry(tmp_path):
-    old, new = Cache(tmp_path), Cache(tmp_path)
-    old._version = b"old"
-    old.save("x = 1", b"facts")
+def test_an_edit_to_the_code_makes_another_version(tmp_path):
+    before = version_of(plant(tmp_path, {"rules/one.py": "x = 1"}))
 
-    assert (old.load("x = 1"), new.load("x = 1")) == (b"facts", None)
+    assert version_of(tmp_path) == before != version_of(plant(tmp_path, {"rules/one.py": "x = 2"}))

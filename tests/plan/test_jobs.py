@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from migrator import engine
-from migrator.plan import shares
+from migrator.plan import jobs
 from tests.harness import check, migrate
 from tests.trees import plant, snapshot
 
@@ -29,9 +29,9 @@ PROJECTS = {
 @pytest.mark.parametrize("name", PROJECTS)
 def test_two_cores_give_the_result_of_one(tmp_path, monkeypatch, name):
     files = {"requirements.txt": "openai>=1.0\n", "prompts.py": SHARED + SHARED.replace("ASK", "MORE")}
-    forks, fork = [], engine.Fork
-    monkeypatch.setattr(shares, "WORTH_A_CORE", 1)
-    monkeypatch.setattr(engine, "Fork", lambda work: forks.append(work) or fork(work))
+    splits, in_parallel = [], engine.in_parallel
+    monkeypatch.setattr(jobs, "WORTH_A_CORE", 1)
+    monkeypatch.setattr(engine, "in_parallel", lambda *given: splits.append(given) or in_parallel(*given))
     results = []
     for spare in (0, 1):
         folder = tmp_path / str(spare)
@@ -41,6 +41,6 @@ def test_two_cores_give_the_result_of_one(tmp_path, monkeypatch, name):
         migrate(folder, "fix", "--no-cache")
         results.append((findings, snapshot(folder)))
 
-    assert len(forks) == 2
+    assert len(splits) == 2
     assert results[0] == results[1]
     assert "responses.create" in (tmp_path / "1/a/one.py").read_text()

@@ -1,0 +1,43 @@
+"""Splits a large run into jobs for several cores.
+
+A plan for some of the calls pulls in any others that their flows reach, so each job's result is right by itself.
+"""
+
+from __future__ import annotations
+
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+from migrator.trace.workspace import Workspace
+
+WORTH_A_CORE = 80_000  # bytes of files with calls
+_MOST_JOBS_A_CORE = 24
+
+
+class Job(NamedTuple):
+    paths: list[Path]  # files with Chat calls
+    lints: bool  # whether it also reviews the code that is already on Responses
+
+
+def cores_worth_using(workspace: Workspace, paths: list[Path], cores: int) -> int:
+    return max(1, min(cores, sum(map(workspace.size, paths)) // WORTH_A_CORE))
+
+
+def split(workspace: Workspace, whole: Job, cores: int, *, by_folder: bool) -> list[Job]:
+    """The largest job comes first. Neighbours stay together, since they need the same files, and for `fix` so do
+    whole top folders, which may each get one module of adapters."""
+    depth, sizes = len(workspace.project.root.parts), {path: workspace.size(path) for path in whole.paths}
+    most = sum(sizes.values()) // cores
+    least = most // _MOST_JOBS_A_CORE
+    batches: list[list[Path]] = []
+    size = most
+    for _, folder in groupby(whole.paths, lambda path: path.parts[depth:-1][:1]):
+        for number, path in enumerate(folder):
+            if (size > least and not number) or (size >= most and not by_folder) or not batches:
+                batches.append([])
+                size = 0
+            batches[-1].append(path)
+            size += sizes[path]
+    batches.sort(key=len, reverse=True)
+    return [Job(paths, whole.lints and paths is batches[-1]) for paths in batches]

@@ -1,0 +1,61 @@
+"""What a part of the plan comes to, and the result of a run from its parts."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import NamedTuple
+
+from migrator.discover.project import Project
+from migrator.results import Analysis, Change, Failure, Finding, Place
+from migrator.settings import Settings
+from migrator.trace.workspace import Footprint
+
+
+class Share(NamedTuple):
+    """Plain values, which can be sent between processes and kept between runs."""
+
+    paths: list[Path]  # the files whose Chat calls it settles
+    lints: bool
+    findings: list[Finding]
+    changes: list[Change]
+    floors: list[tuple[Path, str]]  # the SDK that each edited file needs
+    notes: list[str]
+    used_ignores: list[Place]
+    failures: list[Failure]
+    footprint: Footprint
+    probes: dict[Path, str]  # see `Project.probes`
+
+
+def clash(shares: list[Share]) -> bool:
+    """Whether two shares would change one file in different ways."""
+    changes = {change for share in shares for change in share.changes}
+    return len({change.path for change in changes}) < len(changes)
+
+
+def gathered(project: Project, settings: Settings, shares: list[Share], *, rewrite: bool) -> Analysis:
+    used = {place for share in shares for place in share.used_ignores}
+    findings = {
+        (finding.place, finding.code): finding
+        for share in shares
+        for finding in share.findings
+        if finding.place.path in project.selected and settings.enables(finding.code, finding.place.path)
+        if finding.place not in used
+    }
+    changes = sorted({change for share in shares for change in share.changes}, key=lambda change: change.path)
+    manifests, notes = _raised([floor for share in shares for floor in share.floors], project, settings)
+    return Analysis(
+        findings=[findings[key] for key in sorted(findings)],
+        changes=[*changes, *manifests] if rewrite else [],
+        notes=[*sorted({note for share in shares for note in share.notes}), *notes],
+    )
+
+
+def _raised(floors: list[tuple[Path, str]], project: Project, settings: Settings) -> tuple[list[Change], list[str]]:
+    if not floors:
+        return [], []
+    from packaging.version import Version
+
+    from migrator.sdk.requirements import Requirements
+
+    highest = dict(sorted(floors, key=lambda floor: (floor[0], Version(floor[1]))))
+    return Requirements(project, settings).raise_to(highest)

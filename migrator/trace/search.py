@@ -1,0 +1,62 @@
+"""Finds the files that hold a word, without parsing any."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Final, NamedTuple
+
+SELECTED: Final = "selected"
+EVERYWHERE: Final = ""
+
+
+class Search(NamedTuple):
+    word: str
+    pattern: str  # that a file's code must match; if empty, the word may stand anywhere, in a comment too
+    scope: str  # SELECTED, EVERYWHERE, or the folder of a distribution for the files linked to it
+
+
+class Searcher:
+    def __init__(
+        self, files_in: Callable[[str], list[Path]], data: Callable[[Path], bytes], code: Callable[[Path], str]
+    ) -> None:
+        self._files_in, self._data, self._code = files_in, data, code
+        self._contents: dict[str, list[tuple[Path, bytes]]] = {}
+        self.known: dict[Search, list[Path]] = {}
+
+    def hits(self, search: Search) -> list[Path]:
+        if search not in self.known:
+            if search.pattern:
+                holders = self.hits(search._replace(pattern=""))
+                self.known[search] = [path for path in holders if self._matches(search, path)]
+            else:
+                needle = _needle(search.word)
+                self.known[search] = [path for path, data in self._contents_of(search.scope) if needle in data]
+        return self.known[search]
+
+    def updated(self, search: Search, hits: list[Path], changed: list[Path]) -> list[Path]:
+        """What a search finds now, given what it found before these files changed."""
+        flipped = {path for path in changed if self._finds(search, path) != (path in hits)}
+        if not flipped:
+            return hits
+        found = flipped.symmetric_difference(hits)
+        return [path for path in self._files_in(search.scope) if path in found]
+
+    def _finds(self, search: Search, path: Path) -> bool:
+        return _needle(search.word) in self._data(path) and (not search.pattern or self._matches(search, path))
+
+    def _matches(self, search: Search, path: Path) -> bool:
+        # Most words are nowhere, and then the pattern need not even be compiled.
+        code = self._code(path)
+        return search.word in code and bool(re.search(search.pattern, code))
+
+    def _contents_of(self, scope: str) -> list[tuple[Path, bytes]]:
+        if scope not in self._contents:
+            self._contents[scope] = [(path, self._data(path)) for path in self._files_in(scope)]
+        return self._contents[scope]
+
+
+def _needle(word: str) -> bytes:
+    """Every source encoding agrees on ASCII, so the longest ASCII run of the word is safe to look for."""
+    return (word if word.isascii() else max(re.split(r"[^\x00-\x7f]", word), key=len)).encode()
