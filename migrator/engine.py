@@ -8,7 +8,6 @@ from pathlib import Path
 
 from migrator.api.signs import CHAT_SIGNS, relevant_files
 from migrator.discover.project import Project
-from migrator.index.cache import Cache
 from migrator.index.forks import in_parallel, spare_cores
 from migrator.index.stack import deeply
 from migrator.index.store import FactStore
@@ -20,17 +19,15 @@ from migrator.settings import Settings
 from migrator.trace.workspace import Workspace
 
 
-def analyse(project: Project, settings: Settings, *, rewrite: bool) -> Analysis:
+def analyse(project: Project, settings: Settings, store: FactStore, *, rewrite: bool) -> Analysis:
     """Writes no source file: with `rewrite`, the new contents are in the result."""
-    cache = Cache(project.root) if settings.cache else None
-    with closing(FactStore(cache, project.progress)) as store:
-        return deeply(lambda: _analyse(Workspace(project, store), settings, cache, rewrite))
+    store.progress = project.progress
+    with closing(store):
+        return deeply(lambda: _analyse(Workspace(project, store), settings, rewrite))
 
 
-def _analyse(workspace: Workspace, settings: Settings, cache: Cache | None, rewrite: bool) -> Analysis:
-    project = workspace.project
-    if cache and cache.exists():  # so the project uses the API, and a file has probably changed
-        workspace.store.warm_up()
+def _analyse(workspace: Workspace, settings: Settings, rewrite: bool) -> Analysis:
+    project, cache = workspace.project, workspace.store.cache
     # A hook names the files that have just changed, and other ones the next time.
     is_repeatable = not rewrite and all(map(os.path.isdir, project.given))
     reuse = Reuse(cache, workspace, settings) if cache and is_repeatable else None

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
+from typing import NamedTuple
 
 
 class Severity(StrEnum):
@@ -19,8 +20,7 @@ class Outcome(StrEnum):
     HELD = "held"
 
 
-@dataclass(frozen=True, order=True)
-class Place:
+class Place(NamedTuple):
     """A range of source. Lines and columns count from 1, in a notebook within `cell`; the end is exclusive."""
 
     path: Path
@@ -31,8 +31,7 @@ class Place:
     end_column: int
 
 
-@dataclass(frozen=True)
-class Blocker:
+class Blocker(NamedTuple):
     """Why `fix` leaves something alone."""
 
     place: Place
@@ -41,8 +40,7 @@ class Blocker:
     way_forward: str
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(NamedTuple):
     place: Place
     code: str
     rule: str
@@ -54,8 +52,7 @@ class Finding:
     is_call: bool = False  # a Chat Completions call's own finding, which the summary counts
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(NamedTuple):
     """One file as `fix` would leave it. `before` is None for a new file."""
 
     path: Path
@@ -63,8 +60,7 @@ class Change:
     after: bytes
 
 
-@dataclass(frozen=True)
-class Failure:
+class Failure(NamedTuple):
     """A file that the tool could not read, parse or write. The run goes on, and exits with 2."""
 
     path: Path

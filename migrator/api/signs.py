@@ -57,6 +57,7 @@ CALL_SIGNS = [*CHAT_SIGNS.items(), *RESPONSES_SIGNS.items(), *CHAT_ROUTE_SIGNS.i
 
 def relevant_files(workspace: Workspace) -> list[Path]:
     """The selected files that there may be something to say about."""
+    workspace.selected_showing([("ompletion", "")])  # one scan, which narrows those for three of the signs
     return sorted({*workspace.selected_showing(CALL_SIGNS), *files_in_outside_flows(workspace)})
 
 

@@ -13,7 +13,9 @@ from migrator.cli.config import load_settings
 from migrator.cli.errors import ToolError
 from migrator.cli.progress import progress_bar
 from migrator.discover.project import Project
-from migrator.discover.root import absolute, display
+from migrator.discover.root import absolute, display, root_of
+from migrator.index.cache import Cache
+from migrator.index.store import FactStore
 from migrator.report import text
 from migrator.report.baseline import DEFAULT_NAME, Baseline
 from migrator.report.model import Report
@@ -43,6 +45,9 @@ class Run:
             self.unsaved = {self.stdin_filename: sys.stdin.buffer.read()}
             self.paths = [self.stdin_filename]
         self.settings = load_settings(self.paths, self.flags)
+        self.store = FactStore(Cache(root_of(self.paths)) if self.settings.cache else None)
+        click.get_current_context().call_on_close(self.store.close)
+        self.store.warm_up()
         self.project = Project.find(self.paths, self.settings, self.unsaved)
 
     @property
@@ -80,7 +85,7 @@ class Run:
         from migrator.engine import analyse
 
         with progress_bar() as self.project.progress:
-            analysis = analyse(self.project, self.settings, rewrite=rewrite)
+            analysis = analyse(self.project, self.settings, self.store, rewrite=rewrite)
         analysis.failures = list(dict.fromkeys([*self.project.failures, *analysis.failures]))
         analysis.notes += [*self.project.notes, *self._unread_settings()]
         return analysis

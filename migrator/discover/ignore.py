@@ -3,20 +3,18 @@
 import os
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class _Rule:
+class _Rule(NamedTuple):
     folder_length: int  # of the path of the folder that the pattern counts from
     regex: re.Pattern[str]
     ignores: bool
     folders_only: bool
 
 
-@dataclass(frozen=True)
-class Ignores:
+class Ignores(NamedTuple):
     """Judges one entry at a time, as git does. A whole `PathSpec` would let `!folder/` bring back all inside it."""
 
     rules: tuple[_Rule, ...] = ()  # the strongest first

@@ -52,10 +52,11 @@ class Project:
             self._add_given(path, listing)
         self.links = self._sort_out_links(listing)
 
-        self.files = [Path(path) for path in sorted(listing.sources)]
+        names = sorted(listing.sources)
+        self.files = list(map(Path, names))
         self.manifests = [Path(path) for path in sorted(listing.manifests)]
         self.journals = [Path(path) for path in sorted(listing.journals)]
-        self.selected = frozenset(filter(self.covers, self.files))
+        self.selected = frozenset(self.files if self._covers_all(names) else filter(self.covers, self.files))
         self.failures = [failure for failure in listing.failures if self.covers(failure.path)]
 
     def covers(self, path: Path) -> bool:
@@ -68,6 +69,11 @@ class Project:
             if not found:
                 return False
         return not self._settings.excludes(path)
+
+    def _covers_all(self, names: list[str]) -> bool:
+        """The usual case, which is told without a look at each file."""
+        is_whole = str(self.root) in self.given and not self._settings.exclude and not self._outside_links
+        return is_whole and all(name.startswith(os.path.join(self.root, "")) for name in names[:1] + names[-1:])
 
     def read(self, path: Path) -> bytes:
         """A file's bytes as first read, so that every stage of a run sees the same."""

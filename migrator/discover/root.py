@@ -1,7 +1,7 @@
 """Where a project begins."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 
@@ -32,3 +32,17 @@ def marked_root(folder: Path) -> Path | None:
             if os.path.exists(candidate / marker):
                 return candidate
     return None
+
+
+def root_of(paths: Sequence[Path]) -> Path:
+    start = common_folder(paths)
+    return marked_root(start) or start
+
+
+def folders_above(names: Iterable[str]) -> set[str]:
+    """All that hold one of these paths, which have forward slashes. `Path.parents` takes ten times as long."""
+    folders: set[str] = set()
+    for name in names:
+        while (name := name.rpartition("/")[0]) and name not in folders:
+            folders.add(name)
+    return folders

@@ -12,7 +12,7 @@ from typing import Generic, TypeVar
 Q = TypeVar("Q")
 A = TypeVar("A")
 _MOST_PROCESSES = 8
-_SIGKILL = 9
+_SIGKILL, _SET_PIPE_SIZE = 9, 1031  # Linux's numbers
 
 
 def spare_cores() -> int:
@@ -23,11 +23,14 @@ def spare_cores() -> int:
 class Fork(Generic[Q, A]):
     """Answers questions, one at a time. `multiprocessing` would add a twentieth to the time of a hook."""
 
-    def __init__(self, answer: Callable[[Q], A]) -> None:
+    def __init__(self, answer: Callable[[Q], A], first: Callable[[], object] = object) -> None:
+        import fcntl
         import pickle
 
         self._pickle = pickle
         questions, answers = os.pipe(), os.pipe()
+        with suppress(OSError):  # so that asking need not wait for `first`
+            fcntl.fcntl(questions[1], _SET_PIPE_SIZE, 2**20)
         with warnings.catch_warnings(action="ignore"):  # the only other thread just waits for this one
             self._pid = os.fork()
         if not self._pid:
@@ -36,10 +39,11 @@ class Fork(Generic[Q, A]):
         os.close(answers[1])
         self._outbox, self._inbox = os.fdopen(questions[1], "wb"), os.fdopen(answers[0], "rb")
         if not self._pid:
-            self._serve(answer)
+            self._serve(answer, first)
 
-    def _serve(self, answer: Callable[[Q], A]) -> None:
+    def _serve(self, answer: Callable[[Q], A], first: Callable[[], object]) -> None:
         try:
+            first()
             while True:
                 self._send(answer(self._pickle.load(self._inbox)))
         finally:

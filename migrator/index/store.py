@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -18,17 +19,18 @@ _WORTH_AN_IMPORT = 250_000
 
 
 class FactStore:
-    def __init__(self, cache: Cache | None, progress: Callable[[str, int, int], None]) -> None:
-        self._cache, self.progress, self._spare_cores = cache, progress, spare_cores()
+    def __init__(self, cache: Cache | None) -> None:
+        self.cache, self._spare_cores = cache, spare_cores()
+        self.progress: Callable[[str, int, int], None] = lambda stage, done, total: None
         self._packed: dict[str, bytes] = {}
         self._workers: list[_Worker] = []
         self._wanted: set[str] = set()
         self._done = 0
 
     def warm_up(self) -> None:
-        """Have a worker import LibCST, while this process does other things."""
-        if self._spare_cores and "libcst" not in sys.modules:
-            self._hand_out([[""]])
+        """Where a cache shows that the API is in use, a file has probably changed: have a worker import LibCST now."""
+        if self.cache and self.cache.exists() and self._spare_cores and "libcst" not in sys.modules:
+            self._hire()
 
     def close(self) -> None:
         """From now on, parse in this process alone."""
@@ -54,9 +56,12 @@ class FactStore:
     def _hand_out(self, shares: list[list[str]]) -> None:
         for number, share in enumerate(shares):
             if number == len(self._workers):
-                self._workers.append(_Worker(Fork(lambda texts: list(map(self._packed_facts, texts)))))
+                self._hire()
             self._packed |= self._workers[number].collect()
             self._workers[number].start(share)
+
+    def _hire(self) -> None:
+        self._workers.append(_Worker(Fork(self._packed_facts, first=lambda: facts_of(""))))
 
     def is_promised(self, text: str) -> bool:
         """Whether asking for the text may mean waiting for a worker."""
@@ -71,22 +76,26 @@ class FactStore:
         if packed := self._recall(text) and self._packed.pop(text):
             return unpack(packed)
         facts = facts_of(text)
-        if self._cache:
-            self._cache.save(self._key(text), pack(facts))
+        if self.cache:
+            self._kept(text, facts)
         return facts
 
-    def _packed_facts(self, text: str) -> bytes:
-        """Empty if the text does not parse. Parsing it again then shows why."""
-        try:
-            packed = pack(facts_of(text))
-        except ParseError:
-            return b""
-        if self._cache and text:
-            self._cache.save(self._key(text), packed)
+    def _packed_facts(self, texts: list[str]) -> dict[str, bytes]:
+        """A text that does not parse is left out. Parsing it again then shows why."""
+        packed = {}
+        for text in texts:
+            with suppress(ParseError):
+                packed[text] = self._kept(text, facts_of(text))
+        return packed
+
+    def _kept(self, text: str, facts: Facts) -> bytes:
+        packed = pack(facts)
+        if self.cache:
+            self.cache.save(self._key(text), packed)
         return packed
 
     def _recall(self, text: str) -> bool:
-        if text not in self._packed and self._cache and (packed := self._cache.load(self._key(text))):
+        if text not in self._packed and self.cache and (packed := self.cache.load(self._key(text))):
             self._packed[text] = packed
         return text in self._packed
 
@@ -110,7 +119,7 @@ def unpack(packed: bytes) -> Facts:
 
 
 class _Worker:
-    def __init__(self, fork: Fork[list[str], list[bytes]]) -> None:
+    def __init__(self, fork: Fork[list[str], dict[str, bytes]]) -> None:
         self.fork = fork
         self.texts: dict[str, None] = {}  # those that it is working on
 
@@ -121,4 +130,4 @@ class _Worker:
     def collect(self) -> dict[str, bytes]:
         """Waits for its work. Nothing comes of it if the worker died."""
         texts, self.texts = self.texts, {}
-        return dict(zip(texts, self.fork.answer() or (), strict=False)) if texts else {}
+        return (self.fork.answer() or {}) if texts else {}

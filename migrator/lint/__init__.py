@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from migrator.api.request import Requests
 from migrator.api.signs import CHAT_ROUTE_SIGNS
@@ -23,7 +23,7 @@ class Linted:
 
     def give_up(self) -> None:
         """Repair nothing after all."""
-        self.findings = [replace(finding, outcome=Outcome.HELD) for finding in self.findings]
+        self.findings = [finding._replace(outcome=Outcome.HELD) for finding in self.findings]
         self.edits = []
 
 

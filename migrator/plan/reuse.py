@@ -105,11 +105,7 @@ class _Codec:
             return [
                 list(map(number, share.paths)),
                 share.lints,
-                list(map(self._plain, share.findings)),
-                [(number(path), floor) for path, floor in share.floors],
-                share.notes,
-                list(map(self._plain, share.used_ignores)),
-                list(map(self._plain, share.failures)),
+                *map(self._plain, (share.findings, share.floors, share.notes, share.used_ignores, share.failures)),
                 list(map(number, share.footprint.files)),
                 [self.searches.setdefault(answer, len(self.searches)) for answer in answers],
                 {str(path): mark for path, mark in share.probes.items()},
@@ -118,8 +114,8 @@ class _Codec:
             return None
 
     def _plain(self, value: object) -> object:
-        if isinstance(value, Finding | Blocker | Failure | Place):
-            return list(map(self._plain, vars(value).values()))
+        if isinstance(value, list | tuple):
+            return list(map(self._plain, value))
         return self._numbers[value] if isinstance(value, Path) else value
 
     def decode(self, encoded: list[Any], answers: list[tuple[Search, list[Path]]]) -> Share:

@@ -17,6 +17,7 @@ from migrator.plan.jobs import Job
 from migrator.plan.planner import Planner
 from migrator.plan.share import Share
 from migrator.results import Change, Failure
+from migrator.rulebook import all_rules
 from migrator.sdk.requirements import Requirements
 from migrator.settings import Settings
 from migrator.trace.tracer import Tracer
@@ -32,6 +33,7 @@ _OLD_VARIABLES_NOTE = (
 
 def plan_job(workspace: Workspace, settings: Settings, job: Job, *, rewrite: bool) -> list[Share]:
     """`check` makes its shares as small as the flows allow, so that an edit leaves most of them to be used again."""
+    all_rules()  # loaded now, while the first files are being parsed
     if rewrite:
         return [_plan_share(workspace, settings, job, set(), rewrite=True)]
     shares = [_plan_share(workspace, settings, Job([], lints=True), set(), rewrite=False)] if job.lints else []

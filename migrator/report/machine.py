@@ -49,7 +49,7 @@ def as_json(report: Report) -> str:
 
 
 def _json_place(place: Place) -> dict[str, Any]:
-    return vars(place) | {"path": display(place.path)}
+    return place._asdict() | {"path": display(place.path)}
 
 
 def _json_blocker(blocker: Blocker) -> dict[str, Any]:

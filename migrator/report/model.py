@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from migrator.discover.project import Project
@@ -69,10 +69,9 @@ class Report:
             before, self.sources = self.sources, Sources(self.project, changes)
             move = Moves(before.lines, self.sources.lines).follow
             self.findings = [
-                replace(
-                    finding,
+                finding._replace(
                     place=move(finding.place),
-                    blocker=finding.blocker and replace(finding.blocker, place=move(finding.blocker.place)),
+                    blocker=finding.blocker and finding.blocker._replace(place=move(finding.blocker.place)),
                 )
                 for finding in self.findings
             ]

@@ -1,7 +1,6 @@
 """Follows a place through the edits that `fix` made around it."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from difflib import SequenceMatcher
 from pathlib import Path
 
@@ -33,7 +32,7 @@ class Moves:
 
         start, end = moved(place.line, place.column), moved(place.end_line, place.end_column)
         end = max(start, end)
-        return replace(place, line=start[0], column=start[1], end_line=end[0], end_column=end[1])
+        return place._replace(line=start[0], column=start[1], end_line=end[0], end_column=end[1])
 
 
 def _counterparts(matcher: SequenceMatcher[str], index: int) -> range:

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from migrator.discover.project import Project
-from migrator.discover.root import absolute
+from migrator.discover.root import absolute, folders_above
 from migrator.results import Failure
 from migrator.sdk.pins import Pin, included_files, inline_pins, is_lock, is_requirements_file, manifest_pins
 from migrator.source import SourceError, load_source
@@ -37,13 +37,11 @@ class Manifests:
     def _by_home(self) -> dict[Path, list[Path]]:
         """A manifest in a folder with no code, such as requirements/ or docker/, speaks for the code above it."""
         project = self._project
-        with_code = {
-            folder for parent in {path.parent for path in project.files} for folder in (parent, *parent.parents)
-        }
+        with_code = folders_above(path.as_posix() for path in project.files)
         homes = defaultdict(list)
         for manifest in (*project.manifests, *project.links.keys() - project.files):
             target = project.links.get(manifest, manifest)
-            home = next((folder for folder in manifest.parents if folder in with_code), project.root)
+            home = next((folder for folder in manifest.parents if folder.as_posix() in with_code), project.root)
             if target in project.manifests and (manifest.name != "pyproject.toml" or home == manifest.parent):
                 homes[home].append(target)
         return homes

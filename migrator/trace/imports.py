@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from migrator.trace.tracer import Tracer
 
 _STAR = r"import\s*\*"
+_IMPORT = re.compile(r"(?:from|import)(?=\b((?:\\\r\n|\\[\r\n]|[^\r\n(])*+(?:\([^)]*)?))")
 
 
 def imported(tracer: Tracer, alias: Node) -> Iterator[Feed]:
@@ -87,6 +89,12 @@ def _import_name(path: Path) -> str:
     return path.parent.name if path.name == "__init__.py" else path.stem
 
 
+@lru_cache(maxsize=4096)
+def _imported_words(code: str) -> set[str]:
+    """The names and stars in all that looks like an import."""
+    return set(re.findall(r"\w+|\*", " ".join(_IMPORT.findall(code))))
+
+
 @query
 def _importers(tracer: Tracer, path: Path) -> Iterator[Path]:
     """The files that may see a module's names: those that name it, and those that a `*` hands them on to."""
@@ -94,20 +102,21 @@ def _importers(tracer: Tracer, path: Path) -> Iterator[Path]:
     for stem in dict.fromkeys(map(_import_name, workspace.layout.spellings(path))):
         if path.suffix != ".py" or not stem.isidentifier():
             continue
-        names_it = re.compile(rf"(?:from|import)\s[^\r\n(]*(?:\([^)]*)?\b{stem}\b|import_module|__import__")
-        hands_on = re.compile(rf"{stem}\s+{_STAR}")
         for other in workspace.holding(stem, path):
-            if names_it.search(code := workspace.code(other)):
+            code = workspace.code(other)
+            if stem in _imported_words(code) or "import_module" in code or "__import__" in code:
                 yield other
-                yield from _importers(tracer, other) if hands_on.search(code) else ()
+                hands_on = "*" in _imported_words(code) and re.search(rf"{stem}\s+{_STAR}", code)
+                yield from _importers(tracer, other) if hands_on else ()
     if path.name == "__init__.py":
         inside = (other for other in workspace.holding("from .", path) if other.is_relative_to(path.parent))
         yield from (other for other in inside if re.search(r"from\s+\.+\s*import\b", workspace.code(other)))
 
 
-def _importers_matching(tracer: Tracer, module: Module, name: str, pattern: str) -> list[Path]:
-    codes = {path: tracer.workspace.code(path) for path in _importers(tracer, module.path)}
-    return [path for path, code in codes.items() if name in code and re.search(pattern, code)]
+def _importers_naming(tracer: Tracer, module: Module, name: str) -> dict[Path, str]:
+    """Each with its code."""
+    codes = ((path, tracer.workspace.code(path)) for path in _importers(tracer, module.path))
+    return {path: code for path, code in codes if name in code}
 
 
 @query
@@ -115,7 +124,8 @@ def stored_from_outside(tracer: Tracer, module: Module, name: str) -> Iterator[F
     """Assignments such as `settings.BASE_URL = ...` in other files."""
     if all(node.kind != "Name" for node in _definitions(module, name)):
         return
-    for other in tracer.workspace.modules(_importers_matching(tracer, module, name, rf"\.{name}\s*[+|]?=(?!=)")):
+    codes, pattern = _importers_naming(tracer, module, name), rf"\.{name}\s*[+|]?=(?!=)"
+    for other in tracer.workspace.modules(p for p in codes if f".{name}" in codes[p] and re.search(pattern, codes[p])):
         for store in filter(is_target, other.attributes.get(name, [])):
             for owner in tracer.partial_origins(store["value"]):
                 if isinstance(owner, Package) and tracer.workspace.layout.file(owner.path) == module.path:
@@ -124,8 +134,8 @@ def stored_from_outside(tracer: Tracer, module: Module, name: str) -> Iterator[F
 
 def foreign_readers(tracer: Tracer, module: Module, name: str) -> list[Node] | None:
     """The nodes of other files that may read a module's global; None if we cannot look at them all."""
-    pattern = rf"\.{name}\b|\bimport\s[^\r\n(]*(?:\([^)]*)?\b{name}\b|\\\r?\n\s*{name}\b|\bimport\s*\*"
-    others = tracer.workspace.readable(_importers_matching(tracer, module, name, pattern))
+    codes = _importers_naming(tracer, module, name)
+    others = tracer.workspace.readable([path for path, code in codes.items() if _may_read(code, name)])
     if others is None:
         return None
     found = []
@@ -135,6 +145,11 @@ def foreign_readers(tracer: Tracer, module: Module, name: str) -> list[Node] | N
         if any(node.kind == "ImportStar" for node in other.imports):
             found += [node for node in other.names.get(name, []) if node.kind == "Name" and node in _reads(other, name)]
     return found
+
+
+def _may_read(code: str, name: str) -> bool:
+    is_imported = not _imported_words(code).isdisjoint((name, "*"))
+    return is_imported or (f".{name}" in code and bool(re.search(rf"\.{name}\b", code)))
 
 
 def _reads(module: Module, name: str) -> list[Node]:

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from migrator.discover.project import Project
+from migrator.discover.root import folders_above
 from migrator.source import SourceError
 
 LARGE_LIBRARY_FILES = 60
@@ -31,11 +32,7 @@ class Layout:
 
     @cached_property
     def _folders(self) -> set[str]:
-        folders: set[str] = set()
-        for name in self._files:
-            while (name := name.rpartition("/")[0]) and name not in folders:
-                folders.add(name)
-        return folders
+        return folders_above(self._files)
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:

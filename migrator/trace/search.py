@@ -7,6 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Final, NamedTuple
 
+from migrator.index.words import Concordance
+
 SELECTED: Final = "selected"
 EVERYWHERE: Final = ""
 
@@ -22,7 +24,7 @@ class Searcher:
         self, files_in: Callable[[str], list[Path]], data: Callable[[Path], bytes], code: Callable[[Path], str]
     ) -> None:
         self._files_in, self._data, self._code = files_in, data, code
-        self._contents: dict[str, list[tuple[Path, bytes]]] = {}
+        self._scopes: dict[str, tuple[list[Path], Concordance]] = {}
         self.known: dict[Search, list[Path]] = {}
 
     def hits(self, search: Search) -> list[Path]:
@@ -31,8 +33,8 @@ class Searcher:
                 holders = self.hits(search._replace(pattern=""))
                 self.known[search] = [path for path in holders if self._matches(search, path)]
             else:
-                needle = _needle(search.word)
-                self.known[search] = [path for path, data in self._contents_of(search.scope) if needle in data]
+                files, concordance = self._scope(search.scope)
+                self.known[search] = [files[number] for number in concordance.holding(_needle(search.word))]
         return self.known[search]
 
     def updated(self, search: Search, hits: list[Path], changed: list[Path]) -> list[Path]:
@@ -51,10 +53,12 @@ class Searcher:
         code = self._code(path)
         return search.word in code and bool(re.search(search.pattern, code))
 
-    def _contents_of(self, scope: str) -> list[tuple[Path, bytes]]:
-        if scope not in self._contents:
-            self._contents[scope] = [(path, self._data(path)) for path in self._files_in(scope)]
-        return self._contents[scope]
+    def _scope(self, scope: str) -> tuple[list[Path], Concordance]:
+        if scope not in self._scopes:
+            files = self._files_in(scope)
+            same = (known for known in self._scopes.values() if known[0] is files)
+            self._scopes[scope] = next(same, None) or (files, Concordance(list(map(self._data, files))))
+        return self._scopes[scope]
 
 
 def _needle(word: str) -> bytes:

@@ -71,9 +71,10 @@ class Workspace:
         return self._codes[path]
 
     def _files_in(self, scope: str) -> list[Path]:
+        files, selected = self.project.files, self.project.selected
         if scope == SELECTED:
-            return [path for path in self.project.files if path in self.project.selected]
-        return self.layout.linked_to(Path(scope)) if scope else self.project.files
+            return files if len(selected) == len(files) else [path for path in files if path in selected]
+        return self.layout.linked_to(Path(scope)) if scope else files
 
     def size(self, path: Path) -> int:
         """In bytes. It leaves no footprint, so it may guide how work is done, but not its result."""

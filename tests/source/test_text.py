@@ -1,4 +1,3 @@
-from dataclasses import astuple
 from pathlib import Path
 
 import pytest
@@ -20,7 +19,7 @@ def test_an_edit_keeps_encoding_and_line_ends(encoding, header, newline):
     assert (source.text, source.newline) == (text, newline)
     assert source.encode(text.replace("old", "new")) == text.replace("old", "new").encode(encoding)
     start = text.index("old")
-    assert astuple(source.place(start, start + 3))[1:] == (None, 3, 8, 3, 11)
+    assert source.place(start, start + 3)[1:] == (None, 3, 8, 3, 11)
 
 
 def test_only_pythons_line_ends_count():

@@ -78,7 +78,7 @@ PROGRAMS = {
 def arriving(folder, files):
     plant(folder, files)
     project = Project.find([folder], Settings())
-    tracer = Tracer(Workspace(project, FactStore(None, project.progress)))
+    tracer = Tracer(Workspace(project, FactStore(None)))
     (marker,) = tracer.workspace.module(folder / "main.py").names["HERE"]
     return set(tracer.constants(marker.parent.positional[0]))
 

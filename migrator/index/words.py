@@ -1,0 +1,47 @@
+"""Says which of many texts hold some bytes."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from functools import cached_property
+
+# Listing the words costs as much as thirty scans, and then a search costs next to nothing.
+_SCANS_BEFORE_LISTING = 16
+_SHORTEST_WORD = 3
+_ONLY_WORDS = bytes(byte if bytes([byte]).isalnum() or byte == ord("_") else ord(" ") for byte in range(256))
+
+
+class Concordance:
+    def __init__(self, texts: list[bytes]) -> None:
+        self._texts = texts
+        self._found: dict[bytes, list[int]] = {}
+
+    def holding(self, needle: bytes) -> list[int]:
+        """The numbers of the texts, in order."""
+        if needle not in self._found:
+            texts = self._texts
+            self._found[needle] = [number for number in self._candidates(needle) if needle in texts[number]]
+        return self._found[needle]
+
+    def _candidates(self, needle: bytes) -> list[int] | range:
+        word = max(needle.translate(_ONLY_WORDS).split(), key=len, default=b"")
+        if len(self._found) < _SCANS_BEFORE_LISTING or len(word) < _SHORTEST_WORD:
+            narrowed = (found for part, found in self._found.items() if part in needle)
+            return min(narrowed, key=len, default=range(len(self._texts)))
+        vocabulary, numbers, end = self._vocabulary, set(), 0
+        while (at := vocabulary.find(word, end)) >= 0:
+            end = vocabulary.find(b" ", at)
+            numbers.update(self._holders[vocabulary[vocabulary.rfind(b" ", 0, at) + 1 : end]])
+        return sorted(numbers)
+
+    @cached_property
+    def _holders(self) -> dict[bytes, list[int]]:
+        holders = defaultdict(list)
+        for number, text in enumerate(self._texts):
+            for word in set(text.translate(_ONLY_WORDS).split()):
+                holders[word].append(number)
+        return holders
+
+    @cached_property
+    def _vocabulary(self) -> bytes:
+        return b" ".join(self._holders) + b" "
