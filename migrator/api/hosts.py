@@ -10,8 +10,10 @@ from typing import NamedTuple
 
 from migrator.api.clients import Client, is_a_siblings
 from migrator.api.entries import is_absent
+from migrator.index.module import Module
 from migrator.index.tree import NOT_CONSTANT, Node
 from migrator.source import SourceError
+from migrator.trace.solver import query
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import Value, node_of
 
@@ -45,13 +47,17 @@ def addresses(tracer: Tracer, client: Client) -> list[Address]:
 
 def _from_dotenv(tracer: Tracer, client: Client) -> list[Address]:
     """The SDK's own variable, in the nearest `.env` file."""
+    urls = (_URL.match(text) for text in _dotenv_url(tracer, client.node.module))
+    return [Address(client.node, url[1].lower(), url[2]) for url in urls if url]
+
+
+@query
+def _dotenv_url(tracer: Tracer, module: Module) -> list[str]:
     project = tracer.workspace.project
-    for folder in client.node.module.path.parents:
+    for folder in module.path.parents:
         if folder.is_relative_to(project.root) and project.probe(folder / ".env"):
             with contextlib.suppress(SourceError):
-                found = _DOTENV_URL.search(project.read(folder / ".env").decode(errors="replace"))
-                url = _URL.match(found[1]) if found else None
-                return [Address(client.node, url[1].lower(), url[2])] if url else []
+                return _DOTENV_URL.findall(project.read(folder / ".env").decode(errors="replace"))[:1]
     return []
 
 

@@ -25,7 +25,7 @@ class Project:
     journals: list[Path]  # of runs of `fix` that have not finished
     notes: list[str]
     given: set[str]  # the paths given, absolute
-    probes: dict[Path, str]  # the fingerprints of the files beyond those listed that the run has looked for
+    probes: dict[str, str]  # the fingerprints of the files beyond those listed that the run has looked for
     # Long stages call `project.progress("Parsing", done, total)`. At a terminal it draws a bar.
     progress: Callable[[str, int, int], None]
 
@@ -94,13 +94,13 @@ class Project:
         try:
             return digest(self.read(path)).hex()
         except SourceError as error:
-            return error.failure.message
+            return ascii(error.failure.message)
 
     def probe(self, path: Path) -> str:
         """Look for a file that is not listed. Gives its fingerprint, which is empty if there is no such file."""
-        if path not in self.probes:
-            self.probes[path] = self.fingerprint(path) if os.path.isfile(path) else ""
-        return self.probes[path]
+        if (name := str(path)) not in self.probes:
+            self.probes[name] = self.fingerprint(path) if os.path.isfile(path) else ""
+        return self.probes[name]
 
     def _add_given(self, path: str, listing: Listing) -> None:
         """What the user names is taken even where git ignores it."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -74,7 +73,7 @@ class FactStore:
         for worker in self._workers:
             self._packed |= worker.collect() if text in worker.texts else {}
         if packed := self._recall(text) and self._packed.pop(text):
-            return unpack(packed)
+            return _unpack(packed)
         facts = facts_of(text)
         if self.cache:
             self._kept(text, facts)
@@ -89,7 +88,7 @@ class FactStore:
         return packed
 
     def _kept(self, text: str, facts: Facts) -> bytes:
-        packed = pack(facts)
+        packed = _pack(facts)
         if self.cache:
             self.cache.save(self._key(text), packed)
         return packed
@@ -108,14 +107,17 @@ class FactStore:
         return version_of(Path(__file__).parent)
 
 
-def pack(facts: Facts) -> bytes:
-    rows, comments = facts
-    return json.dumps([list(zip(*rows, strict=True)), comments], separators=(",", ":")).encode()
+def _pack(facts: Facts) -> bytes:
+    from msgspec import msgpack
+
+    return msgpack.encode(facts)
 
 
-def unpack(packed: bytes) -> Facts:
-    columns, comments = json.loads(packed)
-    return zip(*columns, strict=True), [(start, end) for start, end in comments]
+def _unpack(packed: bytes) -> Facts:
+    from msgspec import msgpack
+
+    rows, comments = msgpack.decode(packed)
+    return rows, list(map(tuple, comments))
 
 
 class _Worker:

@@ -31,7 +31,7 @@ def interceptions(requests: Requests, near: Node) -> Iterator[tuple[Node, str]]:
             if node.kind.endswith("String") and _CHAT_ON_THE_WIRE.search(node.string or node.code):
                 yield node, "This test answers Chat Completions' HTTP requests itself."
     for module in tests_matching(tracer, "vcr", r"\bvcr\b", near):
-        tracer.workspace.footprint.is_complete = False  # recordings are not among the project's files
+        tracer.workspace.footprint.browsed.add(module.path.parent)
         if cassette := _chat_cassette(module):
             for node in (node for name in _RECORDERS for node in module.attributes.get(name, [])):
                 yield node, f"This test replays Chat Completions from `{cassette}`."

@@ -47,7 +47,7 @@ def plan_job(workspace: Workspace, settings: Settings, job: Job, *, rewrite: boo
 
 def _plan_share(workspace: Workspace, settings: Settings, job: Job, others: set[Path], *, rewrite: bool) -> Share:
     """Those of the `others` that its traces open join the share, as they would mostly trace the same again."""
-    footprint = workspace.footprint = Footprint()
+    footprint = workspace.footprint = Footprint.empty()
     # A client of unknown origin is held anyway, unless the user vouches for it: then evidence against it counts.
     tracer = Tracer(workspace, telltales(settings) if settings.assume_responses else ())
     requests, ignores = Requests(tracer, settings, Requirements(workspace.project, settings)), Ignores()
@@ -61,7 +61,7 @@ def _plan_share(workspace: Workspace, settings: Settings, job: Job, others: set[
     live = [draft for draft in drafts if not draft.blocks]
     findings = [*(finding for draft in drafts for finding in findings_of(draft, planner)), *linted.findings]
     findings += unused_ignores(ignores, workspace) if job.lints else ()
-    workspace.footprint = Footprint()
+    workspace.footprint = Footprint.empty()
     return Share(
         paths=paths,
         lints=job.lints,

@@ -23,7 +23,7 @@ class Share(NamedTuple):
     used_ignores: list[Place]
     failures: list[Failure]
     footprint: Footprint
-    probes: dict[Path, str]  # see `Project.probes`
+    probes: dict[str, str]  # see `Project.probes`
 
 
 def clash(shares: list[Share]) -> bool:

@@ -11,6 +11,8 @@ def printable(text: str) -> str:
 
 
 def width(text: str) -> int:
+    if text.isascii():
+        return len(text)
     return sum(2 if unicodedata.east_asian_width(char) in "WF" else not unicodedata.combining(char) for char in text)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
-from collections import Counter, defaultdict
+from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
 
@@ -21,6 +21,8 @@ _TESTS = re.compile(r"(^|/)(tests?/|testing/|test_[^/]*$|[^/]*_test\.py$|tests\.
 class Layout:
     def __init__(self, project: Project) -> None:
         self.project = project
+        self._nearby: dict[tuple[str, Path], list[Path]] = {}
+        self._sizes: dict[Path | None, int] = {}
         self._linked: dict[Path, list[Path]] = {}
 
     @cached_property
@@ -62,10 +64,7 @@ class Layout:
         """What `import name` may mean in a file; nothing if it is no module of the project."""
         if name in _NEVER_LOCAL:
             return []
-        above = [folder for folder in importer.parents if folder.is_relative_to(self.project.root)]
-        roots = [root for folder in above for root in (folder, folder / "src")]
-        # A package's own folder is on the path only when one of its files is run as a script.
-        near = [root / name for root in sorted(roots, key=self.is_package) if self.file(root / name) != importer]
+        near = [path for path in self._near(name, importer.parent) if self.file(path) != importer]
         if self.project.root.name == name:
             near.append(self.project.root)
         if found := [path for path in near if self.file(path)] or [path for path in near if self.exists(path)]:
@@ -73,6 +72,14 @@ class Layout:
         # Anything else can be reached through `sys.path` or an install.
         far = map(Path, self._by_name.get(name, []))
         return [path for path in far if not self.is_package(path.parent) and self.file(path) != importer]
+
+    def _near(self, name: str, home: Path) -> list[Path]:
+        if (name, home) not in self._nearby:
+            above = [folder for folder in (home, *home.parents) if folder.is_relative_to(self.project.root)]
+            roots = [root for folder in above for root in (folder, folder / "src")]
+            # A package's own folder is on the path only when one of its files is run as a script.
+            self._nearby[name, home] = [root / name for root in sorted(roots, key=self.is_package)]
+        return self._nearby[name, home]
 
     @cached_property
     def _distributions(self) -> set[Path]:
@@ -105,27 +112,36 @@ class Layout:
         return self._owners.get(path)
 
     @cached_property
-    def _owners(self) -> dict[Path, Path]:
-        folders = {folder.as_posix(): folder for folder in self._distributions | self._applications}
-        owners = {}
+    def _owned(self) -> dict[Path | None, list[Path]]:
+        """Each distribution's files, and the loose ones."""
+        homes = {folder.as_posix(): None for folder in self._applications} | {"": None}
+        owners: dict[str, Path | None] = {**homes, **{folder.as_posix(): folder for folder in self._distributions}}
+
+        def owner_of(name: str) -> Path | None:
+            if (folder := name.rpartition("/")[0]) not in owners:
+                owners[folder] = owner_of(folder)
+            return owners[folder]
+
+        owned = defaultdict(list)
         for path in self.project.files if self._distributions else ():
-            name = path.as_posix()
-            while (name := name.rpartition("/")[0]) and name not in folders:
-                pass
-            if name and folders[name] in self._distributions:
-                owners[path] = folders[name]
-        return owners
+            owned[owner_of(path.as_posix())].append(path)
+        return owned
+
+    @cached_property
+    def _owners(self) -> dict[Path, Path]:
+        return {path: folder for folder, paths in self._owned.items() if folder for path in paths}
 
     def is_published(self, path: Path) -> bool:
         """Whether other people's code may import the file."""
         return self.distribution(path) is not None and self.is_package(path.parent) and not self.is_test(path)
 
     def is_large_library(self, path: Path) -> bool:
-        return self.is_published(path) and self._sizes[self.distribution(path)] > LARGE_LIBRARY_FILES
+        return self.is_published(path) and self._size(self.distribution(path)) > LARGE_LIBRARY_FILES
 
-    @cached_property
-    def _sizes(self) -> Counter[Path | None]:
-        return Counter(folder for path, folder in self._owners.items() if not self.is_test(path))
+    def _size(self, distribution: Path | None) -> int:
+        if distribution not in self._sizes:
+            self._sizes[distribution] = sum(not self.is_test(path) for path in self._owned[distribution])
+        return self._sizes[distribution]
 
     def linked_to(self, distribution: Path | None) -> list[Path]:
         """A distribution's own files, loose files, and those of the distributions that it names or that name it."""
@@ -134,7 +150,7 @@ class Layout:
         if distribution not in self._linked:
             near = {distribution, None}
             near |= {d for d in self._distributions if self._depends(d, distribution) or self._depends(distribution, d)}
-            self._linked[distribution] = [path for path in self.project.files if self.distribution(path) in near]
+            self._linked[distribution] = sorted((path for one in near for path in self._owned.get(one, ())), key=str)
         return self._linked[distribution]
 
     def _depends(self, user: Path, used: Path) -> bool:

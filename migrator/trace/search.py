@@ -25,25 +25,27 @@ class Searcher:
     ) -> None:
         self._files_in, self._data, self._code = files_in, data, code
         self._scopes: dict[str, tuple[list[Path], Concordance]] = {}
-        self.known: dict[Search, list[Path]] = {}
+        self._known: dict[Search, list[Path]] = {}
 
     def hits(self, search: Search) -> list[Path]:
-        if search not in self.known:
+        if search not in self._known:
             if search.pattern:
                 holders = self.hits(search._replace(pattern=""))
-                self.known[search] = [path for path in holders if self._matches(search, path)]
+                self._known[search] = [path for path in holders if self._matches(search, path)]
             else:
                 files, concordance = self._scope(search.scope)
-                self.known[search] = [files[number] for number in concordance.holding(_needle(search.word))]
-        return self.known[search]
+                self._known[search] = [files[number] for number in concordance.holding(_needle(search.word))]
+        return self._known[search]
 
-    def updated(self, search: Search, hits: list[Path], changed: list[Path]) -> list[Path]:
-        """What a search finds now, given what it found before these files changed."""
-        flipped = {path for path in changed if self._finds(search, path) != (path in hits)}
-        if not flipped:
-            return hits
-        found = flipped.symmetric_difference(hits)
-        return [path for path in self._files_in(search.scope) if path in found]
+    def catch_up(self, answers: dict[Search, list[Path]], changed: list[Path]) -> None:
+        """Take over the answers of an earlier run, since which these files have changed."""
+        among = {
+            scope: set(changed).intersection(self._files_in(scope))
+            for scope in {key.scope for key in answers if changed}
+        }
+        for search, hits in answers.items():
+            flipped = {path for path in among.get(search.scope, ()) if self._finds(search, path) != (path in hits)}
+            self._known[search] = sorted(flipped.symmetric_difference(hits), key=str) if flipped else hits
 
     def _finds(self, search: Search, path: Path) -> bool:
         return _needle(search.word) in self._data(path) and (not search.pattern or self._matches(search, path))

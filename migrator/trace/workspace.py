@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from migrator.discover.project import Project
 from migrator.index.module import Module
@@ -26,20 +27,23 @@ MOST_FILES = 40
 Signs = Iterable[tuple[str, str]]  # words, each with its pattern
 
 
-class Footprint:
+class Footprint(NamedTuple):
     """All that some work has learnt from the contents of files."""
 
-    def __init__(self) -> None:
-        self.files: set[Path] = set()
-        self.searches: dict[Search, list[Path]] = {}
-        self.is_complete = True  # False if the work looked at the disk by itself
+    files: set[Path]
+    searches: dict[Search, list[Path]]
+    browsed: set[Path]  # folders that it looked through by itself, so that it cannot be known to hold later
+
+    @classmethod
+    def empty(cls) -> Footprint:
+        return cls(set(), {}, set())
 
 
 class Workspace:
     def __init__(self, project: Project, store: FactStore) -> None:
         self.project, self.store = project, store
         self.failures: dict[Path, Failure] = {}
-        self.footprint = Footprint()
+        self.footprint = Footprint.empty()
         self.searcher = Searcher(self._files_in, self._data, self._code)
         self._modules: dict[Path, Module | None] = {}
         self._sources: dict[Path, Source | None] = {}
