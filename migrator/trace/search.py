@@ -39,10 +39,8 @@ class Searcher:
 
     def catch_up(self, answers: dict[Search, list[Path]], changed: list[Path]) -> None:
         """Take over the answers of an earlier run, since which these files have changed."""
-        among = {
-            scope: set(changed).intersection(self._files_in(scope))
-            for scope in {key.scope for key in answers if changed}
-        }
+        scopes = {search.scope for search in answers} if changed else set()
+        among = {scope: set(changed).intersection(self._files_in(scope)) for scope in scopes}
         for search, hits in answers.items():
             flipped = {path for path in among.get(search.scope, ()) if self._finds(search, path) != (path in hits)}
             self._known[search] = sorted(flipped.symmetric_difference(hits), key=str) if flipped else hits
