@@ -6,7 +6,7 @@ import os
 from contextlib import closing
 from pathlib import Path
 
-from migrator.api.signs import CHAT_SIGNS, relevant_files
+from migrator.api.signs import files_to_plan, relevant_files
 from migrator.discover.project import Project
 from migrator.index.forks import in_parallel, spare_cores
 from migrator.index.stack import deeply
@@ -33,16 +33,18 @@ def _analyse(workspace: Workspace, settings: Settings, rewrite: bool) -> Analysi
     reuse = Reuse(cache, workspace, settings) if cache and is_repeatable else None
     shares = reuse.recall() if reuse else []
     if relevant := relevant_files(workspace):
+        wanted = dict.fromkeys(files_to_plan(workspace))
+        shares = [share for share in shares if all(path in wanted for path in share.paths)]
         settled = {path for share in shares for path in share.paths}
-        callers = [path for path in workspace.selected_showing(CHAT_SIGNS.items()) if path not in settled]
-        job = Job(callers, lints=not any(share.lints for share in shares))
-        if job.paths or job.lints:
+        unsettled = [path for path in wanted if path not in settled]
+        job = Job(unsettled, surveys=not any(share.surveys for share in shares))
+        if job.paths or job.surveys:
             if reuse:
                 reuse.take_snapshot()
             shares += _planned(workspace, settings, job, rewrite)
         if reuse:
             reuse.keep(shares)
-    analysis = gathered(project, settings, shares, rewrite=rewrite)
+    analysis = gathered(project, settings, shares if relevant else [], rewrite=rewrite)
     analysis.files_checked = len(project.selected)
     analysis.failures = _failures(workspace, shares, set(relevant))
     return analysis
@@ -52,7 +54,7 @@ def _planned(workspace: Workspace, settings: Settings, whole: Job, rewrite: bool
     cores = cores_worth_using(workspace, whole.paths, 1 + spare_cores())
     jobs = split(workspace, whole, cores, by_folder=rewrite) if cores > 1 else [whole]
     if len(jobs) == 1:
-        workspace.prepare(relevant_files(workspace) if whole.lints else whole.paths)
+        workspace.prepare([*whole.paths, *(relevant_files(workspace) if whole.surveys else ())])
     else:
         workspace.store.close()
     from migrator.plan.run import plan_job  # late, so that parsing is under way meanwhile

@@ -15,7 +15,7 @@ from migrator.adapters.catalog import generated_spans
 from migrator.api.clients import Client, Make, clients_of
 from migrator.api.entries import Entries, call_entries, dict_entries, is_absent, literals, may_lose
 from migrator.api.reach import text_is_parsed
-from migrator.api.signs import CHAT_SIGNS, RESPONSES_SIGNS
+from migrator.api.signs import CHAT_SIGNS
 from migrator.api.sites import Api, Site, sites_in
 from migrator.index.module import Module
 from migrator.index.tree import NOT_CONSTANT, Node
@@ -176,14 +176,6 @@ class Requests:
         """The Chat calls in all files that can exchange values with this one."""
         found = self.in_files(self.tracer.workspace.showing(CHAT_SIGNS.items(), near))
         return [request for request in found if request.site.api is not Api.RESPONSES]
-
-    def responses_calls(self, *, everywhere: bool = False) -> list[Request]:
-        """Those in the paths given, or in the whole project."""
-        workspace = self.tracer.workspace
-        search = workspace.showing if everywhere else workspace.selected_showing
-        return [
-            request for request in self.in_files(search(RESPONSES_SIGNS.items())) if request.site.api is Api.RESPONSES
-        ]
 
     def in_files(self, paths: Iterable[Path]) -> list[Request]:
         return [request for module in self.tracer.workspace.modules(paths) for request in self.starting_in(module)]

@@ -58,13 +58,18 @@ CALL_SIGNS = [*CHAT_SIGNS.items(), *RESPONSES_SIGNS.items(), *CHAT_ROUTE_SIGNS.i
 def relevant_files(workspace: Workspace) -> list[Path]:
     """The selected files that there may be something to say about."""
     workspace.selected_showing([("ompletion", "")])  # one scan, which narrows those for three of the signs
-    return sorted({*workspace.selected_showing(CALL_SIGNS), *files_in_outside_flows(workspace)})
+    return sorted({*workspace.selected_showing(CALL_SIGNS), *_files_in_outside_flows(workspace)})
 
 
-def files_in_outside_flows(workspace: Workspace) -> list[Path]:
+def files_to_plan(workspace: Workspace) -> list[Path]:
+    """Calls outside the paths given matter only if a file inside them may hold a piece of their flows."""
+    outside = workspace.showing(RESPONSES_SIGNS.items()) if _files_in_outside_flows(workspace) else []
+    return sorted({*workspace.selected_showing([*CHAT_SIGNS.items(), *RESPONSES_SIGNS.items()]), *outside}, key=str)
+
+
+def _files_in_outside_flows(workspace: Workspace) -> list[Path]:
     """The selected files that may hold a piece of the flow of a Responses call outside the paths given."""
     project = workspace.project
-    is_whole = len(project.selected) == len(project.files)
-    if is_whole or project.selected.issuperset(workspace.showing(RESPONSES_SIGNS.items())):
+    if project.is_all_selected or project.selected.issuperset(workspace.showing(RESPONSES_SIGNS.items())):
         return []
     return workspace.selected_showing(FLOW_SIGNS.items())

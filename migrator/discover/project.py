@@ -59,6 +59,10 @@ class Project:
         self.selected = frozenset(self.files if self._covers_all(names) else filter(self.covers, self.files))
         self.failures = [failure for failure in listing.failures if self.covers(failure.path)]
 
+    @property
+    def is_all_selected(self) -> bool:
+        return len(self.selected) == len(self.files)
+
     def covers(self, path: Path) -> bool:
         """Whether an absolute path, which need not exist, is within the paths given and not excluded."""
         name = str(path)

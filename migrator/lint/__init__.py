@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from migrator.api.request import Requests
 from migrator.api.signs import CHAT_ROUTE_SIGNS
 from migrator.edit.model import Edit
-from migrator.lint.call import CALL, ROUTE
-from migrator.lint.reach import reviews
+from migrator.lint.call import CALL, ROUTE, Review
 from migrator.lint.routes import routes_in
 from migrator.lint.verdicts import Verdicts
 from migrator.plan.ignores import Ignores
@@ -27,13 +26,18 @@ class Linted:
         self.edits = []
 
 
-def lint(requests: Requests, ignores: Ignores) -> Linted:
-    workspace, verdicts = requests.tracer.workspace, Verdicts(requests, ignores)
-    for call in (call for review in reviews(requests) for call in review.calls):
+def lint(reviews: list[Review], requests: Requests, ignores: Ignores) -> Linted:
+    verdicts = Verdicts(requests, ignores)
+    for call in (call for review in reviews for call in review.calls):
         for rule, step in ask_all(CALL, call):
             verdicts.add(rule, step, call.request)
+    return Linted(*verdicts.settle())
+
+
+def route_findings(requests: Requests, ignores: Ignores) -> list[Finding]:
+    workspace, verdicts = requests.tracer.workspace, Verdicts(requests, ignores)
     for module in workspace.modules(workspace.selected_showing(CHAT_ROUTE_SIGNS.items())):
         for route in routes_in(requests, module):
             for rule, step in ask_all(ROUTE, route):
                 verdicts.add(rule, step, None)
-    return Linted(*verdicts.settle())
+    return verdicts.settle()[0]

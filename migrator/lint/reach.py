@@ -5,13 +5,12 @@ In a framework one call's input may come from most of the project. Such a call i
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
 from migrator.api.clients import Make
 from migrator.api.request import Request, Requests
-from migrator.api.signs import files_in_outside_flows
+from migrator.api.sites import Api
 from migrator.index.module import Module
 from migrator.lint.call import Review
 from migrator.trace.tracer import Tracer
@@ -59,27 +58,32 @@ class _OneFile(_View):
         return super().modules(path for path in paths if path in self.opened)
 
 
-def reviews(requests: Requests) -> list[Review]:
-    workspace = requests.tracer.workspace
-    by_file = defaultdict(list)
-    for request in _calls_in_reach(requests):
-        by_file[request.node.module.path].append(request)
-    is_large = bool(by_file) and sum(map(workspace.size, workspace.project.files)) > MOST_BYTES
-    wide = [
-        path for path, calls in by_file.items() if is_large and _is_wide(_seen_in(_Metered(workspace, path), calls))
-    ]
-    confined = [Review(_seen_in(_OneFile(workspace, path), by_file.pop(path))) for path in wide]
-    return [Review([request for calls in by_file.values() for request in calls]), *confined]
+class Reach:
+    """The Responses calls of some files."""
 
+    def __init__(self, requests: Requests) -> None:
+        self._requests, self._workspace = requests, requests.tracer.workspace
+        self._together: list[Request] = []
+        self._confined: list[Review] = []
 
-def _calls_in_reach(requests: Requests) -> list[Request]:
-    """Calls outside the paths given matter only if a file inside them may hold a piece of their flows."""
-    may_join = bool(files_in_outside_flows(requests.tracer.workspace))
-    return list(filter(_asks_a_model, requests.responses_calls(everywhere=may_join)))
+    def take_on(self, paths: Iterable[Path]) -> None:
+        for path in paths:
+            calls = [call for call in self._requests.in_files([path]) if _asks_a_model(call)]
+            may_be_wide = bool(calls) and self._workspace.total_size > MOST_BYTES
+            if may_be_wide and _is_wide(_seen_in(_Metered(self._workspace, path), calls)):
+                self._confined.append(Review(_seen_in(_OneFile(self._workspace, path), calls)))
+            else:
+                self._together += calls
+
+    def reviews(self) -> list[Review]:
+        together = sorted(self._together, key=lambda request: str(request.node.module.path))
+        return [Review(together), *self._confined] if together else self._confined
 
 
 def _asks_a_model(request: Request) -> bool:
     """A survey's `responses.create(...)` has a receiver of unknown origin too."""
+    if request.site.api is not Api.RESPONSES:
+        return False
     is_sdk = any(client.make is Make.SDK for client in request.clients)
     return is_sdk or bool(request.entries.named("model", "input", "messages"))
 

@@ -16,8 +16,8 @@ _MOST_JOBS_A_CORE = 24
 
 
 class Job(NamedTuple):
-    paths: list[Path]  # files with Chat calls
-    lints: bool  # whether it also reviews the code that is already on Responses
+    paths: list[Path]  # files with calls
+    surveys: bool  # whether it also reports on all that is no call
 
 
 def cores_worth_using(workspace: Workspace, paths: list[Path], cores: int) -> int:
@@ -40,4 +40,4 @@ def split(workspace: Workspace, whole: Job, cores: int, *, by_folder: bool) -> l
             batches[-1].append(path)
             size += sizes[path]
     batches.sort(key=len, reverse=True)
-    return [Job(paths, whole.lints and paths is batches[-1]) for paths in batches]
+    return [Job(paths, whole.surveys and paths is batches[-1]) for paths in batches]

@@ -2,27 +2,31 @@
 
 from __future__ import annotations
 
+from collections.abc import Set
+from itertools import islice
 from pathlib import Path
 
 from migrator.api.clients import telltales
 from migrator.api.request import Requests
-from migrator.api.signs import CHAT_SIGNS, relevant_files
+from migrator.api.signs import RESPONSES_SIGNS, files_to_plan, relevant_files
 from migrator.api.sites import Api
 from migrator.edit.model import Edit
-from migrator.lint import Linted, lint
+from migrator.lint import Linted, lint, route_findings
+from migrator.lint.reach import Reach
 from migrator.plan.draft import Draft
 from migrator.plan.findings import findings_of, unused_ignores
 from migrator.plan.ignores import Ignores
 from migrator.plan.jobs import Job
 from migrator.plan.planner import Planner
 from migrator.plan.share import Share
-from migrator.results import Change, Failure
+from migrator.results import Change, Failure, Finding
 from migrator.rulebook import all_rules
 from migrator.sdk.requirements import Requirements
 from migrator.settings import Settings
 from migrator.trace.tracer import Tracer
 from migrator.trace.workspace import Footprint, Workspace
 
+_MOST_BYTES_TRACED_AGAIN = 60_000
 _STORAGE_NOTE = "Responses stores replies unless told not to, so migrated calls pass `store=False`."
 _AZURE_NOTE = "Azure needs API version 2025-03-01-preview or later. Check wherever you set it outside the code."
 _OLD_VARIABLES_NOTE = (
@@ -32,55 +36,69 @@ _OLD_VARIABLES_NOTE = (
 
 
 def plan_job(workspace: Workspace, settings: Settings, job: Job, *, rewrite: bool) -> list[Share]:
-    """`check` makes its shares as small as the flows allow, so that an edit leaves most of them to be used again."""
     all_rules()  # loaded now, while the first files are being parsed
+    shares = [_survey(workspace, settings)] if job.surveys else []
     if rewrite:
-        return [_plan_share(workspace, settings, job, set(), rewrite=True)]
-    shares = [_plan_share(workspace, settings, Job([], lints=True), set(), rewrite=False)] if job.lints else []
-    waiting = set(job.paths)
-    for path in job.paths:
-        if path in waiting:
-            shares.append(_plan_share(workspace, settings, Job([path], lints=False), waiting, rewrite=False))
-            waiting.difference_update(shares[-1].paths)
+        return [*shares, _plan_share(workspace, settings, job.paths, set(), rewrite=True)]
+    # Small shares leave most of them to be used again after an edit, but each traces afresh what they have in common.
+    waiting, opened, count = dict.fromkeys(job.paths), set[Path](), 1
+    while waiting:
+        share = _plan_share(workspace, settings, list(islice(waiting, count)), waiting.keys(), rewrite=False)
+        shares.append(share)
+        for path in share.paths:
+            waiting.pop(path, None)
+        is_wasteful = sum(map(workspace.size, share.footprint.files & opened)) > _MOST_BYTES_TRACED_AGAIN
+        count = count * 2 if is_wasteful else max(count // 2, 1)
+        opened |= share.footprint.files
     return shares
 
 
-def _plan_share(workspace: Workspace, settings: Settings, job: Job, others: set[Path], *, rewrite: bool) -> Share:
-    """Those of the `others` that its traces open join the share, as they would mostly trace the same again."""
-    footprint = workspace.footprint = Footprint.empty()
+def _fresh_start(workspace: Workspace, settings: Settings) -> Requests:
+    """Nothing that was traced before is known, so that the new footprint shows all that the work depends on."""
+    workspace.footprint = Footprint.empty()
     # A client of unknown origin is held anyway, unless the user vouches for it: then evidence against it counts.
     tracer = Tracer(workspace, telltales(settings) if settings.assume_responses else ())
-    requests, ignores = Requests(tracer, settings, Requirements(workspace.project, settings)), Ignores()
-    planner, paths = Planner(requests, ignores), list(job.paths)
-    drafts = planner.plan(paths)
-    while joining := sorted((footprint.files & others).difference(paths)):
+    return Requests(tracer, settings, Requirements(workspace.project, settings))
+
+
+def _finished(workspace: Workspace, ignores: Ignores, findings: list[Finding]) -> Share:
+    footprint, workspace.footprint = workspace.footprint, Footprint.empty()
+    failures = [workspace.failures[path] for path in footprint.files & workspace.failures.keys()]
+    return Share(footprint, dict(workspace.project.probes), findings, list(ignores.used), failures)
+
+
+def _survey(workspace: Workspace, settings: Settings) -> Share:
+    """Findings that belong to no call, and the files that we had to read but cannot parse."""
+    requests, ignores = _fresh_start(workspace, settings), Ignores()
+    workspace.modules(sorted(set(relevant_files(workspace)).difference(files_to_plan(workspace))))
+    findings = [*route_findings(requests, ignores), *unused_ignores(ignores, workspace)]
+    return _finished(workspace, ignores, findings)._replace(surveys=True)
+
+
+def _plan_share(
+    workspace: Workspace, settings: Settings, first: list[Path], waiting: Set[Path], *, rewrite: bool
+) -> Share:
+    """A file that its traces open joins the share if it is waiting, as it would mostly trace the same again, or if it
+    calls Responses, as those calls are reviewed together."""
+    on_responses = set(workspace.showing(RESPONSES_SIGNS.items()))
+    requests, ignores = _fresh_start(workspace, settings), Ignores()
+    planner, reach, selected = Planner(requests, ignores), Reach(requests), workspace.project.selected
+    paths, joining = list[Path](), first
+    while True:
         paths += joining
-        drafts = planner.plan(joining)
-    linted = _linted(requests, ignores) if job.lints else Linted()
+        drafts = planner.plan([path for path in joining if path in selected])
+        reach.take_on(path for path in joining if path in on_responses)
+        linted = lint(reviews := reach.reviews(), requests, ignores)
+        opened = workspace.footprint.files.difference(paths)
+        joining = sorted((path for path in opened if path in waiting or (reviews and path in on_responses)), key=str)
+        if not joining:
+            break
     drafts, changes = _proven(planner, drafts, linted) if rewrite else (drafts, [])
     live = [draft for draft in drafts if not draft.blocks]
     findings = [*(finding for draft in drafts for finding in findings_of(draft, planner)), *linted.findings]
-    findings += unused_ignores(ignores, workspace) if job.lints else ()
-    workspace.footprint = Footprint.empty()
-    return Share(
-        paths=paths,
-        lints=job.lints,
-        findings=findings,
-        changes=changes,
-        floors=[(path, draft.floor) for draft in live for path in {edit.anchor.module.path for edit in draft.edits}],
-        notes=_notes(live, settings),
-        used_ignores=list(ignores.used),
-        failures=[workspace.failures[path] for path in footprint.files & workspace.failures.keys()],
-        footprint=footprint,
-        probes=dict(workspace.project.probes),
-    )
-
-
-def _linted(requests: Requests, ignores: Ignores) -> Linted:
-    workspace = requests.tracer.workspace
-    callers = set(workspace.selected_showing(CHAT_SIGNS.items()))
-    workspace.modules(path for path in relevant_files(workspace) if path not in callers)  # to learn if they parse
-    return lint(requests, ignores)
+    floors = [(path, draft.floor) for draft in live for path in {edit.anchor.module.path for edit in draft.edits}]
+    share = _finished(workspace, ignores, findings)
+    return share._replace(paths=paths, changes=changes, floors=floors, notes=_notes(live, settings))
 
 
 def _notes(live: list[Draft], settings: Settings) -> list[str]:

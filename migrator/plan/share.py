@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,16 +15,16 @@ from migrator.trace.workspace import Footprint
 class Share(NamedTuple):
     """Plain values, which can be sent between processes and kept between runs."""
 
-    paths: list[Path]  # the files whose Chat calls it settles
-    lints: bool
-    findings: list[Finding]
-    changes: list[Change]
-    floors: list[tuple[Path, str]]  # the SDK that each edited file needs
-    notes: list[str]
-    used_ignores: list[Place]
-    failures: list[Failure]
     footprint: Footprint
     probes: dict[str, str]  # see `Project.probes`
+    findings: list[Finding]
+    used_ignores: list[Place]
+    failures: list[Failure]
+    surveys: bool = False  # whether it reports on all that is no call
+    paths: Sequence[Path] = ()  # the files whose calls it settles
+    changes: Sequence[Change] = ()
+    floors: Sequence[tuple[Path, str]] = ()  # the SDK that each edited file needs
+    notes: Sequence[str] = ()
 
 
 def clash(shares: list[Share]) -> bool:

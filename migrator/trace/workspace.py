@@ -75,14 +75,17 @@ class Workspace:
         return self._codes[path]
 
     def _files_in(self, scope: str) -> list[Path]:
-        files, selected = self.project.files, self.project.selected
         if scope == SELECTED:
-            return files if len(selected) == len(files) else [path for path in files if path in selected]
-        return self.layout.linked_to(Path(scope)) if scope else files
+            return [path for path in self.project.files if path in self.project.selected]
+        return self.layout.linked_to(Path(scope)) if scope else self.project.files
 
     def size(self, path: Path) -> int:
         """In bytes. It leaves no footprint, so it may guide how work is done, but not its result."""
         return len(self._data(path))
+
+    @cached_property
+    def total_size(self) -> int:
+        return sum(map(self.size, self.project.files))
 
     def source(self, path: Path) -> Source | None:
         self.footprint.files.add(path)
@@ -137,7 +140,8 @@ class Workspace:
 
     def selected_showing(self, signs: Signs) -> list[Path]:
         """The same, within the paths given."""
-        return _merged(self._search(Search(word, pattern, SELECTED)) for word, pattern in signs)
+        scope = EVERYWHERE if self.project.is_all_selected else SELECTED
+        return _merged(self._search(Search(word, pattern, scope)) for word, pattern in signs)
 
     def _search(self, search: Search) -> list[Path]:
         hits = self.footprint.searches[search] = self.searcher.hits(search)

@@ -26,9 +26,9 @@ print(ask("Hi").choices[0].message.content)
 ALONE = 'from openai import OpenAI\n\nOpenAI().chat.completions.create(model="gpt-5.5", messages=[])\n'
 NEW = """\
 from forms import TOOL
-from llm import client
+from openai import OpenAI
 
-client.responses.create(model="gpt-5.5", input="Hi", tools=[TOOL], store=False)
+OpenAI().responses.create(model="gpt-5.5", input="Hi", tools=[TOOL], store=False)
 """
 TAPED = "import vcr\n\nimport alone\n\n\n@vcr.use_cassette()\ndef test_alone():\n    assert alone\n"
 PROJECT = {
@@ -86,12 +86,12 @@ def project(tmp_path):
 
 @pytest.fixture
 def planned(monkeypatch):
-    """The names of the files that runs set out to plan, with "lint" for a review of Responses code."""
+    """The names of the files that runs set out to plan."""
     names, plan = [], run._plan_share
 
-    def spy(workspace, settings, job, *rest, **options):
-        names.extend([path.name for path in job.paths] + ["lint"] * job.lints)
-        return plan(workspace, settings, job, *rest, **options)
+    def spy(workspace, settings, first, *rest, **options):
+        names.extend(path.name for path in first)
+        return plan(workspace, settings, first, *rest, **options)
 
     monkeypatch.setattr(run, "_plan_share", spy)
     return names
@@ -125,7 +125,7 @@ def test_cached_and_uncached_runs_agree_under_random_edits(project):
 
 @pytest.mark.parametrize(
     ("name", "again"),
-    [("idle.py", []), ("alone.py", ["alone.py"]), ("prompts.py", ["asking.py"]), ("forms.py", ["lint"])],
+    [("idle.py", []), ("alone.py", ["alone.py"]), ("prompts.py", ["asking.py"]), ("forms.py", ["new.py"])],
 )
 def test_only_what_has_read_a_changed_file_is_planned_again(project, planned, name, again):
     report(project)
@@ -136,6 +136,14 @@ def test_only_what_has_read_a_changed_file_is_planned_again(project, planned, na
     report(project)
 
     assert planned == again
+
+
+def test_a_run_on_one_folder_follows_the_calls_outside_it(project):
+    edit(project, {"parts/shape.py": "TOOL = {}\n", "forms.py": "from parts.shape import TOOL\n"})
+    clean = report(project, "parts")
+    edit(project, {"parts/shape.py": EDITS["a piece of a Responses call"]["forms.py"]})
+
+    assert clean != report(project, "parts") == report(project, "parts", "--no-cache")
 
 
 def test_another_version_of_the_tool_plans_afresh(project, planned, monkeypatch):
