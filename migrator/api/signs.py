@@ -12,7 +12,12 @@ CHAT_SIGNS = {
     "completions": r"\.\s*completions\b",
     "ChatCompletion": r"ChatCompletion(?:\s*\.\s*a?create\b|\s+as\b|\(\))|openai\.ChatCompletion\b",
 }
-RESPONSES_SIGNS = {"responses": r"\.\s*responses\s*\.\s*(?:with_\w+\s*\.\s*)?(?:create|parse|stream)\b"}
+RESPONSES_SIGNS = {
+    "responses": r"\.\s*responses\s*\.\s*(?:with_\w+\s*\.\s*)?(?:create|parse|stream|retrieve)\b",
+    # Many objects have `responses`, so an alias must be assigned or returned, or be an argument taken from a client.
+    ".responses": r"(?m)(?:=|return)[ \t]*(?!self\.responses)\w[^=\r\n]*\.responses(?:\.with_\w+)?[ \t\r]*$",
+    "lient.responses": r"lient\.responses[,)]",
+}
 CHAT_ROUTE_SIGNS = {"chat/completions": r"""chat/completions(?:/?["']|\?)"""}
 
 

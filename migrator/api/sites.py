@@ -11,9 +11,10 @@ from migrator.index.module import Module
 from migrator.index.scopes import is_target
 from migrator.index.tree import Node
 from migrator.trace.tracer import Tracer
-from migrator.trace.values import How
+from migrator.trace.values import How, Outside, Value, constant
 
 METHODS = ("create", "parse", "stream")
+RESPONSES_METHODS = (*METHODS, "retrieve")
 ACCESSORS = ("with_raw_response", "with_streaming_response")
 _OLD_CLASS = r"ChatCompletion(?:\s*\.\s*a?create|\s+as)\b|\.ChatCompletion\b|ChatCompletion\(\)"
 
@@ -57,10 +58,7 @@ def sites_in(tracer: Tracer, module: Module) -> list[Site]:
         ) or "openai.chat" in tracer.outside_names(chat):
             found += _sites_at(tracer, Api.CHAT, chat, resource, inner)
     for resource in module.attributes.get("responses", []):
-        method = resource.parent.parent if resource.parent.text in ACCESSORS else resource.parent
-        if method.kind == "Attribute" and method.text in METHODS and method.is_in("Call", "func"):
-            client, outer = _past_accessor(resource["value"])
-            found.append(Site(Api.RESPONSES, client, resource, method, outer or _past_accessor(method["value"])[1]))
+        found += _responses_sites(tracer, resource)
     return sorted(found, key=lambda site: site.method.end)
 
 
@@ -84,6 +82,31 @@ def _sites_at(tracer: Tracer, api: Api, client: Node, resource: Node, accessor: 
         if not is_target(method) and method.parent.kind != "Attribute":
             others = tuple(other for other, _ in methods if other is not method)
             yield Site(api, client, resource, method, found, others)
+
+
+def _responses_sites(tracer: Tracer, resource: Node) -> Iterator[Site]:
+    client, outer = _past_accessor(resource["value"])
+    whole = resource.parent if resource.parent.text in ACCESSORS else resource
+    for alias in [whole] if whole.parent.kind == "Attribute" else _aliases(tracer, whole):
+        holder = alias.parent if alias.parent.text in ACCESSORS else alias
+        method = holder.parent
+        if method.kind == "Attribute" and method.text in RESPONSES_METHODS and method.is_in("Call", "func"):
+            accessor = outer or _past_accessor(whole)[1] or _past_accessor(holder)[1]
+            yield Site(Api.RESPONSES, client, resource, method, accessor)
+
+
+def _aliases(tracer: Tracer, resource: Node) -> Iterator[Node]:
+    """The expressions that a member is taken from, and that hold `responses` and never another API's resource."""
+
+    def is_alike(value: Value) -> bool:
+        if isinstance(value, Node) and value.kind == "Attribute":
+            return value.text == resource.text and _past_accessor(value)[0].text == "responses"
+        return isinstance(value, Outside) and ".responses" in value.name and value.name.endswith(resource.text)
+
+    for use in () if is_target(resource) else tracer.uses(resource):
+        is_opened = use.node.parent.kind == "Attribute" and not use.within
+        if is_opened and all(is_alike(value) or constant(value) is None for value in tracer.origins(use.node)):
+            yield use.node
 
 
 def _old_sites(tracer: Tracer, module: Module) -> Iterator[Site]:

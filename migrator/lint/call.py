@@ -135,7 +135,22 @@ class Call:
     @cached_property
     def earlier(self) -> list[Call]:
         """The calls that `previous_response_id` may name, if we know them all."""
-        pieces = (p for e in self.keywords("previous_response_id") for p in self.outputs.pieces_at(e.value, Sort.ID))
+        return self._named_by([entry.value for entry in self.keywords("previous_response_id")])
+
+    @property
+    def retrieves(self) -> bool:
+        return self.request.method == "retrieve"
+
+    @cached_property
+    def makers(self) -> list[Call]:
+        """The calls whose keywords shaped the result: this one, or those whose id it is given. Empty if unknown."""
+        if not self.retrieves:
+            return [self]
+        named = self._named_by([*self.node.positional[:1], *(entry.value for entry in self.keywords("response_id"))])
+        return [call for call in named if not call.retrieves]
+
+    def _named_by(self, ids: list[Node]) -> list[Call]:
+        pieces = (piece for node in ids for piece in self.outputs.pieces_at(node, Sort.ID))
         return list(dict.fromkeys(self.review.by_request[request] for piece in pieces for request in piece.requests))
 
     def sights(self, *sorts: Sort) -> list[Sight]:

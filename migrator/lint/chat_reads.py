@@ -77,11 +77,8 @@ def _plan(review: Review) -> list[Draft]:
 
 def _draft(call: Call, lessons: Lessons) -> Draft:
     request, draft = call.request, Draft(call.request)
-    if call.keywords("text_format") or any(
-        form.only("type") in ("json_object", "json_schema") for form in call.formats
-    ):
-        request.traits |= Trait.JSON
-    is_plain_stream = request.streams and request.method == "create" and not request.site.accessor
+    request.traits |= _traits(call)
+    is_plain_stream = request.streams and not request.parses and not request.site.accessor
     if chunk_reads(call) and (not is_plain_stream or call.reads(Sort.EVENT, "type", "response", "delta", "item")):
         _hold(draft, call.node, "The result is not read only as a stream of chunks")
         return draft
@@ -104,6 +101,15 @@ def _draft(call: Call, lessons: Lessons) -> Draft:
     if {"to_chat_message", "to_chat_tool_calls"}.intersection(adapters) and any(map(_may_be_a_reply, sent)):
         _hold(draft, call.node, "The reply is needed in Chat's shape, and Responses would refuse that as input")
     return draft
+
+
+def _traits(call: Call) -> Trait:
+    """What Responses' own keywords say of the result. A stored reply of unknown origin may call tools."""
+    traits = Trait(0) if call.makers else Trait.TOOLS | Trait.NEW_TOOLS
+    for maker in call.makers:
+        is_json = any(form.only("type") in ("json_object", "json_schema") for form in maker.formats)
+        traits |= maker.request.traits | (Trait.JSON if is_json or maker.keywords("text_format") else Trait(0))
+    return traits
 
 
 def _starts(call: Call) -> list[tuple[Node, Shape]]:

@@ -45,7 +45,7 @@ def dumps(call: Call) -> Steps:
         if dump is item.node and not any(may_be(call.tracer, dump["func"]["value"], kind) for kind in _REFUSED):
             continue
         obstacle = other_user(call.request, dump) if dump is item.node else _other_reader(call, dump)
-        if any(request.method != "create" for request in piece.requests):
+        if any(request.parses for request in piece.requests):
             obstacle = Obstacle(dump, "A dump of a parsed result must also lose `parsed` and `parsed_arguments`")
         elif not call.outputs.is_sure(dump):
             obstacle = Obstacle(dump, "Other values reach this code too")

@@ -37,7 +37,7 @@ _CHAT_ONLY = (*_NEW_NAMES, *(key for key in NO_OPS if key not in _SHARED))
 @rule.on(CALL)
 def keywords(call: Call) -> Steps:
     for entry in call.keywords(*_CHAT_ONLY):
-        is_class = entry.key == "response_format" and call.request.method != "create" and not _is_dict(call, entry)
+        is_class = entry.key == "response_format" and call.request.parses and not _is_dict(call, entry)
         target = "text_format" if is_class else _NEW_NAMES.get(entry.key, "")
         edits, obstacle = _edits(call, entry, target)
         remedy = f"pass it as `{target}`" if target else "remove it"

@@ -32,11 +32,13 @@ def stored(call: Call) -> Steps:
     if not _is_stored_idly(call) or workspace.layout.is_test(module.path):
         return
     first = next(other for other in call.review.calls if other.node.module is module and _is_stored_idly(other))
-    if first is call and not any(workspace.matching(*sign, module.path) for sign in _STATE_SIGNS.items()):
+    if first is not call or any(call in other.makers for other in call.review.calls if other.retrieves):
+        return
+    if not any(workspace.matching(*sign, module.path) for sign in _STATE_SIGNS.items()):
         yield Hold(call.node, "The reply is stored by default, and nothing uses that", "Pass `store=False`.")
 
 
 def _is_stored_idly(call: Call) -> bool:
     entries = call.request.entries
     keeps_state = entries.gaps or entries.named("store", "conversation", "background", "response_id", "extra_body")
-    return not keeps_state and call.goes_to_openai and not call.escapes(Sort.ID)
+    return not (keeps_state or call.retrieves) and call.goes_to_openai and not call.escapes(Sort.ID)
