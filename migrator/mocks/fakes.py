@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import suppress
 
-from migrator.adapters.runtime.mapping import USAGE_NAMES
 from migrator.api.sharing import is_harmless
 from migrator.api.types import retyped
 from migrator.edit.build import rename, replace
@@ -17,9 +15,11 @@ from migrator.index.scopes import is_target
 from migrator.index.tree import Node
 from migrator.mocks import fields as kinds
 from migrator.mocks.fields import CHOICE, MESSAGE, NAMESPACE, Fake, Field, Kind, Needs
+from migrator.mocks.flattening import Flattening, unused_definitions
 from migrator.mocks.flow import StuckError, calls_of, fixture_decorator, in_tests, items, places, values
-from migrator.mocks.objects import Flattening, Path, Stuff, assigned, chain_from, holders, stuff_of, unused_definitions
-from migrator.mocks.writing import Write, rebuilt, refilled, runs_of
+from migrator.mocks.objects import Path, Stuff, assigned, chain_from, holders, stuff_of
+from migrator.mocks.usage import Counts
+from migrator.mocks.writing import Write, rebuilt, refilled, renamed, runs_of
 from migrator.trace.functions import own_nodes, returned_by
 from migrator.trace.objects import declared
 from migrator.trace.tracer import Tracer
@@ -48,6 +48,7 @@ class Fakes:
         self._seen: set[Value] = set()
         self._writes: dict[Kind, dict[Write, Stuff]] = defaultdict(dict)
         self._inlined: list[Node] = []
+        self._counts = Counts(tracer, needs, self._is_accounted_for)
 
     def finish(self) -> list[Edit]:
         for kind in (kinds.COMPLETION, kinds.ONE_CHOICE, kinds.REPLY, kinds.CHUNK, kinds.TOOL_CALL):
@@ -57,11 +58,11 @@ class Fakes:
 
     def stream(self, value: Value, given: Node) -> None:
         if not (isinstance(value, Node) and value.kind == "FunctionDef"):
-            return self.each(value, given, kinds.CHUNK)
+            self.each(value, given, kinds.CHUNK)
+            return
         for yielded in (node for found in own_nodes(value, "Yield") for node in found.children):
             for found in values(self.tracer, yielded.get("item") or yielded):
                 (self.each if yielded.kind == "From" else self.one)(found, yielded, kinds.CHUNK)
-        return None
 
     def each(self, value: Value, given: Node, kind: Kind) -> None:
         if constant(value) is not None and not isinstance(value, Box):
@@ -146,9 +147,9 @@ class Fakes:
         elif path == ("usage",) and kind is kinds.COMPLETION:
             self._usage(name if name.kind == "Attribute" else write.holder["value"])
         elif path[0] == "usage":
-            self._rename_counts(name, path[1:])
+            self.edits += self._counts.along(name, path[1:])
         elif path == ("created",):
-            self.edits.append(_renamed(name, "created_at"))
+            self.edits.append(renamed(name, "created_at"))
 
     def _follow(self, start: Node, kind: Kind, stuff: Stuff) -> None:
         for use in places(self.tracer, start):
@@ -193,7 +194,7 @@ class Fakes:
                 end = end["value"]
             self.edits.append(replace(end, root, f".{_READS[known]}"))
         elif path[:1] == ("usage",):
-            self._rename_counts(end, path[1:])
+            self.edits += self._counts.along(end, path[1:])
         elif path == ("id",) and kind is kinds.TOOL_CALL:
             self.edits.append(rename(end, "call_id"))
         elif not steps or path[0] in ("choices", "function", "type") or end.role == "func":
@@ -257,48 +258,4 @@ class Fakes:
 
     def _usage(self, given: Node) -> None:
         self._serve(given)
-        if "usage" in self.needs.fields:
-            self.edits += self._recounted(given)
-        else:
-            with suppress(StuckError):  # nothing reads it
-                self.edits += self._recounted(given)
-
-    def _recounted(self, given: Node) -> list[Edit]:
-        edits: list[Edit] = []
-        for value in (value for value in values(self.tracer, given) if constant(value) is not None):
-            made = node_of(value) or given
-            stuff = Stuff.REAL if made.kind == "Dict" else stuff_of(self.tracer, made)
-            if isinstance(value, Instance) and not self.needs.dumps_usage:
-                edits += self._recounted_class(made)
-                continue
-            if not stuff or (self.needs.dumps_usage and stuff is not Stuff.REAL):
-                raise StuckError(made, "We cannot move this fake usage.")
-            if stuff is Stuff.REAL and made.kind == "Call":
-                edits.append(replace(made["func"], Imported(_TYPES, "ResponseUsage"), ".model_construct"))
-            for name, holder in holders(self.tracer, made).items():
-                edits += _count_renamed(holder.get("key") or holder, name)
-            for use in places(self.tracer, made) if made.kind == "Call" else ():
-                if not self._is_accounted_for(use):
-                    edits += _count_renamed(use.node.parent, use.node.parent.text)
-        return edits
-
-    def _recounted_class(self, cls: Node) -> list[Edit]:
-        names = [node for node in cls.walk() if node.kind in ("Name", "Attribute") and is_target(node)]
-        if not declared(cls, "__init__"):
-            names += [argument for call in calls_of(self.tracer, cls) for argument in call.all("args")]
-        return [edit for node in names for edit in _count_renamed(node, node.text)]
-
-    def _rename_counts(self, end: Node, path: Path) -> None:
-        if self.needs.dumps_usage:
-            raise StuckError(end, "We cannot move this fake usage.")
-        for step in reversed(path):
-            self.edits += _count_renamed(end, str(step))
-            end = end["value"]
-
-
-def _renamed(name: Node, new: str) -> Edit:
-    return replace(name, new) if name.kind == "Name" else rename(name, new)
-
-
-def _count_renamed(name: Node, old: str) -> list[Edit]:
-    return [_renamed(name, USAGE_NAMES[old])] if USAGE_NAMES.get(old, old) != old else []
+        self.edits += self._counts.of(given)

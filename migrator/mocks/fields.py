@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 from migrator.edit.model import Imported, Part
 from migrator.index.tree import NOT_CONSTANT, Node
+from migrator.mocks.flattening import Leaf, tight
 from migrator.mocks.flow import StuckError, values
-from migrator.mocks.objects import Leaf, Path, Stuff, tight
+from migrator.mocks.objects import Path, Stuff
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import constant
 

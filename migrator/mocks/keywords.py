@@ -69,14 +69,14 @@ class Keywords:
                 raise StuckError(pair, "We cannot tell which keywords the test expects.")
             keys.add(key)
             if key in self.removed:
-                if (
-                    pair["value"].constant not in (NOT_CONSTANT, *self.request.literals(key))
-                    and not self.request.settings.drop
-                ):
+                is_as_sent = pair["value"].constant in (NOT_CONSTANT, *self.request.literals(key))
+                if not (is_as_sent or self.request.settings.drop):
                     self._refuse_lost(pair, key)
                 self.edits.append(Removal(pair))
                 continue
-            self._refuse_lost(pair, key) if key == "logprobs" else self.sent.expected(pair["value"], key)
+            if key == "logprobs":
+                self._refuse_lost(pair, key)
+            self.sent.expected(pair["value"], key)
             outer, _, inner = self.renamed.get(key, key).partition(".")
             if outer in outers:
                 raise StuckError(pair, f"Two of the expected keywords must join in one `{outer}`.")
@@ -170,4 +170,4 @@ def _is_copied(node: Node) -> bool:
 def _asserted_key(node: Node) -> Node | None:
     call = node.parent.parent
     is_asked = node.parent.is_in("Call", "args") and call["func"].text in ("assertIn", "assertNotIn")
-    return call.positional[0] if is_asked and call.positional[0].string else None
+    return next((key for key in call.positional[:1] if is_asked and key.string), None)

@@ -11,7 +11,7 @@ from migrator.index.scopes import is_target
 from migrator.index.tree import FUNCTIONS, Node
 from migrator.mocks.flow import StuckError, in_tests, items, places, tests_matching, values
 from migrator.mocks.objects import Stuff, holders, stuff_of
-from migrator.mocks.patches import Patch, patch_at, patches_in, receivers
+from migrator.mocks.patches import Patch, is_applied, patch_at, patches_in, receivers
 from migrator.trace.functions import is_method, own_nodes
 from migrator.trace.imports import member, modules_named
 from migrator.trace.objects import lineage
@@ -62,10 +62,11 @@ class StandIn:
                 raise StuckError(given, _OPAQUE)  # the exception is the method itself, saved to be put back
 
     def configured(self, call: Node) -> None:
-        given = {arg.text: arg for arg in call.all("args") if arg.text}
-        for name, holder in (
-            given if patch_at(call) and not call.all("args")[-1].mark else holders(self.tracer, call)
-        ).items():
+        is_plain_patch = patch_at(call) and not call.all("args")[-1].mark  # its positional arguments are no options
+        given = (
+            {arg.text: arg for arg in call.all("args") if arg.text} if is_plain_patch else holders(self.tracer, call)
+        )
+        for name, holder in given.items():
             self.option(name, holder["value"])
 
     def option(self, name: str, given: Node) -> None:
@@ -102,12 +103,8 @@ class StandIn:
         self._seen.add(mock)
         for use in places(self.tracer, mock):
             node, parent = use.node, use.node.parent
-            if (
-                not in_tests(self.tracer, node)
-                or is_harmless(use)
-                or _is_installed(node, self.names)
-                or _is_patcher(node)
-            ):
+            is_put_in_place = _is_installed(node, self.names) or is_applied(node)
+            if is_put_in_place or not in_tests(self.tracer, node) or is_harmless(use):
                 continue
             if use.within or parent.kind != "Attribute":
                 raise StuckError(node, "The mock goes where we cannot follow.")
@@ -203,10 +200,6 @@ def _may_mean(tracer: Tracer, patch: Patch, function: Node) -> bool:
         if feeds is None or any(isinstance(feed, Edge) and function in tracer.origins(feed.source) for feed in feeds):
             return feeds is not None or is_method(function)
     return False
-
-
-def _is_patcher(node: Node) -> bool:
-    return node.role == "decorators" or node.is_in("WithItem", "item")
 
 
 def _is_installed(node: Node, names: set[str]) -> bool:

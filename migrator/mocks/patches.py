@@ -77,3 +77,7 @@ def receivers(patch: Patch) -> list[Node]:
         return [call]
     functions = [call.parent] if call.parent.kind == "FunctionDef" else call.parent.all("body")
     return [node for function in functions for node, found in injected(function).items() if found == patch]
+
+
+def is_applied(patch: Node) -> bool:
+    return patch.role == "decorators" or patch.is_in("WithItem", "item")

@@ -104,6 +104,7 @@ class Sent:
     def _reshaped(self, step: Inspect, whole: Node) -> list[Edit] | None:
         """The edits that the rules would make to a literal. None if it is no literal, or is also used elsewhere."""
         edits: list[Edit] = []
+        may_stay = step.shape is Shape.PART or step.node.string or step.node.text == "ANY"
         for value in self.tracer.origins(step.node):
             if step.each and isinstance(value, Box) and value.node.kind in ("List", "Tuple"):
                 steps: list[object] = [Inspect(element, step.shape) for element in value.node.children]
@@ -113,9 +114,7 @@ class Sent:
                 built = Built(self.request, value, step.node, entries)
                 asked = ask_first(("build", step.shape), built) or ask_first(("build last", step.shape), built)
                 steps = [found for _, found in asked] or [None]
-            elif not isinstance(value, Box) and (
-                step.shape is Shape.PART or step.node.string or step.node.text == "ANY"
-            ):
+            elif not isinstance(value, Box) and may_stay:
                 continue
             else:
                 return None
@@ -160,7 +159,7 @@ class Sent:
             if len(use.within) <= 1 and (expected := expected_beside(node)):
                 self._expect(expected, shape, adapter, each=bool(use.within))
             elif not use.within and (found := field_read(node)) and found.spelling in ("key", "get"):
-                self._field(found, node, shape, adapter)
+                self._field(found, node, shape)
             elif not (is_harmless(use) or is_plain or self._is_about_text(use, shape)):
                 raise StuckError(node, f"The test uses a {shape.value} whose form changes.")
 
@@ -204,7 +203,7 @@ class Sent:
         is_text = is_searched or node.parent.text in ("startswith", "endswith", "lower", "strip")
         return bool(builtin_call(node, "print")) or (shape is Shape.PART and bool(use.within) and is_text)
 
-    def _field(self, found: Field, base: Node, shape: Shape, adapter: str) -> None:
+    def _field(self, found: Field, base: Node, shape: Shape) -> None:
         node, name = found.node, found.name
         inner = field_read(node)
         if shape is Shape.MESSAGE and name in ("role", "content"):

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
+from migrator.api.clients import Make
 from migrator.api.request import Request, Requests
 from migrator.index.tree import Node
 from migrator.mocks.coverage import Coverage
 from migrator.mocks.methods import StandIn
-from migrator.mocks.seams import Seam, seams_near
+from migrator.mocks.seams import Seam
+from migrator.mocks.search import seams_near
 from migrator.mocks.wire import interceptions
 
 
@@ -57,6 +59,8 @@ def survey_for(request: Request) -> Survey:
 def _survey(requests: Requests, near: Node) -> Survey:
     survey, coverage = Survey(), Coverage(requests)
     for seam in seams_near(requests, near):
+        if seam.needs_real_client and not any(client.make is Make.SDK for client in coverage.real_clients(seam)):
+            continue
         mock = Mock(seam, coverage.covered_by(seam), coverage.replaces_the_client(seam), coverage)
         for call in mock.calls:
             survey.mocks[call].append(mock)

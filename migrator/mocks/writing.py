@@ -5,13 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from migrator.edit.build import add_pair, insert_after, replace
+from migrator.edit.build import add_pair, insert_after, rename, replace
 from migrator.edit.lines import indent_step, indentation, is_multiline
 from migrator.edit.model import Edit, Part, Removal
 from migrator.index.tree import Node
 from migrator.mocks.fields import Field, joined
-from migrator.mocks.objects import Path, stuff_of
+from migrator.mocks.objects import Path, only_sets_up
 from migrator.trace.tracer import Tracer
+
+_ORDER = (
+    "output_text", "output_parsed", "output", "status", "incomplete_details", "tool_choice",
+    "type", "call_id", "name", "arguments", "parsed_arguments", "delta", "response",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -48,14 +53,7 @@ def _continues(tracer: Tracer, run: list[Write], write: Write) -> bool:
         return False
     if write.holder.kind == "Arg":
         return run[-1].holder.parent is write.holder.parent
-    between = [node for node in statement.siblings if last.start < node.start < statement.start]
-    return all(
-        node.kind == "Assign"
-        and (
-            node["target"].kind != "Name" or all(stuff_of(tracer, call) for call in node.walk() if call.kind == "Call")
-        )
-        for node in between
-    )
+    return only_sets_up(tracer, last, statement)
 
 
 def refilled(run: list[Write], fields: list[Field]) -> Iterator[Edit]:
@@ -75,12 +73,6 @@ def refilled(run: list[Write], fields: list[Field]) -> Iterator[Edit]:
         yield insert_after(holder, *line, layer=10 + _ORDER.index(name)) if order else replace(holder, *line)
 
 
-_ORDER = (
-    "output_text", "output_parsed", "output", "status", "incomplete_details", "tool_choice",
-    "type", "call_id", "name", "arguments", "parsed_arguments", "delta", "response",
-)  # fmt: skip
-
-
 def rebuilt(made: Node, maker: tuple[Part, ...], fields: list[Field]) -> Edit:
     items = [(f"{name}=", *value) for name, value in fields]
     if not is_multiline(made):
@@ -88,3 +80,8 @@ def rebuilt(made: Node, maker: tuple[Part, ...], fields: list[Field]) -> Edit:
     outer = "\n" + indentation(made)
     inner = outer + indent_step(made.module)
     return replace(made, *maker, "(", inner, *joined(items, "," + inner), ",", outer, ")")
+
+
+def renamed(field: Node, name: str) -> Edit:
+    """`field` is a keyword, a key, an attribute or a name in a class body."""
+    return replace(field, name) if field.kind == "Name" else rename(field, name)

@@ -83,12 +83,79 @@ def test_line_ends_tabs_and_a_byte_order_mark_are_kept(tmp_path):
         ("create.return_value = response", "create.return_value = response\n    print(create.mock_calls)"),
         ("@patch('app.client.chat.completions.create')", "@patch(TARGETS['app.client.chat.completions.create'])"),
         ("model='gpt-5.5',", "**EXPECTED,"),
+        ("assert app.ask('Well?') == 'Yes'", "case.assertIn(member='messages', container=create.call_args.kwargs)"),
     ],
 )
 def test_a_mock_that_we_cannot_read_in_full_is_named(tmp_path, old, new):
     plant(tmp_path, {"app.py": APP, "test_app.py": TEST.replace(old, new)})
 
     assert [blocker["path"] for blocker in blockers(tmp_path)] == ["test_app.py"]
+
+
+def planted_with(folder, *statements):
+    head = "from unittest.mock import MagicMock, Mock, patch\n\nimport app\n"
+    head += "from openai.resources.chat import Completions\n\n\ndef test_it(monkeypatch):\n"
+    return plant(folder, {"app.py": APP, "test_app.py": head + "".join(f"    {line}\n" for line in statements)})
+
+
+@pytest.mark.parametrize(
+    "mocking",
+    [
+        "patch(BASE + '.completions.create').start()",
+        "patch(f'{BASE}.completions.create').start()",
+        "patch(target='openai.resources.chat.Completions.create').start()",
+        "patch('openai.resources.chat.Chat.completions').start()",
+        "patch.multiple(Completions, create=Mock()).start()",
+        "patch.multiple(app.client.chat, completions=Mock()).start()",
+        "patch.multiple(app.client, chat=Mock()).start()",
+        "patch.object(app.client, 'chat').start()",
+        "patch('app.client.chat', Mock()).start()",
+        "monkeypatch.setattr(app.client, 'chat', Mock(completions=Mock()))",
+        "app.client.chat = Mock()",
+        "chat = app.client.chat; patch.object(chat, 'completions').start()",
+        "chat = app.client.chat; chat.completions.create = Mock()",
+        "chat = Mock(); chat.completions.create.side_effect = OSError; app.client = Mock(chat=chat)",
+        "fake = Mock(spec=['chat']); fake.chat.completions.create.side_effect = OSError; app.client = fake",
+    ],
+)
+def test_no_spelling_of_a_mock_is_left_stale(tmp_path, mocking):
+    planted_with(tmp_path, mocking, "app.ask('Well?')")
+
+    assert [blocker["code"] for blocker in blockers(tmp_path)] == ["RM104"]
+
+
+@pytest.mark.parametrize(
+    "mocking",
+    [
+        "client = Mock(); client.chat = Mock(id=7)",
+        "patch('app.client.completions.create').start()",
+        "patch.object(app, 'chat').start()",
+        "with patch('app.client.chat.completions'): pass",
+    ],
+)
+def test_what_is_no_mock_of_the_call_or_can_move_holds_nothing(tmp_path, mocking):
+    planted_with(tmp_path, mocking, "app.ask('Well?')")
+
+    assert blockers(tmp_path) == [None]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("pass", "message.content = 'No'"), ("texts = ['No']", "pass"), ("texts[0] = 'No'", "pass")],
+)
+def test_a_value_of_a_fake_is_not_moved_past_a_change(tmp_path, before, after):
+    planted_with(
+        tmp_path,
+        "create = patch('app.client.chat.completions.create').start()",
+        "texts = ['Yes']",
+        "message = Mock(content=texts[0])",
+        before,
+        "create.return_value = Mock(choices=[Mock(message=message)])",
+        "assert app.ask('Well?') == 'Yes'",
+        after,
+    )
+
+    assert [blocker["code"] for blocker in blockers(tmp_path)] == ["RM110"]
 
 
 def test_a_script_that_a_test_loads_by_its_path_is_covered(tmp_path):
