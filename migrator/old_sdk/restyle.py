@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from typing import ClassVar
 
 from migrator.api.request import Requests
 from migrator.api.sharing import is_harmless
@@ -20,7 +21,7 @@ from migrator.rule import Hold
 from migrator.trace.values import ITEM, Box, Element, How, Unknown, Use, Value, constant
 from migrator.trace.writes import method_call
 
-_MISSING = {"KeyError", "LookupError", "AttributeError", "Exception", "BaseException"}
+_MISSING = ("KeyError", "LookupError", "AttributeError", "Exception", "BaseException")
 _COPIES = ("to_dict", "to_dict_recursive", "copy")
 _DATA_READERS = ("json.", "pickle.", "yaml.", "pandas.")
 _DISPLAYS = ("print", "logging.", "pprint.")
@@ -42,7 +43,7 @@ def decided(test: Node, truth: bool) -> list[Edit]:
     return settle(test, truth) or [replace(test, str(truth))]
 
 
-def catches_absence(node: Node, errors: frozenset[str] = frozenset(_MISSING)) -> bool:
+def catches_absence(node: Node, errors: tuple[str, ...] = _MISSING) -> bool:
     """Whether a handler around a read may count on it to fail when the field is missing."""
     attempts = (above.parent for above in (node, *node.ancestors()) if above.is_in("Try", "body"))
     types = (handler.get("type") for attempt in attempts for handler in attempt.all("handlers"))
@@ -55,7 +56,9 @@ def dump(kind: str) -> str:
 
 
 class Restyle(ABC):
-    """`edits` hold only if there is no `obstacle`."""
+    """`edits` hold only if there are no `obstacles`."""
+
+    gives_objects: ClassVar[bool]
 
     def __init__(self, requests: Requests, start: Node, slot: Slot) -> None:
         self.requests, self.tracer, self.start = requests, requests.tracer, start
@@ -93,12 +96,11 @@ class Restyle(ABC):
         self._followed.add((node, slot))
         made = node.get("expression") or node  # what is awaited
         self._ours |= {made, Element(made), Box(made, "dict")}
-        for use in self.tracer.walk(
-            node, (ITEM,) * slot.is_list, lambda at: self.claim(at, self.kinds.setdefault(at, slot.kind))
-        ):
+        within = (ITEM,) * slot.is_list
+        for use in self.tracer.walk(node, within, lambda at: self.claim(at, self.kinds.setdefault(at, slot.kind))):
             if use.within and self._is_sorted(use.node, slot):
                 continue
-            if isinstance(self, AsObjects) and any("dict" in found.code.lower() for found in annotations_at(use.node)):
+            if self.gives_objects and any("dict" in found.code.lower() for found in annotations_at(use.node)):
                 self.refuse(use.node, "it is annotated as a dict")
             elif not is_harmless(use) and not self.suits(use, slot.kind):
                 self.refuse(use.node, use.why or "it is used whole")
@@ -123,6 +125,8 @@ class Restyle(ABC):
 
 
 class AsObjects(Restyle):
+    gives_objects = True
+
     def claim(self, node: Node, kind: str) -> bool:
         fields = FIELDS[kind]
         if asked := membership(node):
@@ -155,6 +159,8 @@ class AsObjects(Restyle):
 
 
 class AsDicts(Restyle):
+    gives_objects = False
+
     def claim(self, node: Node, kind: str) -> bool:
         fields, parent = FIELDS[kind], node.parent
         found, called = field_read(node), method_call(node)
@@ -171,7 +177,7 @@ class AsDicts(Restyle):
                 return self.edit(node, replace(called[1], node))
             return called[0] == "copy" or self.edit(node, rename(parent, "copy"))
         elif parent.kind == "Attribute" and parent.text in fields:
-            if fields[parent.text].is_optional and catches_absence(node, frozenset({"AttributeError"})):
+            if fields[parent.text].is_optional and catches_absence(node, ("AttributeError",)):
                 self.refuse(parent, "a handler counts on the field to be missing")
             self.edit(node, Splice(parent, parent.start, parent.end, (Span(node.lo, node.hi), f'["{parent.text}"]')))
             found = Field(parent, parent.text, "attribute") if not is_target(parent) else None

@@ -25,7 +25,7 @@ from migrator.rule import (
     Walked,
 )
 from migrator.rulebook import ask_first
-from migrator.trace.values import Box
+from migrator.trace.values import Box, Value
 
 from ..result.reply import as_chat_message
 from ..streams.stream_events import stream
@@ -175,12 +175,13 @@ def in_a_history(built: Built) -> Steps:
     replies = (
         built.tracer.origins(given["func"]["value"]) if is_dumped and given["func"].kind == "Attribute" else [value]
     )
-    if all(
-        isinstance(reply, Node) and reply.kind == "Subscript" and reply["slice"].string == "message"
-        for reply in replies
-    ):
+    if all(map(_is_read_by_key, replies)):
         yield Provides(("history", given))
         yield Requires(("replayed", given), given, "the reply in it keeps Chat's shape")
+
+
+def _is_read_by_key(reply: Value) -> bool:
+    return isinstance(reply, Node) and reply.kind == "Subscript" and reply["slice"].string == "message"
 
 
 @rule.uses(Shape.STREAM)

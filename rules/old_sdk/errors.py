@@ -1,3 +1,4 @@
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
@@ -5,11 +6,14 @@ from migrator.api.request import Requests
 from migrator.edit.build import replace
 from migrator.edit.lines import indentation, starts_line
 from migrator.edit.model import Edit, Imported, Part, Removal, Splice
+from migrator.index.contexts import comparison_of
+from migrator.index.scopes import frame_of
 from migrator.index.tree import Node
+from migrator.lint.guards import strings_in
 from migrator.old_sdk.handlers import CLASSES, Handlers, may_see_stream_fail
 from migrator.old_sdk.survey import Mention, Survey, project_wide, survey
 from migrator.rule import Example, Hold, Rewrite, Rule, Steps
-from migrator.trace.values import How
+from migrator.trace.values import How, position
 
 rule = Rule(
     "RM122",
@@ -24,7 +28,8 @@ rule = Rule(
     contains timeouts, `fix` puts the narrower handlers first and lets the rest pass as before.
 
     Status 503 and the other 5xx now share a class. Two handlers for them become one that tests the status, and a
-    lone handler for either catches both. A retry on `APIConnectionError` also retries a timeout.
+    lone handler for either catches both. A retry on `APIConnectionError` also retries a timeout. Code that tells
+    such a pair apart without `except`, or that compares a class's name, holds the 0.x calls.
 
     Most of today's errors can be built only from an HTTP response. So `raise` takes `OpenAIError` if nothing
     catches the class by name, and otherwise holds the 0.x calls.
@@ -55,6 +60,11 @@ rule = Rule(
 )
 
 _BY_HAND = "Migrate this by hand, or use a class of your own."
+_NOW_OVERLAP = (
+    ("APIConnectionError", "Timeout"),
+    ("APIError", "ServiceUnavailableError"),
+    ("ServiceUnavailableError", "APIError"),
+)
 _TAKE_TUPLES = (
     "isinstance", "issubclass", "raises", "retry", "on_exception", "retry_if_exception_type",
     "retry_if_not_exception_type", "retry_unless_exception_type",
@@ -73,6 +83,8 @@ def error_classes(requests: Requests, near: Node) -> Steps:
             yield _raised(requests, found, mention)
         else:
             yield from _named(requests, found, mention, mentions)
+    yield from _told_apart(requests, list(mentions.values()))
+    yield from _compared_by_name(requests, found)
     attempts = {}
     for mention in mentions.values():
         for handler in (place.parent for place in _places(requests, mention.node) if place.role == "type"):
@@ -91,9 +103,36 @@ def _is_built(node: Node) -> bool:
     return node.is_in("Call", "func") or node.is_in("Raise", "exc")
 
 
+def _is_in_annotation(node: Node) -> bool:
+    return any(above.role in ("annotation", "returns") for above in (node, *node.ancestors()))
+
+
 def _places(requests: Requests, node: Node) -> list[Node]:
     """Where a class, or a tuple that has it, is used."""
     return [use.node for use in requests.tracer.uses(node) if use.how is not How.MOVED]
+
+
+def _told_apart(requests: Requests, mentions: list[Mention]) -> Steps:
+    """Handlers are put in order, but `isinstance`, `match` and tables are not."""
+    tested: dict[str, set[Node]] = defaultdict(set)
+    for mention in mentions:
+        places = () if _is_built(mention.node) else _places(requests, mention.node)
+        tested[_old(mention)].update(place for place in places if place.role != "type" and not _is_in_annotation(place))
+    for one, other in _NOW_OVERLAP:
+        for place in sorted(tested[one] - tested[other], key=position):
+            rivals = (rival for rival in tested[other] - tested[one] if frame_of(rival) is frame_of(place))
+            if any(rival.start > place.start for rival in rivals):
+                reason = f"The code tells `{one}` from `{other}`, and the first now takes in the second."
+                yield Hold(place, reason, "Tell them apart with `except`, or migrate this by hand.")
+
+
+def _compared_by_name(requests: Requests, found: Survey) -> Steps:
+    tracer = requests.tracer
+    for name in (node for module in found.modules for node in module.attributes.get("__name__", [])):
+        for compared in filter(None, (comparison_of(use.node) for use in tracer.uses(name))):
+            for old in strings_in(tracer, compared.other):
+                if isinstance(old, str) and CLASSES.get(old, (old,)) != (old,):
+                    yield Hold(compared.node, f"The error `{old}` has another name now.", "Test for the class itself.")
 
 
 def _spelled(found: Survey, mention: Mention, at: Node, name: str) -> Part:
@@ -126,7 +165,7 @@ def _named(requests: Requests, found: Survey, mention: Mention, mentions: dict[N
     node, old = mention.node, _old(mention)
     names = _classes_for(requests, mention)
     holder = node.parent if node.parent.kind == "Tuple" else None
-    is_annotation = any(above.role in ("annotation", "returns") for above in (node, *node.ancestors()))
+    is_annotation = _is_in_annotation(node)
     if node.parent.role == "bases" and old != "OpenAIError":
         yield Hold(
             node, f"A subclass of `{old}` can no longer be built from a message alone.", "Derive it from `OpenAIError`."

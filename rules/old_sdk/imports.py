@@ -39,7 +39,7 @@ rule = Rule(
     ),
 )
 
-KEPT_ERRORS = ("APIConnectionError", "APIError", "AuthenticationError", "OpenAIError", "RateLimitError")
+_KEPT_ERRORS = ("APIConnectionError", "APIError", "AuthenticationError", "OpenAIError", "RateLimitError")
 
 
 @rule.checks_call
@@ -65,7 +65,7 @@ def _restated(found: Survey, statement: Node) -> Steps:
     gone = [
         alias
         for alias in aliases
-        if alias in found.imports and (statement.kind == "Import" or alias["name"].dotted not in KEPT_ERRORS)
+        if alias in found.imports and (statement.kind == "Import" or alias["name"].dotted not in _KEPT_ERRORS)
         if found.imports[alias].partition(".")[0] in (*CLASSES, "error", "InvalidRequestError")
     ]
     if not gone and not imported_name(aliases[0]).startswith("openai.error."):
@@ -79,9 +79,8 @@ def _restated(found: Survey, statement: Node) -> Steps:
     definitions = [node for mention in mentions for node in variable_of(mention).definitions]
     if needs_module and not all(node.kind == "ImportAlias" and _binds_the_module(node) for node in definitions):
         yield Hold(statement, "`openai` means something else in this file.", "Rename that.")
-    if needs_module and not any(
-        _is_there_already(node, statement) for node in definitions if node not in found.imports
-    ):
+    has_module = any(_is_there_already(node, statement) for node in definitions if node not in found.imports)
+    if needs_module and not has_module:
         lines.append("import openai")
     if kept := ", ".join(alias.code for alias in aliases if alias not in gone):
         lines.append(f"import {kept}" if statement.kind == "Import" else f"from openai import {kept}")

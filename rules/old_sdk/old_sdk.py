@@ -192,11 +192,8 @@ def _relied_on_in(requests: Requests, module: Module, mentioned: set[Node]) -> S
         if is_reflected and not any(name.string in ("api_key", "organization") for name in user.positional[1:2]):
             yield Hold(user, "This may reach a part of the 0.x SDK by its name.", _FIRST)
     for node in (*module.attributes.get("patch", []), *module.names.get("patch", [])):
-        if (
-            node.is_in("Call", "func")
-            and not node.parent.all("args")
-            and "instructor.patch" in tracer.outside_names(node)
-        ):
+        is_bare_call = node.is_in("Call", "func") and not node.parent.all("args")
+        if is_bare_call and "instructor.patch" in tracer.outside_names(node):
             yield Hold(node.parent, "`instructor.patch()` without a client patches the 0.x SDK.", _FIRST)
     for alias in module.imports:
         if _OLD_WRAPPER.fullmatch(imported_name(alias)):

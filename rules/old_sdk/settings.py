@@ -76,15 +76,12 @@ def _exports(requests: Requests, variable: str, near: Node) -> list[Node]:
     workspace = requests.tracer.workspace
     paths = (path for path in workspace.holding(variable, near.module.path) if not workspace.layout.is_test(path))
     keys = (node for module in workspace.modules(paths) for node in module.nodes if variable in node.text)
-    return [
-        key
-        for key in keys
-        if key.string == variable
-        and (
-            is_target(key.parent)
-            or (key.parent.kind == "Arg" and key.parent.parent["func"].text in ("setdefault", "putenv"))
-        )
-    ]
+    return [key for key in keys if key.string == variable and _is_set(key)]
+
+
+def _is_set(key: Node) -> bool:
+    is_passed = key.parent.is_in("Call", "args") and key.parent.parent["func"].text in ("setdefault", "putenv")
+    return is_passed or is_target(key.parent)
 
 
 def _kinds_at(tracer: Tracer, found: Survey, store: Node) -> set[str]:
