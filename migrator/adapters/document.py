@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterator
 from functools import cached_property, lru_cache
 
 from migrator.adapters.statements import IMPORTS, Import, imports_of
+from migrator.edit.lines import line_end, line_start
 from migrator.index.parse import parse
 from migrator.index.scopes import is_target
 from migrator.index.tree import Node
 from migrator.source.notebook import CELL_MARKER
 
-_LINE_END = re.compile(r"\r\n|\r|\n|\Z")
 _LINE_TAIL = re.compile(r"[ \t;]*(?:#[^\r\n]*)?(?:\r\n|\r|\n|\Z)")
 _FILE_COMMENT = re.compile(r"#!|#.*coding[:=]|# ///|# (?:type|mypy|ruff|flake8|pyright|pylint):|# %%")
 _NAMED = ("Param", "FunctionDef", "ClassDef", "TypeVar")
@@ -95,11 +95,11 @@ class Document:
         return "'" if marks["'"] > marks['"'] else '"'
 
     def line_start(self, offset: int) -> int:
-        return max(self.text.rfind("\n", 0, offset), self.text.rfind("\r", 0, offset)) + 1
+        return line_start(self.text, offset)
 
     def line_end(self, offset: int) -> int:
         """The start of the next line."""
-        return next(_LINE_END.finditer(self.text, offset)).end()
+        return line_end(self.text, offset).end()
 
     def lead(self, node: Node) -> str:
         return self.text[self.line_start(node.lo) : node.lo].lstrip("\f")
@@ -159,11 +159,13 @@ def in_annotation(node: Node) -> bool:
     return any(part.role in ("annotation", "returns") for part in (node, *node.ancestors()))
 
 
+def _is_union(node: Node) -> bool:
+    return node.kind == "BinaryOperation" and node.text == "BitOr"
+
+
 def _holds_names(string: Node) -> bool:
     node = string
-    while node.parent.kind in ("Tuple", "List") or (
-        node.parent.kind == "BinaryOperation" and node.parent.text == "BitOr"
-    ):
+    while node.parent.kind in ("Tuple", "List") or _is_union(node.parent):
         node = node.parent
     parent = node.parent
     if parent.kind == "Arg" and parent.parent.kind == "Call":

@@ -54,11 +54,6 @@ class Installer:
         self._homes: dict[Path, Home | None] = {}
         self._modules: dict[Path, _SharedModule] = {}
 
-    def module_for(self, source: Source) -> Path | None:
-        """The shared module that a file imports its adapters from; None if it gets them inline."""
-        home = self._home(source)
-        return self._module(home).path if home else None
-
     def names_for(self, source: Source, wanted: set[str]) -> dict[str, str]:
         """What the file calls each adapter. A name does not depend on which others are wanted."""
         return {name: self._local_name(source, name) for name in sorted(wanted)}

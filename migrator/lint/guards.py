@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any
 
 from migrator.index.contexts import assigned_name, field_read, is_negation, is_tested
@@ -30,9 +31,7 @@ def may_be(tracer: Tracer, node: Node, kind: str) -> bool:
             if not all(isinstance(box, Box) for box in boxes):
                 return True
             feeds: list[Any] = [edge for box in boxes if isinstance(box, Box) for edge in tracer.edges_into(box)]
-        elif any(
-            _verdict(tracer, test, at, kind) is (not wanted) for test, wanted in conditions(at)
-        ) or not _suits_its_case(at, kind):
+        elif _is_stopped(tracer, at, kind):
             continue
         else:
             feeds = [feed for feed in tracer.feeds(at) if isinstance(feed, Edge) or constant(feed) is not None]
@@ -40,6 +39,11 @@ def may_be(tracer: Tracer, node: Node, kind: str) -> bool:
             return True
         waiting += [step for step in ((edge.source, bool(edge.take)) for edge in feeds) if step not in waiting]
     return False
+
+
+def _is_stopped(tracer: Tracer, node: Node, kind: str) -> bool:
+    fails_a_test = any(_verdict(tracer, test, node, kind) is (not wanted) for test, wanted in conditions(node))
+    return fails_a_test or not _suits_its_case(node, kind)
 
 
 def conditions(node: Node) -> Iterator[tuple[Node, bool]]:
@@ -66,10 +70,15 @@ def conditions(node: Node) -> Iterator[tuple[Node, bool]]:
                 yield earlier["test"], False
 
 
-def is_in_try(node: Node) -> bool:
+def attempts_around(node: Node) -> Iterator[Node]:
+    """Each `try` of the same function whose body holds a node."""
     frame = frame_of(node)
-    inside = (above for above in node.ancestors() if frame.contains(above))
-    return any(above.is_in("Try", "body") and above.parent.all("handlers") for above in inside)
+    inside = takewhile(lambda above: above is not frame, (node, *node.ancestors()))
+    return (above.parent for above in inside if above.is_in("Try", "body"))
+
+
+def is_in_try(node: Node) -> bool:
+    return any(attempt.all("handlers") for attempt in attempts_around(node))
 
 
 def has_fallback(read: Node) -> bool:

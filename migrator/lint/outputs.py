@@ -181,10 +181,10 @@ class Outputs:
             yield Sight(call, sort, call)
         elif sort is Sort.RAW and name == "parse":
             yield from (Sight(call, parsed) for parsed in _parsed_sorts(request))
-        elif (sort is Sort.RAW and name == "json") or (
-            sort is Sort.JSON and (call := node.parent.parent).kind == "Call" and call["func"].text == "loads"
-        ):
+        elif sort is Sort.RAW and name == "json":
             yield Sight(call, Sort.RESPONSE, call)
+        elif sort is Sort.JSON and (loader := node.parent.parent).kind == "Call" and loader["func"].text == "loads":
+            yield Sight(loader, Sort.RESPONSE, loader)
 
 
 def _parsed_sorts(request: Request) -> list[Sort]:

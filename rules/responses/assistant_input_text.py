@@ -1,4 +1,5 @@
 from migrator.edit.build import replace, restring
+from migrator.edit.model import Edit
 from migrator.lint.call import CALL, Call
 from migrator.lint.guards import conditions
 from migrator.lint.inputs import Sent
@@ -40,23 +41,20 @@ def parts(call: Call) -> Steps:
             continue
         message = f"Responses refuses `{kind}` from the assistant"
         if owner.only("role") == "assistant":
-            items, holder = part.items or {}, part.node.parent
             is_shared = any(other.value == part.value and not _is_the_assistants(other) for other in call.parts)
             obstacle = Obstacle(part.node, "Other messages have this part too") if is_shared else None
-            if (
-                items.keys() == {"type", "text"}
-                and holder.children == [part.node]
-                and holder.parent.parent is owner.node
-            ):
-                yield from part.repair(
-                    message, "give the text itself", [replace(holder, items["text"].value)], obstacle
-                )
-            else:
-                is_literal = "type" in items and items["type"].value.string
-                edits = [restring(items["type"].value, "output_text")] if is_literal else []
-                yield from part.repair(message, "make it `output_text`", edits, obstacle)
+            yield from part.repair(message, *_mended(part, owner), obstacle)
         elif kind == "input_text" and _serves_every_role(part, owner):
             yield from part.repair(message, "use `output_text` where the role is `assistant`")
+
+
+def _mended(part: Sent, message: Sent) -> tuple[str, list[Edit]]:
+    items, holder = part.items or {}, part.node.parent
+    is_alone = holder.children == [part.node] and holder.parent.parent is message.node
+    if is_alone and items.keys() == {"type", "text"}:
+        return "give the text itself", [replace(holder, items["text"].value)]
+    is_literal = "type" in items and items["type"].value.string
+    return "make it `output_text`", [restring(items["type"].value, "output_text")] if is_literal else []
 
 
 def _is_the_assistants(part: Sent) -> bool:

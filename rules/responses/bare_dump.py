@@ -44,7 +44,7 @@ def dumps(call: Call) -> Steps:
             continue
         if dump is item.node and not any(may_be(call.tracer, dump["func"]["value"], kind) for kind in _REFUSED):
             continue
-        obstacle = other_user(call.request, dump) if dump is item.node else _other_reader(call, dump)
+        obstacle = other_user(call.request, dump) if dump is item.node else _other_reader(dump)
         if any(request.parses for request in piece.requests):
             obstacle = Obstacle(dump, "A dump of a parsed result must also lose `parsed` and `parsed_arguments`")
         elif not call.outputs.is_sure(dump):
@@ -64,7 +64,7 @@ def _is_cleaned(call: Call, item: Sent) -> bool:
     return any(not use.within and use.how is not How.MOVED for use in uses)
 
 
-def _other_reader(call: Call, dump: Node) -> Obstacle | None:
+def _other_reader(dump: Node) -> Obstacle | None:
     found = field_read(dump)
     return None if found and found.name == "output" else Obstacle(dump, "Other code sees this dump")
 

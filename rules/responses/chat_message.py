@@ -44,7 +44,7 @@ def messages(call: Call) -> Steps:
         role, keys = item.only("role"), item.known.keys
         if role in ("tool", "function"):
             message, remedy = f"Responses has no role `{role}`", "make it a `function_call_output` item"
-            yield from item.repair(message, remedy, *_as_output(call, item), adapter=_adapter(item))
+            yield from item.repair(message, remedy, *_as_output(item), adapter=_adapter(item))
         elif item.only("type") == "function_call_output":
             for entry in item.known.named(*_RESULT_KEYS):
                 name = _RESULT_KEYS[entry.key]
@@ -59,7 +59,7 @@ def _adapter(item: Sent) -> str:
     return "to_input" if item.known.keys <= {"role", "content", "tool_calls", "tool_call_id"} else ""
 
 
-def _as_output(call: Call, item: Sent) -> tuple[list[Edit], Obstacle | None]:
+def _as_output(item: Sent) -> tuple[list[Edit], Obstacle | None]:
     if item.only("role") == "function":
         return [], Obstacle(item.node, "The result needs the `call_id` of its call")
     return item.migrated(Shape.MESSAGE)

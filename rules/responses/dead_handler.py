@@ -4,6 +4,7 @@ from migrator.index.scopes import frame_of
 from migrator.index.tree import Node
 from migrator.lint.call import CALL, Call
 from migrator.lint.generated import is_generated
+from migrator.lint.guards import attempts_around
 from migrator.rule import Example, Hold, Rule, Severity, Steps
 from migrator.trace.calls import Invocation
 
@@ -35,7 +36,7 @@ _CHAT_ERRORS = ("LengthFinishReasonError", "ContentFilterFinishReasonError")
 def handlers(call: Call) -> Steps:
     if not call.tracer.workspace.holding("FinishReasonError", call.node.module.path):
         return
-    for attempt in _attempts_around(call):
+    for attempt in _attempts_up_the_stack(call):
         named = (node for handler in attempt.all("handlers") for kind in handler.all("type") for node in kind.walk())
         dead = [(node, name) for node in named if (name := _chat_error(call, node))]
         if dead and not _may_raise_one(call, attempt.all("body")):
@@ -48,12 +49,11 @@ def _chat_error(call: Call, node: Node) -> str:
     return next((error for error in _CHAT_ERRORS for name in names if name == f"openai.{error}"), "")
 
 
-def _attempts_around(call: Call) -> Iterator[Node]:
+def _attempts_up_the_stack(call: Call) -> Iterator[Node]:
     places = [call.node]
     for place in places:
         frame = frame_of(place)
-        inside = (above for above in (place, *place.ancestors()) if frame.contains(above))
-        yield from (above.parent for above in inside if above.is_in("Try", "body"))
+        yield from attempts_around(place)
         callers = call.tracer.callers(frame) if frame.kind == "FunctionDef" else []
         places += [one.call for one in callers if isinstance(one, Invocation) and one.call not in places]
 

@@ -47,11 +47,8 @@ def _response(call: Call, sight: Sight, dump: Node) -> Node | None:
         return None
     if sight.node is dump:
         return response
-    if (
-        response.kind != "Name"
-        or frame_of(sight.node) is not frame_of(dump)
-        or call.tracer.origins(sight.node) != [dump]
-    ):
+    is_only_dump = frame_of(sight.node) is frame_of(dump) and call.tracer.origins(sight.node) == [dump]
+    if response.kind != "Name" or not is_only_dump:
         return None
     is_straight = any(statement.contains(sight.node) for statement in dump.statement.siblings)
     end = loop.end if (loop := sight.node.enclosing("For", "While")) and not loop.contains(dump) else sight.node.start

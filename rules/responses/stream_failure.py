@@ -42,9 +42,8 @@ def loops(call: Call) -> Steps:
     events = call.sights(Sort.EVENT)
     # A failure that is printed or handed on with the other events is not ignored.
     whole = (sight.node for sight in events if not sight.field or sight.field.name in DICT_DUMPS)
-    if call.escapes(Sort.EVENT) and any(
-        may_be(call.tracer, node, "response.failed") for node in whole if _leaves(node)
-    ):
+    leaving = filter(_leaves, whole) if call.escapes(Sort.EVENT) else ()
+    if any(may_be(call.tracer, node, "response.failed") for node in leaving):
         return
     names = [name for sight in events for name in _tested(call, sight)]
     if names and not any(name is NOT_CONSTANT or _FAILURE.search(str(name)) for name in names):

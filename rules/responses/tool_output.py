@@ -66,9 +66,8 @@ def _is_data(call: Call, value: Value) -> bool:
         return True
     for element in tracer.contents(value, ITEM):
         entries = dict_entries(tracer, [element], value.node)
-        if constant(element) not in (None, NOT_CONSTANT) or (
-            entries.boxes and not entries.gaps and "type" not in entries.keys
-        ):
+        is_untyped_dict = entries.boxes and not entries.gaps and "type" not in entries.keys
+        if is_untyped_dict or constant(element) not in (None, NOT_CONSTANT):
             return True
     return False
 

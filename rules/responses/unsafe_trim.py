@@ -46,9 +46,9 @@ def trims(call: Call) -> Steps:
 
 def _cuts(call: Call, history: Box) -> Iterator[Node]:
     made = history.node
-    if (made.kind == "Subscript" and _is_count(call, made["slice"].get("lower"), from_the_end=True)) or (
-        made.kind == "Call" and made["func"].text == "deque" and (made.keyword("maxlen") or made.positional[1:])
-    ):
+    is_tail = made.kind == "Subscript" and _is_count(call, made["slice"].get("lower"), from_the_end=True)
+    is_deque = made.kind == "Call" and made["func"].text == "deque"
+    if is_tail or (is_deque and (made.keyword("maxlen") or made.positional[1:])):
         yield made
     for node in (use.node for use in call.tracer.uses(made) if not use.within):
         name, method = method_call(node) or ("", node)
