@@ -1,10 +1,13 @@
 """What a verification found. These are plain values, which `render` prints."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 from migrator.results import Failure
+from migrator.settings import DROPPABLE
 
 from .compare import Difference
 from .server import Request
@@ -82,13 +85,16 @@ class Call:
             self.remarks.append(text)
 
 
-RequestPair = tuple[Call, Request, Request]  # a row, and its old and new request
+class RequestPair(NamedTuple):
+    row: Call
+    old: Request
+    new: Request
 
 
 @dataclass
 class Evidence:
     form: str  # "sites", "command", "samples" or "live"
-    method: str  # a sentence on what was compared
+    method: str  # a sentence on what was compared; empty if nothing was tried
     calls: list[Call] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
@@ -96,6 +102,13 @@ class Evidence:
 
     def count(self, verdict: Verdict) -> int:
         return sum(call.verdict == verdict for call in self.calls)
+
+    @property
+    def lost_settings(self) -> list[str]:
+        """What the migrated requests lack, and `--drop` could excuse."""
+        found = (mismatch.difference for call in self.calls for mismatch in call.mismatches)
+        lost = {re.sub(r"^conversation\[\d+\]\.", "", each.field) for each in found if each.new is None}
+        return [name for name in DROPPABLE if name in lost]
 
     @property
     def exit_code(self) -> int:

@@ -15,7 +15,7 @@ from migrator.results import Analysis, Failure, Outcome, Place
 from migrator.source import Source, SourceError, load_source
 from migrator.write.files import contents
 
-from .evidence import Line
+from .evidence import Evidence, Line
 from .sites.calls import moved_calls
 
 Side = Literal["original", "migrated"]
@@ -62,6 +62,11 @@ class Migration:
         if self.revision:
             return f"No Chat Completions call has changed since `{self.revision}`."
         return "`fix` would migrate no call here. After a fix, name the commit before it: `--against REV`."
+
+    def without_evidence(self, form: str) -> Evidence:
+        """The report where no call has moved."""
+        method = "The command was not run." if form == "command" else ""
+        return Evidence(form, method, [], self.notes, self.failures, self.why_nothing_moved)
 
     def data(self, side: Side, path: Path) -> bytes | None:
         if path in self.files[side]:

@@ -19,9 +19,8 @@ _MOST_MISMATCHES = 10
 
 
 def as_markdown(evidence: Evidence) -> str:
-    blocks = [[f"## migrate verify: {_headline(evidence)}"], [_prose(evidence.method)]]
-    if evidence.obstacle:
-        blocks.append([_prose(evidence.obstacle)])
+    blocks = [[f"## migrate verify: {_headline(evidence)}"]]
+    blocks += [[_prose(sentence)] for sentence in (evidence.method, evidence.obstacle) if sentence]
     if evidence.calls:
         blocks.append(_scenario_table(evidence))
     if any(call.measures for call in evidence.calls):

@@ -103,6 +103,14 @@ def test_nothing_to_migrate_points_to_against(scratch):
     result = scratch.verify()
     assert result.exit_code == 2
     assert "--against REV" in result.stdout
+    assert "Built a sample" not in result.stdout
+
+
+def test_a_lost_setting_points_to_drop(scratch):
+    original = ASK.replace('"Hi"}])', '"Hi", "name": "Ann"}], seed=7)')
+    scratch.migrate_by_hand({"main.py": HEAD + original}, {"main.py": HEAD + ASKED})
+    assert "pass `--drop seed,name`" in scratch.verify("--against", "HEAD").stdout
+    assert scratch.verify("--against", "HEAD", "--drop", "seed,name").exit_code == 0
 
 
 def test_a_revision_that_git_does_not_know(scratch):

@@ -21,6 +21,7 @@ FORMAT_VERSION = 1
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
 _SHORTEST_SECRET = 12
 _API_KEY = r"\bsk-[\w-]{20,}"
+_NO_REPLY = "the reply is not a chat completion, its message, or a string."
 
 
 @dataclass
@@ -122,17 +123,12 @@ def _reply(given: Any) -> Reply | None:
             citations=[Citation(**note["url_citation"]) for note in message.get("annotations") or ()],
             cut=reason if reason in ("length", "content_filter") else None,
         )
-    except (LookupError, TypeError, AttributeError):
-        reply = Reply()
-    texts = [
-        reply.text or "",
-        reply.refusal or "",
-        *(text for call in reply.calls for text in (call.name, call.arguments)),
-    ]
-    if reply == Reply(calls=reply.calls[:0], citations=reply.citations) or not all(
-        isinstance(text, str) for text in texts
-    ):
-        raise _BadLine("the reply is not a chat completion, its message, or a string.")
+    except (LookupError, TypeError, AttributeError) as error:
+        raise _BadLine(_NO_REPLY) from error
+    texts = [text for text in (reply.text, reply.refusal) if text is not None]
+    texts += [text for call in reply.calls for text in (call.name, call.arguments)]
+    if not (texts or reply.cut) or not all(isinstance(text, str) for text in texts):
+        raise _BadLine(_NO_REPLY)
     return reply
 
 

@@ -62,7 +62,7 @@ def verify_live(
     )
 
     def ask(pair: RequestPair) -> tuple[_Answer, _Answer]:
-        return _ask(client, pair[1], model), _ask(client, pair[2], model)
+        return _ask(client, pair.old, model), _ask(client, pair.new, model)
 
     # The first goes alone: a wrong key or a missing route then costs two requests.
     progress("Sending", 0, 2 * len(pairs))
@@ -139,7 +139,7 @@ def _responses_answer(data: Any) -> _Answer:
 
 
 def _row(pair: RequestPair, chat: _Answer, responses: _Answer) -> Call:
-    row = Call(pair[0].line)
+    row = Call(pair.row.line)
     if chat.error and responses.error:
         row.skipped = Verdict.NOT_SAMPLED
         row.remark(f"Both APIs refuse it: {chat.error.message}")
@@ -149,7 +149,7 @@ def _row(pair: RequestPair, chat: _Answer, responses: _Answer) -> Call:
         verdicts = (f"no: {answer.error.message}" if answer.error else "yes" for answer in (chat, responses))
         row.differs(_SCENARIO, Difference("accepted", *verdicts))
         return row
-    intent = intent_of(pair[1])
+    intent = intent_of(pair.old)
     structures = [_structure(answer, intent) for answer in (chat, responses)]
     for name, value in structures[0].items():
         if any(differences(value, structures[1][name])):

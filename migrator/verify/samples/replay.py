@@ -42,7 +42,7 @@ def verify_samples(
             replay = _Replay(session, sample, drop)
             evidence.calls.append(replay.row)
             if pair := replay.requests():
-                requests.append((replay.row, *pair))
+                requests.append(RequestPair(replay.row, *pair))
                 replay.compare(*pair, scenarios)
     if invalid := evidence.count(Verdict.NOT_SAMPLED):
         evidence.obstacle = f"The file has {count(invalid, 'line')} that Chat Completions refuses. The notes say why."

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import Literal
 
 from migrator.adapters.catalog import generated_spans
@@ -12,7 +13,10 @@ from migrator.results import Place
 from migrator.source import Source
 from migrator.source.text import split_lines
 
+Kind = Literal["chat", "old SDK", "responses", "bridge"]
+
 _ACCESSORS = ("with_raw_response", "with_streaming_response")
+_ROUTE = ("beta", "chat", "completions", "responses", "ChatCompletion", *_ACCESSORS)
 _METHODS = ("create", "acreate", "parse", "stream")
 _WRAPPERS = ("checked", "chat_chunks", "require_finished")
 
@@ -20,7 +24,7 @@ _WRAPPERS = ("checked", "chat_chunks", "require_finished")
 @dataclass(frozen=True)
 class ApiCall:
     node: ast.Call
-    kind: Literal["chat", "old SDK", "responses", "bridge"]
+    kind: Kind
     receiver: ast.expr  # the client or, for the bridge, the call that builds it
     accessor: str | None
     method: str
@@ -37,9 +41,7 @@ class File:
     def __init__(self, source: Source) -> None:
         self.source, self.path = source, source.path
         self._lines = split_lines(source.text)
-        self._starts = [0]
-        for line in self._lines:
-            self._starts.append(self._starts[-1] + len(line))
+        self._starts = [0, *accumulate(map(len, self._lines))]
         with warnings.catch_warnings(action="ignore"):
             self.tree = ast.parse(source.text)
         spans = generated_spans(source.text)
@@ -76,16 +78,16 @@ class File:
             names.append(receiver.attr)
             receiver = receiver.value
         keywords = {keyword.arg for keyword in node.keywords}
-        kind: Literal["chat", "old SDK", "responses", "bridge"]
+        # Anthropic's `messages.create` has them too.
+        has_chats_keywords = {"model", "messages"} <= keywords and last_name(receiver) != "messages"
+        kind: Kind
         if isinstance(receiver, ast.Call) and last_name(receiver.func).rstrip("_") == "via_responses":
             kind = "bridge"
         elif "ChatCompletion" in (*names, last_name(receiver)):
             kind = "old SDK"
         elif "responses" in names or (not names and {"model", "input", "store"} <= keywords):
             kind = "responses"
-        elif {"chat", "completions"} <= {*names, last_name(receiver)} or (
-            last_name(receiver) != "messages" and {"model", "messages"} <= keywords
-        ):
+        elif {"chat", "completions"} <= {*names, last_name(receiver)} or has_chats_keywords:
             kind = "chat"
         else:
             return None
@@ -101,9 +103,6 @@ class File:
                 return
 
 
-_ROUTE = ("beta", "chat", "completions", "responses", "ChatCompletion", *_ACCESSORS)
-
-
 def last_name(node: ast.AST) -> str:
     return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
 
@@ -114,6 +113,10 @@ def start_of(node: ast.AST) -> tuple[int, int]:
 
 def end_of(node: ast.AST) -> tuple[int, int]:
     return getattr(node, "end_lineno", 0), getattr(node, "end_col_offset", 0)
+
+
+def is_within(node: ast.AST, outer: ast.AST) -> bool:
+    return start_of(outer) <= start_of(node) < end_of(outer)
 
 
 def counterparts(old: File, new: File) -> dict[Place, tuple[ApiCall, ApiCall]]:

@@ -25,11 +25,7 @@ class Parameters:
 
     def value(self, function: Function | ast.Lambda, name: str, bound: "Bindings") -> Any:
         signature = function.args
-        if (
-            isinstance(function, ast.Lambda)
-            or name in ("self", "cls")
-            or (signature.vararg and signature.vararg.arg == name)
-        ):
+        if isinstance(function, ast.Lambda) or name in ("self", "cls", signature.vararg and signature.vararg.arg):
             return Unknown(name)
         entry = bound.get(function) or self._entry(function, bound)
         if entry is None:

@@ -102,9 +102,8 @@ def _list_pairs(old: list[object], new: list[object]) -> Iterator[tuple[ast.expr
     before, after = ([node for node in nodes if isinstance(node, ast.AST)] for nodes in (old, new))
     if before and isinstance(before[0], ast.stmt | ast.keyword):
         partners = _aligned(before, after)
-        if any(
-            isinstance(node, ast.If) and node not in partners for node in before
-        ):  # a guard that is no longer needed
+        has_lost_a_guard = any(isinstance(node, ast.If) and node not in partners for node in before)
+        if has_lost_a_guard:
             before = [each for node in before for each in ([node] if node in partners else _flattened([node]))]
             partners = _aligned(before, after)
     else:

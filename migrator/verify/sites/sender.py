@@ -73,9 +73,8 @@ class Sender:
         for event in stream.events:
             bound: Bindings = {loop: event}
             tests = [test for test in getattr(loop, "ifs", ()) if node not in ast.walk(test)]
-            if all(evaluator.value(test, bound) for test in tests) and evaluator.variables.may_run(
-                node, loop.iter, bound
-            ):
+            passes = all(evaluator.value(test, bound) for test in tests)
+            if passes and evaluator.variables.may_run(node, loop.iter, bound):
                 with suppress(NoElement):
                     values.append(evaluator.value(node, bound))
         if any(value and (isinstance(value, Unknown) or not isinstance(value, str)) for value in values):

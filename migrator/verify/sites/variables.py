@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from migrator.adapters.catalog import SDK_FLOORS
 
-from .calls import File, end_of, last_name, start_of
+from .calls import File, end_of, is_within, last_name, start_of
 from .library import imported
 from .parameters import Parameters
 from .placeholders import Imported, NotSampled, Unknown, as_dict, as_list, model_like
@@ -42,7 +42,7 @@ class Variables:
         program = self._program
         for holder, _ in program.ancestors(use):
             for generator in getattr(holder, "generators", ()):
-                is_in_source = start_of(generator.iter) <= start_of(use) < end_of(generator.iter)
+                is_in_source = is_within(use, generator.iter)
                 targets = (it for it in ast.walk(generator.target) if isinstance(it, ast.Name) and it.id == name)
                 if not is_in_source and (target := next(targets, None)):
                     return self._defined(target, use, bound)
@@ -155,9 +155,7 @@ class Variables:
         for element in reversed(self.elements(loop, bound)):
             each = {**bound, loop: element}
             if isinstance(loop, ast.comprehension):
-                if all(
-                    self._value(test, each) for test in loop.ifs if not start_of(test) <= start_of(use) < end_of(test)
-                ):
+                if all(self._value(test, each) for test in loop.ifs if not is_within(use, test)):
                     return element
             elif self.may_run(use, loop.iter, each):
                 return element

@@ -42,9 +42,7 @@ def verify_sites(
             for done, place in enumerate(migration.calls):
                 progress("Sampling calls", done, len(migration.calls))
                 evidence.calls.append(verification.of_call(place))
-        if not migration.calls:
-            evidence.obstacle = migration.why_nothing_moved
-        elif all(call.verdict == Verdict.NOT_SAMPLED for call in evidence.calls):
+        if all(call.verdict == Verdict.NOT_SAMPLED for call in evidence.calls):
             evidence.obstacle = f"No call could be sampled without running the program. {_TRY_COMMAND}"
         return evidence, verification.requests
 
@@ -114,7 +112,7 @@ class _Verification:
         if new.request is None:
             row.differs(ordinary, Difference("raises", None, described(new.error)), new_line=new_line)
             return
-        self.requests.append((row, request, new.request))
+        self.requests.append(RequestPair(row, request, new.request))
         if new.request.api == "chat":
             row.remark("The bridge leaves a sample of this call on Chat Completions.")
         for difference in compare_requests(request, new.request, self.migration.drop):
@@ -157,11 +155,8 @@ class _Verification:
         self, old: Exception | None, new: Exception | None, call: ApiCall, reply: Reply
     ) -> list[Difference]:
         program = self.programs["migrated"]
-        if (
-            new is None
-            and (check := following_check(program, call))
-            and self.new.read(check, {call: reply}).result is True
-        ):
+        check = following_check(program, call) if new is None else None
+        if check and self.new.read(check, {call: reply}).result is True:
             new = RuntimeError("raised by the check after the call")
         found = compare_errors(old, new)
         return [] if found and old and new and not can_tell_apart(program, call, old, new) else found
