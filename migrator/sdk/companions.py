@@ -20,8 +20,10 @@ _LOWEST = {
     "2.41.0": {"typing-extensions": "4.14.0"},
     "3.0.0": {"anyio": "4.10.0", "jiter": "0.16.0", "pydantic": "1.10.13"},
 }
+# The first branch steps over comments.
 _EXACT = re.compile(
-    r"""(?m)(?:^|(?<=["'\r]))[ \t]*([A-Za-z][\w-]*)(?:\[[^\]\r\n]*\])?[ \t]*==[ \t]*(\d+(?:\.\d+)*)(?![\w.*])"""
+    r"""(?m)#[^\r\n]*|(?:^|(?<=["'\r]))[ \t]*([A-Za-z][\w-]*)(?:\[[^\]\r\n]*\])?[ \t]*==[ \t]*(\d+(?:\.\d+)*)"""
+    r"""(?=[ \t]*(?:["';#\r]|$))"""
 )
 
 
@@ -34,6 +36,6 @@ class Raise(NamedTuple):
 
 def raises_for(text: str, sdk: Version) -> Iterator[Raise]:
     lowest = {name: low for version, needs in _LOWEST.items() if Version(version) <= sdk for name, low in needs.items()}
-    for pin in _EXACT.finditer(text):
+    for pin in (found for found in _EXACT.finditer(text) if found[1]):
         if (needed := lowest.get(canonicalize_name(pin[1]))) and Version(pin[2]) < Version(needed):
             yield Raise(pin.start(2), pin[2], needed, pin[1])

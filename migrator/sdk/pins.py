@@ -13,9 +13,10 @@ from migrator.sdk.versions import Range
 from migrator.source import Source, SourceError
 
 _BOUND = r"(?:===?|~=|!=|[<>]?=|[<>])[ \t]*v?\d[\w.*+!]*"
+_GAP = r"(?:[ \t]|\\\r?\n)*"  # pip joins a line that ends in a backslash to the next
 _REQUIREMENT = (
     r"(?P<name>openai)(?![\w.-])(?:[ \t]*\[[^\]\r\n]*\])?"
-    rf"(?:[ \t]*\(?[ \t]*(?={_BOUND}))?(?P<range>(?:{_BOUND}(?:[ \t]*,[ \t]*{_BOUND})*)?)"
+    rf"(?:{_GAP}\(?[ \t]*(?={_BOUND}))?(?P<range>(?:{_BOUND}(?:{_GAP},{_GAP}{_BOUND})*)?)"
 )
 _LINE_START = r"(?:^|(?<=\r))[ \t]*"
 _WHOLE = rf"{_REQUIREMENT}(?P<url>[ \t]*@)?"
@@ -66,6 +67,7 @@ class Pin:
 
 
 def spell(versions: str) -> str:
+    versions = re.sub(r"\s*\\\s+", "", versions)
     return f"openai {versions}" if re.match(r"[\d^*]|~\d", versions) else f"openai{versions}"
 
 

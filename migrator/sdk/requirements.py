@@ -110,9 +110,8 @@ def _changes(floors: Mapping[Pin, Version]) -> list[Change]:
     for source, pins in by_file.items():
         text = source.text
         raises = [Raise(pin.start, pin.range.text, pin.range.raised(floors[pin]), "openai") for pin in pins]
-        for start, old, new, _ in sorted(
-            [*raises, *raises_for(text, max(map(floors.__getitem__, pins)))], reverse=True
-        ):
+        raises += raises_for(text, max(floors[pin] for pin in pins))
+        for start, old, new, _ in sorted(raises, reverse=True):
             text = text[:start] + new + text[start + len(old) :]
         changes.append(Change(source.path, source.data, source.encode(text)))
     return changes

@@ -33,6 +33,8 @@ def ask(tmp_path, monkeypatch):
         ("requirements.txt", "openai-whisper==1.2.0\n# openai==1.2.0\nopenai=={}  # why\nlangchain-openai==1.2.0"),
         ("requirements.txt", "\ufeffOpenAI [realtime] == {} ; python_version > '3.8'\r\nrich\r\n"),
         ("requirements.txt", "rich\r\topenai>={},<2\r"),
+        ("requirements.txt", "openai \\\n    =={}\nrich\n"),
+        ("requirements.txt", "openai<2, \\\r\n    >={}\r\n"),
         ("Dev-Requirements.in", "openai (>={})\n"),
         ("requirements/base.txt", "openai~={}\n"),
         ("pyproject.toml", "[project]\nkeywords = ['openai>=1.2.0']\ndependencies = [\n  'openai>={}',  # why\n]\n"),
@@ -51,6 +53,23 @@ def test_only_the_version_changes(ask, name, template):
     assert obstacle is None
     assert edited == {name: template.format(FLOOR).encode()}
     assert ask(edited) == (None, {}, "")
+
+
+@pytest.mark.parametrize(
+    ("name", "template"),
+    [
+        ("requirements.txt", "# httpx==0.1\r\nhttpx=={1}  # why\r\nanyio==4.0.0\r\nhttpx-sse==0.1\r\nopenai=={0}\r\n"),
+        (
+            "pyproject.toml",
+            '[project]\ndescription = "httpx==0.1 is old"\n'
+            'dependencies = [\n  "openai=={0}",\n  # "httpx==0.1",\n  "httpx[http2]=={1}; os_name == \'nt\'",\n]\n',
+        ),
+    ],
+)
+def test_exact_pins_of_the_sdks_dependencies_are_raised_with_it(ask, name, template):
+    _, edited, notes = ask({name: template.format("1.2.0", "0.22.0")})
+    assert edited == {name: template.format(FLOOR, "0.23.0").encode()}
+    assert "`httpx==0.22.0` becomes `httpx==0.23.0`" in notes
 
 
 def test_a_file_that_powershell_saved_stays_utf_16(ask):
