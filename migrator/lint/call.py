@@ -11,7 +11,7 @@ from migrator.api.entries import Entry, is_absent
 from migrator.api.hosts import addresses
 from migrator.api.methods import JSON_PARSERS
 from migrator.api.request import Request
-from migrator.index.contexts import Field, builtin_call
+from migrator.index.contexts import Field, builtin_call, comparison_of
 from migrator.index.scopes import frame_of, is_target
 from migrator.index.tree import Node
 from migrator.lint.guards import conditions, has_fallback, is_in_try
@@ -176,6 +176,8 @@ class Call:
         """Whether the program itself sets a field of this name on the result."""
         holders = [sight.node for sight in self.sights(sort)]
         is_set = any(node.parent.text == name and is_target(node.parent) for node in holders)
+        setters = filter(None, (builtin_call(node, "setattr") for node in holders))
+        is_set = is_set or any(key.string in (None, name) for setter in setters for key in setter.positional[1:2])
         return is_set or any(edge.put == (name,) for node in holders for edge in writes_through(node))
 
     def _tries_both(self, sight: Sight, read: Field, instead: tuple[str, ...]) -> bool:
@@ -183,7 +185,8 @@ class Call:
         nearby = [s for s in self.sights(sight.sort) if frame_of(s.node) is frame and s.dump is sight.dump]
         fields = [field for other in nearby if (field := other.field) and field.name in (read.name, *instead)]
         others = [field for field in fields if field.name != read.name]
-        if any(builtin_call(other.node, "isinstance") for other in nearby) or is_in_try(read.node):
+        is_asked = any(builtin_call(one.node, "isinstance") or _is_searched(one.node, fields) for one in nearby)
+        if is_asked or is_in_try(read.node):
             return bool(others)
         is_one_expression = _is_probe(read) and any(other.node.statement is read.node.statement for other in others)
         return is_one_expression or (bool(others) and any(_is_probe(f) and has_fallback(f.node) for f in fields))
@@ -218,3 +221,9 @@ class Call:
 
 def _is_probe(field: Field) -> bool:
     return field.spelling in ("hasattr", "get") or field.default is not None
+
+
+def _is_searched(dump: Node, fields: list[Field]) -> bool:
+    """Whether the code asks `"name" in dump` for one of these fields."""
+    compared = comparison_of(dump) if dump.role == "comparator" else None
+    return compared is not None and any(compared.other.string == field.name for field in fields)

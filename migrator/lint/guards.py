@@ -70,15 +70,18 @@ def conditions(node: Node) -> Iterator[tuple[Node, bool]]:
                 yield earlier["test"], False
 
 
-def attempts_around(node: Node) -> Iterator[Node]:
-    """Each `try` of the same function whose body holds a node."""
+def blocks_around(node: Node, kind: str) -> Iterator[Node]:
+    """Each statement of this kind, in the same function, whose body holds a node."""
     frame = frame_of(node)
     inside = takewhile(lambda above: above is not frame, (node, *node.ancestors()))
-    return (above.parent for above in inside if above.is_in("Try", "body"))
+    return (above.parent for above in inside if above.is_in(kind, "body"))
 
 
 def is_in_try(node: Node) -> bool:
-    return any(attempt.all("handlers") for attempt in attempts_around(node))
+    """`with suppress(...)` counts as one."""
+    managers = (item["item"] for block in blocks_around(node, "With") for item in block.all("items"))
+    is_suppressed = any(manager.kind == "Call" and manager["func"].text == "suppress" for manager in managers)
+    return is_suppressed or any(attempt.all("handlers") for attempt in blocks_around(node, "Try"))
 
 
 def has_fallback(read: Node) -> bool:

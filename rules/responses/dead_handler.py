@@ -4,7 +4,7 @@ from migrator.index.scopes import frame_of
 from migrator.index.tree import Node
 from migrator.lint.call import CALL, Call
 from migrator.lint.generated import is_generated
-from migrator.lint.guards import attempts_around
+from migrator.lint.guards import blocks_around
 from migrator.rule import Example, Hold, Rule, Severity, Steps
 from migrator.trace.calls import Invocation
 
@@ -53,7 +53,7 @@ def _attempts_up_the_stack(call: Call) -> Iterator[Node]:
     places = [call.node]
     for place in places:
         frame = frame_of(place)
-        yield from attempts_around(place)
+        yield from blocks_around(place, "Try")
         callers = call.tracer.callers(frame) if frame.kind == "FunctionDef" else []
         places += [one.call for one in callers if isinstance(one, Invocation) and one.call not in places]
 

@@ -1,4 +1,4 @@
-from migrator.api.entries import dict_entries, is_absent
+from migrator.api.entries import Entry, dict_entries, is_absent
 from migrator.edit.build import wrap
 from migrator.edit.model import Imported, Part
 from migrator.index.contexts import builtin_call
@@ -44,7 +44,8 @@ _NUMBERS = ("len", "int", "float", "round", "sum")
 def outputs(call: Call) -> Steps:
     for item in call.items:
         is_result = item.only("type") in _OUTPUTS or item.only("role") == "tool"
-        for entry in item.known.named("output", "content") if is_result and item.is_sure else ():
+        entries = item.known.named("output", "content") if is_result and item.is_sure else []
+        for entry in () if any(_is_made_text(call, entry) for entry in entries) else entries:
             found = call.tracer.origins(entry.value)
             data = [value for value in found if _is_data(call, value)]
             if entry.value.constant is None or any(_gets_through(call, value, entry.value) for value in data):
@@ -54,6 +55,12 @@ def outputs(call: Call) -> Steps:
                 is_certain = is_json and not is_target(entry.value)
                 edits = [wrap(entry.value, [*_dumps(entry.value), "("], [")"])] * is_certain
                 yield from item.repair(rule.summary, "send it through `json.dumps`", edits, at=entry.holder)
+
+
+def _is_made_text(call: Call, output: Entry) -> bool:
+    """Whether the code encodes the output in place, as in `item["output"] = json.dumps(item["output"])`."""
+    rereads = is_target(output.holder) and output.holder.code in output.value.code
+    return rereads and not any(_is_data(call, value) for value in call.tracer.origins(output.value))
 
 
 def _is_data(call: Call, value: Value) -> bool:
