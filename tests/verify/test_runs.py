@@ -163,3 +163,11 @@ def test_requests_pair_in_any_order_and_a_missing_one_is_reported():
     new = [Request("responses", {"model": "m", "input": text, "store": False}) for text in "ca"]
     (gap,) = gaps_between(Run(old, [], "", "", 0), Run(new, [], "", "", 0), ())
     assert (gap.old_request, gap.difference.new) == (old[1], "not sent")
+
+
+def test_an_installed_sdk_without_responses_is_named(scratch):
+    call = 'OpenAI().chat.completions.create(model="m", messages=[{"role": "user", "content": "Hi"}])'
+    scratch.write({"main.py": f"from openai import OpenAI\ndelattr(OpenAI, 'responses')\n{call}\n"})
+    report = scratch.report("--scenario", "text", "--", sys.executable, "main.py")
+    assert report["exit"] == 1
+    assert any("has no Responses API" in note for note in report["summary"]["notes"])

@@ -16,6 +16,8 @@ from .stage import Command, Run, Stage, stage_for
 Script = Callable[[Request], Reply]
 Site = Line | None
 
+_LACKS_RESPONSES = re.compile(r"(?i)OpenAI'(?: object)? has no attribute 'responses'|named 'openai\.\w+\.responses'")
+
 
 def verify_command(
     migration: Migration, command: Command, scenarios: tuple[str, ...], progress: Progress
@@ -30,10 +32,7 @@ def verify_command(
 class _Verification:
     def __init__(self, migration: Migration, command: Command, stage: Stage) -> None:
         self.migration, self.command, self.stage = migration, command, stage
-        method = (
-            f"Ran `{shlex.join(command.words)}` on the original and on the migrated code against a loopback server,"
-            " and compared requests, output and exit status."
-        )
+        method = f"Ran `{shlex.join(command.words)}` on the original code against a loopback server."
         self.evidence = Evidence("command", method, notes=[*migration.notes], failures=migration.failures)
         self.callers = Callers(migration)
         self.migrated = self.callers.migrated
@@ -56,6 +55,7 @@ class _Verification:
         elif not self.migrated:
             self.evidence.obstacle = self.migration.why_nothing_moved
         else:
+            self.evidence.method += " Ran it on the migrated code too, and compared requests, output and exit status."
             self._compare(None, old, {})
             # Tool calls first: they lead to calls that nothing else reaches.
             for done, name in enumerate(sorted(scenarios, key=lambda name: not name.startswith("tool")), 1):
@@ -101,6 +101,8 @@ class _Verification:
     def _compare(self, name: str | None, old: Run, given: dict[Site, Request]) -> bool:
         """False, with nothing recorded, if the output differs and several calls could be the cause."""
         new = self.stage.run("migrated", self._replaying(old))
+        if _LACKS_RESPONSES.search(new.stderr + new.stdout):
+            self._note("The command's `openai` has no Responses API. Install the version that `migrate check` names.")
         gaps = self._unexplained(gaps_between(old, new, self.migration.drop), old, new)
         if len(given) > 1 and any(gap.old_request is None for gap in gaps):
             return False
