@@ -162,7 +162,7 @@ def _insert_code(document: Document, code: str, source: Source, limit: int) -> s
         return document.insert(end, f"\n\n{code}\n", newline)
     block = f"{INLINE_START}\n{code}\n\n\n{INLINE_END}\n"
     earlier = [node for node in document.body if node.lo < limit]
-    if not (preamble := [node for node in earlier if _is_preamble(node)]):
+    if not (preamble := [node for node in earlier if _is_preamble(node) and document.below(node) <= limit]):
         return document.insert(document.above(document.body[len(earlier)]), block + "\n\n", newline)
     offset = document.below(preamble[-1])
     gap = "\n" if text.startswith(newline, offset) else "\n\n"

@@ -52,7 +52,8 @@ def insert_import(
         return f"{document.text[:at]}{origin}import {new.clause}; {document.text[at:]}"
     lead = document.lead(statements[0]) if block else ""
     line = f"{lead}{from_statement([new], lead, document.indent)}\n"
-    if run := _best_run(document, earlier, new, local):
+    above = [node for node in earlier if before is None or document.below(node) <= before]  # not `import a; use()`
+    if run := _best_run(document, above, new, local):
         return _insert_sorted(document, run, new, line, source.newline, local)
     if source.is_notebook and not block and len(earlier) < len(statements):  # a cell above may install the package
         return document.insert(document.above(statements[len(earlier)]), line + "\n", source.newline)

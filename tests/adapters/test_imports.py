@@ -22,6 +22,7 @@ ADDED = {
     "own section": ("from . import a\nNew()\n", f"{NEW}\n\nfrom . import a\nNew()\n"),
     "scattered": ("import os\nNew()\nimport openai\n", f"import os\n\n{NEW}\nNew()\nimport openai\n"),
     "semicolon": ("import openai; x = (\n1)\nNew()\n", f"import openai; x = (\n1)\n{NEW}\nNew()\n"),
+    "used on an import's line": ("import openai; New()\n", f"{NEW}\n\nimport openai; New()\n"),
     "already there": (f"{NEW}\nNew()\n", f"{NEW}\nNew()\n"),
     "star": ("from openai.types import *\nNew()\n", f"from openai.types import *\n{NEW}\nNew()\n"),
     "merged": ("from openai.types import A1b, z  # c\n", "from openai.types import A1b, New, z  # c\n"),

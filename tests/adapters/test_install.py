@@ -63,6 +63,7 @@ def show(module):
 # The files, the modules that they gain, and the commands that must work.
 LAYOUTS = {
     "lone script": ({"main.py": USE + MAIN}, [], ["main.py"]),
+    "one line": ({"main.py": "import os; print(USE(get_final_text).__name__)\n"}, [], ["main.py"]),
     "scripts": ({"a.py": USE + MAIN, "b.py": USE, "c.py": show("b")}, ["responses_adapters.py"], ["a.py", "c.py"]),
     "scripts in a folder": (
         {"my-tools/a.py": USE + MAIN, "my-tools/b.py": USE + MAIN},
