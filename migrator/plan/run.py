@@ -37,6 +37,7 @@ _OLD_VARIABLES_NOTE = (
 
 def plan_job(workspace: Workspace, settings: Settings, job: Job, *, rewrite: bool) -> list[Share]:
     all_rules()  # loaded now, while the first files are being parsed
+    workspace.tidy_up()
     shares = [_survey(workspace, settings)] if job.surveys else []
     if rewrite:
         return [*shares, _plan_share(workspace, settings, job.paths, set(), rewrite=True)]

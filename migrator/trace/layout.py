@@ -157,7 +157,8 @@ class Layout:
         # A built wheel lists all that it needs. Source trees of one repository may use each other undeclared.
         if user not in self._wheels or used not in self._wheels:
             return True
-        return self._wheels[used][0] in self._wheels[user][1]
+        (name, requirements), wanted = self._wheels[user], self._wheels[used][0]
+        return wanted in requirements and wanted != name  # an extra may name its own wheel, but never another copy
 
     @cached_property
     def _wheels(self) -> dict[Path, tuple[str, set[str]]]:

@@ -45,6 +45,9 @@ class Searcher:
             flipped = {path for path in among.get(search.scope, ()) if self._finds(search, path) != (path in hits)}
             self._known[search] = sorted(flipped.symmetric_difference(hits), key=str) if flipped else hits
 
+    def tidy_up(self) -> None:
+        self._scopes.clear()
+
     def _finds(self, search: Search, path: Path) -> bool:
         return _needle(search.word) in self._data(path) and (not search.pattern or self._matches(search, path))
 

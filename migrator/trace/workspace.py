@@ -5,6 +5,7 @@ Every look at a file goes through here and leaves a footprint, by which a later 
 
 from __future__ import annotations
 
+import gc
 import re
 from collections.abc import Iterable
 from functools import cached_property
@@ -23,6 +24,7 @@ from migrator.trace.search import EVERYWHERE, SELECTED, Search, Searcher
 
 # A name that stands in more files than this is not followed, so that one search cannot parse a whole project.
 MOST_FILES = 40
+_MOST_BYTES_KEPT = 2_500_000  # of source, whose trees take forty times as much
 
 Signs = Iterable[tuple[str, str]]  # words, each with its pattern
 
@@ -105,6 +107,14 @@ class Workspace:
                 self._modules[path] = None
                 self.failures[path] = Failure(path, f"cannot be parsed: {error.message}", _place(source, error))
         return self._modules.get(path)
+
+    def tidy_up(self) -> None:
+        """Between two jobs, let go of the trees if there are many. The next job is about other files."""
+        if sum(map(self.size, self._modules)) > _MOST_BYTES_KEPT:
+            for held in (self._modules, self._sources, self._codes):
+                held.clear()
+            self.searcher.tidy_up()
+            gc.collect()
 
     def prepare(self, paths: list[Path]) -> list[Source]:
         """Start parsing these files, and give those that are still to be had."""

@@ -6,6 +6,7 @@ import pytest
 
 from migrator import engine
 from migrator.plan import jobs
+from migrator.trace import workspace
 from tests.harness import check, migrate
 from tests.trees import plant, snapshot
 
@@ -13,12 +14,15 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux spli
 
 HEAD = "from openai import OpenAI\n\nclient = OpenAI()\n"
 CALL = 'print(client.chat.completions.create(model="gpt-5.5", messages={}).choices[0].message.content)\n'
+ON_RESPONSES = 'print(client.responses.create(model="gpt-5.5", input=ASK, store=False).output_text)\n'
 SHARED = 'ASK = [{"role": "user", "content": [{"type": "text", "text": "Hi"}]}]\n'
 IMPORTS = f"{HEAD}from prompts import ASK\n"
 PROJECTS = {
     "apart": {"a/one.py": HEAD + CALL.format("[]"), "b/two.py": HEAD + CALL.format("[]")},
     "one flow": {"a/one.py": IMPORTS + CALL.format("ASK"), "b/two.py": IMPORTS + CALL.format("ASK")},
     "one is held": {"a/one.py": IMPORTS + CALL.format("ASK"), "b/two.py": IMPORTS + CALL.format("ASK, n=2")},
+    "one repair": {"a/one.py": IMPORTS + ON_RESPONSES, "b/two.py": IMPORTS + ON_RESPONSES},
+    "one on each API": {"a/one.py": IMPORTS + ON_RESPONSES, "b/two.py": IMPORTS + CALL.format("ASK")},
     "two edits to one file": {
         "a/one.py": IMPORTS + CALL.format("ASK"),
         "b/two.py": f"{HEAD}from prompts import MORE\n" + CALL.format("MORE"),
@@ -31,6 +35,7 @@ def test_two_cores_give_the_result_of_one(tmp_path, monkeypatch, name):
     files = {"requirements.txt": "openai>=1.0\n", "prompts.py": SHARED + SHARED.replace("ASK", "MORE")}
     splits, in_parallel = [], engine.in_parallel
     monkeypatch.setattr(jobs, "WORTH_A_CORE", 1)
+    monkeypatch.setattr(workspace, "_MOST_BYTES_KEPT", 0)
     monkeypatch.setattr(engine, "in_parallel", lambda *given: splits.append(given) or in_parallel(*given))
     results = []
     for spare in (0, 1):
