@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import os
 from contextlib import closing
 from pathlib import Path
 
-from migrator.api.signs import files_to_plan, relevant_files
+from migrator.api.signs import files_to_plan, is_plainly_irrelevant, relevant_files
 from migrator.discover.project import Project
 from migrator.index.forks import in_parallel, spare_cores
 from migrator.index.stack import deeply
@@ -28,26 +27,32 @@ def analyse(project: Project, settings: Settings, store: FactStore, *, rewrite: 
 
 def _analyse(workspace: Workspace, settings: Settings, rewrite: bool) -> Analysis:
     project, cache = workspace.project, workspace.store.cache
-    # A hook names the files that have just changed, and other ones the next time.
-    is_repeatable = not rewrite and all(map(os.path.isdir, project.given))
-    reuse = Reuse(cache, workspace, settings) if cache and is_repeatable else None
-    shares = reuse.recall() if reuse else []
-    if relevant := relevant_files(workspace):
-        wanted = dict.fromkeys(files_to_plan(workspace))
-        shares = [share for share in shares if all(path in wanted for path in share.paths)]
-        settled = {path for share in shares for path in share.paths}
-        unsettled = [path for path in wanted if path not in settled]
-        job = Job(unsettled, surveys=not any(share.surveys for share in shares))
-        if job.paths or job.surveys:
-            if reuse:
-                reuse.take_snapshot()
-            shares += _planned(workspace, settings, job, rewrite)
+    reuse = Reuse(cache, workspace, settings) if cache and not rewrite else None
+    relevant = []
+    if not is_plainly_irrelevant(workspace):
         if reuse:
-            reuse.keep(shares)
-    analysis = gathered(project, settings, shares if relevant else [], rewrite=rewrite)
+            reuse.recall()
+        relevant = relevant_files(workspace)
+    shares = _shares(workspace, settings, reuse, rewrite) if relevant else []
+    analysis = gathered(project, settings, shares, rewrite=rewrite)
     analysis.files_checked = len(project.selected)
     analysis.failures = _failures(workspace, shares, set(relevant))
     return analysis
+
+
+def _shares(workspace: Workspace, settings: Settings, reuse: Reuse | None, rewrite: bool) -> list[Share]:
+    wanted = files_to_plan(workspace)
+    kept = reuse.shares_for(set(wanted)) if reuse else []
+    settled = {path for share in kept for path in share.paths}
+    job = Job([path for path in wanted if path not in settled], surveys=not any(share.surveyed for share in kept))
+    if not (job.paths or job.surveys):
+        return kept
+    if reuse:
+        reuse.take_snapshot()
+    new = _planned(workspace, settings, job, rewrite)
+    if reuse:
+        reuse.keep(new)
+    return kept + new
 
 
 def _planned(workspace: Workspace, settings: Settings, whole: Job, rewrite: bool) -> list[Share]:

@@ -56,8 +56,16 @@ FLOW_SIGNS = {
     "previous_response_id": r"\bprevious_response_id\b",
     "FinishReasonError": r"\bexcept\b[^:]*FinishReasonError",
 }
+_FEW_FILES = 50
 # An empty pattern accepts the word anywhere, in a comment too.
 CALL_SIGNS = [*CHAT_SIGNS.items(), *RESPONSES_SIGNS.items(), *CHAT_ROUTE_SIGNS.items(), ("migrate-ignore", "")]
+
+
+def is_plainly_irrelevant(workspace: Workspace) -> bool:
+    """Whether a look at a few selected files is enough, as it is for most commits."""
+    project = workspace.project
+    are_few = len(project.selected) <= _FEW_FILES and not project.is_all_selected
+    return are_few and not workspace.selected_showing([*CALL_SIGNS, *FLOW_SIGNS.items()])
 
 
 def relevant_files(workspace: Workspace) -> list[Path]:

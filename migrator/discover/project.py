@@ -3,7 +3,9 @@
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from migrator.discover.root import absolute, common_folder, display, marked_root
 from migrator.discover.walk import SOURCE_SUFFIXES, Listing, is_manifest
@@ -12,7 +14,15 @@ from migrator.results import Failure
 from migrator.settings import Settings
 from migrator.source.text import UTF_16_MARKS, UTF_16_REFUSAL, SourceError, mentions
 
+ALL_SELECTED = "all"
 _PYTHON_SHEBANG = re.compile(rb"#!.*\b(?:python|uv run)")
+
+
+class Asked(NamedTuple):
+    """What a project has answered, beyond its list of files and their contents."""
+
+    probes: dict[str, str]
+    covered: dict[str, bool]
 
 
 class Project:
@@ -24,8 +34,6 @@ class Project:
     failures: list[Failure]  # paths given, or folders within them, that could not be listed
     journals: list[Path]  # of runs of `fix` that have not finished
     notes: list[str]
-    given: set[str]  # the paths given, absolute
-    probes: dict[str, str]  # the fingerprints of the files beyond those listed that the run has looked for
     # Long stages call `project.progress("Parsing", done, total)`. At a terminal it draws a bar.
     progress: Callable[[str, int, int], None]
 
@@ -37,9 +45,10 @@ class Project:
     def __init__(self, paths: Sequence[Path], settings: Settings, unsaved: Mapping[Path, bytes]) -> None:
         self._settings = settings
         self._contents = {absolute(path): data for path, data in unsaved.items()}
-        self.given = {str(absolute(path)) for path in paths}
+        self._given = {str(absolute(path)) for path in paths}
         self._outside_links: set[str] = set()
-        self.notes, self.probes = [], {}
+        self.notes = []
+        self.asked = Asked({}, {})
         self.progress = lambda stage, done, total: None
 
         start = common_folder(paths)
@@ -48,7 +57,7 @@ class Project:
         listing = Listing() if marked else _manifests_beside(start)
         if marked:
             listing.walk(str(marked))
-        for path in sorted(self.given):
+        for path in sorted(self._given):
             self._add_given(path, listing)
         self.links = self._sort_out_links(listing)
 
@@ -56,19 +65,30 @@ class Project:
         self.files = list(map(Path, names))
         self.manifests = [Path(path) for path in sorted(listing.manifests)]
         self.journals = [Path(path) for path in sorted(listing.journals)]
-        self.selected = frozenset(self.files if self._covers_all(names) else filter(self.covers, self.files))
+        self.selected = frozenset(self.files if self._covers_all(names) else filter(self._covers, self.files))
         self.failures = [failure for failure in listing.failures if self.covers(failure.path)]
 
     @property
     def is_all_selected(self) -> bool:
         return len(self.selected) == len(self.files)
 
+    @cached_property
+    def selection(self) -> str:
+        """Stands for which of the files are selected."""
+        if self.is_all_selected:
+            return ALL_SELECTED
+        return digest(bytes(path in self.selected for path in self.files)).hex()
+
     def covers(self, path: Path) -> bool:
         """Whether an absolute path, which need not exist, is within the paths given and not excluded."""
+        answer = self.asked.covered[str(path)] = self._covers(path)
+        return answer
+
+    def _covers(self, path: Path) -> bool:
         name = str(path)
         if name in self._outside_links:
             return False
-        while name not in self.given and name + os.sep not in self.given:  # only a drive's root ends so
+        while name not in self._given and name + os.sep not in self._given:  # only a drive's root ends so
             name, found, _ = name.rpartition(os.sep)
             if not found:
                 return False
@@ -76,7 +96,7 @@ class Project:
 
     def _covers_all(self, names: list[str]) -> bool:
         """The usual case, which is told without a look at each file."""
-        is_whole = str(self.root) in self.given and not self._settings.exclude and not self._outside_links
+        is_whole = str(self.root) in self._given and not self._settings.exclude and not self._outside_links
         return is_whole and all(name.startswith(os.path.join(self.root, "")) for name in names[:1] + names[-1:])
 
     def read(self, path: Path) -> bytes:
@@ -102,9 +122,8 @@ class Project:
 
     def probe(self, path: Path) -> str:
         """Look for a file that is not listed. Gives its fingerprint, which is empty if there is no such file."""
-        if (name := str(path)) not in self.probes:
-            self.probes[name] = self.fingerprint(path) if os.path.isfile(path) else ""
-        return self.probes[name]
+        answer = self.asked.probes[str(path)] = self.fingerprint(path) if os.path.isfile(path) else ""
+        return answer
 
     def _add_given(self, path: str, listing: Listing) -> None:
         """What the user names is taken even where git ignores it."""
@@ -138,10 +157,10 @@ class Project:
                 kind.discard(link)
                 links[Path(link)] = Path(target)
                 if is_covered and target not in self._outside_links:
-                    self.given.add(target)
+                    self._given.add(target)
                 continue
             listed_as[target] = link
-            if is_covered and link not in self.given and not Path(target).is_relative_to(self.root):
+            if is_covered and link not in self._given and not Path(target).is_relative_to(self.root):
                 self._outside_links.add(link)
                 self.notes.append(f"Skipped {display(link)}: it links out of the project. Name it to take it.")
         return links

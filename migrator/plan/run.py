@@ -10,6 +10,7 @@ from migrator.api.clients import telltales
 from migrator.api.request import Requests
 from migrator.api.signs import RESPONSES_SIGNS, files_to_plan, relevant_files
 from migrator.api.sites import Api
+from migrator.discover.project import Asked
 from migrator.edit.model import Edit
 from migrator.lint import Linted, lint, route_findings
 from migrator.lint.reach import Reach
@@ -56,7 +57,7 @@ def plan_job(workspace: Workspace, settings: Settings, job: Job, *, rewrite: boo
 
 def _fresh_start(workspace: Workspace, settings: Settings) -> Requests:
     """Nothing that was traced before is known, so that the new footprint shows all that the work depends on."""
-    workspace.footprint = Footprint.empty()
+    workspace.footprint, workspace.project.asked = Footprint.empty(), Asked({}, {})
     # A client of unknown origin is held anyway, unless the user vouches for it: then evidence against it counts.
     tracer = Tracer(workspace, telltales(settings) if settings.assume_responses else ())
     return Requests(tracer, settings, Requirements(workspace.project, settings))
@@ -64,8 +65,9 @@ def _fresh_start(workspace: Workspace, settings: Settings) -> Requests:
 
 def _finished(workspace: Workspace, ignores: Ignores, findings: list[Finding]) -> Share:
     footprint, workspace.footprint = workspace.footprint, Footprint.empty()
+    asked, workspace.project.asked = workspace.project.asked, Asked({}, {})
     failures = [workspace.failures[path] for path in footprint.files & workspace.failures.keys()]
-    return Share(footprint, dict(workspace.project.probes), findings, list(ignores.used), failures)
+    return Share(footprint, asked, findings, list(ignores.used), failures)
 
 
 def _survey(workspace: Workspace, settings: Settings) -> Share:
@@ -73,7 +75,7 @@ def _survey(workspace: Workspace, settings: Settings) -> Share:
     requests, ignores = _fresh_start(workspace, settings), Ignores()
     workspace.modules(sorted(set(relevant_files(workspace)).difference(files_to_plan(workspace))))
     findings = [*route_findings(requests, ignores), *unused_ignores(ignores, workspace)]
-    return _finished(workspace, ignores, findings)._replace(surveys=True)
+    return _finished(workspace, ignores, findings)._replace(surveyed=workspace.project.selection)
 
 
 def _plan_share(
@@ -83,11 +85,11 @@ def _plan_share(
     calls Responses, as those calls are reviewed together."""
     on_responses = set(workspace.showing(RESPONSES_SIGNS.items()))
     requests, ignores = _fresh_start(workspace, settings), Ignores()
-    planner, reach, selected = Planner(requests, ignores), Reach(requests), workspace.project.selected
+    planner, reach = Planner(requests, ignores), Reach(requests)
     paths, joining = list[Path](), first
     while True:
         paths += joining
-        drafts = planner.plan([path for path in joining if path in selected])
+        drafts = planner.plan(joining)
         reach.take_on(path for path in joining if path in on_responses)
         linted = lint(reviews := reach.reviews(), requests, ignores)
         opened = workspace.footprint.files.difference(paths)

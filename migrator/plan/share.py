@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from migrator.discover.project import Project
+from migrator.discover.project import Asked, Project
 from migrator.results import Analysis, Change, Failure, Finding, Place
 from migrator.settings import Settings
 from migrator.trace.workspace import Footprint
@@ -16,11 +16,11 @@ class Share(NamedTuple):
     """Plain values, which can be sent between processes and kept between runs."""
 
     footprint: Footprint
-    probes: dict[str, str]  # see `Project.probes`
+    asked: Asked
     findings: list[Finding]
     used_ignores: list[Place]
     failures: list[Failure]
-    surveys: bool = False  # whether it reports on all that is no call
+    surveyed: str = ""  # the selection of files in which it reports all that is no call
     paths: Sequence[Path] = ()  # the files whose calls it settles
     changes: Sequence[Change] = ()
     floors: Sequence[tuple[Path, str]] = ()  # the SDK that each edited file needs

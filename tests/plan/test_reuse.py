@@ -111,10 +111,12 @@ def test_an_edit_shows_in_the_next_run_and_so_does_its_undoing(project, name):
 
 def test_cached_and_uncached_runs_agree_under_random_edits(project):
     random, seen = Random(7), set()
-    for _ in range(40):
+    for _ in range(60):
         for files in random.sample(list(EDITS.values()), random.randint(1, 2)):
             edit(project, files if random.random() < 0.4 else {name: PROJECT.get(name) for name in files})
         options = random.choice([[], [], ["--assume-responses"], ["--no-adapters"]])
+        names = sorted(path.name for path in project.iterdir() if path.suffix in (".py", ".txt"))
+        options += random.sample(names, random.choice([0, 0, 1, 2, 5]))
 
         cached = report(project, *options)
 
@@ -144,6 +146,25 @@ def test_a_run_on_one_folder_follows_the_calls_outside_it(project):
     edit(project, {"parts/shape.py": EDITS["a piece of a Responses call"]["forms.py"]})
 
     assert clean != report(project, "parts") == report(project, "parts", "--no-cache")
+
+
+def test_a_hook_and_a_whole_run_help_each_other(project, planned):
+    report(project)
+    planned.clear()
+    edit(project, {"idle.py": "print(reply.output_text)\n"})  # it might be a piece of any Responses call's flow
+
+    assert report(project, "idle.py")[0] == 0
+    report(project)
+
+    assert planned == []
+
+
+def test_a_flow_is_held_only_in_the_run_that_leaves_out_a_piece_of_it(project):
+    runs = [report(project, *paths) for paths in ([], ["asking.py"], [])]
+
+    assert runs[0] == runs[2] == report(project, "--no-cache")
+    assert runs[1] == report(project, "asking.py", "--no-cache")
+    assert "outside the paths given" in json.dumps(runs[1])
 
 
 def test_another_version_of_the_tool_plans_afresh(project, planned, monkeypatch):
