@@ -1,19 +1,27 @@
 """`migrate`, and `python -m migrator`."""
 
 import gc
+import os
 import sys
+from contextlib import suppress
 
 
 def run() -> None:
-    # A check builds many objects and frees none, so collections only cost, and the one at exit most of all.
-    if "verify" not in sys.argv:
+    # These two build many objects and drop few, so collections only cost, and so does freeing them all at the end.
+    is_analysis = sys.argv[1:2] in (["check"], ["fix"])
+    if is_analysis:
         gc.disable()
     from migrator.cli import main
 
     try:
         main(prog_name="migrate")
-    finally:
-        gc.freeze()
+    except SystemExit as leaving:
+        if is_analysis and isinstance(leaving.code, int):
+            with suppress(OSError):  # leaving the usual way then reports it
+                for stream in filter(None, (sys.stdout, sys.stderr)):
+                    stream.flush()
+                os._exit(leaving.code)
+        raise
 
 
 if __name__ == "__main__":

@@ -1,9 +1,8 @@
 """The options of a run. `migrator.cli.config` reads them from pyproject.toml and the flags."""
 
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from migrator.adapters.runtime.mapping import CHAT_ONLY_HOSTS
 
@@ -23,22 +22,22 @@ DROPPABLE = (
 )
 
 
-@dataclass(frozen=True)
-class Patterns:
+class Patterns(NamedTuple):
     """Patterns in .gitignore syntax, relative to a folder."""
 
     folder: Path
     lines: tuple[str, ...]
 
-    def __post_init__(self) -> None:
-        _compile(self.lines)  # raises ValueError for a malformed pattern
+    def checked(self) -> "Patterns":
+        """Raises ValueError for a malformed pattern."""
+        _compile(self.lines)
+        return self
 
     def match(self, path: Path) -> bool:
         return path.is_relative_to(self.folder) and _compile(self.lines).match_file(path.relative_to(self.folder))
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(NamedTuple):
     adapters: bool = True
     bridge: bool = False
     drop: frozenset[str] = frozenset()

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +29,8 @@ def load_settings(paths: Sequence[Path], flags: Mapping[str, Any]) -> Settings:
     if "chat-hosts" in values:
         # A host that has gained the API leaves the built-in list only when both settings say so.
         built_in = (host for host in CHAT_ONLY_HOSTS if host not in settings.responses_hosts)
-        settings = replace(settings, chat_hosts=tuple(dict.fromkeys((*built_in, *settings.chat_hosts))))
-    return replace(settings, drop=frozenset(settings.drop))
+        settings = settings._replace(chat_hosts=tuple(dict.fromkeys((*built_in, *settings.chat_hosts))))
+    return settings._replace(drop=frozenset(settings.drop))
 
 
 def _nearest_table(paths: Sequence[Path]) -> tuple[Path | None, dict[str, Any]]:
@@ -165,7 +164,7 @@ def _patterns(raw: Any, folder: Path) -> tuple[Patterns]:
         # People write paths as their shell or Windows does.
         line = re.sub(r"\\(?=[\w*.-]|$)", "/", word)
         lines.append(line[1:] if line.startswith("./") else line.removeprefix(folder.as_posix().rstrip("/")))
-    return (Patterns(folder, tuple(lines)),)
+    return (Patterns(folder, tuple(lines)).checked(),)
 
 
 def _per_file_ignores(raw: Any, folder: Path) -> tuple[tuple[Patterns, tuple[str, ...]], ...]:

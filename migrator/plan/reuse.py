@@ -31,7 +31,7 @@ class Reuse:
         self._cache, self._workspace, self._project = cache, workspace, workspace.project
         self._paths = [*self._project.files, *self._project.manifests]  # an entry names each by its number
         # A run replaces the entry of the last one that had the same options.
-        options = vars(settings) | {"drop": sorted(settings.drop)}
+        options = settings._asdict() | {"drop": sorted(settings.drop)}
         self._key = ascii([options, os.getcwd()]).encode()
         self._recalled: list[tuple[Share, bytes]] = []  # each with its encoding
 
