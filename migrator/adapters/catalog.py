@@ -21,6 +21,7 @@ SDK_FLOORS: Final = {
     "get_usage": _READS_REPLIES,
     "get_refusal": _READS_REPLIES,
     "get_final_text": _READS_REPLIES,
+    "get_content": _READS_REPLIES,
     "get_citations": _READS_REPLIES,
     "get_logprobs": "1.92.0",
     "get_tool_calls": _READS_REPLIES,

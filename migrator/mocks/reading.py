@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from migrator.api.no_text import tests_only_for_none
 from migrator.edit.model import Adapter, Edit, parts_of
 from migrator.index.contexts import is_tested
 from migrator.index.tree import Node
@@ -14,10 +15,10 @@ from migrator.trace.functions import returned_by
 from migrator.trace.values import ITEM, How, Slots
 
 _READ_OUTPUT = {
-    "get_finish_reason", "get_refusal", "get_final_text", "get_citations", "get_logprobs",
+    "get_finish_reason", "get_refusal", "get_final_text", "get_content", "get_citations", "get_logprobs",
     "to_chat_message", "to_chat_tool_calls",
 }  # fmt: skip
-_READ_STATUS = {"get_finish_reason", "to_chat_message"}
+_READ_STATUS = {"get_finish_reason", "get_content", "to_chat_message"}
 
 
 def written(edits: list[Edit]) -> set[str]:
@@ -33,14 +34,15 @@ def needs_of(walked: Walked) -> Needs:
         fields.add("finish_reason")
     if request.streams and any(".response.usage" in text for text in new):
         fields.add("usage")
-    texts = (read.node for read in walked.reads if read.shape is Shape.REPLY and read.name == "content")
+    texts = [read.node for read in walked.reads if read.shape is Shape.REPLY and read.name == "content"]
+    keeps_none = " or None" in written([edit for edit in walked.edits if edit.anchor in texts])
+    copes = Trait.TOOLS in request.traits or keeps_none or all(_is_guarded(walked, text) for text in texts)
     return Needs(
         frozenset(fields),
         output=bool(new & {*_READ_OUTPUT, ".output"} or fields & {"tool_calls", "function_call"}),
         status=bool(new & _READ_STATUS) or request.method == "parse",
-        copes_with_no_text=Trait.TOOLS in request.traits
-        or " or None" in new
-        or all(_is_guarded(walked, text) for text in texts),
+        copes_with_no_text=copes and "get_content" not in new,
+        takes_empty_for_none=keeps_none or any(map(tests_only_for_none, texts)),
         dumps_usage="to_chat_usage" in new,
     )
 

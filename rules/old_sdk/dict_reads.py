@@ -27,7 +27,7 @@ from migrator.rule import (
 from migrator.rulebook import ask_first
 from migrator.trace.values import Box
 
-from ..result.reply import as_chat_message
+from .._spelling import as_chat_message
 from ..streams.stream_events import stream
 
 rule = Rule(

@@ -5,6 +5,8 @@ from migrator.index.tree import Node
 from migrator.rule import Built, Example, Rewrite, Rule, Shape, Steps
 from migrator.rule.subjects import plain_items
 
+from .._spelling import operand
+
 rule = Rule(
     "RM204",
     "assistant-parts",
@@ -36,8 +38,6 @@ rule = Rule(
     ),
 )
 
-_LOOSER_THAN_PLUS = ("IfExp", "BooleanOperation")
-
 
 @rule.builds(Shape.MESSAGE)
 def assistant_message(built: Built) -> Steps:
@@ -49,7 +49,7 @@ def assistant_message(built: Built) -> Steps:
     if texts and all(texts):
         joined: list[Part] = []
         for text in filter(None, texts):
-            joined += [" + ", "(", text, ")"] if text.kind in _LOOSER_THAN_PLUS and len(texts) > 1 else [" + ", text]
+            joined += [" + ", *operand(text)] if len(texts) > 1 else [" + ", text]
         yield Rewrite(
             built.node, "Chat's `text` parts from the assistant", [replace(content, *joined[1:])], "join them"
         )

@@ -1,10 +1,11 @@
 from migrator.adapters.runtime.mapping import PART_TYPES
 from migrator.api.entries import Entry, dict_entries, is_absent
-from migrator.edit.build import add_pair, replace, restring, splice_in, wrap
-from migrator.edit.model import Edit, Part
-from migrator.index.tree import Node
+from migrator.edit.build import add_pair, restring, splice_in, wrap
+from migrator.edit.model import Edit
 from migrator.rule import Built, Example, Hold, Opaque, Rewrite, Rule, Shape, Steps
 from migrator.rule.subjects import plain_items
+
+from .._spelling import with_default
 
 rule = Rule(
     "RM202",
@@ -76,9 +77,5 @@ def _flattened(built: Built, outer: Entry) -> list[Edit] | None:
     if "detail" not in items:
         edits.append(add_pair(built.node, "detail", '"auto"'))
     elif any(map(is_absent, built.tracer.origins(detail := items["detail"].value))):
-        edits.append(replace(detail, *_or_auto(detail)))
+        edits.append(with_default(detail, '"auto"'))
     return edits
-
-
-def _or_auto(detail: Node) -> list[Part]:
-    return ["(", detail, ') or "auto"'] if detail.kind == "IfExp" else [detail, ' or "auto"']

@@ -2,7 +2,9 @@ from migrator.adapters.runtime.mapping import LOGPROBS_INCLUDE
 from migrator.edit.build import call, replace, wrap
 from migrator.edit.conditions import settle
 from migrator.index.contexts import is_condition
-from migrator.rule import Example, Follow, Read, Rewrite, Rule, Setting, Shape, Steps, Trait
+from migrator.rule import Example, Follow, Read, Rewrite, Rule, Setting, Shape, Steps
+
+from .._spelling import answer_only
 
 rule = Rule(
     "RM210",
@@ -62,6 +64,5 @@ def holder(read: Read) -> Steps:
 
 @rule.reads(Shape.LOGPROBS, "content")
 def tokens(read: Read) -> Steps:
-    options = ["answer_only=True"] if Trait.JSON in read.traits else []
-    edit = read.becomes(*call("get_logprobs", read.base, *options))
+    edit = read.becomes(*call("get_logprobs", read.base, *answer_only(read.traits)))
     yield Rewrite(read.node, "Chat's `logprobs`", [edit], "gather them from the text parts")

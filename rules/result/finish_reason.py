@@ -1,5 +1,7 @@
 from migrator.edit.build import call
-from migrator.rule import Example, Read, Rewrite, Rule, Shape, Steps, Trait
+from migrator.rule import Example, Read, Rewrite, Rule, Shape, Steps
+
+from .._spelling import legacy
 
 rule = Rule(
     "RM304",
@@ -23,11 +25,7 @@ rule = Rule(
 )
 
 
-def options_for(traits: Trait) -> list[str]:
-    return ["legacy=True"] if Trait.FUNCTIONS in traits else []
-
-
 @rule.reads(Shape.CHOICE, "finish_reason")
 def finish_reason(read: Read) -> Steps:
-    edit = read.becomes(*call("get_finish_reason", read.base, *options_for(read.traits)))
+    edit = read.becomes(*call("get_finish_reason", read.base, *legacy(read.traits)))
     yield Rewrite(read.node, "Chat's `finish_reason`", [edit], "work it out from the status and the output")

@@ -1,3 +1,4 @@
+from migrator.api.no_text import TextUses
 from migrator.api.reach import places
 from migrator.edit.build import call, insert_before
 from migrator.edit.lines import starts_line
@@ -16,7 +17,7 @@ rule = Rule(
     knew nothing of the result. After the fix it does, and would flag reads that it let pass before.
 
     So that the project gains no type error, an unguarded `usage` is read through the generated `get_usage`, and what
-    is rebuilt in Chat's shape stays untyped.
+    is rebuilt in Chat's shape stays untyped. So does text that may be None where the code declares a `str`.
     """,
     Example(
         """
@@ -46,17 +47,27 @@ def stay_hidden(walked: Walked) -> Steps:
     if not was_ill_typed and Trait.DICT_LIKE not in walked.request.traits:
         return
     for read in filter(_is_unguarded_usage, walked.reads):
-        node = read.node
-        if walked.request.settings.adapters:
-            yield Rewrite(node, "", [Splice(node, node.start, node.end, (*call("get_usage", read.base),), layer=1)])
-        elif read.base.kind == "Name" and starts_line(node.statement) and not node.statement.get("body"):
-            earlier = (other for other in walked.reads if other.name == "usage" and other.node.start < node.start)
-            if not any(other.node.statement in node.statement.siblings for other in earlier):
-                yield Rewrite(node, "", [insert_before(node.statement, "assert ", read.base, ".usage is not None")])
-    for edit in walked.edits if was_ill_typed else ():
-        if isinstance(edit, Splice) and _adapter_of(edit) in _REBUILD and _may_be_read(walked, edit):
+        yield from _with_usage(walked, read)
+    for edit in (edit for edit in walked.edits if isinstance(edit, Splice)):
+        is_rebuilt = was_ill_typed and _adapter_of(edit) in _REBUILD
+        if (is_rebuilt and _may_be_read(walked, edit)) or _gives_none_for_str(walked, edit):
             parts = (Imported("typing", "cast"), "(", Imported("typing", "Any"), ", ", Span(edit.start, edit.end), ")")
             yield Rewrite(edit.anchor, "", [Splice(edit.anchor, edit.start, edit.end, parts, layer=7)])
+
+
+def _with_usage(walked: Walked, read: Read) -> Steps:
+    node, statement = read.node, read.node.statement
+    if walked.request.settings.adapters:
+        yield Rewrite(node, "", [Splice(node, node.start, node.end, (*call("get_usage", read.base),), layer=1)])
+    elif read.base.kind == "Name" and starts_line(statement) and not statement.get("body"):
+        earlier = (other for other in walked.reads if other.name == "usage" and other.node.start < node.start)
+        if not any(other.node.statement in statement.siblings for other in earlier):
+            yield Rewrite(node, "", [insert_before(statement, "assert ", read.base, ".usage is not None")])
+
+
+def _gives_none_for_str(walked: Walked, edit: Splice) -> bool:
+    may_be_none = " or None" in edit.parts or _adapter_of(edit) == "get_content"
+    return may_be_none and TextUses(walked.request, edit.anchor).is_declared_str()
 
 
 def _adapter_of(edit: Edit) -> str:

@@ -6,7 +6,7 @@ from migrator.index.tree import Node
 from migrator.rule import Built, Converts, Example, Provides, Read, Requires, Rewrite, Rule, Shape, Steps, Trait
 from migrator.trace.writes import method_call
 
-from .reply import as_chat_message
+from .._spelling import as_chat_message, loop_variable
 
 rule = Rule(
     "RM308",
@@ -99,7 +99,7 @@ def _output(read: Read) -> list[Part]:
         or any(node.kind == "Call" for node in reply.walk())
     ):
         return output
-    item = "output_item" if any(node.text == "item" for node in reply.walk()) else "item"
+    item = loop_variable(reply)
     return [*output, " if ", builtin("any"), f'({item}.type != "reasoning" for {item} in ', *output, ") else []"]
 
 

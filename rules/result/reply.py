@@ -1,8 +1,9 @@
 from migrator.api.reach import first_change
 from migrator.edit.build import call
-from migrator.edit.model import Part
 from migrator.rule import Example, Follow, Keep, Read, Rewrite, Rule, Shape, Steps, Trait, Walked
 from migrator.rule.naming import named_once
+
+from .._spelling import answer_only, as_chat_message
 
 rule = Rule(
     "RM302",
@@ -24,11 +25,6 @@ rule = Rule(
         """,
     ),
 )
-
-
-def as_chat_message(read: Read) -> list[Part]:
-    options = ["legacy=True"] * (Trait.FUNCTIONS in read.traits) + ["answer_only=True"] * (Trait.JSON in read.traits)
-    return call("to_chat_message", read.base, *options)
 
 
 @rule.reads(Shape.CHOICE, "message")
@@ -62,7 +58,7 @@ def name_the_refusal(walked: Walked) -> Steps:
 
 @rule.reads(Shape.REPLY, "annotations")
 def annotations(read: Read) -> Steps:
-    edit = read.becomes(*call("get_citations", read.base, *["answer_only=True"] * (Trait.JSON in read.traits)))
+    edit = read.becomes(*call("get_citations", read.base, *answer_only(read.traits)))
     yield Rewrite(read.node, "Chat's `annotations`", [edit], "gather them from the text parts")
     yield Follow(read.node, Shape.CITATION, each=True)
 

@@ -1,11 +1,9 @@
-from migrator.api.types import annotations_at
+from migrator.api.no_text import TextUses, has_default
 from migrator.edit.build import call, loosely
 from migrator.edit.model import Edit, Part, Splice
-from migrator.index.contexts import builtin_call, comparison_of, is_condition, is_known_set, is_tested, none_test
-from migrator.index.tree import Node
 from migrator.rule import Example, Read, Rewrite, Rule, Shape, Steps, Trait
-from migrator.trace.values import How, Use
-from migrator.trace.writes import method_call
+
+from .._spelling import answer_only, as_truth_test, with_default
 
 rule = Rule(
     "RM303",
@@ -13,8 +11,11 @@ rule = Rule(
     "The reply's text is `output_text`",
     """
     `output_text` is `""` where Chat gave None. `fix` keeps None where the code can tell the two apart: in a test
-    for None, in JSON that it writes, or when a call with tools shows its text or passes it on, other than as a
-    declared `str`. Text that is sent back in a history is never None, which Responses refuses.
+    for None, in JSON that it writes, in an optional result for callers that we cannot see, or when a call with tools
+    shows its text or passes it on. That is `output_text or None`, so an empty answer then counts as none.
+
+    Where that would matter, the generated `get_content` keeps the two apart: if the code looks for `""`, or if the
+    text goes into a history that is both saved and sent again.
 
     `output_text` also holds the commentary that some models write before their answer. Text that a program
     parses is read with the generated `get_final_text`, which leaves that out.
@@ -31,68 +32,27 @@ rule = Rule(
     ),
 )
 
-_MESSAGE = "Chat's `message.content`"
-
 
 @rule.reads(Shape.REPLY, "content")
 def content(read: Read) -> Steps:
-    node = read.node
-    reached = list(read.tracer.walk(node, (), _has_default))
-    uses = [use for use in reached if use.how is not How.MOVED]
-    if any(_counts_on_text(use.node) for use in reached if not use.within):
-        uses = [use for use in uses if not use.within and none_test(use.node)]
+    node, uses = read.node, TextUses(read.request, read.node)
     text: list[Part] = [read.base, ".output_text"]
     remedy = "read `output_text`"
     if Trait.JSON in read.traits:
         text, remedy = call("get_final_text", read.base), "read the text without commentary"
-    edit: Edit
-    if (test := none_test(node)) and (test[1] or is_condition(test[0])):
-        edit = loosely(test[0], *(["not "] * test[1]), *text)
-    elif not is_known_set(node) and (
-        any(_tells_none(use, Trait.TOOLS in read.traits) for use in uses)
-        or (any(map(_is_dumped, uses)) and not any(map(_is_sent, uses)))
-    ):
-        edit = loosely(node, *text, " or None")
-    elif _has_default(node) and node.parent["right"].string == "":
-        edit = Splice(node.parent, node.parent.lo, node.parent.hi, tuple(text))  # its parentheses go too
+    keeps_none = uses.tells_none(has_tools=Trait.TOOLS in read.traits)
+    sent = uses.sent_as_content() if keeps_none else []
+    edits: list[Edit]
+    # `or None` would also turn an empty answer into None, which the server refuses in a history.
+    if uses.tells_empty() or node in sent or (sent and uses.is_saved_in_history()):
+        edits = [read.becomes(*call("get_content", read.base, *answer_only(read.traits)))]
+        remedy = "read the text, or None if there is none"
+    elif test := as_truth_test(node, *text):
+        edits = [test]
+    elif keeps_none:
+        edits = [loosely(node, *text, " or None"), *(with_default(place, '""') for place in sent)]
+    elif has_default(node) and node.parent["right"].string == "":
+        edits = [Splice(node.parent, node.parent.lo, node.parent.hi, tuple(text))]  # its parentheses go too
     else:
-        edit = read.becomes(*text)
-    yield Rewrite(node, _MESSAGE, [edit], remedy)
-
-
-def _has_default(node: Node) -> bool:
-    return node.is_in("BooleanOperation", "left") and node.parent.text == "Or"
-
-
-def _counts_on_text(place: Node) -> bool:
-    """An annotation of plain `str`, or an unguarded method call, says that None was never meant to get here."""
-    is_called = method_call(place) is not None and not is_known_set(place) and not place.statement.enclosing("If")
-    return is_called or any(annotation.code == "str" for annotation in annotations_at(place))
-
-
-def _is_dumped(use: Use) -> bool:
-    argument = use.node.parent
-    return argument.is_in("Call", "args") and argument.parent["func"].text in ("dump", "dumps")
-
-
-def _is_sent(use: Use) -> bool:
-    """A history takes an empty string, and no longer None."""
-    return use.within[-1:] == ("content",) and use.node.parent.kind == "Arg" and use.node.parent.text == "messages"
-
-
-def _tells_none(use: Use, may_lack_text: bool) -> bool:
-    node = use.node
-    if not use.within:
-        compared = comparison_of(node)
-        listed = compared.other.children if compared and compared.operator in ("In", "NotIn") else []
-        if node.role == "subject" or any(item.constant is None for item in listed):
-            return True
-        if none_test(node) or builtin_call(node, "isinstance") or (compared and compared.other.string == ""):
-            return True
-        if is_tested(node) or node.parent.kind in ("Attribute", "BinaryOperation", "Subscript", "AugAssign"):
-            return False  # the same for both, or a crash on None
-    return (
-        may_lack_text
-        and not _is_sent(use)
-        and not (use.within and (use.how is How.OPENED or node.parent.kind == "Attribute"))
-    )
+        edits = [read.becomes(*text)]
+    yield Rewrite(node, "Chat's `message.content`", edits, remedy)

@@ -1,3 +1,4 @@
+from migrator.api.no_text import has_default
 from migrator.edit.build import call, loosely, replace, restring
 from migrator.edit.conditions import settle
 from migrator.edit.model import Edit, Part
@@ -5,6 +6,8 @@ from migrator.index.contexts import builtin_call, comparison_of, is_condition, i
 from migrator.index.tree import Node
 from migrator.rule import Example, Follow, Read, Rewrite, Rule, Shape, Steps, Trait, Walked
 from migrator.rule.naming import named_once
+
+from .._spelling import as_truth_test, loop_variable
 
 rule = Rule(
     "RM307",
@@ -96,15 +99,13 @@ def name_the_list(walked: Walked) -> Steps:
 def _filtered(read: Read) -> list[Part]:
     if any(node.kind == "NamedExpr" for node in read.base.walk()) and Trait.CUSTOM_TOOLS not in read.traits:
         return call("get_tool_calls", read.base)  # Python allows no `:=` in a comprehension's iterable
-    item = "output_item" if any(node.text == "item" for node in read.base.walk()) else "item"
+    item = loop_variable(read.base)
     test = 'in ("function_call", "custom_tool_call")' if Trait.CUSTOM_TOOLS in read.traits else '== "function_call"'
     return [f"[{item} for {item} in ", read.base, f".output if {item}.type {test}]"]
 
 
 def _tells_none(read: Read) -> bool:
-    uses = read.tracer.walk(
-        read.node, (), lambda node: node.is_in("BooleanOperation", "left") and node.parent.text == "Or"
-    )
+    uses = read.tracer.walk(read.node, (), has_default)
     return not is_known_set(read.node) and any(_would_differ(use.node) for use in uses if not use.within)
 
 
@@ -130,8 +131,8 @@ def _caught(handler: Node) -> list[str]:
 def _in_place(read: Read, source: list[Part]) -> Edit:
     """Chat gave None where the filter gives an empty list."""
     node, parent = read.node, read.node.parent
-    if (test := none_test(node)) and (test[1] or is_condition(test[0])):
-        return loosely(test[0], *(["not "] * test[1]), *source)
-    if node.is_in("BooleanOperation", "left") and parent.text == "Or" and parent["right"].code in ("[]", "()"):
+    if test := as_truth_test(node, *source):
+        return test
+    if has_default(node) and parent["right"].code in ("[]", "()"):
         return replace(parent, *source)
     return loosely(node, *source, " or None") if _tells_none(read) else read.becomes(*source)

@@ -8,7 +8,7 @@ from migrator.index.contexts import field_read
 from migrator.rule import Example, Follow, Hold, Read, Request, Rewrite, Rule, Setting, Shape, Steps, Trait
 from migrator.trace.values import ITEM, How, Use, constant
 
-from ..result.finish_reason import options_for
+from .._spelling import answer_only, legacy
 from ._loop import EventLoop, IntricateError, require
 
 rule = Rule(
@@ -75,7 +75,7 @@ def stream_options(setting: Setting) -> Steps:
 def stream(read: Read) -> Steps:
     call, request = read.base, read.request
     suffix = "_async" if request.is_async else ""
-    options = ["answer_only=True"] * (Trait.JSON in read.traits)
+    options = answer_only(read.traits)
     try:
         require(not read.stays_chat)
         yield from [*_as_events(read), Rewrite(call, "", [pass_through(f"checked{suffix}", call, *options)])]
@@ -88,8 +88,8 @@ def as_chunks(request: Request, adapter: str, traits: Trait, uses: list[Use]) ->
         what = "stream" if use.within else "chunk"
         reason = f"The {what} goes where we cannot follow: {use.why}." if use.why else f"The {what} is used whole."
         yield Hold(use.node, reason, "Pass --bridge to keep the Chat shape.", can_bridge=True)
-    options = ["answer_only=True"] * (Trait.JSON in traits) + ["include_usage=True"] * bool(includes_usage(request))
-    yield Rewrite(request.node, "", [pass_through(adapter, request.node, *options, *options_for(traits))])
+    options = answer_only(traits) + ["include_usage=True"] * bool(includes_usage(request))
+    yield Rewrite(request.node, "", [pass_through(adapter, request.node, *options, *legacy(traits))])
 
 
 def _as_events(read: Read) -> Steps:
@@ -102,7 +102,7 @@ def _as_events(read: Read) -> Steps:
             continue
         require([value for value in tracer.origins(node) if constant(value) is not None] == [read.base])
         reads = ChunkReads.of(node.parent, is_dict_like=Trait.DICT_LIKE in read.traits)
-        edits = EventLoop(reads, options_for(read.traits)).rewrite()
+        edits = EventLoop(reads, legacy(read.traits)).rewrite()
         yield Rewrite(node.parent, "The loop reads Chat's chunks", edits, "test each event's type")
         for leaf in (leaf for leaf, piece in reads.leaves.items() if piece is Piece.USAGE):
             require(includes_usage(read.request))

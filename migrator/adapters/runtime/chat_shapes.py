@@ -12,7 +12,7 @@ from openai.types.chat import (
 )
 
 from .mapping import USAGE_NAMES
-from .reads import _text_parts, get_citations, get_finish_reason, get_refusal
+from .reads import _text_parts, get_citations, get_content, get_refusal
 
 if TYPE_CHECKING:
     from openai.types.chat import ChatCompletionMessageToolCallUnion
@@ -36,15 +36,11 @@ def to_chat_message(
 
     `legacy` is for `functions=` calls, and `answer_only` leaves commentary out.
     """
-    parts = _text_parts(response, answer_only=answer_only)
-    text = "".join(part.text or "" for part in parts)
-    refusal = get_refusal(response)
     calls = _chat_calls(response)
-    no_answer = calls or refusal or get_finish_reason(response) == "content_filter"
     message: dict[str, Any] = {
         "role": "assistant",
-        "content": text or (None if no_answer else ""),
-        "refusal": refusal,
+        "content": get_content(response, answer_only=answer_only),
+        "refusal": get_refusal(response),
         "annotations": [],
     }
     for citation in get_citations(response, answer_only=answer_only):
@@ -58,6 +54,7 @@ def to_chat_message(
         message["tool_calls"] = calls
     if not hasattr(response, "output_parsed"):
         return ChatCompletionMessage.construct(**message)
+    parts = _text_parts(response, answer_only=answer_only)
     values = [getattr(part, "parsed", None) for part in parts]
     message["parsed"] = next((value for value in values if value is not None), None)
     message.setdefault("tool_calls", None)

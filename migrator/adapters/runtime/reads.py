@@ -66,6 +66,20 @@ def get_final_text(response: Any) -> str:
     return "".join(part.text or "" for part in _text_parts(response, answer_only=True))
 
 
+@overload
+def get_content(response: Response, *, answer_only: bool = False) -> str | None: ...
+@overload
+def get_content(response: object, *, answer_only: bool = False) -> Any: ...
+def get_content(response: Any, *, answer_only: bool = False) -> Any:
+    """The text, or None if a tool call, a refusal or a filter took its place."""
+    parts = _text_parts(response, answer_only=answer_only)
+    text = "".join(part.text or "" for part in parts)
+    kinds = {item.type for item in response.output}
+    has_calls = kinds & {"function_call", "custom_tool_call"}
+    is_filtered = get_finish_reason(response) == "content_filter"
+    return text or (None if has_calls or is_filtered or get_refusal(response) else "")
+
+
 def get_citations(
     response: Response, *, answer_only: bool = False
 ) -> list[AnnotationURLCitation]:

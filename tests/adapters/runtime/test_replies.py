@@ -39,6 +39,7 @@ def test_reads_agree_with_chat(server, client, reply, choice):
     message = completion.choices[0].message
     assert reads.get_finish_reason(response) == completion.choices[0].finish_reason
     assert reads.get_refusal(response) == message.refusal
+    assert reads.get_content(response) == message.content
     assert [call.call_id for call in reads.get_tool_calls(response)] == [call.id for call in message.tool_calls or []]
     assert repr(to_chat_message(response)) == repr(message)
     assert to_chat_message(response).to_json() == message.to_json()

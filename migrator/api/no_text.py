@@ -1,0 +1,143 @@
+"""Whether code can tell a reply with no text, whose `content` was None, from one whose text is empty."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from migrator.api.request import Request
+from migrator.api.types import annotations_at
+from migrator.index.contexts import builtin_call, comparison_of, is_known_set, is_tested, none_test, terms
+from migrator.index.scopes import frame_of
+from migrator.index.tree import Node
+from migrator.trace.values import How, Use
+from migrator.trace.writes import method_call
+
+# Tests that treat empty text as the neighbouring test for None does, by the operator that joins the two.
+_BLANK_TESTS = {
+    "Or": ("not {}", "not {}.strip()", '{} == ""', '{}.strip() == ""', "len({}) == 0", "len({}.strip()) == 0"),
+    "And": ("{}", "{}.strip()", '{} != ""', '{}.strip() != ""', "len({}) > 0", "len({}.strip()) > 0"),
+}
+_NONE_TESTS = {"Or": ("not {}", "{} is None", "{} == None"), "And": ("{}", "{} is not None", "{} != None")}
+
+
+class TextUses:
+    """Where one read of a reply's text goes while it may still be None."""
+
+    def __init__(self, request: Request, read: Node) -> None:
+        self.request, self.read = request, read
+        self.reached = request.tracer.walk(read, (), has_default)
+        self.places = [use.node for use in self.reached if not use.within]
+
+    def tells_none(self, *, has_tools: bool) -> bool:
+        """With tools, no text is an everyday reply, so it counts wherever the text is shown or passed on."""
+        if is_known_set(self.read):
+            return False
+        if any(map(_asks_for_none, self.places)):
+            return True
+        return any(self._shows_none(use, has_tools=has_tools) for use in self._before_a_crash())
+
+    def tells_empty(self) -> bool:
+        """Whether code looks for `""`, and so would notice it turn into None as well as the reverse."""
+        read = self.read
+        compared = (node for node in read.module.attributes.get("content", []) if node.parent.kind == "Comparison")
+        twins = [node for node in compared if node.code == read.code and frame_of(node) is frame_of(read)]
+        is_test = self.request.tracer.workspace.layout.is_test
+        places = (node for node in self.places if node.module is read.module or not is_test(node.module.path))
+        return any(map(_asks_for_empty, [*places, *twins]))
+
+    def is_saved_in_history(self) -> bool:
+        return any(_is_dumped(use) for use in self.reached if use.within[-1:] == ("content",))
+
+    def is_declared_str(self) -> bool:
+        return any(annotation.code == "str" for node in self.places for annotation in annotations_at(node))
+
+    def sent_as_content(self) -> list[Node]:
+        """The expressions that put the text, with no test for None before, into a message that is sent."""
+        contents = (node for node in self.places if _is_whole_content(node) and not is_known_set(node))
+        return [node for node in dict.fromkeys(contents) if any(map(self._is_sent, self.request.tracer.uses(node)))]
+
+    def _before_a_crash(self) -> list[Use]:
+        """The last uses, but for those in code that an unguarded method call on None would end anyway."""
+        crashing = {frame_of(node) for node in self.places if _crashes_on_none(node)}
+        if frame_of(self.read) in crashing:
+            return []
+        return [use for use in self.reached if use.how is not How.MOVED and frame_of(use.node) not in crashing]
+
+    def _is_sent(self, use: Use) -> bool:
+        argument = use.node.parent
+        return argument.is_in("Call", "args") and self.request.requests.at(argument.parent) is not None
+
+    def _shows_none(self, use: Use, *, has_tools: bool) -> bool:
+        node = use.node
+        if _is_dumped(use):
+            return True
+        if use.how is How.LOST and not use.within and any(map(_allows_none, annotations_at(node))):
+            return True  # its callers were told to expect None
+        if not has_tools or self._is_sent(use):
+            return False
+        if use.within:
+            return use.how is not How.OPENED and node.parent.kind != "Attribute"
+        is_crash = node.parent.kind in ("Attribute", "BinaryOperation", "Subscript", "AugAssign")
+        return not (is_crash or is_tested(node) or is_known_set(node))
+
+
+def has_default(node: Node) -> bool:
+    return node.is_in("BooleanOperation", "left") and node.parent.text == "Or"
+
+
+def tests_only_for_none(text: Node) -> bool:
+    """Whether the text is compared with None, in a condition that goes the other way if it is empty."""
+    test = none_test(text)
+    return test is not None and not _is_joined_with(test[0], text, _BLANK_TESTS)
+
+
+def _asks_for_none(text: Node) -> bool:
+    listed = _compared_with(text)
+    is_listed = None in listed and "" not in listed and not none_test(text)
+    return is_listed or tests_only_for_none(text) or text.role == "subject" or bool(builtin_call(text, "isinstance"))
+
+
+def _asks_for_empty(text: Node) -> bool:
+    listed, compared = _compared_with(text), comparison_of(text)
+    if compared is None or "" not in listed or None in listed:
+        return False
+    return not _is_joined_with(compared.node, text, _NONE_TESTS)
+
+
+def _compared_with(text: Node) -> list[object]:
+    compared = comparison_of(text)
+    if compared is None:
+        return []
+    others = compared.other.children if compared.operator in ("In", "NotIn") else [compared.other]
+    return [other.constant for other in others]
+
+
+def _is_joined_with(test: Node, text: Node, spellings: Mapping[str, tuple[str, ...]]) -> bool:
+    operator = test.parent.text
+    if test.parent.kind != "BooleanOperation":
+        return False
+    while test.parent.kind == "BooleanOperation" and test.parent.text == operator:
+        test = test.parent
+    wanted = {spelling.format(text.code) for spelling in spellings[operator]}
+    return any(term.code.replace("''", '""') in wanted for term in terms(test, operator))
+
+
+def _crashes_on_none(text: Node) -> bool:
+    return method_call(text) is not None and not is_known_set(text) and not text.statement.enclosing("If")
+
+
+def _allows_none(annotation: Node) -> bool:
+    return "None" in annotation.code or "Optional" in annotation.code
+
+
+def _is_dumped(use: Use) -> bool:
+    argument = use.node.parent
+    return argument.is_in("Call", "args") and argument.parent["func"].text in ("dump", "dumps")
+
+
+def _is_whole_content(text: Node) -> bool:
+    """Whether the text is the content of a message that has only a role besides. Tool calls would excuse a None."""
+    item = text.parent
+    if text.role != "value" or item.kind not in ("DictElement", "Arg"):
+        return False
+    return len(item.siblings) == 2 and "content" in (item.text, item.children[0].string)
