@@ -12,7 +12,8 @@ from migrator.edit.lines import owns_lines
 from migrator.edit.model import Edit, Part, Removal, Splice
 from migrator.index.contexts import Field
 from migrator.index.tree import Node
-from migrator.rule.steps import Shape
+from migrator.rule.effects import may_have_effect
+from migrator.rule.steps import Hold, Rewrite, Shape
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import Box, Value
 
@@ -58,6 +59,13 @@ class Setting:
         if holder.kind == "DictElement" or (holder.kind == "Arg" and holder.text):
             return Removal(holder)
         return Removal(holder.statement) if owns_lines(holder.statement) else replace(holder.statement, "pass")
+
+    def removal(self, message: str, remedy: str = "remove it") -> Rewrite | Hold:
+        """Remove the keyword, unless its expression would be missed."""
+        if may_have_effect(self.request.tracer, self.value):
+            reason = f"Removing `{self.key}` would also remove whatever else its expression does."
+            return Hold(self.node, reason, "Work the value out in a statement of its own.", can_bridge=True)
+        return Rewrite(self.node, message, [self.removed()], remedy)
 
 
 @dataclass(frozen=True)

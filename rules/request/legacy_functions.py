@@ -56,7 +56,7 @@ rule = Rule(
 @rule.setting("functions")
 def functions(setting: Setting) -> Steps:
     if not setting.request.may_set("functions"):
-        yield Rewrite(setting.node, "`functions` asks for nothing here", [setting.removed()], "remove it")
+        yield setting.removal("`functions` asks for nothing here")
     elif setting.request.entries.named("tools", "tool_choice", "parallel_tool_calls"):
         yield Hold(setting.node, "The call may use both `functions` and `tools`.", "Keep only `tools`.", True)
     elif setting.node.kind == "Subscript" and not owns_lines(setting.node.statement):

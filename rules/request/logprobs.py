@@ -40,7 +40,7 @@ _SDK = "1.92.0"
 def ask(setting: Setting) -> Steps:
     included = f'["{LOGPROBS_INCLUDE}"]'
     if not setting.request.may_set("logprobs"):
-        yield Rewrite(setting.node, "`logprobs` asks for nothing here", [setting.removed()], "remove it")
+        yield setting.removal("`logprobs` asks for nothing here")
         return
     opening, closing = ("(", ")") if setting.value.kind == "IfExp" else ("", "")
     value = wrap(setting.value, [f"{included} if {opening}"], [f"{closing} else []"])

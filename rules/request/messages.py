@@ -2,6 +2,7 @@ from migrator.api.content import may_hide_parts
 from migrator.api.entries import is_absent
 from migrator.edit.model import Removal
 from migrator.rule import Built, Example, Hold, Inspect, Keep, Opaque, Reshape, Rewrite, Rule, Setting, Shape, Steps
+from migrator.rule.effects import may_have_effect
 from migrator.trace.values import Box
 
 rule = Rule(
@@ -58,7 +59,7 @@ def message(built: Built) -> Steps:
                 yield Hold(
                     entry.holder, "Responses has no speaker's `name`.", "Pass --drop name to lose it.", is_optional
                 )
-            elif built.items:
+            elif built.items and not may_have_effect(tracer, entry.value):
                 yield Rewrite(built.node, "Responses has no speaker's `name`", [Removal(entry.holder)], "remove it")
                 continue
         elif entry.key not in _CONVERTIBLE and is_set:

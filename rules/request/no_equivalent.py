@@ -1,6 +1,6 @@
 from migrator.adapters.runtime.mapping import NO_OPS
 from migrator.edit.build import replace
-from migrator.index.tree import NOT_CONSTANT, Node
+from migrator.index.tree import NOT_CONSTANT
 from migrator.rule import Example, Hold, Rewrite, Rule, Setting, Steps
 from migrator.settings import DROPPABLE
 
@@ -15,6 +15,8 @@ rule = Rule(
 
     A real value, or one known only at run time, holds the call. So does `top_p=0`, which Responses replaces with
     the model's default. `--drop seed,stop` is your consent to lose those that you name.
+
+    No keyword is removed if its expression may do something else too, as a call that we cannot read may.
     """,
     Example(
         """
@@ -33,38 +35,26 @@ def keyword(setting: Setting) -> Steps:
     key = setting.key
     real = [value for value in setting.literals if value not in NO_OPS[key]]
     if all(value in NO_OPS[key] for value in setting.request.literals(key)):
-        yield Rewrite(setting.node, f"`{key}` asks for nothing here", [setting.removed()], "remove it")
-    elif key in setting.request.settings.drop and any(map(_has_effect, setting.value.walk())):
-        reason = f"Dropping `{key}` would also drop what its expression does."
-        yield Hold(setting.node, reason, "Work the value out in a statement of its own.")
+        yield setting.removal(f"`{key}` asks for nothing here")
     elif key in setting.request.settings.drop:
-        yield Rewrite(setting.node, f"Responses has no `{key}`", [setting.removed()], "remove it, as --drop allows")
+        yield setting.removal(f"Responses has no `{key}`", "remove it, as --drop allows")
     elif not real:  # it overrides a real value, so it has to stay
         is_refused = key == "top_p" and setting.value.constant == 1
         yield Rewrite(setting.node, "", [replace(setting.value, "None")] * is_refused)
     elif key != "top_p":
-        way_forward = f"Pass --drop {key} to lose it." if key in DROPPABLE else "Keep it, with `# migrate-ignore`."
-        # A parameter that some caller sets is not known to need Chat on every call.
-        if len(real) < len(setting.literals) or (NOT_CONSTANT in real and not _is_built_here(setting)):
-            reason = f"Responses has no `{key}`, and this one may be set at run time."
-            yield Hold(setting.node, reason, f"{way_forward[:-1]}, or pass --bridge.", can_bridge=True)
-        else:
-            yield Hold(
-                setting.node, f"Responses has no `{key}`.", way_forward, can_bridge=not setting.request.always_sets(key)
-            )
+        yield _needs_chat(setting, real)
     elif 0 in real:
-        yield Hold(
-            setting.node,
-            "Responses replaces `top_p=0` with the model's default.",
-            "Use `temperature=0`.",
-            setting.varies,
-        )
+        reason = "Responses replaces `top_p=0` with the model's default."
+        yield Hold(setting.node, reason, "Use `temperature=0`.", can_bridge=setting.varies)
 
 
-def _has_effect(node: Node) -> bool:
-    takes_next = node.kind == "Call" and node["func"].text in ("next", "pop", "popleft")
-    return takes_next or node.kind in ("NamedExpr", "Await", "Yield")
-
-
-def _is_built_here(setting: Setting) -> bool:
-    return setting.value.kind in ("Dict", "List", "Tuple")
+def _needs_chat(setting: Setting, real: list[object]) -> Hold:
+    key = setting.key
+    way_forward = f"Pass --drop {key} to lose it" if key in DROPPABLE else "Keep it, with `# migrate-ignore`"
+    is_unknown = NOT_CONSTANT in real and setting.value.kind not in ("Dict", "List", "Tuple")
+    # A parameter that some caller sets is not known to need Chat on every call.
+    if is_unknown or len(real) < len(setting.literals):
+        reason = f"Responses has no `{key}`, and this one may be set at run time."
+        return Hold(setting.node, reason, f"{way_forward}, or pass --bridge.", can_bridge=True)
+    is_optional = not setting.request.always_sets(key)
+    return Hold(setting.node, f"Responses has no `{key}`.", f"{way_forward}.", can_bridge=is_optional)

@@ -29,7 +29,7 @@ rule = Rule(
 @rule.setting("reasoning_effort")
 def effort(setting: Setting) -> Steps:
     if setting.is_never_set:
-        yield Rewrite(setting.node, "`reasoning_effort` is never set", [setting.removed()], "remove it")
+        yield setting.removal("`reasoning_effort` is never set")
     else:
         edits = [setting.renamed("reasoning"), wrap(setting.value, ['{"effort": '], ["}"])]
         yield Rewrite(setting.node, "Chat's `reasoning_effort`", edits, "move it into `reasoning`")

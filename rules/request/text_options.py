@@ -55,7 +55,7 @@ def response_format(setting: Setting) -> Steps:
     request, values = setting.request, setting.request.tracer.origins(setting.value)
     classes = [value for value in values if isinstance(value, Node) and value.kind == "ClassDef"]
     if not request.may_set("response_format"):
-        yield Rewrite(setting.node, "`response_format` is never set", [setting.removed()], "remove it")
+        yield setting.removal("`response_format` is never set")
     elif _is_class(request, setting.entry):
         for method in (
             m for cls in classes for name in ("__len__", "__bool__") for m in lookup(request.tracer, cls, name)
@@ -80,13 +80,14 @@ def _joined(verbosity: Entry) -> list[Part]:
 @rule.setting("verbosity")
 def verbosity(setting: Setting) -> Steps:
     formats = _formats(setting.request)
-    edits: list[Edit] = [setting.renamed("text"), wrap(setting.value, ['{"verbosity": '], ["}"])]
-    if formats or setting.is_never_set:
-        edits = [setting.removed()]
     if any(entry.holder.parent is not setting.node.parent for entry in formats):
         reason = "`verbosity` and `response_format` must join in one `text`, but are set in different places."
         yield Hold(setting.node, reason, "Set them side by side, or pass --bridge.", True)
+    elif setting.is_never_set and not formats:
+        yield setting.removal("`verbosity` is never set")
     else:
+        own: list[Edit] = [setting.renamed("text"), wrap(setting.value, ['{"verbosity": '], ["}"])]
+        edits = [setting.removed()] if formats else own
         yield Rewrite(setting.node, "Chat's `verbosity`", edits, "move it into `text`", _VERBOSITY_SDK)
 
 

@@ -40,7 +40,7 @@ def cap(setting: Setting) -> Steps:
     entry, name = setting.entry, RENAMED[setting.key]
     rivals = [other for other in setting.request.entries.named(*_CAPS) if other.key != entry.key]
     if rivals and setting.is_never_set:
-        yield Rewrite(setting.node, f"`{entry.key}` is never set", [setting.removed()], "remove it")
+        yield setting.removal(f"`{entry.key}` is never set")
     elif any(entry.may_meet(other) for other in rivals) and setting.request.may_set(rivals[0].key):
         yield Hold(setting.node, "Both token caps may be set, and Responses has one.", "Set only one.", True)
     else:

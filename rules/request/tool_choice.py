@@ -38,7 +38,7 @@ rule = Rule(
 @rule.setting("tool_choice", "function_call")
 def choice(setting: Setting) -> Steps:
     if setting.is_never_set:
-        yield Rewrite(setting.node, f"`{setting.key}` asks for nothing here", [setting.removed()], "remove it")
+        yield setting.removal(f"`{setting.key}` asks for nothing here")
         return
     if setting.key == "function_call":
         yield Rewrite(setting.node, "Chat's `function_call`", [setting.renamed("tool_choice")], "make it `tool_choice`")

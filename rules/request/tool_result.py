@@ -1,6 +1,7 @@
 from migrator.edit.build import restring
 from migrator.edit.model import Edit, Removal
 from migrator.rule import Built, Example, Rewrite, Rule, Shape, Steps, Trait
+from migrator.rule.effects import may_have_effect
 from migrator.trace.values import Box
 
 rule = Rule(
@@ -36,6 +37,8 @@ rule = Rule(
 def tool_result(built: Built) -> Steps:
     items = built.items or {}
     if items.keys() - {"name"} != {"role", "tool_call_id", "content"} or items["role"].value.string != "tool":
+        return
+    if "name" in items and may_have_effect(built.tracer, items["name"].value):
         return
     outputs = built.tracer.origins(items["content"].value)
     # Only the call that it answers says whether it is a custom tool's output, so that is left to the adapter.

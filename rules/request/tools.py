@@ -38,7 +38,7 @@ _PYDANTIC_TOOL_SDK = "3.25.0"
 @rule.setting("tools")
 def tools(setting: Setting) -> Steps:
     if setting.is_never_set:
-        yield Rewrite(setting.node, "`tools` asks for nothing here", [setting.removed()], "remove it")
+        yield setting.removal("`tools` asks for nothing here")
     else:
         yield Reshape(setting.entry, Shape.TOOL, "to_tools", each=True)
 

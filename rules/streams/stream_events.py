@@ -68,7 +68,7 @@ def stream_options(setting: Setting) -> Steps:
     if includes_usage(setting.request) is None:
         yield Hold(setting.node, "We cannot tell what `stream_options` asks for.", "Pass --bridge.", can_bridge=True)
     else:
-        yield Rewrite(setting.node, "Responses refuses `include_usage`", [setting.removed()], "remove it")
+        yield setting.removal("Responses refuses `include_usage`")
 
 
 @rule.uses(Shape.STREAM)
