@@ -39,6 +39,8 @@ SDK_FLOORS: Final = {
     "chunks_if_stream_async": _READS_REPLIES,
     "checked_stream": _READS_REPLIES,
     "checked_stream_async": _READS_REPLIES,
+    "chat_events": _READS_REPLIES,
+    "chat_events_async": _READS_REPLIES,
     "via_responses": "1.92.0",  # responses.create takes each keyword that Chat shares with it
 }
 

@@ -23,6 +23,7 @@ _MODULES = (
     "streams",
     "chunks",
     "stream_helper",
+    "helper_events",
     "request",
     "bridge",
 )

@@ -28,12 +28,13 @@ rule = Rule(
 
 # Chat's own fields, for whole replies and chunks alike, and which of these objects each one leads to.
 _FIELDS = {
+    "event": "type chunk snapshot delta content refusal parsed name index arguments arguments_delta parsed_arguments",
     "completion": "choices usage id model object created service_tier system_fingerprint metadata moderation",
     "choices": "message delta index finish_reason logprobs",
     "message": "role content refusal annotations audio tool_calls function_call parsed",
     "usage": "prompt_tokens completion_tokens total_tokens prompt_tokens_details completion_tokens_details",
 }
-_LEADS_TO = {"choices": "choices", "message": "message", "delta": "message", "usage": "usage"}
+_LEADS_TO = {"choices": "choices", "message": "message", "delta": "message", "usage": "usage", "chunk": "completion"}
 # Code that also reads other vendors' results asks for these, and finds none before or after.
 _PROBED = (
     "content", "text", "message", "output", "output_text", "error", "input_tokens", "output_tokens", "type", "response",
@@ -64,8 +65,10 @@ def may_be_openais(request: Request) -> Steps:
 
 
 def vendor_reads(request: Request) -> list[Field]:
-    if not request.site.call or request.method == "stream" or request.site.accessor:
+    if not request.site.call or request.site.accessor:
         return []
+    if request.method == "stream":
+        return [*_foreign(request, request.node, (ITEM,), "event", set())]
     # A whole reply, or a stream's chunks.
     return [
         *_foreign(request, request.node, (), "completion", set()),

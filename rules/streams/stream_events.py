@@ -1,15 +1,13 @@
 from migrator.api.chunks import ChunkReads, Piece
-from migrator.api.entries import dict_entries
-from migrator.api.methods import DUMPS
 from migrator.api.sharing import is_harmless
 from migrator.api.types import annotations_at
 from migrator.edit.build import pass_through
-from migrator.index.contexts import field_read
-from migrator.rule import Example, Follow, Hold, Read, Request, Rewrite, Rule, Setting, Shape, Steps, Trait
-from migrator.trace.values import ITEM, How, Use, constant
+from migrator.rule import Example, Follow, Hold, Read, Rewrite, Rule, Setting, Shape, Steps, Trait
+from migrator.trace.values import ITEM, constant
 
 from .._spelling import answer_only, legacy
-from ._loop import EventLoop, IntricateError, require
+from ._chat_shape import as_chunks, includes_usage
+from ._chunk_loop import EventLoop, IntricateError, require
 
 rule = Rule(
     "RM401",
@@ -50,19 +48,6 @@ rule = Rule(
 )
 
 
-def includes_usage(request: Request) -> bool | None:
-    """None if we cannot tell."""
-    given = request.entries.named("stream_options") if request.may_set("stream_options") else []
-    options = [dict_entries(request.tracer, request.tracer.origins(entry.value), entry.value) for entry in given]
-    if any(found.gaps or found.keys - {"include_usage"} for found in options):
-        return None
-    values = {value for found in options for entry in found.found for value in request.tracer.constants(entry.value)}
-    if values <= {False, None}:
-        return False
-    is_sure = request.always_sets("stream_options") and None not in request.literals("stream_options")
-    return True if values == {True} and is_sure else None
-
-
 @rule.setting("stream_options")
 def stream_options(setting: Setting) -> Steps:
     if includes_usage(setting.request) is None:
@@ -83,15 +68,6 @@ def stream(read: Read) -> Steps:
         yield from as_chunks(request, f"chat_chunks{suffix}", read.traits, read.tracer.uses(call, (ITEM,)))
 
 
-def as_chunks(request: Request, adapter: str, traits: Trait, uses: list[Use]) -> Steps:
-    for use in filter(_leaves_the_project, uses):
-        what = "stream" if use.within else "chunk"
-        reason = f"The {what} goes where we cannot follow: {use.why}." if use.why else f"The {what} is used whole."
-        yield Hold(use.node, reason, "Pass --bridge to keep the Chat shape.", can_bridge=True)
-    options = answer_only(traits) + ["include_usage=True"] * bool(includes_usage(request))
-    yield Rewrite(request.node, "", [pass_through(adapter, request.node, *options, *legacy(traits))])
-
-
 def _as_events(read: Read) -> Steps:
     tracer = read.tracer
     for use in tracer.uses(read.base):
@@ -107,10 +83,3 @@ def _as_events(read: Read) -> Steps:
         for leaf in (leaf for leaf, piece in reads.leaves.items() if piece is Piece.USAGE):
             require(includes_usage(read.request))
             yield Follow(leaf, Shape.USAGE, can_convert=True)
-
-
-def _leaves_the_project(use: Use) -> bool:
-    if use.how is not How.USED or is_harmless(use):
-        return use.how in (How.LOST, How.SHOWN)
-    found = field_read(use.node)
-    return found.name in DUMPS if found else True

@@ -1,8 +1,10 @@
 from migrator.edit.build import pass_through, restring
-from migrator.index.contexts import comparison_of, terms
-from migrator.index.tree import Node
-from migrator.rule import Example, Follow, Hold, Keep, Read, Request, Rewrite, Rule, Shape, Steps, Trait
+from migrator.rule import Example, Follow, Keep, Read, Request, Rewrite, Rule, Shape, Steps
 from migrator.trace.values import Element
+
+from .._spelling import answer_only
+from ._chat_shape import chunk_options, kept_in_the_project
+from ._helper_loop import event_at, event_names, needs_only_new_names
 
 rule = Rule(
     "RM402",
@@ -10,10 +12,11 @@ rule = Rule(
     "The `.stream()` helper's events have other names",
     """
     No event keeps its name, so an old test of `event.type` would never match and never fail. `fix` renames those
-    for text, refusals and tool arguments, and `get_final_completion`. The generated `checked_stream` raises on a
-    failed stream, and raises Chat's two errors for a final reply that was cut off or filtered.
+    for pieces of text, refusals and tool arguments, and `get_final_completion`. The generated `checked_stream` raises
+    on a failed stream, and raises Chat's two errors for a final reply that was cut off or filtered.
 
-    Partly parsed values and the `chunk` event have no counterpart, and hold the call.
+    Chat also opens with an empty piece, ends the text only once, and has partly parsed values and a `chunk` event.
+    A loop that could tell keeps its body, and the generated `chat_events` gives it Chat's events.
     """,
     Example(
         """
@@ -51,8 +54,7 @@ _EVENTS = {
 def still_raises(request: Request) -> Steps:
     if request.method == "stream":
         adapter = "checked_stream_async" if request.is_async else "checked_stream"
-        options = ["answer_only=True"] * (Trait.JSON in request.traits)
-        yield Rewrite(request.node, "", [pass_through(adapter, request.node, *options)])
+        yield Rewrite(request.node, "", [pass_through(adapter, request.node, *answer_only(request.traits))])
 
 
 @rule.reads(Shape.HELPER_STREAM, "close")
@@ -75,39 +77,23 @@ def to_the_end(read: Read) -> Steps:
 def loop(read: Read) -> Steps:
     if read.base.role != "iter":
         return
-    whole = read.base.parent
-    for statement in whole.all("body"):
-        branch: Node | None = statement
-        while branch and branch.kind == "If" and _tested_event(branch["test"]):
-            branch = next(iter(branch.all("orelse")), None)
-        if branch and branch.kind not in ("Pass", "Continue"):
-            yield Hold(
-                branch,
-                "This runs on every event, and Responses sends other events.",
-                "Put it under `if event.type == ...`.",
-            )
-    yield Follow(whole["target"], Shape.HELPER_EVENT, value=Element(read.request.node))
-
-
-def _tested_event(test: Node) -> str:
-    """The event that a condition begins by asking for."""
-    first = terms(test, "And")[0]
-    subject = first.get("left")
-    compared = comparison_of(subject) if subject and subject.kind == "Attribute" and subject.text == "type" else None
-    return (compared.other.string or "") if compared and compared.operator == "Equal" else ""
+    request, whole = read.request, read.base.parent
+    loops = {use.node for use in read.tracer.uses(request.node) if use.node.role == "iter" and not use.within}
+    if len(loops) == 1 and needs_only_new_names(whole):
+        yield Follow(whole["target"], Shape.HELPER_EVENT, value=Element(request.node))
+        return
+    yield from kept_in_the_project(read.tracer.uses(whole["target"]), "event")
+    adapter = "chat_events_async" if request.is_async else "chat_events"
+    edit = pass_through(adapter, read.base, *chunk_options(request, read.traits))
+    yield Rewrite(whole, "The loop counts on Chat's events", [edit], "rebuild them")
 
 
 @rule.uses(Shape.HELPER_EVENT)
 def event_field(read: Read) -> Steps:
-    compared = comparison_of(read.node)
-    if read.name == "type" and compared and (old := compared.other.string) in _EVENTS:
-        new = _EVENTS[old][0]
-        yield Rewrite(compared.node, f"The event `{old}` is now `{new}`", [restring(compared.other, new)], "rename it")
-        return
-    for above in (read.node, *read.node.ancestors()) if read.field else ():
-        tests = above.parent.all("test") if above.role in ("body", "test") else []
-        tests += above["for_in"].all("ifs") if above.get("for_in") else []
-        for event in (_EVENTS[name] for name in map(_tested_event, tests) if name in _EVENTS):
-            if read.name in event[1]:
-                yield Rewrite(read.node, "", read.renamed(event[1][read.name]))
-            return
+    if read.name == "type":
+        for name in event_names(read.node):
+            if (old := name.string) in _EVENTS:
+                new = _EVENTS[old][0]
+                yield Rewrite(name, f"The event `{old}` is now `{new}`", [restring(name, new)], "rename it")
+    elif (event := _EVENTS.get(event_at(read.node))) and read.name in event[1]:
+        yield Rewrite(read.node, "", read.renamed(event[1][read.name]))

@@ -5,6 +5,7 @@ import pydantic
 import pytest
 
 from migrator.adapters.runtime.chunks import chat_chunks, chat_chunks_async
+from migrator.adapters.runtime.helper_events import chat_events, chat_events_async
 from migrator.adapters.runtime.stream_helper import checked_stream, checked_stream_async
 from migrator.adapters.runtime.streams import checked, checked_async
 from migrator.adapters.runtime.tools import to_tools
@@ -140,6 +141,38 @@ def test_the_helper(server, client, run_async, reply, form):
     assert old == run_async(
         lambda client: watch_async(checked_stream_async(client.responses.stream(**request)), event_text)
     )
+
+
+def whole_event(event):
+    return event.model_dump(exclude={"chunk": {"id"}, "snapshot": {"id"}}, warnings=False)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        Reply(text='{"name": "Oslo"}'),
+        Reply(refusal="I would rather not."),
+        Reply(calls=[ToolCall("City", '{"name": "Oslo"}'), ToolCall("find", "{}")]),
+    ],
+)
+@pytest.mark.parametrize("form", [openai.omit, City])
+def test_the_helpers_events_are_rebuilt(server, client, run_async, reply, form):
+    tools = [openai.pydantic_function_tool(City), {"type": "function", "function": SPEC}]
+    request = {"model": "m", "input": ASK, "tools": to_tools(tools), "text_format": form}
+
+    async def read(client):
+        async with checked_stream_async(client.responses.stream(**request)) as stream:
+            return [whole_event(event) async for event in chat_events_async(stream)]
+
+    server.play([reply])
+    with client.chat.completions.stream(model="m", messages=ASK, tools=tools, response_format=form) as stream:
+        old = [whole_event(event) for event in stream]
+    server.play([reply])
+    with checked_stream(client.responses.stream(**request)) as stream:
+        first = whole_event(next(chat_events(stream)))
+        assert [first, *map(whole_event, chat_events(stream))] == old
+    server.play([reply])
+    assert run_async(read) == old
 
 
 def test_the_helper_raises_for_a_cut_off_reply_that_nobody_looped_over(server, client):

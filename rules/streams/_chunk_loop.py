@@ -16,6 +16,8 @@ from migrator.index.contexts import assigned_name, comparison_of, is_negation, n
 from migrator.index.module import variable_of
 from migrator.index.tree import Node
 
+from ._empty_text import ignores_empty, is_joined
+
 _EVENTS = {Piece.TEXT: '"response.output_text.delta"', Piece.REFUSAL: '"response.refusal.delta"'}
 _LAST_EVENTS = '("response.completed", "response.incomplete")'
 
@@ -109,7 +111,7 @@ class EventLoop:
             return None
         piece, name = self.reads.leaves[leaves[0]], assigned_name(leaves[0])
         if piece in _EVENTS:
-            return piece if leaves[0] in self.reads.padded and _ignores_empty(statement, leaves[0]) else None
+            return piece if leaves[0] in self.reads.padded and ignores_empty(statement, leaves[0]) else None
         is_kept_for_later = (
             name and name.parent is statement and not any(map(self.loop.contains, variable_of(name).reads))
         )
@@ -230,7 +232,7 @@ class EventLoop:
         """Rewrite statements that now run only on the events of one piece."""
         require(piece is not Piece.USAGE or not self.has_choice)
         for statement in statements if may_be_empty else ():
-            require(any(_ignores_empty(statement, leaf) for leaf in self.reads.within(statement)))
+            require(any(ignores_empty(statement, leaf) for leaf in self.reads.within(statement)))
         names = [name for statement in statements for name in self.substitute(piece, statement, keeps_names=True)]
         for order, name in enumerate(dict.fromkeys(names)):
             require(owns_lines(statements[0]))
@@ -257,32 +259,8 @@ class EventLoop:
         require(whole.kind in ("GeneratorExp", "ListComp") and not self.loop.get("for_in"))
         piece, may_be_empty, test = self.condition(tests)
         if piece is None or may_be_empty:
-            is_joined = whole.parent.kind == "Arg" and _is_empty_join(whole.parent.parent)
             is_text = self.reads.leaves.get(whole["elt"]) is Piece.TEXT
-            require(is_joined and is_text and (piece or whole["elt"] in self.reads.padded))
+            require(is_joined(whole) and is_text and (piece or whole["elt"] in self.reads.padded))
         self.substitute(piece or Piece.TEXT, whole["elt"], keeps_names=False)
         parts = (self.loop["iter"], " if ", *(test or [self.is_kind(Piece.TEXT)]))
         self.edits.append(Splice(self.loop, self.loop["iter"].lo, self.loop.end, parts, layer=9))
-
-
-def _is_empty_join(call: Node) -> bool:
-    return (
-        call.kind == "Call" and call["func"].text == "join" and any(node.string == "" for node in call["func"].children)
-    )
-
-
-def _ignores_empty(statement: Node, text: Node) -> bool:
-    """Whether a statement has no effect when the text is empty."""
-    if statement.kind == "AugAssign":
-        return statement.text == "AddAssign" and statement["value"] is text
-    call = text.parent.parent
-    if statement.kind != "Expr" or statement["value"] is not call or call.positional != [text]:
-        return False
-    function = call["func"]
-    if function.dotted == "print":
-        ending = call.keyword("end")
-        return ending is not None and ending.string == ""
-    if function.text == "append" and function.kind == "Attribute" and function["value"].kind == "Name":
-        others = (read for read in variable_of(function["value"]).reads if read.parent.text != "append")
-        return all(_is_empty_join(read.parent.parent) for read in others)
-    return function.dotted == "sys.stdout.write"
