@@ -4,7 +4,8 @@ from migrator.edit.build import call, loosely, wrap
 from migrator.edit.model import Edit, Part
 from migrator.index.contexts import is_condition, none_test
 from migrator.index.tree import Node
-from migrator.rule import Read, Trait
+from migrator.rule import Read, Rewrite, Steps, Trait
+from migrator.rule.effects import may_have_effect
 
 
 def answer_only(traits: Trait) -> list[str]:
@@ -19,6 +20,12 @@ def legacy(traits: Trait) -> list[str]:
 
 def as_chat_message(read: Read) -> list[Part]:
     return call("to_chat_message", read.base, *legacy(read.traits), *answer_only(read.traits))
+
+
+def as_constant(read: Read, value: str) -> Steps:
+    """Write out a field that always had one value."""
+    if not may_have_effect(read.tracer, read.base):
+        yield Rewrite(read.node, f"Chat's `{read.name}` was always {value}", [read.becomes(value)], "write that")
 
 
 def as_truth_test(old: Node, *new: Part) -> Edit | None:

@@ -11,8 +11,9 @@ from migrator.index.module import variable_of
 from migrator.index.scopes import is_target
 from migrator.index.tree import Node
 from migrator.trace.functions import returned_by
+from migrator.trace.library import TYPED_DICT
 from migrator.trace.tracer import Tracer
-from migrator.trace.values import Outside
+from migrator.trace.values import Box, Outside
 
 _COUNTERPARTS = {
     "ChatCompletion": "Response",
@@ -30,16 +31,22 @@ _COUNTERPARTS = {
     "ChatCompletionDeveloperMessageParam": "EasyInputMessageParam",
     "ChatCompletionUserMessageParam": "EasyInputMessageParam",
     "ChatCompletionAssistantMessageParam": "EasyInputMessageParam",
+    "ChatCompletionToolMessageParam": "response_input_param.FunctionCallOutput",
     "ChatCompletionContentPartParam": "ResponseInputContentParam",
     "ChatCompletionContentPartTextParam": "ResponseInputTextParam",
     "ChatCompletionContentPartImageParam": "ResponseInputImageParam",
+    "File": "ResponseInputFileParam",
     "ChatCompletionToolParam": "FunctionToolParam",
     "ChatCompletionFunctionToolParam": "FunctionToolParam",
     "ChatCompletionCustomToolParam": "CustomToolParam",
     "ChatCompletionToolUnionParam": "ToolParam",
     "ChatCompletionNamedToolChoiceParam": "ToolChoiceFunctionParam",
+    "ChatCompletionNamedToolChoiceCustomParam": "ToolChoiceCustomParam",
+    "ResponseFormatJSONSchema": "ResponseFormatTextJSONSchemaConfigParam",
 }
-_CHAT_TYPE = re.compile(r"openai\.types\.(chat\.|completion_usage\.|CompletionUsage|shared_params\.)")
+_CHAT_TYPE = re.compile(
+    r"openai\.types\.(chat\.|completion_usage\.|CompletionUsage|shared_params\.(?!.*ResponseFormat(Text|JSONObject)$))"
+)
 _TYPING = {"Any", "Dict", "Iterable", "List", "None", "Optional", "Sequence", "Tuple", "Type", "Union"}
 _NAME_IN_STRING = re.compile(r"[^\W\d][\w.]*")
 
@@ -61,13 +68,19 @@ def annotations_at(place: Node) -> list[Node]:
 
 def retyped(tracer: Tracer, place: Node) -> list[Edit] | None:
     """Edits to the annotations of an expression whose value changes shape. None if we cannot restate one."""
-    edits = [edit for annotation in annotations_at(place) for edit in _restated(tracer, annotation)]
+    types = [place["func"]] if _builds_typed_dict(tracer, place) else []
+    edits = [edit for written in (*types, *annotations_at(place)) for edit in _restated(tracer, written)]
     return None if None in edits else [edit for edit in edits if edit]
+
+
+def _builds_typed_dict(tracer: Tracer, node: Node) -> bool:
+    is_dict = node.kind == "Call" and Box(node, "dict") in tracer.feeds(node)
+    return is_dict and any(map(TYPED_DICT.match, tracer.outside_names(node["func"])))
 
 
 def _counterpart(name: str) -> Imported | None:
     new = _COUNTERPARTS.get(name.rpartition(".")[2])
-    return Imported("openai.types.responses", new) if new else None
+    return Imported(*f"openai.types.responses.{new}".rsplit(".", 1)) if new else None
 
 
 def _may_be_chat_type(tracer: Tracer, node: Node) -> bool:

@@ -87,8 +87,8 @@ def add_pair(holder: Node, key: str, *value: Part) -> Addition:
 
 
 def pairs_of(display: Node) -> list[Node]:
-    """The items of `{...}` or of `dict(...)`."""
-    if display.kind == "Call" and display["func"].dotted == "dict":
+    """The items of `{...}`, or of a call that builds a dict."""
+    if display.kind == "Call":
         return display.all("args")
     return display.children if display.kind == "Dict" else []
 

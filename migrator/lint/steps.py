@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from migrator.edit.model import Edit
 from migrator.index.tree import Node
-from migrator.rule import Hold, Opaque, Rewrite
+from migrator.rule import Hold, Inspect, Opaque, Rewrite
 
 
 @dataclass(frozen=True)
@@ -38,4 +38,6 @@ def edits_among(steps: Iterable[object]) -> tuple[list[Edit], Obstacle | None]:
             return [], Obstacle(step.node, f"{step.reason} {step.way_forward}".rstrip("."))
         elif isinstance(step, Opaque):
             return [], Obstacle(step.node, step.why)
+        elif isinstance(step, Inspect):
+            return [], Obstacle(step.node, "Its parts must change too")
     return edits, None

@@ -147,7 +147,7 @@ class Reshaping:
             match step:
                 case Rewrite():
                     self.native.rewrites.append((rule, step))
-                    self.edited[step.node, False] = None
+                    self.edited[step.node, step.resizes] = None
                 case Inspect():
                     self.inspect(step)
                 case Opaque():

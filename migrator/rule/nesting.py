@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from migrator.api.entries import Entries, dict_entries
-from migrator.edit.build import add_pair, replace, splice_in
-from migrator.edit.model import Edit, Part
+from migrator.api.entries import Entries, Entry, dict_entries
+from migrator.edit.build import add_pair, replace, restring, splice_in
+from migrator.edit.model import Edit, Part, Splice
 from migrator.rule.steps import Hold, Opaque, Rewrite, Steps
 from migrator.rule.subjects import Built, plain_items
 
@@ -13,7 +13,7 @@ def lifted(built: Built, kind: str, required: set[str], optional: set[str], defa
     """Move the inner dict's items up a level. `defaults` are for keys whose absence now means something else."""
     for entry in built.seen.found if built.seen else ():
         if entry.key not in ("type", kind):
-            yield Hold(entry.holder, f"Chat ignores `{entry.key}` here, and Responses would not.", "Remove or move it.")
+            yield _misplaced(entry)
     outer = (built.items or {}).get(kind)
     if outer is None:
         yield Opaque(built.node, "it is not one plain dict")
@@ -23,11 +23,11 @@ def lifted(built: Built, kind: str, required: set[str], optional: set[str], defa
     yield from (step for inner in each for step in misfits(built, inner, required, optional))
     missing = [key for key in defaults if any(key not in inner.keys for inner in each)]
     edits: list[Edit] = []
-    if plain_items(outer.value, each[0]) and outer.value.kind == built.node.kind:
-        edits = [splice_in(outer.holder, outer.value), *(add_pair(built.node, key, defaults[key]) for key in missing)]
-    elif built.node.kind != "Dict" or any(
-        e.holder.parent is not e.box.node for inner in each for e in inner.found if e.box
-    ):
+    if items := plain_items(outer.value, each[0]):
+        edits = [*moved_up(outer, items), *(add_pair(built.node, key, defaults[key]) for key in missing)]
+    elif built.node.kind != "Dict":
+        yield Opaque(outer.value, "its inner dict is not written out")
+    elif any(entry.box and entry.holder.parent is not entry.box.node for inner in each for entry in inner.found):
         yield Opaque(outer.value, "its inner dict is changed later, which a copy of it would miss")
     else:
         spread: list[Part] = (
@@ -37,13 +37,30 @@ def lifted(built: Built, kind: str, required: set[str], optional: set[str], defa
     yield Rewrite(built.node, f"Chat's nested `{kind}`", edits, "move its items up a level")
 
 
+def moved_up(outer: Entry, items: dict[str, Entry], **new_keys: str) -> list[Edit]:
+    """Put an inner dict's items in its place, spelled as keywords or as keys like the items around them."""
+    edits: list[Edit] = [splice_in(outer.holder, outer.value)]
+    for item in items.values():
+        key = new_keys.get(item.key, item.key)
+        if item.holder.kind != outer.holder.kind:
+            spelled = f"{key}=" if outer.holder.kind == "Arg" else f'"{key}": '
+            edits.append(Splice(item.holder, item.holder.start, item.value.lo, (spelled,)))
+        elif key != item.key:
+            edits.append(restring(item.name, key))
+    return edits
+
+
 def misfits(built: Built, inner: Entries, required: set[str], optional: set[str]) -> Steps:
     """What keeps a definition's items from being passed on as they are."""
     yield from (Opaque(gap.node, gap.why) for gap in inner.gaps)
     for entry in inner.found:
         if entry.key not in required | optional:
-            yield Hold(entry.holder, f"Chat ignores `{entry.key}` here, and Responses would not.", "Remove or move it.")
+            yield _misplaced(entry)
         elif entry.key == "strict" and not all(isinstance(v, bool) for v in built.tracer.constants(entry.value)):
             yield Opaque(entry.holder, "`strict` may be None, which no longer means off")
     if not inner.keys >= required:
         yield Opaque(built.node, f"it may lack `{min(required - inner.keys)}`")
+
+
+def _misplaced(entry: Entry) -> Hold:
+    return Hold(entry.holder, f"Chat ignores `{entry.key}` here, and Responses would not.", "Remove or move it.")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 
 from migrator.api.entries import Entry
@@ -46,6 +46,7 @@ class Rewrite:
     edits: Sequence[Edit]
     remedy: str = ""
     floor: str = ""
+    resizes: bool = field(default=False, kw_only=True)  # one element of a list becomes several
 
 
 @dataclass(frozen=True)

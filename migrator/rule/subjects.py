@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from migrator.api.entries import Entries, Entry, literals
+from migrator.api.entries import Entries, Entry, dict_entries, literals
 from migrator.api.request import Request, Trait
 from migrator.edit.build import pairs_of, rename, replace
 from migrator.edit.lines import owns_lines
@@ -88,18 +88,18 @@ class Built:
 
     @property
     def node(self) -> Node:
-        return (
-            self.value.node
-            if isinstance(self.value, Box)
-            else self.value
-            if isinstance(self.value, Node)
-            else self.given
-        )
+        if isinstance(self.value, Box):
+            return self.value.node
+        return self.value if isinstance(self.value, Node) else self.given
 
     @property
     def items(self) -> dict[str, Entry] | None:
-        """The items, if it is a plain dict display or `dict(...)` that nothing adds to, and so can be edited."""
+        """The items, if it is a dict that is written out and that nothing adds to, and so can be edited."""
         return plain_items(self.node, self.entries) if self.entries else None
+
+    def items_in(self, display: Node) -> dict[str, Entry] | None:
+        """The same for a dict that is written inside this value."""
+        return plain_items(display, dict_entries(self.tracer, self.tracer.origins(display), display))
 
     def constants(self, key: str) -> set[Any]:
         named = self.seen.named(key) if self.seen else []
@@ -108,10 +108,9 @@ class Built:
 
 def plain_items(display: Node, entries: Entries) -> dict[str, Entry] | None:
     items = {entry.key: entry for entry in entries.found}
-    is_plain = [entry.holder for entry in items.values()] == pairs_of(display) and (
-        display.kind == "Dict" or bool(items)
-    )
-    return items if is_plain and len(items) == len(entries.found) and not entries.gaps else None
+    is_display = display.kind == "Dict" or (bool(items) and Box(display, "dict") in entries.boxes)
+    is_whole = [entry.holder for entry in entries.found] == pairs_of(display) and not entries.gaps
+    return items if is_display and is_whole and len(items) == len(entries.found) else None
 
 
 @dataclass(frozen=True)

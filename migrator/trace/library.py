@@ -30,7 +30,7 @@ _CONTAINER_METHODS = {
     "popleft", "items", "keys", "values", "clear", "remove", "reverse", "sort", "index", "count",
 }  # fmt: skip
 # The SDK's TypedDicts, which build plain dicts.
-TYPED_DICT = re.compile(r"openai\.types\.[\w.]*Param$|openai\.types\.shared_params\.")
+TYPED_DICT = re.compile(r"openai\.types\.[\w.]*(Param|_param\.[A-Z]\w+)$|openai\.types\.shared_params\.")
 
 
 def function_result(tracer: Tracer, call: Node, name: str) -> Iterator[Feed]:

@@ -1,9 +1,7 @@
-from migrator.api.entries import dict_entries
 from migrator.edit.build import replace
 from migrator.edit.model import Part
 from migrator.index.tree import Node
 from migrator.rule import Built, Example, Rewrite, Rule, Shape, Steps
-from migrator.rule.subjects import plain_items
 
 from .._spelling import operand
 
@@ -56,5 +54,5 @@ def assistant_message(built: Built) -> Steps:
 
 
 def _text_of(built: Built, part: Node) -> Node | None:
-    items = plain_items(part, dict_entries(built.tracer, built.tracer.origins(part), part)) or {}
+    items = built.items_in(part) or {}
     return items["text"].value if items.keys() == {"type", "text"} and items["type"].value.string == "text" else None

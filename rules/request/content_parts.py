@@ -1,9 +1,9 @@
 from migrator.adapters.runtime.mapping import PART_TYPES
-from migrator.api.entries import Entry, dict_entries, is_absent
-from migrator.edit.build import add_pair, restring, splice_in, wrap
+from migrator.api.entries import Entry, is_absent
+from migrator.edit.build import add_pair, restring, wrap
 from migrator.edit.model import Edit
 from migrator.rule import Built, Example, Hold, Opaque, Rewrite, Rule, Shape, Steps
-from migrator.rule.subjects import plain_items
+from migrator.rule.nesting import moved_up
 
 from .._spelling import with_default
 
@@ -44,12 +44,8 @@ def part(built: Built) -> Steps:
         yield Rewrite(built.node, "Only Chat takes a bare string as a part", [edit], "make it `input_text`")
         return
     if "input_audio" in built.constants("type"):
-        yield Hold(
-            built.node,
-            "Audio input has no mechanical counterpart in Responses.",
-            "Migrate it by hand, or pass --bridge.",
-            True,
-        )
+        reason = "Audio input has no mechanical counterpart in Responses."
+        yield Hold(built.node, reason, "Migrate it by hand, or pass --bridge.", can_bridge=True)
         return
     items = built.items or {}
     kind = items["type"].value.string if "type" in items else None
@@ -64,16 +60,12 @@ def part(built: Built) -> Steps:
 
 
 def _flattened(built: Built, outer: Entry) -> list[Edit] | None:
-    display = outer.value
-    items = plain_items(display, dict_entries(built.tracer, built.tracer.origins(display), display))
-    if display.kind != built.node.kind:
-        return None
+    items = built.items_in(outer.value)
     if not items or not items.keys() <= _INNER_KEYS[outer.key] or (outer.key == "image_url" and "url" not in items):
         return None
-    moved = splice_in(outer.holder, display)
+    edits = moved_up(outer, items, url="image_url")
     if outer.key == "file":
-        return [moved]
-    edits: list[Edit] = [moved, restring(items["url"].name, "image_url")]
+        return edits
     if "detail" not in items:
         edits.append(add_pair(built.node, "detail", '"auto"'))
     elif any(map(is_absent, built.tracer.origins(detail := items["detail"].value))):

@@ -1,6 +1,6 @@
 from migrator.edit.build import restring
 from migrator.edit.model import Edit, Removal
-from migrator.rule import Built, Example, Rewrite, Rule, Shape, Steps, Trait
+from migrator.rule import Built, Example, Inspect, Rewrite, Rule, Shape, Steps, Trait
 from migrator.rule.effects import may_have_effect
 from migrator.trace.values import Box
 
@@ -32,6 +32,8 @@ rule = Rule(
     ),
 )
 
+_LISTED_OUTPUT_SDK = "2.0.0"
+
 
 @rule.builds(Shape.MESSAGE)
 def tool_result(built: Built) -> Steps:
@@ -40,11 +42,11 @@ def tool_result(built: Built) -> Steps:
         return
     if "name" in items and may_have_effect(built.tracer, items["name"].value):
         return
-    outputs = built.tracer.origins(items["content"].value)
-    # Only the call that it answers says whether it is a custom tool's output, so that is left to the adapter.
-    if Trait.CUSTOM_TOOLS in built.request.traits or any(
-        isinstance(value, Box) and value.kind != "dict" for value in outputs
-    ):
+    if Trait.CUSTOM_TOOLS in built.request.traits:
+        return  # only the call that it answers says whose output it is, so that is left to the adapter
+    output = items["content"].value
+    has_parts = any(isinstance(value, Box) and value.kind != "dict" for value in built.tracer.origins(output))
+    if has_parts and not built.request.allows_sdk(_LISTED_OUTPUT_SDK):
         return
     edits: list[Edit] = [
         restring(items["role"].name, "type"),
@@ -53,4 +55,7 @@ def tool_result(built: Built) -> Steps:
         restring(items["content"].name, "output"),
     ]
     edits += [Removal(items["name"].holder)] if "name" in items else []
-    yield Rewrite(built.node, "Chat's `tool` message", edits, "make it a `function_call_output` item")
+    floor = _LISTED_OUTPUT_SDK if has_parts else ""
+    yield Rewrite(built.node, "Chat's `tool` message", edits, "make it a `function_call_output` item", floor)
+    if has_parts:
+        yield Inspect(output, Shape.PART, each=True)

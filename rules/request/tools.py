@@ -50,7 +50,7 @@ def tool(built: Built) -> Steps:
         yield from lifted(built, "function", *FUNCTION_KEYS, FUNCTION_DEFAULTS)
     elif kinds == {"custom"}:
         yield Rewrite(built.node, "", [], floor=_CUSTOM_SDK)
-        if "grammar" in built.node.code or not built.items or built.items["custom"].value.kind != "Dict":
+        if "grammar" in built.node.code or not built.items or not built.items_in(built.items["custom"].value):
             yield Opaque(built.node, "its format may be nested too")
         else:
             yield from lifted(built, "custom", {"name"}, {"description", "format"}, {})

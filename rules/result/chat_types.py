@@ -6,8 +6,8 @@ rule = Rule(
     "chat-type",
     "An annotation names one of Chat's types",
     """
-    An annotation follows the value that it describes, and the imports follow the annotations. A value whose type
-    has no counterpart keeps its Chat shape.
+    An annotation follows the value that it describes, and the imports follow the annotations. So does a `*Param`
+    class that is called to build a dict. A value whose type has no counterpart keeps its Chat shape.
     """,
     Example(
         """

@@ -3,7 +3,7 @@ from migrator.edit.build import call
 from migrator.rule import Example, Follow, Keep, Read, Rewrite, Rule, Shape, Steps, Trait, Walked
 from migrator.rule.naming import named_once
 
-from .._spelling import answer_only, as_chat_message
+from .._spelling import answer_only, as_chat_message, as_constant
 
 rule = Rule(
     "RM302",
@@ -40,9 +40,7 @@ def message(read: Read) -> Steps:
 @rule.reads(Shape.CHOICE, "index")
 @rule.reads(Shape.REPLY, "role")
 def constant(read: Read) -> Steps:
-    value = '"assistant"' if read.name == "role" else "0"
-    if not any(node.kind in ("Call", "Await", "NamedExpr") for node in read.base.walk()):
-        yield Rewrite(read.node, f"A Response has no `{read.name}`", [read.becomes(value)], f"write {value}")
+    yield from as_constant(read, '"assistant"' if read.name == "role" else "0")
 
 
 @rule.reads(Shape.REPLY, "refusal")

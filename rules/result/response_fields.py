@@ -2,14 +2,16 @@ from migrator.api.methods import DUMPS
 from migrator.edit.build import builtin, wrap
 from migrator.rule import Example, Follow, Keep, Read, Rewrite, Rule, Shape, Steps
 
+from .._spelling import as_constant
+
 rule = Rule(
     "RM306",
     "response-fields",
     "`created` is `created_at`, and a float",
     """
     `id`, `model`, `service_tier`, `metadata` and `_request_id` stay, though an id now starts with `resp_`. So do
-    the headers and the status of a raw response. `object` and `system_fingerprint` have no counterpart, and
-    hold the call.
+    the headers and the status of a raw response. `object` becomes the word that it always was.
+    `system_fingerprint` has no counterpart, and holds the call.
     """,
     Example(
         """
@@ -35,6 +37,11 @@ def created(read: Read) -> Steps:
     yield Rewrite(read.node, "Chat's `created`", edits, "read `created_at`")
 
 
+@rule.reads(Shape.COMPLETION, "object")
+def kind(read: Read) -> Steps:
+    yield from as_constant(read, '"chat.completion"')
+
+
 @rule.reads(Shape.RAW, "headers", "status_code", "request_id", "elapsed", "retries_taken", "http_version", "close")
 def about_the_exchange(read: Read) -> Steps:
     yield Keep()
@@ -49,9 +56,6 @@ def parsed_body(read: Read) -> Steps:
 @rule.reads(Shape.COMPLETION, *DUMPS)
 def unread_dump(read: Read) -> Steps:
     """Tutorials leave these in, to look at in an editor's console."""
-    if (
-        read.node.is_in("Call", "func")
-        and read.node.parent.parent.kind == "Expr"
-        and not read.node.module.source.is_notebook
-    ):
+    is_unread = read.node.is_in("Call", "func") and read.node.parent.parent.kind == "Expr"
+    if is_unread and not read.node.module.source.is_notebook:
         yield Keep()
