@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from migrator.api.entries import call_entries
+from migrator.api.subclasses import changes_requests, members_of, setups_of
 from migrator.index.module import variable_of
 from migrator.index.scopes import is_target
 from migrator.index.tree import NOT_CONSTANT, Node
@@ -86,10 +87,7 @@ def _clients_from(tracer: Tracer, value: Value, asked: Node, seen: set[Value]) -
             yield _foreign(value.name, next((read for read in handed if read.parent.kind != "Attribute"), asked))
             yield from _stored_under(tracer, asked, value.name.rpartition(".")[2], seen)
     elif isinstance(value, Instance):
-        if any(isinstance(base, Outside) and _SDK_CLASS.match(base.name) for base in outside_bases(tracer, value.cls)):
-            yield Client(Make.UNKNOWN, node, "it is a subclass of the SDK's client")
-        else:
-            yield _home_made(tracer, node)
+        yield from _instance(tracer, value)
     elif isinstance(value, Package) or (node.kind == "ClassDef" and node is value):
         yield _home_made(tracer, node)
     elif isinstance(value, Unknown):
@@ -102,6 +100,25 @@ def _clients_from(tracer: Tracer, value: Value, asked: Node, seen: set[Value]) -
         yield Client(Make.UNKNOWN, node, "it comes from code that we cannot read")
         if node.kind == "Attribute":
             yield from _stored_under(tracer, node, node.text, seen)
+
+
+def _instance(tracer: Tracer, instance: Instance) -> Iterator[Client]:
+    cls = instance.cls
+    bases = [base.name if isinstance(base, Outside) else "" for base in outside_bases(tracer, cls)]
+    sdk = next(filter(None, map(_SDK_CLASS.match, bases)), None)
+    classes = family(tracer, instance) if sdk else []
+    members = members_of(classes)
+    if sdk is None or "chat" in members:
+        yield _home_made(tracer, cls)
+        return
+    if "responses" in members:
+        yield Client(Make.LOOK_ALIKE, cls)
+    if len(bases) > 1 or changes_requests(members):
+        yield Client(Make.UNKNOWN, cls, "it is a subclass that may change how the SDK sends a request")
+    client = Client(Make.SDK, cls, sdk[1], _assigned_options(tracer, Instance(cls, exact=True), cls))
+    for setup in setups_of(tracer, classes):
+        client = replace(client, gap=setup) if isinstance(setup, Unknown) else _configured(tracer, client, setup)
+    yield _with_environment(tracer, client)
 
 
 def _home_made(tracer: Tracer, node: Node) -> Client:
@@ -125,10 +142,9 @@ def _built(tracer: Tracer, call: Node, seen: set[Value]) -> Iterator[Client]:
         elif isinstance(maker, Outside) and _MOCK_CLASS.match(maker.name):
             yield _home_made(tracer, call)
         elif isinstance(maker, Outside) and not maker.name.startswith("openai."):
-            is_class = "." in maker.name and maker.name.rpartition(".")[2][:1].isupper()
-            yield (
-                Client(Make.LOOK_ALIKE, call, maker.name.partition(".")[0]) if is_class else _foreign(maker.name, call)
-            )
+            package, _, rest = maker.name.partition(".")
+            is_class = rest.rpartition(".")[2][:1].isupper()
+            yield Client(Make.LOOK_ALIKE, call, package) if is_class else _foreign(maker.name, call)
         elif function.kind == "Attribute" and function.text in ("with_options", "copy"):
             yield from (_configured(tracer, client, call) for client in _clients(tracer, function["value"], seen))
         elif constant(maker) is not None:
@@ -156,13 +172,12 @@ def _assigned_options(tracer: Tracer, owner: Value, near: Node) -> dict[str, lis
     workspace = tracer.workspace
     options: dict[str, list[Node]] = {}
     is_module = isinstance(owner, Outside)
+    wanted = Outside("openai") if is_module else owner
     for key in _OPTIONS if is_module else ("base_url",):
         pattern = rf"\.{key}\b(?<!\bself\.{key})\s*=(?!=)"
         for module in workspace.modules(workspace.matching(key, pattern, near.module.path)):
             for store in filter(is_target, module.attributes.get(key, [])):
-                if store["value"].dotted != "self" and (Outside("openai") if is_module else owner) in tracer.origins(
-                    store["value"]
-                ):
+                if store["value"].dotted != "self" and wanted in tracer.origins(store["value"]):
                     options.setdefault(key, []).append(store)
     return options
 

@@ -52,9 +52,9 @@ class Entries:
         return {entry.key for entry in self.found}
 
 
-def call_entries(tracer: Tracer, call: Node) -> Entries:
+def call_entries(tracer: Tracer, call: Node, *, skipped: int = 0) -> Entries:
     entries = Entries()
-    for argument in call.all("args"):
+    for argument in call.all("args")[skipped:]:
         if argument.text:
             entries.found.append(Entry(argument.text, argument["value"], argument))
         elif argument.mark == "**":

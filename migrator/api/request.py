@@ -13,7 +13,7 @@ from packaging.version import Version
 
 from migrator.adapters.catalog import generated_spans
 from migrator.api.clients import Client, Make, clients_of
-from migrator.api.entries import Entries, call_entries, dict_entries, is_absent, literals, may_lose
+from migrator.api.entries import Entries, dict_entries, is_absent, literals, may_lose
 from migrator.api.reach import text_is_parsed
 from migrator.api.signs import CHAT_SIGNS, RESPONSES_SIGNS
 from migrator.api.sites import Api, Site, sites_in
@@ -70,7 +70,7 @@ class Request:
 
     @cached_property
     def entries(self) -> Entries:
-        return call_entries(self.tracer, self.site.call) if self.site.call else Entries()
+        return self.site.entries(self.tracer)
 
     @cached_property
     def is_ours(self) -> bool:
@@ -170,6 +170,7 @@ class Requests:
             )
             self._by_module[module] = [request for request in found if request.is_ours]
             self._by_node |= {request.node: request for request in self._by_module[module]}
+            self._by_node |= {one.site.partial: one for one in self._by_module[module] if one.site.partial}
         return self._by_module[module]
 
     def chat_calls(self, near: Path) -> list[Request]:

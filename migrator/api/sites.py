@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
+from migrator.api.entries import Entries, call_entries
+from migrator.api.indirect import Route, routes_from
 from migrator.index.module import Module
 from migrator.index.scopes import is_target
 from migrator.index.tree import Node
@@ -31,16 +33,33 @@ class Site:
     resource: Node  # `client.chat.completions`
     method: Node  # `....create`; the resource itself where we lose track of that
     accessor: str = ""
-    shares_resource: tuple[Node, ...] = ()  # the other methods that are reached through this very `resource`
+    route: Route | None = None  # if the method is passed on as a value, and we can follow it
+    shares_resource: tuple[Site, ...] = ()  # the others that are reached through this very `resource`
 
     @property
     def call(self) -> Node | None:
-        """None if the method is passed on as a value."""
+        """None if the method is passed on as a value, and we lose it."""
+        if self.route:
+            return self.route.call
         return self.method.parent if self.method.is_in("Call", "func") else None
+
+    @property
+    def partial(self) -> Node | None:
+        return self.route.partial if self.route else None
 
     @property
     def node(self) -> Node:
         return self.call or self.method
+
+    def entries(self, tracer: Tracer) -> Entries:
+        """The keywords that the method is given."""
+        if self.call is None:
+            return Entries()
+        is_threaded = self.route is not None and self.route.is_threaded
+        entries = call_entries(tracer, self.call, skipped=len(self.call.positional) if is_threaded else 0)
+        if self.partial:
+            entries.found[:0] = call_entries(tracer, self.partial, skipped=1).found
+        return entries
 
 
 def sites_in(tracer: Tracer, module: Module) -> list[Site]:
@@ -51,11 +70,9 @@ def sites_in(tracer: Tracer, module: Module) -> list[Site]:
             client, outer = _past_accessor(chat["value"])
             if client.kind == "Attribute" and client.text == "beta":
                 client = client["value"]
-            found += _sites_at(tracer, Api.CHAT, client, resource, inner or outer)
-        elif any(
-            isinstance(v, Node) and v.kind == "Attribute" and v.text == "chat" for v in tracer.origins(chat)
-        ) or "openai.chat" in tracer.outside_names(chat):
-            found += _sites_at(tracer, Api.CHAT, chat, resource, inner)
+            found += _sites_at(tracer, client, resource, inner or outer)
+        elif _is_alias_of_chat(tracer, chat):
+            found += _sites_at(tracer, chat, resource, inner)
     for resource in module.attributes.get("responses", []):
         method = resource.parent.parent if resource.parent.text in ACCESSORS else resource.parent
         if method.kind == "Attribute" and method.text in METHODS and method.is_in("Call", "func"):
@@ -64,11 +81,16 @@ def sites_in(tracer: Tracer, module: Module) -> list[Site]:
     return sorted(found, key=lambda site: site.method.end)
 
 
+def _is_alias_of_chat(tracer: Tracer, node: Node) -> bool:
+    attributes = (value for value in tracer.origins(node) if isinstance(value, Node) and value.kind == "Attribute")
+    return any(value.text == "chat" for value in attributes) or "openai.chat" in tracer.outside_names(node)
+
+
 def _past_accessor(node: Node) -> tuple[Node, str]:
     return (node["value"], node.text) if node.kind == "Attribute" and node.text in ACCESSORS else (node, "")
 
 
-def _sites_at(tracer: Tracer, api: Api, client: Node, resource: Node, accessor: str) -> Iterator[Site]:
+def _sites_at(tracer: Tracer, client: Node, resource: Node, accessor: str) -> Iterator[Site]:
     if is_target(resource):
         return
     methods = []
@@ -79,11 +101,22 @@ def _sites_at(tracer: Tracer, api: Api, client: Node, resource: Node, accessor: 
         method = holder.parent
         is_method = method.kind == "Attribute" and not use.within
         methods.append((method if is_method else resource, accessor or _past_accessor(holder)[1]))
-    for method, found in dict.fromkeys(methods):
+    sites = [
+        Site(Api.CHAT, client, resource, method, found, route)
+        for method, found in dict.fromkeys(methods)
+        for route in _routes(tracer, method)
+    ]
+    for site in sites:
         # A method that is assigned to or read from is being mocked, not called.
-        if not is_target(method) and method.parent.kind != "Attribute":
-            others = tuple(other for other, _ in methods if other is not method)
-            yield Site(api, client, resource, method, found, others)
+        if not is_target(site.method) and site.method.parent.kind != "Attribute":
+            yield replace(site, shares_resource=tuple(other for other in sites if other is not site))
+
+
+def _routes(tracer: Tracer, method: Node) -> Sequence[Route | None]:
+    is_value = method.text in METHODS and not (method.is_in("Call", "func") or is_target(method))
+    is_followed = is_value and not tracer.workspace.layout.is_test(method.module.path)
+    routes = routes_from(tracer, method) if is_followed else None
+    return routes or [None]
 
 
 def _old_sites(tracer: Tracer, module: Module) -> Iterator[Site]:

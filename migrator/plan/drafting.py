@@ -38,7 +38,7 @@ def draft_call(request: Request, lessons: Lessons) -> Draft:
         for rule, step in [*checks, *ask_all("call", request)]:
             walk.take(rule, step, request, request)
         walk.finish()
-        draft.provides |= {request, request.site.method}
+        draft.provides |= {request, request.node}
     if not request.settings.adapters:
         _refuse_adapters(draft)
     if draft.blocks and request.settings.bridge and all(blocked.hold.can_bridge for blocked in draft.blocks):

@@ -25,6 +25,7 @@ _READING_METHODS = {
     "debug", "info", "warning", "error", "exception", "critical", "log", "format", "join", "index", "count",
     "create", "acreate", "parse", "stream",
 }  # fmt: skip
+_SENDERS = (".completions.create", ".completions.parse")
 _CONTAINER_METHODS = {
     "append", "appendleft", "add", "insert", "extend", "extendleft", "setdefault", "update", "copy", "get", "pop",
     "popleft", "items", "keys", "values", "clear", "remove", "reverse", "sort", "index", "count",
@@ -118,6 +119,13 @@ def may_change(tracer: Tracer, use: Use) -> bool:
     if parent.mark and not use.within:  # `*` and `**` hand over a copy
         return False
     function = parent.parent["func"]
-    if function.kind == "Attribute" and function.text in _READING_METHODS:
+    if (function.kind == "Attribute" and function.text in _READING_METHODS) or _sends_request(tracer, parent.parent):
         return False
     return not any(map(_ONLY_READ.match, tracer.outside_names(function))) and bool(tracer.partial_origins(function))
+
+
+def _sends_request(tracer: Tracer, call: Node) -> bool:
+    """Whether a call runs a method of `completions` under another name, or hands it keywords for later."""
+    methods = [*call.positional[:1], *tracer.partial_origins(call["func"])]
+    methods += [one.positional[0] for one in methods if isinstance(one, Node) and one.positional]
+    return any(isinstance(one, Node) and one.dotted.endswith(_SENDERS) for one in methods)

@@ -31,7 +31,7 @@ rule = Rule(
 @rule.bridges_call
 def bridge(request: Request) -> Steps:
     site, dropped = request.site, sorted(request.settings.drop)
-    methods = {request.method, *(other.text for other in site.shares_resource)}
+    methods = {request.method, *(other.method.text for other in site.shares_resource)}
     if site.api is Api.CHAT and not site.accessor and methods <= {"create", "parse", "completions"}:
         options = ["drop=[" + ", ".join(f'"{name}"' for name in dropped) + "]"] if dropped else []
         options += ["only_openai=True"] * bool(vendor_reads(request))

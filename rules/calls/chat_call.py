@@ -53,8 +53,6 @@ def has_a_counterpart(request: Request) -> Steps:
         yield Hold(site.method, reason, "Keep it, with a `# migrate-ignore` comment.")
     elif site.accessor and (request.parses or request.streams is not False):
         yield Hold(site.method, "The raw body of this call has another format in Responses.", "Migrate it by hand.")
-    elif not site.call:
-        yield Hold(site.method, "The method is passed on as a value.", "Pass --bridge, or call it here.", True)
 
 
 @rule.rewrites_call
@@ -68,7 +66,9 @@ def call(request: Request) -> Steps:
         floor = _MODULE_CLIENT_SDK if any(client.name == "openai" for client in request.clients) else ""
         yield Rewrite(request.node, "", [edit, *_realigned(request)], f"call `responses.{request.method}`", floor)
     for other in site.shares_resource:
-        yield Requires(other, other, "This call reaches `completions` through the same name, and cannot move.")
+        yield Requires(
+            other.node, other.node, "This call reaches `completions` through the same name, and cannot move."
+        )
     if site.accessor:
         yield Follow(request.node, Shape.RAW)
     elif request.method == "stream":
@@ -81,7 +81,7 @@ def _realigned(request: Request) -> list[Edit]:
     """Arguments that line up under the opening parenthesis follow it to the left."""
     call, site = request.node, request.site
     arguments = call.all("args")
-    if not arguments or starts_line(arguments[0]) or is_multiline(site.method):
+    if site.route or not arguments or starts_line(arguments[0]) or is_multiline(site.method):
         return []
     column = arguments[0].start - line_start(call.module.source.text, call.start)
     if not any(starts_line(argument) and indentation(argument) == " " * column for argument in arguments):

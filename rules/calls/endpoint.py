@@ -18,7 +18,8 @@ rule = Rule(
     "The client's server may not serve Responses",
     """
     Many servers copy Chat Completions and have no Responses route. A call moves when its client is plainly
-    OpenAI's, or Azure's with an `api_version` of 2025-03-01-preview or later.
+    OpenAI's, or Azure's with an `api_version` of 2025-03-01-preview or later. So does one on your own subclass of
+    either, unless that changes how requests are sent.
 
     Any other or unknown address holds the call until you vouch for it, with `--assume-responses` or the
     `responses-hosts` setting. Evidence against wins over both: an old Azure version, even as a fallback, a host

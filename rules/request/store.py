@@ -32,7 +32,7 @@ rule = Rule(
 def off_unless_set(request: Request) -> Steps:
     entries = request.entries.named("store")
     if not entries:
-        yield Rewrite(request.node, "", [add_pair(request.node, "store", "False")])
+        yield Rewrite(request.node, "", [add_pair(request.site.partial or request.node, "store", "False")])
     elif not request.always_sets("store"):
         splats = [argument["value"] for argument in request.node.all("args") if argument.mark == "**"]
         # One dict, since a key that two `**` give is an error.

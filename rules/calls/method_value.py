@@ -1,0 +1,83 @@
+from migrator.api.sites import Api
+from migrator.edit.build import builtin
+from migrator.edit.model import Adapter, parts_of
+from migrator.index.scopes import is_target
+from migrator.mocks.flow import tests_matching
+from migrator.mocks.survey import survey_for
+from migrator.rule import Example, Hold, Request, Rule, Steps, Walked
+
+rule = Rule(
+    "RM109",
+    "method-value",
+    "The method is passed on as a value",
+    """
+    `fix` follows `create` within its file through a name, through `functools.partial`, and into a thread, as with
+    `asyncio.to_thread`, `run_in_executor` or an executor's `submit`. The calls that share it move together.
+
+    It holds them if the value also goes elsewhere, if a call overrides one of the partial's keywords, if a stream is
+    opened in a thread, or if the partial would get a converted copy of a list that may change later. `--bridge` moves
+    those.
+    """,
+    Example(
+        """
+        from functools import partial
+
+        ask = partial(client.chat.completions.create, model="gpt-5.5", max_tokens=200)
+        print(ask(messages=[{"role": "user", "content": "Hi"}]).choices[0].message.content)
+        """,
+        """
+        from functools import partial
+
+        ask = partial(client.responses.create, model="gpt-5.5", max_output_tokens=200, store=False)
+        print(ask(input=[{"role": "user", "content": "Hi"}]).output_text)
+        """,
+    ),
+)
+
+_WAY_FORWARD = "Pass --bridge, or call it here."
+
+
+@rule.checks_call
+def can_be_followed(request: Request) -> Steps:
+    site = request.site
+    if site.api is Api.CHAT and site.method is not site.resource and (reason := _obstacle(request)):
+        yield Hold(site.method, reason, _WAY_FORWARD, can_bridge=True)
+
+
+def _obstacle(request: Request) -> str:
+    route = request.site.route
+    if route is None:
+        return "" if request.site.call else "The method is passed on as a value, and we lose track of its calls."
+    # What `parse` and a stream are wrapped in must get their result, or be awaited in its place.
+    if request.method != "create" and not (request.method == "parse" and _is_only_awaited(request)):
+        return f"`{request.method}` is passed on as a value."
+    if route.is_threaded and request.streams is not False:
+        return "The stream is opened in another thread."
+    if route.partial and survey_for(request).mocks[request]:
+        return "A test mocks the call, whose keywords are given in two places."
+    if name := _patched_name(request):
+        return f"A test may replace `{name}` with a fake that keeps Chat's shape."
+    return ""
+
+
+def _patched_name(request: Request) -> str:
+    """A name of the project's own for the method, if a test has it in a string."""
+    tracer, site = request.tracer, request.site
+    stores = (use.node for use in tracer.uses(site.partial or site.method) if is_target(use.node))
+    names = (node.text for node in stores if node.text)
+    return next((name for name in names if tests_matching(tracer, name, rf"""[."']{name}["']""", site.method)), "")
+
+
+def _is_only_awaited(request: Request) -> bool:
+    return request.node.parent.kind == "Await" and not request.site.shares_resource
+
+
+@rule.tidies
+def takes_no_early_copy(walked: Walked) -> Steps:
+    partial, call = walked.request.site.partial, walked.request.node
+    if partial is None or call.contains(partial):
+        return
+    for edit in (edit for edit in walked.edits if partial.contains(edit.anchor)):
+        if any(isinstance(part, Adapter) or part == builtin("list") for part in parts_of(edit)):
+            reason = "This needs converting, but may change between here and the call."
+            yield Hold(edit.anchor, reason, "Pass it in the call itself, or pass --bridge.", can_bridge=True)
