@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from inspect import isawaitable
@@ -30,6 +30,28 @@ class Streamed:
     def __getattr__(self, name: str) -> Any:
         member = getattr(self._stream, name)
         return (lambda *arguments: self._session.finish(member(*arguments))) if callable(member) else member
+
+    def through(self, adapter: Callable[..., Any], options: dict[str, Any]) -> Self:
+        """The same stream, with the events that a generated function makes of these."""
+        events = adapter(_Replay(self._stream, self.events), **options)
+        listed = self._session.finish(_listed(events)) if isinstance(events, AsyncIterator) else list(events)
+        return type(self)(self._session, self._stream, listed)
+
+
+class _Replay:
+    def __init__(self, stream: Any, events: list[Any]) -> None:
+        self._state, self._events = stream._state, events
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._events)
+
+    async def __aiter__(self) -> AsyncIterator[Any]:
+        for event in self._events:
+            yield event
+
+
+async def _listed(events: AsyncIterator[Any]) -> list[Any]:
+    return [event async for event in events]
 
 
 class Session:

@@ -3,6 +3,8 @@
 import shutil
 from pathlib import Path
 
+import pytest
+
 HEAD = "from openai import OpenAI\nclient = OpenAI()\n"
 ASK = 'client.chat.completions.create(model="m", messages=[{"role": "user", "content": "Hi"}])'
 ASKED = 'client.responses.create(model="m", input=[{"role": "user", "content": "Hi"}], store=False)'
@@ -20,6 +22,22 @@ def test_the_sample_project_passes_and_is_left_alone(scratch):
     assert report["summary"]["same"] == len(report["calls"]) > 1
     assert all(call["reads"] for call in report["calls"])
     assert files_of(scratch.root) == before
+
+
+@pytest.mark.parametrize(("prefix", "maker"), [("", "OpenAI"), ("async ", "AsyncOpenAI")])
+def test_a_loop_over_the_helpers_rebuilt_events_is_compared(scratch, prefix, maker):
+    program = f"""
+        from openai import {maker}
+        {prefix}def main():
+            {prefix}with {ASK.replace("client", f"{maker}()").replace("create", "stream")} as stream:
+                {prefix}for event in stream:
+                    if event.type == "content.done":
+                        print(event.content)
+        """
+    scratch.write({"main.py": program})
+    report = scratch.report("--no-cache")
+    assert (report["exit"], report["differences"]) == (0, [])
+    assert report["calls"][0]["reads"]
 
 
 def test_the_program_is_not_run(scratch):
