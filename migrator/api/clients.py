@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
+from migrator.api.client_options import OPTIONS, addresses_in_environment, assigned_options
 from migrator.api.entries import call_entries
 from migrator.api.subclasses import changes_requests, members_of, setups_of
 from migrator.index.module import variable_of
@@ -25,8 +26,6 @@ _OTHER_SDKS = {
 }  # fmt: skip
 # These have no `chat.completions`, so where a variable may be one of them, this call is in another branch.
 _WITHOUT_CHAT = ("anthropic", "boto3", "cohere", "google", "mistralai", "ollama", "vertexai")
-_OPTIONS = ("base_url", "api_base", "azure_endpoint", "api_version", "azure_deployment", "provider", "api_type")
-_URL_VARIABLES = ("OPENAI_BASE_URL", "OPENAI_API_BASE")
 
 
 class Make(Enum):
@@ -41,7 +40,7 @@ class Client:
     make: Make
     node: Node  # where it is built, or where we lose it
     name: str = ""  # the SDK's class, or `openai` for the module; for an unknown client, why it is unknown
-    options: dict[str, list[Node]] = field(default_factory=dict)  # what may be given for those in `_OPTIONS`
+    options: dict[str, list[Node]] = field(default_factory=dict)  # what may be given for those in `OPTIONS`
     gap: Unknown | None = None  # where other options may come from
 
 
@@ -81,7 +80,7 @@ def _clients_from(tracer: Tracer, value: Value, asked: Node, seen: set[Value]) -
     node = node_of(value) or asked
     if isinstance(value, Outside):
         if value.name in ("openai", "openai.chat", "openai.ChatCompletion"):
-            yield _with_environment(tracer, Client(Make.SDK, asked, "openai", _assigned_options(tracer, value, asked)))
+            yield _with_environment(tracer, Client(Make.SDK, asked, "openai", assigned_options(tracer, value, asked)))
         else:
             handed = (read for read in asked.module.names.get(value.name, []) if read.role == "value")
             yield _foreign(value.name, next((read for read in handed if read.parent.kind != "Attribute"), asked))
@@ -115,7 +114,7 @@ def _instance(tracer: Tracer, instance: Instance) -> Iterator[Client]:
         yield Client(Make.LOOK_ALIKE, cls)
     if len(bases) > 1 or changes_requests(members):
         yield Client(Make.UNKNOWN, cls, "it is a subclass that may change how the SDK sends a request")
-    client = Client(Make.SDK, cls, sdk[1], _assigned_options(tracer, Instance(cls, exact=True), cls))
+    client = Client(Make.SDK, cls, sdk[1], assigned_options(tracer, Instance(cls, exact=True), cls))
     for setup in setups_of(tracer, classes):
         client = replace(client, gap=setup) if isinstance(setup, Unknown) else _configured(tracer, client, setup)
     yield _with_environment(tracer, client)
@@ -135,7 +134,7 @@ def _built(tracer: Tracer, call: Node, seen: set[Value]) -> Iterator[Client]:
     function = call.keyword("default_factory") or call["func"]
     for maker in tracer.origins(function):
         if isinstance(maker, Outside) and (sdk := _SDK_CLASS.match(maker.name)):
-            client = _configured(tracer, Client(Make.SDK, call, sdk[1], _assigned_options(tracer, call, call)), call)
+            client = _configured(tracer, Client(Make.SDK, call, sdk[1], assigned_options(tracer, call, call)), call)
             yield _with_environment(tracer, client)
             if _is_patched_in_place(tracer, call):
                 yield Client(Make.LOOK_ALIKE, call)
@@ -154,7 +153,7 @@ def _built(tracer: Tracer, call: Node, seen: set[Value]) -> Iterator[Client]:
 def _configured(tracer: Tracer, client: Client, call: Node) -> Client:
     entries = call_entries(tracer, call)
     options = {key: list(nodes) for key, nodes in client.options.items()}
-    for entry in entries.named(*_OPTIONS):
+    for entry in entries.named(*OPTIONS):
         options.setdefault(entry.key, []).append(entry.value)
     return replace(client, options=options, gap=client.gap or next(iter(entries.gaps), None))
 
@@ -167,36 +166,10 @@ def _is_patched_in_place(tracer: Tracer, call: Node) -> bool:
     return any(name in ("instructor.patch", "instructor.apatch") for name in names)
 
 
-def _assigned_options(tracer: Tracer, owner: Value, near: Node) -> dict[str, list[Node]]:
-    """Assignments such as `openai.base_url = ...` anywhere in the project."""
-    workspace = tracer.workspace
-    options: dict[str, list[Node]] = {}
-    is_module = isinstance(owner, Outside)
-    wanted = Outside("openai") if is_module else owner
-    for key in _OPTIONS if is_module else ("base_url",):
-        pattern = rf"\.{key}\b(?<!\bself\.{key})\s*=(?!=)"
-        for module in workspace.modules(workspace.matching(key, pattern, near.module.path)):
-            for store in filter(is_target, module.attributes.get(key, [])):
-                if store["value"].dotted != "self" and wanted in tracer.origins(store["value"]):
-                    options.setdefault(key, []).append(store)
-    return options
-
-
 def _with_environment(tracer: Tracer, client: Client) -> Client:
-    """The SDK reads its address from the environment, which the project may set."""
-    workspace = tracer.workspace
     if client.options.get("base_url") or "Azure" in client.name:
         return client
-    found = []
-    for name in _URL_VARIABLES if client.name == "openai" else _URL_VARIABLES[:1]:
-        pattern = rf"""environ\[["']{name}["']\]\s*=(?!=)|(?:setdefault|putenv)\(\s*["']{name}"""
-        paths = workspace.matching(name, pattern, client.node.module.path)
-        for module in workspace.modules(path for path in paths if not workspace.layout.is_test(path)):
-            for key in (node for node in module.nodes if node.kind == "SimpleString" and node.string == name):
-                if key.role == "slice" and is_target(key.parent):
-                    found.append(key.parent)
-                elif key.parent.is_in("Call", "args") and key.parent.parent["func"].text in ("setdefault", "putenv"):
-                    found += key.parent.parent.positional[1:2]
+    found = addresses_in_environment(tracer, client.node, is_module=client.name == "openai")
     return replace(client, options={**client.options, "base_url": found}) if found else client
 
 

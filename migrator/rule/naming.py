@@ -50,20 +50,19 @@ def _name_for(walked: Walked, reads: list[Read], field: str) -> tuple[str, Node 
         return "", None
     end = next(node for node in start.siblings if node.contains(last)).end
     variable = variable_of(root)
-    is_stale = any(
-        start.start <= node.start < end or frame_of(node) is not variable.scope for node in variable.definitions
-    )
+    if any(start.start <= node.start < end or frame_of(node) is not variable.scope for node in variable.definitions):
+        return "", None  # the name would go stale
     if not (_always_runs(first, start) or any(_binds_before(node, start) for node in variable.definitions)):
-        return "", None
-    # Code in between may test for None or for an error's text before it reads.
-    if is_stale or any(map(is_inert, reads[0].tracer.origins(root))):
-        return "", None
+        return "", None  # the Response may be unbound there
+    if any(map(is_inert, reads[0].tracer.origins(root))):
+        return "", None  # code in between may test for None or for an error's text before it reads
     own = assigned_name(first.parent if first.parent.code.endswith(("or []", "or ()")) else first)
     if own and own.parent is start and (len(reads) == 1 or len(variable_of(own).definitions) == 1):
         return own.text, None
     ours = {read.node for read in reads}
     rivals = (node for node in first.module.attributes[field] if start.start <= node.start < end and node not in ours)
-    names = [field] * all(map(walked.is_gone, rivals)) + [f"{root.text}_{field}"]
+    longer = f"{root.text}_{field}"
+    names = [field, longer] if all(map(walked.is_gone, rivals)) else [longer]
     is_shared = scope.kind == "Module" and any(node.kind == "ImportStar" for node in first.module.imports)
     for name in names if not is_shared else ():
         if not any(scope.contains(node) for node in first.module.names.get(name, [])):

@@ -34,6 +34,6 @@ def bridge(request: Request) -> Steps:
     methods = {request.method, *(other.method.text for other in site.shares_resource)}
     if site.api is Api.CHAT and not site.accessor and methods <= {"create", "parse", "completions"}:
         options = ["drop=[" + ", ".join(f'"{name}"' for name in dropped) + "]"] if dropped else []
-        options += ["only_openai=True"] * bool(vendor_reads(request))
+        options += ["only_openai=True"] if vendor_reads(request) else []
         edit = replace(site.resource, *call("via_responses", site.client, *options))
         yield Rewrite(request.node, "", [edit], "call Responses through the generated `via_responses`")

@@ -1,5 +1,5 @@
 from migrator.adapters.runtime.mapping import UNCHANGED
-from migrator.api.sites import Api
+from migrator.api.sites import METHODS, Api
 from migrator.edit.build import replace
 from migrator.edit.lines import indentation, is_multiline, line_start, starts_line
 from migrator.edit.model import Edit, Span, Splice
@@ -48,7 +48,7 @@ def has_a_counterpart(request: Request) -> Steps:
     elif site.method is site.resource:
         reason = "`completions` is stored or passed on, and we lose track of its calls."
         yield Hold(site.resource, reason, "Pass --bridge, or keep the client instead.", can_bridge=True)
-    elif request.method not in ("create", "parse", "stream"):
+    elif request.method not in METHODS:
         reason = f"`{request.method}` works on stored completions, which Responses cannot reach."
         yield Hold(site.method, reason, "Keep it, with a `# migrate-ignore` comment.")
     elif site.accessor and (request.parses or request.streams is not False):
@@ -59,10 +59,9 @@ def has_a_counterpart(request: Request) -> Steps:
 def call(request: Request) -> Steps:
     site = request.site
     if site.api is Api.CHAT:
-        moves_accessor = any(node.text == site.accessor for node in site.resource.walk() if node.end > site.client.hi)
-        edit = replace(
-            site.resource, site.client, ".responses", f".{site.accessor}" * (moves_accessor and bool(site.accessor))
-        )
+        path = (node.text for node in site.resource.walk() if node.end > site.client.hi)
+        accessor = f".{site.accessor}" if site.accessor and site.accessor in path else ""
+        edit = replace(site.resource, site.client, f".responses{accessor}")
         floor = _MODULE_CLIENT_SDK if any(client.name == "openai" for client in request.clients) else ""
         yield Rewrite(request.node, "", [edit, *_realigned(request)], f"call `responses.{request.method}`", floor)
     for other in site.shares_resource:

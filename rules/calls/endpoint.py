@@ -82,13 +82,14 @@ def _versions(request: Request, client: Client) -> list[tuple[Node, object]]:
 def _evidence_against(request: Request, client: Client) -> Iterator[Hold]:
     for node, version in _versions(request, client):
         if isinstance(version, str) and re.match(r"\d{4}-", version) and version < FIRST_AZURE_VERSION:
-            yield Hold(
-                node, f"Azure's version {version} has no Responses API.", "Use 2025-03-01-preview or later.", True
-            )
+            reason = f"Azure's version {version} has no Responses API."
+            yield Hold(node, reason, "Use 2025-03-01-preview or later.", can_bridge=True)
     for address in addresses(request.tracer, client):
         if is_among(address, request.settings.chat_hosts):
             reason = f"The client may point at {address.host}, which serves only Chat Completions."
-            yield Hold(address.node, reason, "Give OpenAI's client its own call.", address.host in CHAT_ONLY_HOSTS)
+            yield Hold(
+                address.node, reason, "Give OpenAI's client its own call.", can_bridge=address.host in CHAT_ONLY_HOSTS
+            )
         elif "/deployments/" in address.path:
             yield Hold(address.node, "Azure serves no Responses under a deployment's path.", "Use `/openai/v1/`.")
 
@@ -101,11 +102,8 @@ def _doubts(request: Request, client: Client) -> Steps:
     if _is_azure(request, client):
         versions = _versions(request, client) or [(client.node, None)]
         for node in (node for node, version in versions if not isinstance(version, str)):
-            yield Hold(
-                node,
-                "The Azure API version is unknown.",
-                "If it is 2025-03-01-preview or later, pass --assume-responses.",
-            )
+            way_forward = "If it is 2025-03-01-preview or later, pass --assume-responses."
+            yield Hold(node, "The Azure API version is unknown.", way_forward)
         return
     for node in client.options.get("api_type", []):
         if request.tracer.only_constant(node) not in ("openai", "open_ai", None):

@@ -58,16 +58,16 @@ def functions(setting: Setting) -> Steps:
     if not setting.request.may_set("functions"):
         yield setting.removal("`functions` asks for nothing here")
     elif setting.request.entries.named("tools", "tool_choice", "parallel_tool_calls"):
-        yield Hold(setting.node, "The call may use both `functions` and `tools`.", "Keep only `tools`.", True)
-    elif setting.node.kind == "Subscript" and not owns_lines(setting.node.statement):
-        yield Hold(setting.node, "A second key must be set beside this one.", "Give it a line of its own.", True)
-    else:
-        yield Rewrite(
-            setting.node,
-            "Chat's `functions`",
-            [setting.renamed("tools"), _one_call_at_most(setting)],
-            "make them tools",
+        yield Hold(
+            setting.node, "The call may use both `functions` and `tools`.", "Keep only `tools`.", can_bridge=True
         )
+    elif setting.node.kind == "Subscript" and not owns_lines(setting.node.statement):
+        yield Hold(
+            setting.node, "A second key must be set beside this one.", "Give it a line of its own.", can_bridge=True
+        )
+    else:
+        edits = [setting.renamed("tools"), _one_call_at_most(setting)]
+        yield Rewrite(setting.node, "Chat's `functions`", edits, "make them tools")
         yield Reshape(setting.entry, Shape.FUNCTION, "functions_to_tools", each=True)
 
 
@@ -82,10 +82,8 @@ def _one_call_at_most(setting: Setting) -> Edit:
 def definition(built: Built) -> Steps:
     if built.items and built.entries:
         yield from misfits(built, built.entries, *FUNCTION_KEYS)
-        edits: list[Edit] = [add_first_pair(built.node, "type", '"function"')]
-        edits += [
-            add_pair(built.node, key, value) for key, value in FUNCTION_DEFAULTS.items() if key not in built.items
-        ]
+        defaults = (add_pair(built.node, *pair) for pair in FUNCTION_DEFAULTS.items() if pair[0] not in built.items)
+        edits: list[Edit] = [add_first_pair(built.node, "type", '"function"'), *defaults]
         yield Rewrite(built.node, "Chat's function definition", edits, "make it a function tool")
 
 

@@ -47,9 +47,8 @@ def off_unless_set(request: Request) -> Steps:
 @rule.setting("store")
 def never_none(setting: Setting) -> Steps:
     if setting.value.constant is None:
-        yield Rewrite(
-            setting.node, "`store=None` would turn storage on", [replace(setting.value, "False")], "pass False"
-        )
+        edits = [replace(setting.value, "False")]
+        yield Rewrite(setting.node, "`store=None` would turn storage on", edits, "pass False")
     elif not all(isinstance(value, bool) for value in setting.literals):
         edits = [wrap(setting.value, [builtin("bool"), "("], [")"])]
         yield Rewrite(setting.node, "`store` may be None, which would turn storage on", edits, "make it a bool")

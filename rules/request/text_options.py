@@ -1,3 +1,5 @@
+from itertools import chain
+
 from migrator.api.entries import Entry
 from migrator.edit.build import wrap
 from migrator.edit.model import Edit, Part
@@ -57,15 +59,16 @@ def response_format(setting: Setting) -> Steps:
     if not request.may_set("response_format"):
         yield setting.removal("`response_format` is never set")
     elif _is_class(request, setting.entry):
-        for method in (
-            m for cls in classes for name in ("__len__", "__bool__") for m in lookup(request.tracer, cls, name)
-        ):
+        found = (lookup(request.tracer, cls, name) for cls in classes for name in ("__len__", "__bool__"))
+        for method in chain.from_iterable(found):
             yield Hold(method, "`output_parsed` is None for an object that counts as false.", "Migrate it by hand.")
         edits = [setting.renamed("text_format")]
         floor = SKIPS_COMMENTARY_SDK if request.method == "stream" else ""
         yield Rewrite(setting.node, "Chat's `response_format`", edits, "rename it to `text_format`", floor)
     elif classes:
-        yield Hold(setting.node, "The format may be a class or a dict.", "Pass --bridge, or make two calls.", True)
+        yield Hold(
+            setting.node, "The format may be a class or a dict.", "Pass --bridge, or make two calls.", can_bridge=True
+        )
     else:
         verbosity = [part for entry in request.entries.named("verbosity") for part in _joined(entry)]
         edits = [setting.renamed("text"), wrap(setting.value, ['{"format": '], [*verbosity, "}"], layer=2)]
@@ -82,7 +85,7 @@ def verbosity(setting: Setting) -> Steps:
     formats = _formats(setting.request)
     if any(entry.holder.parent is not setting.node.parent for entry in formats):
         reason = "`verbosity` and `response_format` must join in one `text`, but are set in different places."
-        yield Hold(setting.node, reason, "Set them side by side, or pass --bridge.", True)
+        yield Hold(setting.node, reason, "Set them side by side, or pass --bridge.", can_bridge=True)
     elif setting.is_never_set and not formats:
         yield setting.removal("`verbosity` is never set")
     else:

@@ -42,7 +42,7 @@ def cap(setting: Setting) -> Steps:
     if rivals and setting.is_never_set:
         yield setting.removal(f"`{entry.key}` is never set")
     elif any(entry.may_meet(other) for other in rivals) and setting.request.may_set(rivals[0].key):
-        yield Hold(setting.node, "Both token caps may be set, and Responses has one.", "Set only one.", True)
+        yield Hold(setting.node, "Both token caps may be set, and Responses has one.", "Set only one.", can_bridge=True)
     else:
         yield Rewrite(setting.node, f"Chat's `{entry.key}`", [setting.renamed(name)], f"rename it to `{name}`")
 

@@ -32,6 +32,7 @@ rule = Rule(
 FUNCTION_KEYS = {"name"}, {"description", "parameters", "strict"}
 FUNCTION_DEFAULTS = {"parameters": "None", "strict": "False"}  # the SDK's type requires `parameters`
 _CUSTOM_SDK = "1.99.3"
+_PYDANTIC_TOOL = "openai.pydantic_function_tool"
 _PYDANTIC_TOOL_SDK = "3.25.0"
 
 
@@ -50,13 +51,12 @@ def tool(built: Built) -> Steps:
         yield from lifted(built, "function", *FUNCTION_KEYS, FUNCTION_DEFAULTS)
     elif kinds == {"custom"}:
         yield Rewrite(built.node, "", [], floor=_CUSTOM_SDK)
-        if "grammar" in built.node.code or not built.items or not built.items_in(built.items["custom"].value):
+        inner = (built.items or {}).get("custom")
+        if "grammar" in built.node.code or not (inner and built.items_in(inner.value)):
             yield Opaque(built.node, "its format may be nested too")
         else:
             yield from lifted(built, "custom", {"name"}, {"description", "format"}, {})
-    elif built.node.kind == "Call" and built.tracer.outside_names(built.node["func"]) == [
-        "openai.pydantic_function_tool"
-    ]:
+    elif built.node.kind == "Call" and built.tracer.outside_names(built.node["func"]) == [_PYDANTIC_TOOL]:
         yield from _pydantic_tool(built, built.node["func"])
 
 

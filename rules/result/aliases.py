@@ -51,14 +51,11 @@ def _agrees(root: Node, alias: Node, read: Node) -> bool:
     """Whether the root's name still has, at a read of the alias, the value that it had at the assignment."""
     variable, statement = variable_of(root), alias.parent
     frame = frame_of(alias)
-    others = (
-        node for node in root.module.names[root.text] if frame.contains(node) and variable_of(node) is not variable
+    is_shadowed = any(
+        variable_of(node) is not variable for node in root.module.names[root.text] if frame.contains(node)
     )
-    if (
-        frame_of(read) is not frame
-        or any(others)
-        or any(frame_of(d) is not variable.scope for d in variable.definitions)
-    ):
+    is_set_elsewhere = any(frame_of(node) is not variable.scope for node in variable.definitions)
+    if frame_of(read) is not frame or is_shadowed or is_set_elsewhere:
         return False
     block = statement.siblings
     later = next((node for node in block if node.start > statement.start and node.contains(read)), None)
@@ -82,9 +79,6 @@ def without_parentheses(walked: Walked) -> Steps:
     """`reply = (await call).choices[0].message` no longer needs them."""
     for node in walked.same_as:
         left = walked.shrunk(node)
-        if (
-            left.kind == "Await"
-            and node.parent.kind in ("Assign", "Return")
-            and (left.lo, left.hi) == (left.start - 1, left.end + 1)
-        ):
+        is_in_parentheses = (left.lo, left.hi) == (left.start - 1, left.end + 1)
+        if left.kind == "Await" and is_in_parentheses and node.parent.kind in ("Assign", "Return"):
             yield Rewrite(node, "", [Splice(left, left.lo, left.start, ()), Splice(left, left.end, left.hi, ())])

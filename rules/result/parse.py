@@ -15,10 +15,9 @@ rule = Rule(
     Chat raised `LengthFinishReasonError` or `ContentFilterFinishReasonError`. Responses raises a pydantic error,
     or returns without one if no text had come yet.
 
-    Where no handler can be watching and the SDK is recent, `fix` adds a plain check of the status.
-    Otherwise the call goes through the
-    generated `require_finished`, which raises the same two errors as before. `message.parsed` becomes
-    `output_parsed`.
+    Where no handler can be watching and the SDK is recent, `fix` adds a plain check of the status. Otherwise the call
+    goes through the generated `require_finished`, which raises the same two errors as before. `message.parsed`
+    becomes `output_parsed`.
     """,
     Example(
         """
@@ -63,16 +62,9 @@ def still_raises(request: Request) -> Steps:
     if request.method != "parse":
         return
     call = request.node
-    name = assigned_name(awaited(call))
-    is_result = name is not None and (not request.is_async or call.parent.kind == "Await")
+    name = _result_name(request)
     is_new_enough = request.allows_sdk(SKIPS_COMMENTARY_SDK) or not request.settings.adapters
-    if (
-        name
-        and is_result
-        and is_new_enough
-        and owns_lines(name.parent)
-        and not _may_be_handled(request.tracer, call, set())
-    ):
+    if name and is_new_enough and not _may_be_handled(request.tracer, call, set()):
         error = f'RuntimeError(f"The reply is incomplete: {{{name.text}.incomplete_details}}")'
         check = f'if {name.text}.status == "incomplete":\n{indent_step(call.module)}raise {error}'
         yield Rewrite(call, "", [insert_after(name.parent, check)], floor=SKIPS_COMMENTARY_SDK)
@@ -81,14 +73,19 @@ def still_raises(request: Request) -> Steps:
         yield Rewrite(call, "", [rename(request.site.method, "with_raw_response.parse"), pass_through(adapter, call)])
 
 
+def _result_name(request: Request) -> Node | None:
+    """The name that gets the result, in a statement after which another can go."""
+    name = assigned_name(awaited(request.node))
+    is_pending = request.is_async and request.node.parent.kind != "Await"
+    return name if name and not is_pending and owns_lines(name.parent) else None
+
+
 def _may_be_handled(tracer: Tracer, node: Node, seen: set[Node]) -> bool:
     """Whether any code may see the class of an error raised here."""
     function = frame_of(node)
     for above in (above for above in (node, *node.ancestors()) if function.contains(above) and above.role == "body"):
-        watchers = above.parent.all("handlers") or [
-            item for item in above.parent.all("items") if "raises" in item.code.lower() or "suppress" in item.code
-        ]
-        if watchers:
+        managers = (item.code.lower() for item in above.parent.all("items"))
+        if above.parent.get("handlers") or any("raises" in code or "suppress" in code for code in managers):
             return True
     is_test = function.text.startswith("test") and tracer.workspace.layout.is_test(function.module.path)
     if function.kind == "Module" or function in seen or is_test:

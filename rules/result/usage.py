@@ -35,17 +35,21 @@ def usage(read: Read) -> Steps:
 
 @rule.reads(Shape.USAGE, *USAGE_NAMES)
 def count(read: Read) -> Steps:
-    name = USAGE_NAMES[read.name]
-    yield Rewrite(read.node, f"Chat's `{read.name}`" * (name != read.name), read.renamed(name), f"read `{name}`")
-    if name.endswith("_details"):
+    yield _renamed(read, "read")
+    if read.name.endswith("_details"):
         yield Follow(read.node, Shape.USAGE_DETAILS)
 
 
 @rule.uses(Shape.USAGE)
 def has_count(read: Read) -> Steps:
     if read.field and read.field.spelling == "hasattr" and read.name in USAGE_NAMES:
-        name = USAGE_NAMES[read.name]
-        yield Rewrite(read.node, f"Chat's `{read.name}`" * (name != read.name), read.renamed(name), f"ask for `{name}`")
+        yield _renamed(read, "ask for")
+
+
+def _renamed(read: Read, verb: str) -> Rewrite:
+    name = USAGE_NAMES[read.name]
+    message = f"Chat's `{read.name}`" if name != read.name else ""
+    return Rewrite(read.node, message, read.renamed(name), f"{verb} `{name}`")
 
 
 @rule.reads(Shape.USAGE_DETAILS, "cached_tokens", "cache_write_tokens", "reasoning_tokens")

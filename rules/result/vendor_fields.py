@@ -54,9 +54,8 @@ def reads_only_chats_fields(request: Request) -> Steps:
         hosts = [addresses(tracer, client) for client in request.clients]
         may_be_openai = any(not own or any(not a.host or is_among(a, OPENAI_HOSTS) for a in own) for own in hosts)
         reason = f"`{found.name}` is not one of Chat's fields, so nothing in Responses stands for it."
-        yield Hold(
-            found.node, reason, "Do without the field, or pass --bridge." if may_be_openai else _STAY, may_be_openai
-        )
+        way_forward = "Do without the field, or pass --bridge." if may_be_openai else _STAY
+        yield Hold(found.node, reason, way_forward, can_bridge=may_be_openai)
 
 
 @rule.bridges_call
@@ -93,7 +92,8 @@ def _foreign(request: Request, made: Node, within: Slots, kind: str, seen: set[N
             # Where other values arrive too, an unknown name is taken to be theirs.
             makers = (node_of(value) for value in tracer.origins(use.node) if not is_inert(value))
             is_ours = all(maker and (maker in seen or request.requests.at(maker)) for maker in makers)
-            yield from [found] * (is_ours or found.name in _WELL_KNOWN)
+            if is_ours or found.name in _WELL_KNOWN:
+                yield found
 
 
 def _is_the_programs_own(found: Field) -> bool:

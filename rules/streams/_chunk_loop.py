@@ -7,6 +7,7 @@ runs for one kind of piece, or does nothing on a chunk that lacks the piece.
 from __future__ import annotations
 
 from itertools import groupby
+from typing import NamedTuple
 
 from migrator.api.chunks import ChunkReads, Piece
 from migrator.edit.build import guard, insert_before, replace, unwrap
@@ -20,6 +21,7 @@ from ._empty_text import ignores_empty, is_joined
 
 _EVENTS = {Piece.TEXT: '"response.output_text.delta"', Piece.REFUSAL: '"response.refusal.delta"'}
 _LAST_EVENTS = '("response.completed", "response.incomplete")'
+_JUMPS = ("Break", "Continue", "Return", "Raise")
 
 
 class IntricateError(Exception):
@@ -29,6 +31,13 @@ class IntricateError(Exception):
 def require(condition: object) -> None:
     if not condition:
         raise IntricateError
+
+
+class Asked(NamedTuple):
+    """The piece that a test asks for, and whether an empty one passes. A guard asks for no piece."""
+
+    piece: Piece | None = None
+    may_be_empty: bool = False
 
 
 class EventLoop:
@@ -46,10 +55,8 @@ class EventLoop:
             self.check_the_end()
         else:
             self.comprehension()
-        require(
-            self.settled
-            >= self.reads.guards.keys() | self.reads.leaves.keys() | {*self.reads.aliases, *self.reads.choice_loops}
-        )
+        reads = self.reads
+        require(self.settled >= {*reads.guards, *reads.leaves, *reads.aliases, *reads.choice_loops})
         return self.edits
 
     def check_the_end(self) -> None:
@@ -58,15 +65,20 @@ class EventLoop:
         if Piece.USAGE in pieces and Piece.FINISH in pieces:
             branches = {leaf.enclosing("If") for leaf, piece in self.reads.leaves.items() if piece not in _EVENTS}
             statements = [node for branch in branches if branch for node in branch.walk() if node.is_statement]
-            require(
-                not any(
-                    node.kind in ("Break", "Continue", "Return", "Raise") or node.mark == "elif" for node in statements
-                )
-            )
-            require(
-                pieces.index(Piece.FINISH) < pieces.index(Piece.USAGE)
-                or all(node.kind != "Expr" for node in statements)
-            )
+            require(not any(node.kind in _JUMPS or node.mark == "elif" for node in statements))
+            is_in_order = pieces.index(Piece.FINISH) < pieces.index(Piece.USAGE)
+            require(is_in_order or all(node.kind != "Expr" for node in statements))
+
+    def move(self, lines: Edit | None) -> None:
+        """Lines that share theirs with other code cannot be moved."""
+        if lines is None:
+            raise IntricateError
+        self.edits.append(lines)
+
+    def drop(self, alias: Node) -> None:
+        require(owns_lines(alias))
+        self.edits.append(Removal(alias))
+        self.settled.add(alias)
 
     def is_kind(self, piece: Piece, *, negated: bool = False) -> str:
         if piece in _EVENTS:
@@ -85,12 +97,10 @@ class EventLoop:
             for statement in run if piece is None else ():
                 position += 1
                 if statement in self.reads.aliases:
-                    require(owns_lines(statement))
-                    self.edits.append(Removal(statement))
-                    self.settled.add(statement)
-                elif (rest := self.skip(statement)) is not None:
-                    if rest[0]:
-                        return self.under(rest[0], statements[position:], may_be_empty=rest[1])
+                    self.drop(statement)
+                elif rest := self.skip(statement):
+                    if rest.piece:
+                        return self.under(rest.piece, statements[position:], may_be_empty=rest.may_be_empty)
                 elif statement in self.reads.choice_loops:
                     self.choice_loop(statement)
                 elif statement.kind != "Pass":
@@ -98,9 +108,7 @@ class EventLoop:
             if piece is not None:
                 group = list(run)
                 position += len(group)
-                moved = guard(group, self.is_kind(piece))
-                require(moved)
-                self.edits += filter(None, [moved])
+                self.move(guard(group, self.is_kind(piece)))
                 self.under(piece, group, may_be_empty=False)
         return None
 
@@ -112,54 +120,48 @@ class EventLoop:
         piece, name = self.reads.leaves[leaves[0]], assigned_name(leaves[0])
         if piece in _EVENTS:
             return piece if leaves[0] in self.reads.padded and ignores_empty(statement, leaves[0]) else None
-        is_kept_for_later = (
-            name and name.parent is statement and not any(map(self.loop.contains, variable_of(name).reads))
-        )
-        # On the chunks before the last it was set to None, so that is what it must start as.
-        starts = (
-            [node.parent.get("value") for node in variable_of(name).definitions if node is not name] if name else []
-        )
-        is_kept_for_later = is_kept_for_later and all(start and start.constant is None for start in starts)
-        return piece if is_kept_for_later and Piece.USAGE not in {*self.reads.leaves.values()} - {piece} else None
+        is_last_chunk = piece is Piece.USAGE or Piece.USAGE not in self.reads.leaves.values()
+        return piece if is_last_chunk and name and name.parent is statement and self.is_kept_for_later(name) else None
 
-    def meaning(self, term: Node, wanted: bool) -> tuple[Piece | None, bool] | None:
-        """The piece that a term asks for, and whether an empty one passes. A guard asks for no piece."""
+    def is_kept_for_later(self, name: Node) -> bool:
+        """On the chunks before the last it was set to None, so that is also what it must start as."""
+        variable = variable_of(name)
+        starts = (node.parent.get("value") for node in variable.definitions if node is not name)
+        is_read_in_loop = any(map(self.loop.contains, variable.reads))
+        return not is_read_in_loop and all(start and start.constant is None for start in starts)
+
+    def meaning(self, term: Node, wanted: bool) -> Asked | None:
+        """What it takes for a term to have the truth that is wanted. None if the term is about something else."""
         while is_negation(term):
             term, wanted = term["expression"], not wanted
         if self.reads.guards.get(term) is wanted:
             self.settled.add(term)
-            return None, False
+            return Asked()
         for leaf in self.reads.within(term):
-            compared, test = comparison_of(leaf), none_test(leaf)
-            is_filled = compared and compared.node is term and compared.other.string == ""
-            if (leaf is term and wanted) or (
-                is_filled
-                and compared
-                and compared.operator == ("NotEqual" if wanted else "Equal")
-                and leaf in self.reads.padded
-            ):
+            is_padded = leaf in self.reads.padded
+            if (leaf is term and wanted) or (is_padded and _is_filled_if(term, leaf, wanted)):
                 self.settled.add(leaf)
-                return self.reads.leaves[leaf], False
-            if test == (term, not wanted) and leaf not in self.reads.padded:
+                return Asked(self.reads.leaves[leaf])
+            if none_test(leaf) == (term, not wanted) and not is_padded:
                 self.settled.add(leaf)
-                return self.reads.leaves[leaf], self.reads.leaves[leaf] is Piece.TEXT
+                return Asked(self.reads.leaves[leaf], may_be_empty=self.reads.leaves[leaf] is Piece.TEXT)
         return None
 
-    def skip(self, statement: Node) -> tuple[Piece | None, bool] | None:
+    def skip(self, statement: Node) -> Asked | None:
         """Handle `if ...: continue`, and say which piece the rest of the block can count on."""
         if statement.kind != "If" or [node.kind for node in statement.children[1:]] != ["Continue"]:
             return None
         found = [self.meaning(term, wanted=False) for term in terms(statement["test"], "Or")]
         require(all(found) and owns_lines(statement))
-        asked = [one for one in found if one and one[0]]
+        asked = [one for one in found if one and one.piece]
         self.has_choice |= len(asked) < len(found)
         if not asked:
             self.edits.append(Removal(statement))
-            return None, False
-        piece = asked[0][0]
-        require(piece in _EVENTS and all(one[0] is piece for one in asked))
+            return Asked()
+        piece = asked[0].piece
+        require(piece in _EVENTS and all(one.piece is piece for one in asked))
         self.edits.append(replace(statement["test"], self.is_kind(piece or Piece.TEXT, negated=True)))
-        return piece, all(one[1] for one in asked)
+        return Asked(piece, all(one.may_be_empty for one in asked))
 
     def condition(self, tests: list[Node]) -> tuple[Piece | None, bool, list[Part]]:
         """The piece that a conjunction asks for, whether an empty one passes, and the new test."""
@@ -170,9 +172,9 @@ class EventLoop:
                 others.append(term)
                 found = self.compares_finish(term)
                 require(found or (piece and not any(node.kind == "NamedExpr" for node in term.walk())))
-            if found and found[0]:
-                require(piece in (None, found[0]))
-                piece, may_be_empty = found[0], may_be_empty and found[1]
+            if found and found.piece:
+                require(piece in (None, found.piece))
+                piece, may_be_empty = found.piece, may_be_empty and found.may_be_empty
             elif found:
                 self.has_choice = True
         if piece is None:
@@ -184,23 +186,20 @@ class EventLoop:
             parts += [" and ", term]
         return piece, may_be_empty, parts
 
-    def compares_finish(self, term: Node) -> tuple[Piece, bool] | None:
+    def compares_finish(self, term: Node) -> Asked | None:
         for leaf in self.reads.within(term):
             compared = comparison_of(leaf)
             if self.reads.leaves[leaf] is Piece.FINISH and compared and compared.node is term:
                 values = compared.other.children if compared.operator == "In" else [compared.other]
                 if compared.operator in ("Equal", "In") and values and all(value.string for value in values):
-                    return Piece.FINISH, False
+                    return Asked(Piece.FINISH)
         return None
 
     def choice_loop(self, loop: Node) -> None:
         """`for choice in chunk.choices` runs once, or not at all for the chunk that has only usage."""
-        moved = unwrap(loop, loop.all("body"))
         jumps = {node.kind for node in loop.walk()} & {"Break", "Continue"}
-        require(
-            moved and not loop.get("orelse") and (not jumps or (jumps == {"Continue"} and loop is loop.siblings[-1]))
-        )
-        self.edits += filter(None, [moved])
+        require(not loop.get("orelse") and (not jumps or (jumps == {"Continue"} and loop is loop.siblings[-1])))
+        self.move(unwrap(loop, loop.all("body")))
         self.settled.add(loop)
         had_choice, self.has_choice = self.has_choice, True
         self.block(loop.all("body"))
@@ -212,13 +211,10 @@ class EventLoop:
         piece, may_be_empty, test = self.condition([statement["test"]])
         body, otherwise = statement.all("body"), statement.all("orelse")
         if piece is None:
-            moved = unwrap(statement, body)
-            require(moved and not otherwise)
-            self.edits += filter(None, [moved])
+            skips = any(node.kind == "Continue" for node in statement.walk())
+            require(not otherwise and (not skips or statement is statement.siblings[-1]))
+            self.move(unwrap(statement, body))
             self.block(body)
-            require(
-                not any(node.kind == "Continue" for node in statement.walk()) or statement is statement.siblings[-1]
-            )
         else:
             self.edits.append(replace(statement["test"], *test))
             self.under(piece, body, may_be_empty=may_be_empty)
@@ -249,9 +245,7 @@ class EventLoop:
             else:
                 self.edits.append(replace(leaf, *self.value(piece)))
         for alias in (alias for alias in self.reads.aliases if code.contains(alias)):
-            require(owns_lines(alias))
-            self.edits.append(Removal(alias))
-            self.settled.add(alias)
+            self.drop(alias)
         return names
 
     def comprehension(self) -> None:
@@ -264,3 +258,11 @@ class EventLoop:
         self.substitute(piece or Piece.TEXT, whole["elt"], keeps_names=False)
         parts = (self.loop["iter"], " if ", *(test or [self.is_kind(Piece.TEXT)]))
         self.edits.append(Splice(self.loop, self.loop["iter"].lo, self.loop.end, parts, layer=9))
+
+
+def _is_filled_if(term: Node, text: Node, truth: bool) -> bool:
+    """Whether a term compares the text with `""`, and has this truth when they differ."""
+    compared = comparison_of(text)
+    if compared is None or compared.node is not term or compared.other.string != "":
+        return False
+    return compared.operator == ("NotEqual" if truth else "Equal")

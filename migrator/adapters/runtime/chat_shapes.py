@@ -69,10 +69,8 @@ def to_chat_tool_calls(
 def to_chat_tool_calls(response: object) -> Any: ...
 def to_chat_tool_calls(response: Any) -> Any:
     """The tool calls as in Chat's `message.tool_calls`: None if there are none."""
-    return (
-        ChatCompletionMessage.construct(tool_calls=_chat_calls(response)).tool_calls
-        or None
-    )
+    message = ChatCompletionMessage.construct(tool_calls=_chat_calls(response))
+    return message.tool_calls or None
 
 
 def _chat_calls(response: Response) -> list[dict[str, Any]]:

@@ -24,10 +24,7 @@ def chat_chunks(
 ) -> openai.Stream[ChatCompletionChunk]: ...
 @overload
 def chat_chunks(stream: object, **options: bool) -> Any: ...
-def chat_chunks(
-    stream: Any,
-    **options: bool,
-) -> Any:
+def chat_chunks(stream: Any, **options: bool) -> Any:
     """A Responses stream as Chat chunks.
 
     `include_usage` adds the usage chunk, `legacy` is for `functions=` calls, and
@@ -44,10 +41,7 @@ async def chat_chunks_async(
 ) -> openai.AsyncStream[ChatCompletionChunk]: ...
 @overload
 async def chat_chunks_async(call: object, **options: bool) -> Any: ...
-async def chat_chunks_async(
-    call: Any,
-    **options: bool,
-) -> Any:
+async def chat_chunks_async(call: Any, **options: bool) -> Any:
     """The call's Responses stream as Chat chunks.
 
     `include_usage` adds the usage chunk, `legacy` is for `functions=` calls, and

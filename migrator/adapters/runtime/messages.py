@@ -64,9 +64,10 @@ def _reply_items(message: dict[str, Any]) -> list[dict[str, Any]]:
     parts = []
     for part in [{"text": content}] if isinstance(content, str) else content:
         part = _fields(part, "type", "text", "refusal", "annotations", "logprobs")
-        kind = "refusal" if "refusal" in part else "output_text"
-        key = "refusal" if "refusal" in part else "text"
-        parts.append({"type": kind, key: part.get(key, "")})
+        if "refusal" in part:
+            parts.append({"type": "refusal", "refusal": part["refusal"]})
+        else:
+            parts.append({"type": "output_text", "text": part.get("text", "")})
     if reply.get("refusal"):
         parts.append({"type": "refusal", "refusal": reply["refusal"]})
     refused = any("refusal" in part for part in parts)

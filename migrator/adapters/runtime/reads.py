@@ -32,8 +32,7 @@ def get_finish_reason(
         return "content_filter" if filtered else "length"
     if getattr(getattr(response, "tool_choice", None), "name", None):
         return "stop"  # as Chat said when a named tool was forced
-    kinds = {item.type for item in response.output}
-    if kinds & {"function_call", "custom_tool_call"}:
+    if _has_calls(response):
         return "function_call" if legacy else "tool_calls"
     return "stop"
 
@@ -74,10 +73,9 @@ def get_content(response: Any, *, answer_only: bool = False) -> Any:
     """The text, or None if a tool call, a refusal or a filter took its place."""
     parts = _text_parts(response, answer_only=answer_only)
     text = "".join(part.text or "" for part in parts)
-    kinds = {item.type for item in response.output}
-    has_calls = kinds & {"function_call", "custom_tool_call"}
     is_filtered = get_finish_reason(response) == "content_filter"
-    return text or (None if has_calls or is_filtered or get_refusal(response) else "")
+    no_answer = is_filtered or _has_calls(response) or get_refusal(response)
+    return text or (None if no_answer else "")
 
 
 def get_citations(
@@ -117,6 +115,11 @@ def get_function_call(response: Any) -> Any:
     return next(
         (item for item in response.output if item.type == "function_call"), None
     )
+
+
+def _has_calls(response: Response) -> bool:
+    kinds = ("function_call", "custom_tool_call")
+    return any(item.type in kinds for item in response.output)
 
 
 def _text_parts(response: Response, *, answer_only: bool) -> list[ResponseOutputText]:

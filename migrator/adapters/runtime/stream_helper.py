@@ -36,7 +36,7 @@ async def checked_stream_async(
 ) -> AsyncGenerator[AsyncResponseStream[_T], None]:
     """Open `responses.stream(...)` so that a failed or cut-off reply raises."""
     async with manager as stream:
-        events = await _check_async(stream._raw_stream, False)
+        events = await _check_async(stream._raw_stream, answer_only=False)
         yield _AsyncCheckedStream(stream, events, answer_only)
 
 
