@@ -32,7 +32,8 @@ class TextUses:
         """With tools, no text is an everyday reply, so it counts wherever the text is shown or passed on."""
         if is_known_set(self.read):
             return False
-        if any(map(_asks_for_none, self.places)):
+        holders = (use.node for use in self.reached if len(use.within) == 1)
+        if any(map(_asks_for_none, self.places)) or any(map(_is_searched_for_none, holders)):
             return True
         return any(self._shows_none(use, has_tools=has_tools) for use in self._before_a_crash())
 
@@ -95,6 +96,13 @@ def _asks_for_none(text: Node) -> bool:
     listed = _compared_with(text)
     is_listed = None in listed and "" not in listed and not none_test(text)
     return is_listed or tests_only_for_none(text) or text.role == "subject" or bool(builtin_call(text, "isinstance"))
+
+
+def _is_searched_for_none(holder: Node) -> bool:
+    if called := method_call(holder):
+        return called[0] in ("count", "index", "remove") and any(one.constant is None for one in called[1].positional)
+    compared = comparison_of(holder)
+    return compared is not None and compared.operator in ("In", "NotIn") and compared.other.constant is None
 
 
 def _asks_for_empty(text: Node) -> bool:

@@ -58,16 +58,6 @@ def serves_responses(request: Request) -> Steps:
                 yield from _doubts(request, client)
 
 
-@rule.checks_call
-def is_not_instrumented(request: Request) -> Steps:
-    """Chainlit's and Literal's instrumentation wraps Chat's methods alone, and would silently record nothing."""
-    workspace, name = request.tracer.workspace, "instrument_openai"
-    for module in workspace.modules(workspace.matching(name, rf"\.{name}\(", request.node.module.path)):
-        if module is request.node.module or request.node.module.path.stem in module.source.text:
-            for node in module.attributes[name]:
-                yield Hold(node, "This records only Chat Completions calls.", "Record Responses calls in another way.")
-
-
 def _is_azure(request: Request, client: Client) -> bool:
     kinds = [kind for node in client.options.get("api_type", []) for kind in request.tracer.constants(node)]
     return "Azure" in client.name or any(str(kind).startswith("azure") for kind in kinds)
