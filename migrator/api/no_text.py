@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from migrator.api.request import Request
 from migrator.api.types import annotations_at
-from migrator.index.contexts import builtin_call, comparison_of, is_known_set, is_tested, none_test, terms
+from migrator.index.contexts import builtin_call, comparison_of, is_known_set, is_negation, is_tested, none_test, terms
 from migrator.index.scopes import frame_of
 from migrator.index.tree import Node
+from migrator.trace.functions import falls_through
 from migrator.trace.values import How, Use
 from migrator.trace.writes import method_call
 
@@ -18,6 +19,7 @@ _BLANK_TESTS = {
     "And": ("{}", "{}.strip()", '{} != ""', '{}.strip() != ""', "len({}) > 0", "len({}.strip()) > 0"),
 }
 _NONE_TESTS = {"Or": ("not {}", "{} is None", "{} == None"), "And": ("{}", "{} is not None", "{} != None")}
+_CALL_TESTS = ("{}.tool_calls", "{}.function_call")
 
 
 class TextUses:
@@ -35,6 +37,8 @@ class TextUses:
         holders = (use.node for use in self.reached if len(use.within) == 1)
         if any(map(_asks_for_none, self.places)) or any(map(_is_searched_for_none, holders)):
             return True
+        # Code that declares a `str`, where it has ruled tool calls out, is left with a refusal, which shows as empty.
+        has_tools = has_tools and not (self._rules_out_calls() and self.is_declared_str())
         return any(self._shows_none(use, has_tools=has_tools) for use in self._before_a_crash())
 
     def tells_empty(self) -> bool:
@@ -56,6 +60,14 @@ class TextUses:
         """The expressions that put the text, with no test for None before, into a message that is sent."""
         contents = (node for node in self.places if _is_whole_content(node) and not is_known_set(node))
         return [node for node in dict.fromkeys(contents) if any(map(self._is_sent, self.request.tracer.uses(node)))]
+
+    def _rules_out_calls(self) -> bool:
+        request, reply = self.request, self.read.get("value")
+        if request.always_sets("tool_choice") and all(value == "none" for value in request.literals("tool_choice")):
+            return True
+        made = (value for test in _found_false(self.read) for value in (test, *request.tracer.origins(test)))
+        codes = {value.code for value in made if isinstance(value, Node)}
+        return reply is not None and not codes.isdisjoint(form.format(reply.code) for form in _CALL_TESTS)
 
     def _before_a_crash(self) -> list[Use]:
         """The last uses, but for those in code that an unguarded method call on None would end anyway."""
@@ -90,6 +102,18 @@ def tests_only_for_none(text: Node) -> bool:
     """Whether the text is compared with None, in a condition that goes the other way if it is empty."""
     test = none_test(text)
     return test is not None and not _is_joined_with(test[0], text, _BLANK_TESTS)
+
+
+def _found_false(code: Node) -> Iterator[Node]:
+    """The expressions that tests on the way to some code have shown to be false."""
+    for node in (code, *code.ancestors()):
+        test = node.parent.get("test")
+        if test and node.role == "orelse":
+            yield test
+        elif test and node.role == "body" and is_negation(test):
+            yield test["expression"]
+        earlier = node.siblings[: node.siblings.index(node)] if node.is_statement else []
+        yield from (one["test"] for one in earlier if one.kind == "If" and not falls_through(one.all("body")))
 
 
 def _asks_for_none(text: Node) -> bool:

@@ -49,10 +49,25 @@ def stay_hidden(walked: Walked) -> Steps:
     for read in filter(_is_unguarded_usage, walked.reads):
         yield from _with_usage(walked, read)
     for edit in (edit for edit in walked.edits if isinstance(edit, Splice)):
-        is_rebuilt = was_ill_typed and _adapter_of(edit) in _REBUILD
-        if (is_rebuilt and _may_be_read(walked, edit)) or _gives_none_for_str(walked, edit):
-            parts = (Imported("typing", "cast"), "(", Imported("typing", "Any"), ", ", Span(edit.start, edit.end), ")")
-            yield Rewrite(edit.anchor, "", [Splice(edit.anchor, edit.start, edit.end, parts, layer=7)])
+        if was_ill_typed and _adapter_of(edit) in _REBUILD and _may_be_read(walked, edit):
+            yield _untyped(edit)
+
+
+@rule.tidies
+def none_for_a_str(walked: Walked) -> Steps:
+    request = walked.request
+    given = (entry.value for entry in request.entries.named("messages", "tools", "functions"))
+    if Trait.DICT_LIKE not in request.traits and all(node.kind == "List" for node in given):
+        return  # a list that is written in the call takes its type from there, so the result was in sight
+    for edit in (edit for edit in walked.edits if isinstance(edit, Splice)):
+        may_be_none = " or None" in edit.parts or _adapter_of(edit) == "get_content"
+        if may_be_none and TextUses(request, edit.anchor).is_declared_str():
+            yield _untyped(edit)
+
+
+def _untyped(edit: Splice) -> Rewrite:
+    parts = (Imported("typing", "cast"), "(", Imported("typing", "Any"), ", ", Span(edit.start, edit.end), ")")
+    return Rewrite(edit.anchor, "", [Splice(edit.anchor, edit.start, edit.end, parts, layer=7)])
 
 
 def _with_usage(walked: Walked, read: Read) -> Steps:
@@ -63,11 +78,6 @@ def _with_usage(walked: Walked, read: Read) -> Steps:
         earlier = (other for other in walked.reads if other.name == "usage" and other.node.start < node.start)
         if not any(other.node.statement in statement.siblings for other in earlier):
             yield Rewrite(node, "", [insert_before(statement, "assert ", read.base, ".usage is not None")])
-
-
-def _gives_none_for_str(walked: Walked, edit: Splice) -> bool:
-    may_be_none = " or None" in edit.parts or _adapter_of(edit) == "get_content"
-    return may_be_none and TextUses(walked.request, edit.anchor).is_declared_str()
 
 
 def _adapter_of(edit: Edit) -> str:

@@ -12,7 +12,8 @@ rule = Rule(
     """
     `output_text` is `""` where Chat gave None. `fix` keeps None where the code can tell the two apart: in a test
     for None, in JSON that it writes, in an optional result for callers that we cannot see, or when a call with tools
-    shows its text or passes it on. That is `output_text or None`, so an empty answer then counts as none.
+    shows its text or passes it on, other than as a declared `str` once tool calls are ruled out. That is
+    `output_text or None`, so an empty answer then counts as none.
 
     Where that would matter, the generated `get_content` keeps the two apart: if the code looks for `""`, or if the
     text goes into a history that is both saved and sent again.
