@@ -21,6 +21,7 @@ SDK_FLOORS: Final = {
     "get_usage": _READS_REPLIES,
     "get_refusal": _READS_REPLIES,
     "get_final_text": _READS_REPLIES,
+    "get_content": _READS_REPLIES,
     "get_citations": _READS_REPLIES,
     "get_logprobs": "1.92.0",
     "get_tool_calls": _READS_REPLIES,
@@ -38,6 +39,8 @@ SDK_FLOORS: Final = {
     "chunks_if_stream_async": _READS_REPLIES,
     "checked_stream": _READS_REPLIES,
     "checked_stream_async": _READS_REPLIES,
+    "chat_events": _READS_REPLIES,
+    "chat_events_async": _READS_REPLIES,
     "via_responses": "1.92.0",  # responses.create takes each keyword that Chat shares with it
 }
 

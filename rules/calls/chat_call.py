@@ -1,5 +1,5 @@
 from migrator.adapters.runtime.mapping import UNCHANGED
-from migrator.api.sites import Api
+from migrator.api.sites import METHODS, Api
 from migrator.edit.build import replace
 from migrator.edit.lines import indentation, is_multiline, line_start, starts_line
 from migrator.edit.model import Edit, Span, Splice
@@ -48,27 +48,26 @@ def has_a_counterpart(request: Request) -> Steps:
     elif site.method is site.resource:
         reason = "`completions` is stored or passed on, and we lose track of its calls."
         yield Hold(site.resource, reason, "Pass --bridge, or keep the client instead.", can_bridge=True)
-    elif request.method not in ("create", "parse", "stream"):
+    elif request.method not in METHODS:
         reason = f"`{request.method}` works on stored completions, which Responses cannot reach."
         yield Hold(site.method, reason, "Keep it, with a `# migrate-ignore` comment.")
     elif site.accessor and (request.parses or request.streams is not False):
         yield Hold(site.method, "The raw body of this call has another format in Responses.", "Migrate it by hand.")
-    elif not site.call:
-        yield Hold(site.method, "The method is passed on as a value.", "Pass --bridge, or call it here.", True)
 
 
 @rule.rewrites_call
 def call(request: Request) -> Steps:
     site = request.site
     if site.api is Api.CHAT:
-        moves_accessor = any(node.text == site.accessor for node in site.resource.walk() if node.end > site.client.hi)
-        edit = replace(
-            site.resource, site.client, ".responses", f".{site.accessor}" * (moves_accessor and bool(site.accessor))
-        )
+        path = (node.text for node in site.resource.walk() if node.end > site.client.hi)
+        accessor = f".{site.accessor}" if site.accessor and site.accessor in path else ""
+        edit = replace(site.resource, site.client, f".responses{accessor}")
         floor = _MODULE_CLIENT_SDK if any(client.name == "openai" for client in request.clients) else ""
         yield Rewrite(request.node, "", [edit, *_realigned(request)], f"call `responses.{request.method}`", floor)
     for other in site.shares_resource:
-        yield Requires(other, other, "This call reaches `completions` through the same name, and cannot move.")
+        yield Requires(
+            other.node, other.node, "This call reaches `completions` through the same name, and cannot move."
+        )
     if site.accessor:
         yield Follow(request.node, Shape.RAW)
     elif request.method == "stream":
@@ -81,7 +80,7 @@ def _realigned(request: Request) -> list[Edit]:
     """Arguments that line up under the opening parenthesis follow it to the left."""
     call, site = request.node, request.site
     arguments = call.all("args")
-    if not arguments or starts_line(arguments[0]) or is_multiline(site.method):
+    if site.route or not arguments or starts_line(arguments[0]) or is_multiline(site.method):
         return []
     column = arguments[0].start - line_start(call.module.source.text, call.start)
     if not any(starts_line(argument) and indentation(argument) == " " * column for argument in arguments):

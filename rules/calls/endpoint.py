@@ -18,7 +18,8 @@ rule = Rule(
     "The client's server may not serve Responses",
     """
     Many servers copy Chat Completions and have no Responses route. A call moves when its client is plainly
-    OpenAI's, or Azure's with an `api_version` of 2025-03-01-preview or later.
+    OpenAI's, or Azure's with an `api_version` of 2025-03-01-preview or later. So does one on your own subclass of
+    either, unless that changes how requests are sent.
 
     Any other or unknown address holds the call until you vouch for it, with `--assume-responses` or the
     `responses-hosts` setting. Evidence against wins over both: an old Azure version, even as a fallback, a host
@@ -57,16 +58,6 @@ def serves_responses(request: Request) -> Steps:
                 yield from _doubts(request, client)
 
 
-@rule.checks_call
-def is_not_instrumented(request: Request) -> Steps:
-    """Chainlit's and Literal's instrumentation wraps Chat's methods alone, and would silently record nothing."""
-    workspace, name = request.tracer.workspace, "instrument_openai"
-    for module in workspace.modules(workspace.matching(name, rf"\.{name}\(", request.node.module.path)):
-        if module is request.node.module or request.node.module.path.stem in module.source.text:
-            for node in module.attributes[name]:
-                yield Hold(node, "This records only Chat Completions calls.", "Record Responses calls in another way.")
-
-
 def _is_azure(request: Request, client: Client) -> bool:
     kinds = [kind for node in client.options.get("api_type", []) for kind in request.tracer.constants(node)]
     return "Azure" in client.name or any(str(kind).startswith("azure") for kind in kinds)
@@ -81,13 +72,14 @@ def _versions(request: Request, client: Client) -> list[tuple[Node, object]]:
 def _evidence_against(request: Request, client: Client) -> Iterator[Hold]:
     for node, version in _versions(request, client):
         if isinstance(version, str) and re.match(r"\d{4}-", version) and version < FIRST_AZURE_VERSION:
-            yield Hold(
-                node, f"Azure's version {version} has no Responses API.", "Use 2025-03-01-preview or later.", True
-            )
+            reason = f"Azure's version {version} has no Responses API."
+            yield Hold(node, reason, "Use 2025-03-01-preview or later.", can_bridge=True)
     for address in addresses(request.tracer, client):
         if is_among(address, request.settings.chat_hosts):
             reason = f"The client may point at {address.host}, which serves only Chat Completions."
-            yield Hold(address.node, reason, "Give OpenAI's client its own call.", address.host in CHAT_ONLY_HOSTS)
+            yield Hold(
+                address.node, reason, "Give OpenAI's client its own call.", can_bridge=address.host in CHAT_ONLY_HOSTS
+            )
         elif "/deployments/" in address.path:
             yield Hold(address.node, "Azure serves no Responses under a deployment's path.", "Use `/openai/v1/`.")
 
@@ -100,11 +92,8 @@ def _doubts(request: Request, client: Client) -> Steps:
     if _is_azure(request, client):
         versions = _versions(request, client) or [(client.node, None)]
         for node in (node for node, version in versions if not isinstance(version, str)):
-            yield Hold(
-                node,
-                "The Azure API version is unknown.",
-                "If it is 2025-03-01-preview or later, pass --assume-responses.",
-            )
+            way_forward = "If it is 2025-03-01-preview or later, pass --assume-responses."
+            yield Hold(node, "The Azure API version is unknown.", way_forward)
         return
     for node in client.options.get("api_type", []):
         if request.tracer.only_constant(node) not in ("openai", "open_ai", None):

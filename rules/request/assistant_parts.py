@@ -1,9 +1,9 @@
-from migrator.api.entries import dict_entries
 from migrator.edit.build import replace
 from migrator.edit.model import Part
 from migrator.index.tree import Node
 from migrator.rule import Built, Example, Rewrite, Rule, Shape, Steps
-from migrator.rule.subjects import plain_items
+
+from .._spelling import operand
 
 rule = Rule(
     "RM204",
@@ -36,8 +36,6 @@ rule = Rule(
     ),
 )
 
-_LOOSER_THAN_PLUS = ("IfExp", "BooleanOperation")
-
 
 @rule.builds(Shape.MESSAGE)
 def assistant_message(built: Built) -> Steps:
@@ -49,12 +47,12 @@ def assistant_message(built: Built) -> Steps:
     if texts and all(texts):
         joined: list[Part] = []
         for text in filter(None, texts):
-            joined += [" + ", "(", text, ")"] if text.kind in _LOOSER_THAN_PLUS and len(texts) > 1 else [" + ", text]
+            joined += [" + ", *operand(text)] if len(texts) > 1 else [" + ", text]
         yield Rewrite(
             built.node, "Chat's `text` parts from the assistant", [replace(content, *joined[1:])], "join them"
         )
 
 
 def _text_of(built: Built, part: Node) -> Node | None:
-    items = plain_items(part, dict_entries(built.tracer, built.tracer.origins(part), part)) or {}
+    items = built.items_in(part) or {}
     return items["text"].value if items.keys() == {"type", "text"} and items["type"].value.string == "text" else None

@@ -1,8 +1,9 @@
 from migrator.api.reach import first_change
 from migrator.edit.build import call
-from migrator.edit.model import Part
 from migrator.rule import Example, Follow, Keep, Read, Rewrite, Rule, Shape, Steps, Trait, Walked
 from migrator.rule.naming import named_once
+
+from .._spelling import answer_only, as_chat_message, as_constant
 
 rule = Rule(
     "RM302",
@@ -26,11 +27,6 @@ rule = Rule(
 )
 
 
-def as_chat_message(read: Read) -> list[Part]:
-    options = ["legacy=True"] * (Trait.FUNCTIONS in read.traits) + ["answer_only=True"] * (Trait.JSON in read.traits)
-    return call("to_chat_message", read.base, *options)
-
-
 @rule.reads(Shape.CHOICE, "message")
 def message(read: Read) -> Steps:
     if read.stays_chat or (Trait.DICT_LIKE not in read.traits and first_change(read.tracer, read.node)):
@@ -44,9 +40,7 @@ def message(read: Read) -> Steps:
 @rule.reads(Shape.CHOICE, "index")
 @rule.reads(Shape.REPLY, "role")
 def constant(read: Read) -> Steps:
-    value = '"assistant"' if read.name == "role" else "0"
-    if not any(node.kind in ("Call", "Await", "NamedExpr") for node in read.base.walk()):
-        yield Rewrite(read.node, f"A Response has no `{read.name}`", [read.becomes(value)], f"write {value}")
+    yield from as_constant(read, '"assistant"' if read.name == "role" else "0")
 
 
 @rule.reads(Shape.REPLY, "refusal")
@@ -62,7 +56,7 @@ def name_the_refusal(walked: Walked) -> Steps:
 
 @rule.reads(Shape.REPLY, "annotations")
 def annotations(read: Read) -> Steps:
-    edit = read.becomes(*call("get_citations", read.base, *["answer_only=True"] * (Trait.JSON in read.traits)))
+    edit = read.becomes(*call("get_citations", read.base, *answer_only(read.traits)))
     yield Rewrite(read.node, "Chat's `annotations`", [edit], "gather them from the text parts")
     yield Follow(read.node, Shape.CITATION, each=True)
 

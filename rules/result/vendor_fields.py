@@ -28,12 +28,13 @@ rule = Rule(
 
 # Chat's own fields, for whole replies and chunks alike, and which of these objects each one leads to.
 _FIELDS = {
+    "event": "type chunk snapshot delta content refusal parsed name index arguments arguments_delta parsed_arguments",
     "completion": "choices usage id model object created service_tier system_fingerprint metadata moderation",
     "choices": "message delta index finish_reason logprobs",
     "message": "role content refusal annotations audio tool_calls function_call parsed",
     "usage": "prompt_tokens completion_tokens total_tokens prompt_tokens_details completion_tokens_details",
 }
-_LEADS_TO = {"choices": "choices", "message": "message", "delta": "message", "usage": "usage"}
+_LEADS_TO = {"choices": "choices", "message": "message", "delta": "message", "usage": "usage", "chunk": "completion"}
 # Code that also reads other vendors' results asks for these, and finds none before or after.
 _PROBED = (
     "content", "text", "message", "output", "output_text", "error", "input_tokens", "output_tokens", "type", "response",
@@ -53,9 +54,8 @@ def reads_only_chats_fields(request: Request) -> Steps:
         hosts = [addresses(tracer, client) for client in request.clients]
         may_be_openai = any(not own or any(not a.host or is_among(a, OPENAI_HOSTS) for a in own) for own in hosts)
         reason = f"`{found.name}` is not one of Chat's fields, so nothing in Responses stands for it."
-        yield Hold(
-            found.node, reason, "Do without the field, or pass --bridge." if may_be_openai else _STAY, may_be_openai
-        )
+        way_forward = "Do without the field, or pass --bridge." if may_be_openai else _STAY
+        yield Hold(found.node, reason, way_forward, can_bridge=may_be_openai)
 
 
 @rule.bridges_call
@@ -64,8 +64,10 @@ def may_be_openais(request: Request) -> Steps:
 
 
 def vendor_reads(request: Request) -> list[Field]:
-    if not request.site.call or request.method == "stream" or request.site.accessor:
+    if not request.site.call or request.site.accessor:
         return []
+    if request.method == "stream":
+        return [*_foreign(request, request.node, (ITEM,), "event", set())]
     # A whole reply, or a stream's chunks.
     return [
         *_foreign(request, request.node, (), "completion", set()),
@@ -90,7 +92,8 @@ def _foreign(request: Request, made: Node, within: Slots, kind: str, seen: set[N
             # Where other values arrive too, an unknown name is taken to be theirs.
             makers = (node_of(value) for value in tracer.origins(use.node) if not is_inert(value))
             is_ours = all(maker and (maker in seen or request.requests.at(maker)) for maker in makers)
-            yield from [found] * (is_ours or found.name in _WELL_KNOWN)
+            if is_ours or found.name in _WELL_KNOWN:
+                yield found
 
 
 def _is_the_programs_own(found: Field) -> bool:
