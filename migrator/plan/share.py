@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from migrator.discover.project import Asked, Project
-from migrator.results import Analysis, Change, Failure, Finding, Place
+from migrator.results import Analysis, Change, Failure, Finding, Outcome, Place
 from migrator.settings import Settings
 from migrator.trace.workspace import Footprint
 
@@ -35,13 +35,15 @@ def clash(shares: list[Share]) -> bool:
 
 def gathered(project: Project, settings: Settings, shares: list[Share], *, rewrite: bool) -> Analysis:
     used = {place for share in shares for place in share.used_ignores}
-    findings = {
-        (finding.place, finding.code): finding
+    found = (
+        finding
         for share in shares
         for finding in share.findings
         if finding.place.path in project.selected and settings.enables(finding.code, finding.place.path)
         if finding.place not in used
-    }
+    )
+    # One call may be made on several clients. If it stays for any of them, that is what the user must hear.
+    findings = {(one.place, one.code): one for one in sorted(found, key=lambda one: one.outcome is Outcome.HELD)}
     changes = sorted({change for share in shares for change in share.changes}, key=lambda change: change.path)
     manifests, notes = _raised([floor for share in shares for floor in share.floors], project, settings)
     return Analysis(

@@ -1,9 +1,11 @@
 from migrator.adapters.runtime.mapping import UNCHANGED
-from migrator.api.sites import METHODS, Api
+from migrator.api.sites import ACCESSORS, METHODS, Api
 from migrator.edit.build import replace
 from migrator.edit.lines import indentation, is_multiline, line_start, starts_line
 from migrator.edit.model import Edit, Span, Splice
-from migrator.rule import Example, Follow, Hold, Keep, Request, Requires, Rewrite, Rule, Setting, Shape, Steps
+from migrator.mocks.flow import in_tests
+from migrator.rule import Example, Follow, Hold, Keep, Provides, Request, Requires, Rewrite, Rule, Setting, Shape, Steps
+from migrator.trace.values import constant, node_of
 
 rule = Rule(
     "RM101",
@@ -68,12 +70,28 @@ def call(request: Request) -> Steps:
         yield Requires(
             other.node, other.node, "This call reaches `completions` through the same name, and cannot move."
         )
+    yield from _moves_with_its_rivals(request)
     if site.accessor:
         yield Follow(request.node, Shape.RAW)
     elif request.method == "stream":
         yield Follow(request.node, Shape.HELPER_STREAM)
     else:
         yield Follow(request.node, Shape.STREAM if request.streams else Shape.COMPLETION)
+
+
+def _moves_with_its_rivals(request: Request) -> Steps:
+    """A call through another name for `completions` may also be made on whatever else that name holds."""
+    tracer, site = request.tracer, request.site
+    alias = site.method["value"]
+    alias = alias["value"] if alias.kind == "Attribute" and alias.text in ACCESSORS else alias
+    if site.api is not Api.CHAT or alias is site.resource:
+        return
+    yield from (Provides(("resource", value, request.node)) for value in tracer.origins(site.resource))
+    for value in tracer.origins(alias):
+        made = node_of(value) or alias
+        if constant(value) is not None and (made.module is alias.module or not in_tests(tracer, made)):
+            why = "The call may also be made on this, which would not understand its new form."
+            yield Requires(("resource", value, request.node), made, why, "Give each its own call, or pass --bridge.")
 
 
 def _realigned(request: Request) -> list[Edit]:
