@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from enum import Enum, auto
+
+from msgspec import Struct, field
 
 from migrator.index.contexts import assigned_name, emptiness_test, field_read
 from migrator.index.module import variable_of
@@ -32,8 +33,7 @@ _FIELDS = {
 LEAVES = (Piece.TEXT, Piece.REFUSAL, Piece.FINISH, Piece.USAGE)
 
 
-@dataclass
-class ChunkReads:
+class ChunkReads(Struct):
     """Each use of the loop's variable, followed through fields and local names to its end."""
 
     loop: Node

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from migrator.api.client_options import OPTIONS, addresses_in_environment, assigned_options
 from migrator.api.entries import call_entries
@@ -35,8 +37,7 @@ class Make(Enum):
     UNKNOWN = auto()
 
 
-@dataclass(frozen=True)
-class Client:
+class Client(Struct, frozen=True):
     make: Make
     node: Node  # where it is built, or where we lose it
     name: str = ""  # the SDK's class, or `openai` for the module; for an unknown client, why it is unknown

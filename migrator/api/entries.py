@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct, field
 
 from migrator.index.tree import NOT_CONSTANT, Node
 from migrator.trace.tracer import Tracer
@@ -13,8 +14,7 @@ from migrator.trace.writes import method_call
 _NOT_GIVEN = ("NOT_GIVEN", "NotGiven", "omit", "Omit")
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(Struct, frozen=True):
     key: str
     value: Node
     holder: Node  # the Arg, the DictElement, or the Subscript that is assigned to
@@ -38,8 +38,7 @@ class Entry:
         return True
 
 
-@dataclass
-class Entries:
+class Entries(Struct):
     found: list[Entry] = field(default_factory=list)
     gaps: list[Unknown] = field(default_factory=list)  # where there may be more
     boxes: list[Box] = field(default_factory=list)

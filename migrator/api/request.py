@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
 from enum import Flag, auto
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+from msgspec import Struct
 from packaging.version import Version
 
 from migrator.adapters.catalog import generated_spans
@@ -38,8 +38,7 @@ class Trait(Flag):
     DICT_LIKE = auto()  # the 0.x SDK's results are also dicts
 
 
-@dataclass(eq=False)
-class Request:
+class Request(Struct, eq=False, dict=True):
     site: Site
     requests: Requests
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from enum import Enum, auto
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from migrator.api.entries import Entries, call_entries
 from migrator.api.indirect import Route, routes_from
@@ -27,8 +29,7 @@ class Api(Enum):
     RESPONSES = auto()
 
 
-@dataclass(frozen=True)
-class Site:
+class Site(Struct, frozen=True):
     api: Api
     client: Node
     resource: Node  # `client.chat.completions`

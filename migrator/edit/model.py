@@ -6,13 +6,12 @@ still apply there, so rules can nest their edits without knowing of one another.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from migrator.index.tree import Node
 
 
-@dataclass(frozen=True)
-class Span:
+class Span(Struct, frozen=True):
     """The user's own text. `reindent` changes one indentation into another on each line that it begins."""
 
     start: int
@@ -20,29 +19,25 @@ class Span:
     reindent: tuple[str, str] | None = None
 
 
-@dataclass(frozen=True)
-class AtLineEnd:
+class AtLineEnd(Struct, frozen=True):
     """A comment that goes after whatever else ends up on its line."""
 
     comment: Span
 
 
-@dataclass(frozen=True)
-class Verbatim:
+class Verbatim(Struct, frozen=True):
     """Text whose quotes must stay as they are. In a plain `str` part, `"` becomes the file's own quote."""
 
     text: str
 
 
-@dataclass(frozen=True)
-class Adapter:
+class Adapter(Struct, frozen=True):
     """The local name of one of the functions in `migrator.adapters.runtime`."""
 
     name: str
 
 
-@dataclass(frozen=True)
-class Imported:
+class Imported(Struct, frozen=True):
     """The local name of something that the file must import."""
 
     module: str
@@ -53,8 +48,7 @@ class Imported:
 Part = str | Node | Span | AtLineEnd | Verbatim | Adapter | Imported
 
 
-@dataclass(frozen=True)
-class Splice:
+class Splice(Struct, frozen=True):
     anchor: Node
     start: int
     end: int
@@ -69,23 +63,20 @@ class Splice:
         return is_inside and not any(start <= node.start and node.end <= end for start, end in quoted)
 
 
-@dataclass(frozen=True)
-class Removal:
+class Removal(Struct, frozen=True):
     """Takes a statement, an argument or an element out, with its line or its comma."""
 
     anchor: Node
 
 
-@dataclass(frozen=True)
-class Addition:
+class Addition(Struct, frozen=True):
     """Adds a last argument or element to a call or a display."""
 
     anchor: Node
     parts: tuple[Part, ...]
 
 
-@dataclass(frozen=True)
-class Decision:
+class Decision(Struct, frozen=True):
     """A test that now always has this answer, and goes with the code that it made dead."""
 
     anchor: Node

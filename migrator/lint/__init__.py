@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from msgspec import Struct, field
 
 from migrator.api.request import Requests
 from migrator.api.signs import CHAT_ROUTE_SIGNS
@@ -15,8 +15,7 @@ from migrator.results import Finding, Outcome
 from migrator.rulebook import ask_all
 
 
-@dataclass
-class Linted:
+class Linted(Struct):
     findings: list[Finding] = field(default_factory=list)
     edits: list[Edit] = field(default_factory=list)
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
+
+from msgspec.structs import replace
 
 from migrator.api.entries import Entries, Entry, dict_entries
 from migrator.api.request import Request
@@ -21,8 +22,7 @@ from migrator.trace.values import ITEM, SAME, Box, Edge, Element, Value
 from migrator.trace.writes import writes_through
 
 
-@dataclass(frozen=True, eq=False)
-class Sent(Built):
+class Sent(Built, frozen=True, dict=True):
     """A value that reaches a Responses call."""
 
     keyword: Entry  # the call's, under which the value is sent
@@ -76,7 +76,9 @@ class Sent(Built):
         """The error, if it is sure. `adapter` is the generated function that would convert this value."""
         if self.is_sure:
             obstacle = obstacle or (other_user(self.request, self.node) if edits else None)
-            yield Repair(at or self.node, message, edits, remedy, "", obstacle, self._conversion(adapter))
+            yield Repair(
+                at or self.node, message, edits, remedy, obstacle=obstacle, conversion=self._conversion(adapter)
+            )
 
     def _conversion(self, adapter: str) -> Edit | None:
         # In a dict of keywords the copy could go stale, and text is no list of messages.

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from enum import Enum, auto
+
+from msgspec import Struct, field
 
 from migrator.api.methods import DICT_DUMPS
 from migrator.api.request import Request
@@ -62,8 +63,7 @@ _MODELS = (Sort.RESPONSE, Sort.ITEM, Sort.USAGE, Sort.EVENT)
 _ONLY_LOOK = ("isinstance", "len", "bool", "getattr", "hasattr", "type")
 
 
-@dataclass(frozen=True)
-class Sight:
+class Sight(Struct, frozen=True):
     """An expression that holds a piece of a result. `dump` is the call that made plain data of it, if one did."""
 
     node: Node
@@ -75,8 +75,7 @@ class Sight:
         return field_read(self.node)
 
 
-@dataclass
-class Piece:
+class Piece(Struct):
     """A value that comes from Responses calls, and the expression that it is taken from."""
 
     sort: Sort
@@ -85,8 +84,7 @@ class Piece:
     requests: list[Request] = field(default_factory=list)
 
 
-@dataclass
-class Result:
+class Result(Struct):
     sights: dict[Sight, None] = field(default_factory=dict)
     escaped: set[Sort] = field(default_factory=set)  # what reaches code that we do not read, adapters included
     is_checked: bool = False  # a failed stream raises, thanks to an adapter

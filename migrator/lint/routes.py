@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from migrator.api.request import Requests
 from migrator.index.module import Module
@@ -17,8 +18,7 @@ _ROUTE = re.compile(r"""chat/completions/?(?:\?[^\s"']*)?["']+$""")
 _JOINERS = ("urljoin", "join", "format", "rstrip")
 
 
-@dataclass(frozen=True)
-class Route:
+class Route(Struct, frozen=True):
     requests: Requests
     node: Node
 

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from migrator.edit.model import Edit
 from migrator.index.tree import Node
 from migrator.rule import Hold, Inspect, Opaque, Rewrite
 
 
-@dataclass(frozen=True)
-class Obstacle:
+class Obstacle(Struct, frozen=True):
     node: Node
     why: str
 
 
-@dataclass(frozen=True)
-class Repair(Rewrite):
+class Repair(Rewrite, frozen=True, kw_only=True):
     """An error and its edits, if it has any. `remedy` must also do as advice to a person.
 
     Where the edits cannot be made, `conversion` passes the value through a generated function at the call.

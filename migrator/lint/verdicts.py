@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from migrator.api.request import Request, Requests
 from migrator.discover.root import display
@@ -18,8 +19,7 @@ from migrator.results import Blocker, Finding, Outcome, Severity
 from migrator.rule import Hold, Rule
 
 
-@dataclass(eq=False)
-class Flaw:
+class Flaw(Struct, eq=False):
     """One finding. Each call that it concerns has its own say in how to repair it."""
 
     rule: Rule

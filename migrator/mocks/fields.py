@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from migrator.edit.model import Imported, Part
 from migrator.index.tree import NOT_CONSTANT, Node
@@ -22,8 +23,7 @@ _CUT_OFF = {"length": "max_output_tokens", "content_filter": "content_filter"}
 Field = tuple[str, tuple[Part, ...]]
 
 
-@dataclass(frozen=True)
-class Needs:
+class Needs(Struct, frozen=True):
     """What the rewritten code reads of a result."""
 
     fields: frozenset[str]  # by their Chat names
@@ -34,8 +34,7 @@ class Needs:
     dumps_usage: bool
 
 
-@dataclass(frozen=True)
-class Fake:
+class Fake(Struct, frozen=True):
     tracer: Tracer
     node: Node
     stuff: Stuff
@@ -61,8 +60,7 @@ class Fake:
         return (NAMESPACE, "(", *joined([(f"{name}=", *value) for name, value in fields]), ")")
 
 
-@dataclass(frozen=True)
-class Kind:
+class Kind(Struct, frozen=True):
     """One sort of object in a Chat result. `prefix` is its place among the paths that `fields` reads."""
 
     prefix: Path

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from migrator.edit.model import Edit, Part, Removal, Span
 from migrator.index.module import variable_of
@@ -16,8 +17,7 @@ from migrator.trace.tracer import Tracer
 from migrator.trace.writes import changes_list
 
 
-@dataclass(frozen=True)
-class Leaf:
+class Leaf(Struct, frozen=True):
     """A value in a fake: how to write it where the fake is, and the expressions that it comes from."""
 
     parts: tuple[Part, ...]
@@ -30,8 +30,7 @@ class Leaf:
         return first.constant if self.code == first.code else NOT_CONSTANT
 
 
-@dataclass(frozen=True)
-class _Bound:
+class _Bound(Struct, frozen=True):
     node: Node
     arguments: dict[Node, _Bound] = field(default_factory=dict)  # by parameter, inside a function that we read through
 

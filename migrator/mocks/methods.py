@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from msgspec import Struct, field
 
 from migrator.api.sharing import is_harmless
 from migrator.index.contexts import builtin_call, comparison_of
@@ -29,8 +29,7 @@ _BLIND = (
 _OPAQUE = "We cannot tell what stands in for the call here."
 
 
-@dataclass
-class StandIn:
+class StandIn(Struct):
     tracer: Tracer
     names: set[str] = field(default_factory=set)  # of the methods that it stands in for
     results: list[tuple[Value, Node]] = field(default_factory=list)  # each with the expression that hands it over

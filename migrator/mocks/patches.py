@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from migrator.index.module import Module, variable_of
 from migrator.index.scopes import frame_of
@@ -12,8 +12,7 @@ _BY_NAME = ("patch",)
 _ON_OBJECT = ("object", "setattr", "spy")
 
 
-@dataclass(frozen=True)
-class Patch:
+class Patch(Struct, frozen=True):
     call: Node
     owner: Node | None  # None if `target` is a whole dotted path
     target: Node

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from migrator.api.sharing import is_harmless
 from migrator.api.sites import ACCESSORS, METHODS
@@ -23,8 +24,7 @@ IMMOVABLE = "This stands in for Chat Completions in a way that we cannot move."
 _MEMBERS = (*METHODS, *ACCESSORS)
 
 
-@dataclass(eq=False)
-class Seam:
+class Seam(Struct, eq=False):
     node: Node
     stand_in: StandIn
     client: Node | None = None  # the expression before `.chat`
@@ -104,8 +104,7 @@ class Seam:
             raise StuckError(cls, IMMOVABLE)
 
 
-@dataclass
-class Seams:
+class Seams(Struct):
     """Those of one file. `explained` has the mentions of Chat Completions that they account for."""
 
     tracer: Tracer

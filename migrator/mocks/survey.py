@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from migrator.api.clients import Make
 from migrator.api.request import Request, Requests
@@ -15,8 +17,7 @@ from migrator.mocks.search import seams_near
 from migrator.mocks.wire import interceptions
 
 
-@dataclass(frozen=True)
-class Mock:
+class Mock(Struct, frozen=True):
     seam: Seam
     calls: list[Request]
     replaces_the_client: bool
@@ -46,8 +47,7 @@ class Mock:
         )
 
 
-@dataclass
-class Survey:
+class Survey(Struct):
     mocks: dict[Request, list[Mock]] = field(default_factory=lambda: defaultdict(list))
     intercepted: dict[Request, tuple[Node, str]] = field(default_factory=dict)
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from migrator.adapters.runtime.mapping import USAGE_NAMES
 from migrator.edit.build import replace
@@ -21,8 +22,7 @@ from migrator.trace.values import Instance, Use, constant, node_of
 _IMMOVABLE = "We cannot move this fake usage."
 
 
-@dataclass(frozen=True)
-class Counts:
+class Counts(Struct, frozen=True):
     tracer: Tracer
     needs: Needs
     is_accounted_for: Callable[[Use], bool]  # false where a test takes a field from the usage

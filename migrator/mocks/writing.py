@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from migrator.edit.build import add_pair, insert_after, rename, replace
 from migrator.edit.lines import indent_step, indentation, is_multiline
@@ -19,8 +20,7 @@ _ORDER = (
 )  # fmt: skip
 
 
-@dataclass(frozen=True)
-class Write:
+class Write(Struct, frozen=True):
     """A keyword of a fake's constructor, or an assignment to it."""
 
     holder: Node  # the Arg or the Assign

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 from functools import wraps
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from migrator.api.request import Request, Requests
 from migrator.api.sites import Api
@@ -46,8 +47,7 @@ class Mention(NamedTuple):
         return self.owner.code if self.owner else "openai"
 
 
-@dataclass
-class Survey:
+class Survey(Struct):
     modules: list[Module] = field(default_factory=list)
     unreadable: list[Path] = field(default_factory=list)
     mentions: list[Mention] = field(default_factory=list)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from migrator.adapters.runtime.mapping import RENAMED
 from migrator.api.entries import Entry, as_unknown, dict_entries, is_absent

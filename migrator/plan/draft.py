@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Hashable
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from msgspec import Struct, field
 from packaging.version import Version
 
 from migrator.adapters.catalog import sdk_floor
@@ -66,8 +66,7 @@ class Lessons:
         self.outdated |= self._readers.pop(key, set())
 
 
-@dataclass(eq=False)
-class Draft:
+class Draft(Struct, eq=False):
     request: Request
     is_bridged: bool = False
     rewrites: list[tuple[Rule, Rewrite]] = field(default_factory=list)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from migrator.adapters.catalog import generated_spans
 from migrator.index.module import Module
@@ -15,8 +16,7 @@ MARK = "migrate-ignore"
 _COMMENT = re.compile(rf"#\s*{MARK}(?![\w-])(?:\s*:\s*(\w+(?:\s*,\s*\w+)*))?", re.IGNORECASE)
 
 
-@dataclass
-class Ignore:
+class Ignore(Struct):
     place: Place
     codes: list[str]  # none means all
     is_used: bool = False

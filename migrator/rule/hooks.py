@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
 from inspect import cleandoc
 from textwrap import dedent
 from typing import Any, ClassVar, TypeVar
+
+from msgspec import Struct, field
 
 from migrator.api.request import Request
 from migrator.results import Severity
@@ -18,8 +19,7 @@ Hook = Callable[[Subject], Steps]
 Register = Callable[[Hook[Subject]], Hook[Subject]]
 
 
-@dataclass
-class Example:
+class Example(Struct):
     """Code that draws the rule, and what `fix` makes of it, if anything. The tests run both after `PREAMBLE`."""
 
     before: str
@@ -33,8 +33,7 @@ class Example:
         self.before, self.after = dedent(self.before).strip(), dedent(self.after).strip()
 
 
-@dataclass(eq=False)
-class Rule:
+class Rule(Struct, eq=False):
     code: str
     name: str
     summary: str

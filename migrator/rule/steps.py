@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
 from enum import Enum
+
+from msgspec import Struct
 
 from migrator.api.entries import Entry
 from migrator.edit.model import Edit
@@ -37,8 +38,7 @@ class Shape(Enum):
     HELPER_EVENT = "stream event"
 
 
-@dataclass(frozen=True)
-class Rewrite:
+class Rewrite(Struct, frozen=True):
     """Edits. With a message they are also a finding. `floor` is the lowest SDK that runs the new code."""
 
     node: Node
@@ -46,16 +46,14 @@ class Rewrite:
     edits: Sequence[Edit]
     remedy: str = ""
     floor: str = ""
-    resizes: bool = field(default=False, kw_only=True)  # one element of a list becomes several
+    resizes: bool = False  # one element of a list becomes several
 
 
-@dataclass(frozen=True)
-class Keep:
+class Keep(Struct, frozen=True):
     """The subject is right as it is."""
 
 
-@dataclass(frozen=True)
-class Hold:
+class Hold(Struct, frozen=True):
     node: Node
     reason: str
     way_forward: str
@@ -63,8 +61,7 @@ class Hold:
     is_warning: bool = False  # the user has said that this call stays on Chat
 
 
-@dataclass(frozen=True)
-class Follow:
+class Follow(Struct, frozen=True):
     """`node` gives a value of this shape or, with `each`, a list of them: every use of it must be claimed."""
 
     node: Node
@@ -75,15 +72,13 @@ class Follow:
     can_convert: bool = False  # if a use is unclaimed, the hook is asked again with `read.stays_chat` set
 
 
-@dataclass(frozen=True)
-class Converts:
+class Converts(Struct, frozen=True):
     """From this node on, the value has its Chat shape again."""
 
     node: Node
 
 
-@dataclass(frozen=True)
-class Reshape:
+class Reshape(Struct, frozen=True):
     """Rewrite a keyword's value where it is built or, failing that, convert it at the call with `adapter`."""
 
     entry: Entry
@@ -93,8 +88,7 @@ class Reshape:
     each: bool = False
 
 
-@dataclass(frozen=True)
-class Inspect:
+class Inspect(Struct, frozen=True):
     """A value being reshaped holds another, or with `each` a list of them."""
 
     node: Node
@@ -102,21 +96,18 @@ class Inspect:
     each: bool = False
 
 
-@dataclass(frozen=True)
-class Opaque:
+class Opaque(Struct, frozen=True):
     """A value being reshaped cannot be rewritten where it is built."""
 
     node: Node
     why: str
 
 
-@dataclass(frozen=True)
-class Provides:
+class Provides(Struct, frozen=True):
     fact: Hashable
 
 
-@dataclass(frozen=True)
-class Requires:
+class Requires(Struct, frozen=True):
     """Unless a migrating call provides the fact, the plan gives up on the subject and asks the hook again."""
 
     fact: Hashable

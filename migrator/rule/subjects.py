@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct, field
 
 from migrator.api.entries import Entries, Entry, dict_entries, literals
 from migrator.api.request import Request, Trait
@@ -18,8 +19,7 @@ from migrator.trace.tracer import Tracer
 from migrator.trace.values import Box, Value
 
 
-@dataclass(frozen=True)
-class Setting:
+class Setting(Struct, frozen=True):
     """One keyword of a request, written in the call or in a dict that is unpacked into it."""
 
     request: Request
@@ -68,8 +68,7 @@ class Setting:
         return Rewrite(self.node, message, [self.removed()], remedy)
 
 
-@dataclass(frozen=True)
-class Built:
+class Built(Struct, frozen=True):
     """A value that goes into a request, where it is made."""
 
     request: Request
@@ -113,8 +112,7 @@ def plain_items(display: Node, entries: Entries) -> dict[str, Entry] | None:
     return items if is_display and is_whole and len(items) == len(entries.found) else None
 
 
-@dataclass(frozen=True)
-class Read:
+class Read(Struct, frozen=True):
     """An expression that has a piece of a call's result, and the field that is read from it, if any."""
 
     request: Request
@@ -147,8 +145,7 @@ class Read:
         return [rename(self.field.key or self.node, name)] if name != self.name else []
 
 
-@dataclass
-class Walked:
+class Walked(Struct):
     """Everything that was claimed of one call's result, for rules that tidy several reads at once."""
 
     request: Request

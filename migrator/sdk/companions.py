@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 # What each SDK that `fix` may ask for requires, where that is more than the one before did.
@@ -37,5 +36,5 @@ class Raise(NamedTuple):
 def raises_for(text: str, sdk: Version) -> Iterator[Raise]:
     lowest = {name: low for version, needs in _LOWEST.items() if Version(version) <= sdk for name, low in needs.items()}
     for pin in (found for found in _EXACT.finditer(text) if found[1]):
-        if (needed := lowest.get(canonicalize_name(pin[1]))) and Version(pin[2]) < Version(needed):
+        if (needed := lowest.get(pin[1].lower().replace("_", "-"))) and Version(pin[2]) < Version(needed):
             yield Raise(pin.start(2), pin[2], needed, pin[1])

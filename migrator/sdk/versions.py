@@ -1,8 +1,8 @@
 """Version ranges as pip, Poetry and conda spell them, and the smallest edit that raises one."""
 
 import re
-from dataclasses import dataclass
 
+from msgspec import Struct
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
@@ -11,8 +11,7 @@ _BROKEN, _MENDED = Version("1.99.2"), Version("1.99.3")
 _CLAUSE = re.compile(r"(?P<operator>===?|~=|!=|[<>]=?|[~^=]|)(?P<gap>[ \t]*)v?(?P<version>\d[\w.*+!]*)")
 
 
-@dataclass(frozen=True)
-class Range:
+class Range(Struct, frozen=True):
     """`text` is what follows the package's name. Raises ValueError if it is no range."""
 
     text: str

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from migrator.index.scopes import frame_of
 from migrator.index.tree import FUNCTIONS, Node
@@ -21,8 +22,7 @@ _RUNNERS = {"to_thread": 0, "submit": 0, "run_in_executor": 1, "run_in_threadpoo
 _RECORD_BASES = ("pydantic.", "pydantic_settings.", "enum.", "typing.")
 
 
-@dataclass(frozen=True, slots=True)
-class Invocation:
+class Invocation(Struct, frozen=True):
     call: Node
     function: Node
     skipped: int = 0  # the call's leading arguments that are not the function's

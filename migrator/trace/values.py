@@ -6,10 +6,11 @@ such as a call to a library. The classes here are the values that need more than
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 from typing import Any, Final, Literal, NamedTuple
+
+from msgspec import Struct
 
 from migrator.index.tree import NOT_CONSTANT, Node
 
@@ -33,8 +34,7 @@ def overlap(one: Slot, other: Slot) -> bool:
     return ITEM in (one, other) and not isinstance(one, str) and not isinstance(other, str)
 
 
-@dataclass(frozen=True, slots=True)
-class Box:
+class Box(Struct, frozen=True):
     """A container that the project builds.
 
     `other` is an iterable that is no list or tuple. A `row` is one of the tuples that `zip` and its kin yield.
@@ -44,35 +44,30 @@ class Box:
     kind: Literal["list", "dict", "other", "row"]
 
 
-@dataclass(frozen=True, slots=True)
-class Instance:
+class Instance(Struct, frozen=True):
     cls: Node
     exact: bool  # `self` may be an instance of a subclass
 
 
-@dataclass(frozen=True, slots=True)
-class Package:
+class Package(Struct, frozen=True):
     """A module or package of the project, by its path without a suffix."""
 
     path: Path
 
 
-@dataclass(frozen=True, slots=True)
-class Outside:
+class Outside(Struct, frozen=True):
     """A name from another distribution, or a builtin: `openai.OpenAI`, `len`."""
 
     name: str
 
 
-@dataclass(frozen=True, slots=True)
-class Element:
+class Element(Struct, frozen=True):
     """An element of an iterable that we cannot see into."""
 
     of: Node
 
 
-@dataclass(frozen=True, slots=True)
-class Unknown:
+class Unknown(Struct, frozen=True):
     node: Node
     why: str
 
@@ -115,8 +110,7 @@ def position(node: Node) -> tuple[Path, int, int]:
     return node.module.path, node.start, -node.end
 
 
-@dataclass(frozen=True, slots=True)
-class Edge:
+class Edge(Struct, frozen=True):
     """What `source` holds at `take` arrives at `put`. With neither, the value just moves."""
 
     source: Node

@@ -1,6 +1,7 @@
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from migrator.adapters.runtime.mapping import CHAT_ONLY_HOSTS, FIRST_AZURE_VERSION
 from migrator.api.clients import Client, Make

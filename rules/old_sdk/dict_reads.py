@@ -1,4 +1,4 @@
-import dataclasses
+from msgspec import structs
 
 from migrator.api.types import annotations_at
 from migrator.edit.build import replace, wrap
@@ -96,7 +96,7 @@ def as_a_dict(read: Read) -> Steps:
         yield from (Provides((Box(node, "dict"), shape)) for node in displays for shape in _KINDS)
         for _, step in ask_first(("read", read.shape, read.name), read):
             can_dump = isinstance(step, Follow) and slot.kind in ("message", "usage")
-            yield dataclasses.replace(step, can_convert=True) if can_dump else step
+            yield structs.replace(step, can_convert=True) if can_dump else step
 
 
 def _counts_on_absence(read: Read) -> bool:
@@ -132,7 +132,7 @@ def as_reads(walked: Walked) -> Steps:
     for at, read in enumerate(walked.reads):
         asked = membership(read.base) if Trait.DICT_LIKE in read.traits and read.shape is Shape.REPLY else None
         if asked and asked[1] in _CALLS and _CALLS[asked[1]] in read.traits:
-            walked.reads[at] = dataclasses.replace(read, field=Field(asked[0], asked[1], "key"))
+            walked.reads[at] = structs.replace(read, field=Field(asked[0], asked[1], "key"))
     yield Keep()
 
 
@@ -192,7 +192,7 @@ def chunks(read: Read) -> Steps:
     deltas = (node for node, kind in AsObjects(read.request.requests, read.base, slot).kinds.items() if kind == "delta")
     # Today's deltas are always true and have every field, and a loop over events counts on that.
     asks_for_keys = any(is_tested(delta) or membership(delta) for delta in deltas)
-    steps = list(stream(dataclasses.replace(read, stays_chat=read.stays_chat or asks_for_keys)))
+    steps = list(stream(structs.replace(read, stays_chat=read.stays_chat or asks_for_keys)))
     parts = (part for step in steps if isinstance(step, Rewrite) for edit in step.edits for part in parts_of(edit))
     if not any(isinstance(part, Adapter) and part.name.startswith("chat_chunks") for part in parts):
         yield from steps

@@ -1,5 +1,6 @@
 from copy import copy
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from migrator.old_sdk.client import CONNECTION, OPTIONS, keyword_steps
 from migrator.old_sdk.survey import is_old
