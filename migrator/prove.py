@@ -11,7 +11,7 @@ import warnings
 from collections import Counter
 
 from migrator.index.module import Module
-from migrator.index.parse import ParseError, facts_of
+from migrator.index.parse import ParseError, draft_facts
 from migrator.source import load_source
 
 
@@ -19,7 +19,7 @@ def flaw_in(before: Module, data: bytes) -> str:
     """What is wrong with a file's new contents; empty if nothing is."""
     text = load_source(before.path, data).text
     try:
-        _, comments = facts_of(text)
+        _, comments = draft_facts(text)
     except ParseError as error:
         return f"the result would not parse ({error.message})"
     if (problem := _compile_error(text)) and not _compile_error(before.source.text):

@@ -7,6 +7,8 @@ from functools import cached_property, lru_cache
 
 from migrator.adapters.statements import IMPORTS, Import, imports_of
 from migrator.edit.lines import line_end, line_start
+from migrator.edit.render import usual_quote
+from migrator.index.contexts import in_annotation
 from migrator.index.parse import parse
 from migrator.index.scopes import is_target
 from migrator.index.tree import Node
@@ -90,9 +92,7 @@ class Document:
 
     @cached_property
     def quote(self) -> str:
-        strings = (node.text for node in self.nodes if node.kind == "SimpleString")
-        marks = Counter(string[-1] for string in strings if not string.endswith(('"""', "'''")))
-        return "'" if marks["'"] > marks['"'] else '"'
+        return usual_quote(self.nodes)
 
     def line_start(self, offset: int) -> int:
         return line_start(self.text, offset)
@@ -153,10 +153,6 @@ class Document:
 
 def is_docstring(statement: Node) -> bool:
     return statement.kind == "Expr" and statement["value"].kind in ("SimpleString", "ConcatenatedString")
-
-
-def in_annotation(node: Node) -> bool:
-    return any(part.role in ("annotation", "returns") for part in (node, *node.ancestors()))
 
 
 def _is_union(node: Node) -> bool:

@@ -1,10 +1,11 @@
 """Adds and removes imports by splicing text, so that every other byte stays."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 
-from migrator.adapters.document import Document, in_annotation, is_docstring
+from migrator.adapters.document import Document, is_docstring
 from migrator.adapters.statements import Import, from_statement, imports_of, is_type_checking, module_of
+from migrator.index.contexts import in_annotation
 from migrator.index.tree import Node
 from migrator.source import Source
 
@@ -63,6 +64,18 @@ def insert_import(
         return document.insert(len(document.text), line, source.newline)
     gap = "\n\n" if statements[0].kind in ("FunctionDef", "ClassDef") and not block else "\n"
     return document.insert(document.above(statements[0]), line + gap, source.newline)
+
+
+def insert_into_each(
+    document: Document, new: Import, source: Source, functions: Mapping[Node, int], local: Collection[str]
+) -> str:
+    """The text with an import in several functions, each before its offset. One parse serves for all of them."""
+    text, pieces, cursor = document.text, [], 0
+    for function, before in functions.items():
+        edited = insert_import(document, new, source, block=function, before=before, local=local)
+        pieces.append(edited[cursor : function.hi + len(edited) - len(text)])
+        cursor = function.hi
+    return "".join(pieces) + text[cursor:]
 
 
 def _best_run(document: Document, statements: list[Node], new: Import, local: Collection[str]) -> list[Node]:

@@ -17,7 +17,7 @@ from migrator.adapters.copying import (
     new_module,
 )
 from migrator.adapters.document import Document
-from migrator.adapters.imports import insert_import
+from migrator.adapters.imports import insert_import, insert_into_each
 from migrator.adapters.placement import Home, Placement
 from migrator.adapters.statements import Import
 from migrator.discover.project import Project
@@ -71,12 +71,9 @@ class Installer:
         is_late = self._imports_late(source, document)
         for name, local_name in names.items():
             new = self._import(home, name).called(local_name)
-            functions = _functions_using(document, local_name) if is_late else []
-            for number in range(len(functions)):
-                function = _functions_using(document, local_name)[number]
-                before = next(node.lo for node in function.all("body") if _uses(document, node, local_name))
-                document = Document.of(insert_import(document, new, source, block=function, before=before, local=local))
-            if not functions:
+            if functions := _functions_using(document, local_name) if is_late else {}:
+                document = Document.of(insert_into_each(document, new, source, functions, local))
+            else:
                 before = document.first_use([local_name])
                 document = Document.of(insert_import(document, new, source, before=before, local=local))
         return document.text
@@ -147,16 +144,13 @@ class Installer:
         return source if generated_spans(source.text) == [(0, len(source.text))] else None
 
 
-def _uses(document: Document, statement: Node, name: str) -> bool:
-    return any(statement.lo <= use.start < statement.hi for use in document.uses[name])
-
-
-def _functions_using(document: Document, name: str) -> list[Node]:
-    """The outermost functions that use a name; none if it is also used outside them."""
-    functions = []
-    for use in document.uses.get(name, []):
-        around = [node.parent for node in use.ancestors() if node.is_in("FunctionDef", "body")]
-        if not around:
-            return []
-        functions.append(around[-1])
-    return list(dict.fromkeys(functions))
+def _functions_using(document: Document, name: str) -> dict[Node, int]:
+    """The outermost functions that use a name, each with the start of its first statement that does. None if the
+    name is also used outside them."""
+    functions: dict[Node, int] = {}
+    for use in sorted(document.uses.get(name, []), key=lambda use: use.start):
+        statements = [node for node in (use, *use.ancestors()) if node.is_in("FunctionDef", "body")]
+        if not statements:
+            return {}
+        functions.setdefault(statements[-1].parent, statements[-1].lo)
+    return functions

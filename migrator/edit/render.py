@@ -45,8 +45,8 @@ def render(
         splices = list(dict.fromkeys(splices + rescues))
 
 
-def usual_quote(module: Module) -> str:
-    ends = [node.text[-3:] for node in module.nodes if node.kind == "SimpleString"]
+def usual_quote(nodes: list[Node]) -> str:
+    ends = [node.text[-3:] for node in nodes if node.kind == "SimpleString"]
     quotes = [end[-1] for end in ends if end not in ('"""', "'''")]
     return "'" if quotes.count("'") > quotes.count('"') else '"'
 
@@ -67,7 +67,7 @@ class _Renderer:
         self.breaks_in_strings = _breaks_in_strings(module)
         self.applied: list[Splice] = []
         self.open: list[Splice] = []
-        self.quote = usual_quote(module)
+        self.quote = usual_quote(module.nodes)
         for one, other in zip(self.splices, self.splices[1:], strict=False):
             if (one.start, one.end) == (other.start, other.end) and one.layer == other.layer == 0:
                 raise ConflictError(one.anchor)

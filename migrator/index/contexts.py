@@ -71,6 +71,10 @@ def emptiness_test(sequence: Node) -> tuple[Node, bool] | None:
     return (size, False) if is_tested(size) else None
 
 
+def in_annotation(node: Node) -> bool:
+    return any(part.role in ("annotation", "returns") for part in (node, *node.ancestors()))
+
+
 def is_negation(node: Node) -> bool:
     return node.kind == "UnaryOperation" and node.text == "Not"
 

@@ -5,6 +5,8 @@ faithfully for every file. So a cursor follows the walk through the real text in
 """
 
 import re
+from dataclasses import fields, is_dataclass
+from types import SimpleNamespace
 from typing import Any, Final
 
 import libcst
@@ -33,7 +35,7 @@ def _step(word: str) -> tuple[int, str, str]:
 
 # For each class: its kind (empty for a wrapper), whether it can have parentheses of its own, and its steps.
 _PLANS: Final = {
-    cls: (
+    name: (
         "" if name in WRAPPERS else SAME_AS.get(name, name),
         name in NODES and issubclass(cls, libcst.BaseExpression | libcst.MatchPattern),
         [_step(word) for word in words.split()],
@@ -41,16 +43,24 @@ _PLANS: Final = {
     for name, words in (NODES | WRAPPERS).items()
     if (cls := getattr(libcst, name, None))
 }
+_CLASSES: Final = {
+    name: cls
+    for name, cls in vars(libcst).items()
+    if isinstance(cls, type) and issubclass(cls, libcst.CSTNode) and is_dataclass(cls) and name != "Module"
+}
+_PLAIN_CLASSES: Final = {
+    name: type(name, (SimpleNamespace,), {field.name: None for field in fields(cls)}) for name, cls in _CLASSES.items()
+}
 
 
 def parsed(text: str) -> libcst.Module:
-    """LibCST checks each node as it is made, which guards trees built by hand and takes a third of a parse."""
-    check = libcst.CSTNode.__post_init__
-    libcst.CSTNode.__post_init__ = lambda self: None  # type: ignore[method-assign]
+    """LibCST's parser makes each node by calling its class, which freezes and checks it. That guards trees built by
+    hand, and takes a third of a parse. A tree that is only lowered can do with plain namesakes of those classes."""
+    vars(libcst).update(_PLAIN_CLASSES)
     try:
         return libcst.parse_module(text)
     finally:
-        libcst.CSTNode.__post_init__ = check  # type: ignore[method-assign]
+        vars(libcst).update(_CLASSES)
 
 
 def lower(tree: libcst.Module, text: str) -> tuple[list[Row], list[tuple[int, int]]]:
@@ -77,7 +87,7 @@ def lower(tree: libcst.Module, text: str) -> tuple[list[Row], list[tuple[int, in
     def visit(node: Any, role: str, parent: int) -> int:
         """Add the node's rows and return where it starts, or -1 if it has no token."""
         nonlocal cursor
-        kind, parenthesized, steps = plans[type(node)]
+        kind, parenthesized, steps = plans[type(node).__name__]
         lo = start = -1
         if kind:
             row: Row = [kind, role, "", "", 0, 0, 0, 0, parent]
@@ -89,7 +99,7 @@ def lower(tree: libcst.Module, text: str) -> tuple[list[Row], list[tuple[int, in
                 lo = at if lo < 0 else lo
         for action, field, word in steps:
             at = -1
-            value = getattr(node, field) if field else word
+            value: Any = getattr(node, field) if field else word
             if not value or value is unset:
                 continue
             if action == _CHILD:
@@ -107,7 +117,7 @@ def lower(tree: libcst.Module, text: str) -> tuple[list[Row], list[tuple[int, in
                 if type(value) is str:
                     row[2] = value
                     at = take(value)
-                elif type(value) is libcst.Name:
+                elif type(value).__name__ == "Name":
                     row[2] = value.value
                     at = take(value.value)
                 elif field == "relative":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from migrator.index.limits import excess
@@ -52,6 +53,12 @@ def build(rows: Iterable[Sequence[Any]], module: Module | None = None) -> list[N
     return nodes
 
 
+@lru_cache(maxsize=2)
+def draft_facts(text: str) -> Facts:
+    """For a text that is being edited. The proof often asks for the very text that the last step has looked at."""
+    return facts_of(text)
+
+
 def parse(text: str) -> Node:
     """The tree of a text that belongs to no project, so its nodes have no `module`."""
-    return build(facts_of(text)[0])[0]
+    return build(draft_facts(text)[0])[0]

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from migrator.trace.workspace import Workspace
 
 WORTH_A_CORE = 80_000  # bytes of files with calls
+_BYTES_TRACED_FROM_A_FILE = 15_000  # roughly, in other files
 _MOST_JOBS_A_CORE = 24
 
 
@@ -24,10 +25,14 @@ def cores_worth_using(workspace: Workspace, paths: list[Path], cores: int) -> in
     return max(1, min(cores, sum(map(workspace.size, paths)) // WORTH_A_CORE))
 
 
+def _weight(workspace: Workspace, path: Path) -> int:
+    return workspace.size(path) + _BYTES_TRACED_FROM_A_FILE
+
+
 def split(workspace: Workspace, whole: Job, cores: int, *, by_folder: bool) -> list[Job]:
     """The largest job comes first. Neighbours stay together, since they need the same files, and for `fix` so do
     whole top folders, which may each get one module of adapters."""
-    depth, sizes = len(workspace.project.root.parts), {path: workspace.size(path) for path in whole.paths}
+    depth, sizes = len(workspace.project.root.parts), {path: _weight(workspace, path) for path in whole.paths}
     most = sum(sizes.values()) // cores
     least = most // _MOST_JOBS_A_CORE
     batches: list[list[Path]] = []
@@ -39,5 +44,5 @@ def split(workspace: Workspace, whole: Job, cores: int, *, by_folder: bool) -> l
                 size = 0
             batches[-1].append(path)
             size += sizes[path]
-    batches.sort(key=len, reverse=True)
+    batches.sort(key=lambda paths: sum(map(sizes.__getitem__, paths)), reverse=True)
     return [Job(paths, whole.surveys and paths is batches[-1]) for paths in batches]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
+from migrator.adapters.document import Document
 from migrator.adapters.imports import add_import, remove_unused_imports
 from migrator.adapters.install import Installer
 from migrator.edit.lines import indent_step
@@ -54,6 +55,7 @@ def changes_for(edits: list[Edit], tracer: Tracer) -> list[Change]:
 
 def _rewritten(module: Module, edits: list[Edit], tracer: Tracer, installer: Installer) -> str:
     source = module.source
+    Document.of(source.text).root = module.root  # parsed already
     wanted = set(adapters_in(edits))
     names: dict[Adapter | Imported, str] = {
         Adapter(name): local for name, local in installer.names_for(source, wanted).items()

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from migrator.index.contexts import in_annotation
 from migrator.index.scopes import frame_of
 from migrator.index.tree import FUNCTIONS, Node
 from migrator.trace import library, objects
@@ -202,8 +203,8 @@ def _only_names(node: Node) -> bool:
         return (
             parent.role == "bases" or (parent.parent.get("func") and parent.parent["func"].text in _INSPECTORS) or False
         )
-    in_type = any(above.role in ("annotation", "returns") for above in (node, *node.ancestors()))
-    return in_type or node.role in ("func", "test") or parent.kind in ("Attribute", "Comparison", "ComparisonTarget")
+    is_looked_at = node.role in ("func", "test") or parent.kind in ("Attribute", "Comparison", "ComparisonTarget")
+    return is_looked_at or in_annotation(node)
 
 
 _INSPECTORS = ("isinstance", "issubclass", "super", "callable", "object", "setattr")

@@ -6,7 +6,7 @@ from migrator.api.request import Requests
 from migrator.edit.build import replace
 from migrator.edit.lines import indentation, starts_line
 from migrator.edit.model import Edit, Imported, Part, Removal, Splice
-from migrator.index.contexts import comparison_of
+from migrator.index.contexts import comparison_of, in_annotation
 from migrator.index.scopes import frame_of
 from migrator.index.tree import Node
 from migrator.lint.guards import strings_in
@@ -103,10 +103,6 @@ def _is_built(node: Node) -> bool:
     return node.is_in("Call", "func") or node.is_in("Raise", "exc")
 
 
-def _is_in_annotation(node: Node) -> bool:
-    return any(above.role in ("annotation", "returns") for above in (node, *node.ancestors()))
-
-
 def _places(requests: Requests, node: Node) -> list[Node]:
     """Where a class, or a tuple that has it, is used."""
     return [use.node for use in requests.tracer.uses(node) if use.how is not How.MOVED]
@@ -117,7 +113,7 @@ def _told_apart(requests: Requests, mentions: list[Mention]) -> Steps:
     tested: dict[str, set[Node]] = defaultdict(set)
     for mention in mentions:
         places = () if _is_built(mention.node) else _places(requests, mention.node)
-        tested[_old(mention)].update(place for place in places if place.role != "type" and not _is_in_annotation(place))
+        tested[_old(mention)].update(place for place in places if place.role != "type" and not in_annotation(place))
     for one, other in _NOW_OVERLAP:
         for place in sorted(tested[one] - tested[other], key=position):
             rivals = (rival for rival in tested[other] - tested[one] if frame_of(rival) is frame_of(place))
@@ -165,7 +161,7 @@ def _named(requests: Requests, found: Survey, mention: Mention, mentions: dict[N
     node, old = mention.node, _old(mention)
     names = _classes_for(requests, mention)
     holder = node.parent if node.parent.kind == "Tuple" else None
-    is_annotation = _is_in_annotation(node)
+    is_annotation = in_annotation(node)
     if node.parent.role == "bases" and old != "OpenAIError":
         yield Hold(
             node, f"A subclass of `{old}` can no longer be built from a message alone.", "Derive it from `OpenAIError`."
