@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property, lru_cache
 
 from migrator.adapters.statements import IMPORTS, Import, imports_of
@@ -143,12 +143,27 @@ class Document:
         if run:
             yield run
 
+    def joined(self, versions: Iterable[tuple[Node, str]]) -> str:
+        """The text with the changes of several versions, each made within one of these functions, in their order.
+        So one parse serves for them all."""
+        pieces, cursor, last = [], 0, self.text
+        for function, version in versions:
+            pieces.append(last[cursor : function.lo + len(last) - len(self.text)])
+            cursor, last = function.lo, version
+        return "".join(pieces) + last[cursor:]
+
     def insert(self, offset: int, lines: str, newline: str) -> str:
         """The text with whole lines added. A last line without a line end stays without."""
         lines = lines.replace("\n", newline)
         if offset and self.text[offset - 1] not in "\r\n":
             lines = newline + lines.removesuffix(newline)
         return self.text[:offset] + lines + self.text[offset:]
+
+
+def outermost_function(node: Node) -> Node | None:
+    """The one in whose body a node is."""
+    bodies = [above for above in (node, *node.ancestors()) if above.is_in("FunctionDef", "body")]
+    return bodies[-1].parent if bodies else None
 
 
 def is_docstring(statement: Node) -> bool:

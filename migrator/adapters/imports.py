@@ -1,9 +1,9 @@
 """Adds and removes imports by splicing text, so that every other byte stays."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 
-from migrator.adapters.document import Document, is_docstring
+from migrator.adapters.document import Document, is_docstring, outermost_function
 from migrator.adapters.statements import Import, from_statement, imports_of, is_type_checking, module_of
 from migrator.index.contexts import in_annotation
 from migrator.index.tree import Node
@@ -66,18 +66,6 @@ def insert_import(
     return document.insert(document.above(statements[0]), line + gap, source.newline)
 
 
-def insert_into_each(
-    document: Document, new: Import, source: Source, functions: Mapping[Node, int], local: Collection[str]
-) -> str:
-    """The text with an import in several functions, each before its offset. One parse serves for all of them."""
-    text, pieces, cursor = document.text, [], 0
-    for function, before in functions.items():
-        edited = insert_import(document, new, source, block=function, before=before, local=local)
-        pieces.append(edited[cursor : function.hi + len(edited) - len(text)])
-        cursor = function.hi
-    return "".join(pieces) + text[cursor:]
-
-
 def _best_run(document: Document, statements: list[Node], new: Import, local: Collection[str]) -> list[Node]:
     """Code between imports may prepare the next ones, as by changing `sys.path`, so like goes with like."""
     runs = list(document.import_runs(statements))
@@ -130,12 +118,22 @@ def remove_unused_imports(source: Source, text: str, is_imported_from_here: Call
         document = Document.of(text)
         unused = (alias for alias in document.aliases if _is_unused(document, alias, used_before))
         unused = (a for a in unused if not (is_imported_from_here and is_imported_from_here(Import.of(a).bound)))
-        if (alias := next(unused, None)) is None:
+        # One at a time in each function, or else one outside them, since a removal looks at what is around it.
+        firsts: dict[Node | None, Node] = {}
+        for alias in unused:
+            firsts.setdefault(outermost_function(alias), alias)
+        if not firsts:
             return text
-        is_alone = len(alias.siblings) == 1
-        text = (
-            _without_statement(document, alias.parent, source.newline) if is_alone else _without_name(document, alias)
-        )
+        within = [(function, alias) for function, alias in firsts.items() if function]
+        if within:
+            text = document.joined((function, _without(document, alias, source.newline)) for function, alias in within)
+        else:
+            text = _without(document, firsts[None], source.newline)
+
+
+def _without(document: Document, alias: Node, newline: str) -> str:
+    is_alone = len(alias.siblings) == 1
+    return _without_statement(document, alias.parent, newline) if is_alone else _without_name(document, alias)
 
 
 def _is_unused(document: Document, alias: Node, used_before: Collection[str]) -> bool:

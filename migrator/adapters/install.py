@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -16,8 +17,8 @@ from migrator.adapters.copying import (
     needs_openai_to_load,
     new_module,
 )
-from migrator.adapters.document import Document
-from migrator.adapters.imports import insert_import, insert_into_each
+from migrator.adapters.document import Document, outermost_function
+from migrator.adapters.imports import insert_import
 from migrator.adapters.placement import Home, Placement
 from migrator.adapters.statements import Import
 from migrator.discover.project import Project
@@ -72,7 +73,9 @@ class Installer:
         for name, local_name in names.items():
             new = self._import(home, name).called(local_name)
             if functions := _functions_using(document, local_name) if is_late else {}:
-                document = Document.of(insert_into_each(document, new, source, functions, local))
+                insert = partial(insert_import, document, new, source, local=local)
+                versions = ((function, insert(block=function, before=at)) for function, at in functions.items())
+                document = Document.of(document.joined(versions))
             else:
                 before = document.first_use([local_name])
                 document = Document.of(insert_import(document, new, source, before=before, local=local))
@@ -149,8 +152,8 @@ def _functions_using(document: Document, name: str) -> dict[Node, int]:
     name is also used outside them."""
     functions: dict[Node, int] = {}
     for use in sorted(document.uses.get(name, []), key=lambda use: use.start):
-        statements = [node for node in (use, *use.ancestors()) if node.is_in("FunctionDef", "body")]
-        if not statements:
+        if not (function := outermost_function(use)):
             return {}
-        functions.setdefault(statements[-1].parent, statements[-1].lo)
+        if function not in functions:
+            functions[function] = next(node.lo for node in function.all("body") if use.start < node.hi)
     return functions

@@ -188,6 +188,14 @@ class Requests:
         found: T = self._searches[key]
         return found
 
+    def once(self, work: Callable[..., Iterable[T]], *arguments: Hashable) -> tuple[T, ...]:
+        """What `work(requests, *arguments)` gives, without repeats. Calls that share a value ask the same of it."""
+        key = work, *arguments
+        if key not in self._searches:
+            self._searches[key] = tuple(dict.fromkeys(work(self, *arguments)))
+        found: tuple[T, ...] = self._searches[key]
+        return found
+
     def at(self, call: Node) -> Request | None:
         self.starting_in(call.module)
         return self._by_node.get(call)

@@ -11,6 +11,7 @@ from migrator.index.tree import Node
 from migrator.trace.values import How, Unknown, Use
 from migrator.trace.writes import method_call, writes_through
 
+Observers = tuple[Request | Unknown, ...]
 _COPIERS = {"list", "tuple", "dict", "copy", "deepcopy", "extend", "update"}
 _SPLICES = ("StarredElement", "StarredDictElement", "BinaryOperation", "AugAssign")
 
@@ -67,11 +68,15 @@ def _touches_only_other_keys(node: Node, key: str) -> bool:
     return compared is not None and node.role == "comparator" and compared.other.string not in (None, key)
 
 
-def observers(requests: Requests, made: Node, *, key: str = "", resizes: bool = False) -> Iterator[Request | Unknown]:
+def observers(requests: Requests, made: Node, *, key: str = "", resizes: bool = False) -> Observers:
     """The calls that receive a value, and each other place that would notice it change.
 
     With `key`, only that key of the dict changes. With `resizes`, the value turns into any number of list items.
     """
+    return requests.once(_observers, made, key, resizes)
+
+
+def _observers(requests: Requests, made: Node, key: str, resizes: bool) -> Iterator[Request | Unknown]:
     for use in requests.tracer.uses(made, (key,) if key else ()):
         node = use.node
         if use.how is How.USED and node.parent.is_in("Call", "args") and (request := requests.at(node.parent.parent)):

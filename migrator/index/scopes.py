@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
+from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -61,10 +62,23 @@ class Variable:
     def reaching(self, read: Node) -> list[Node]:
         if len(self.definitions) < 2 or self.scope.kind in COMPREHENSIONS or (live := self._live.get(read)) is None:
             return self.definitions
-        return [node for node in self.definitions if node in live or frame_of(node) is not self.scope]
+        return sorted(live | self._from_inner_scopes, key=lambda node: node.start)
 
     def reached_by(self, definition: Node) -> list[Node]:
-        return [read for read in self.reads if definition in self.reaching(read)]
+        return self._reached.get(definition, [])
+
+    @cached_property
+    def _from_inner_scopes(self) -> set[Node]:
+        """These may run at any time."""
+        return {node for node in self.definitions if frame_of(node) is not self.scope}
+
+    @cached_property
+    def _reached(self) -> dict[Node, list[Node]]:
+        reached = defaultdict(list)
+        for read in self.reads:
+            for definition in self.reaching(read):
+                reached[definition].append(read)
+        return reached
 
     @cached_property
     def _live(self) -> dict[Node, frozenset[Node]]:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 
 from msgspec.structs import replace
 
 from migrator.adapters.runtime.mapping import RENAMED
 from migrator.api.entries import Entry, as_unknown, dict_entries, is_absent
+from migrator.api.request import Requests
 from migrator.api.sharing import observers
 from migrator.api.types import retyped
 from migrator.edit.build import builtin, pass_through, wrap
@@ -164,10 +165,10 @@ class Reshaping:
             self.made[value.node] = None
 
     def retype(self, made: Node) -> None:
-        for use in self.tracer.uses(made) if not self.obstacles else ():
-            edits = retyped(self.tracer, use.node)
+        for node in self.request.requests.once(_typed_places, made) if not self.obstacles else ():
+            edits = retyped(self.tracer, node)
             if edits is None:
-                self.obstacles.append(Opaque(use.node, "its annotation names a Chat type with no counterpart"))
+                self.obstacles.append(Opaque(node, "its annotation names a Chat type with no counterpart"))
             elif edits:
                 rewrite = Rewrite(edits[0].anchor, "Chat Completions type", edits, "name the Responses type")
                 self.native.rewrites.append((rule_named("chat-type"), rewrite))
@@ -175,7 +176,10 @@ class Reshaping:
 
     def keep_private(self, made: Node, *, resizes: bool = False) -> None:
         found = observers(self.request.requests, made, resizes=resizes) if not self.obstacles else ()
-        for observer in dict.fromkeys(found):
+        if found in self.seen:
+            return
+        self.seen.add(found)
+        for observer in found:
             if isinstance(observer, Unknown):
                 self.obstacles.append(Opaque(observer.node, observer.why))
                 continue
@@ -188,6 +192,11 @@ class Reshaping:
 
     def need(self, fact: Hashable, node: Node, why: str) -> None:
         self.native.needs.append(Need(fact, self.subject, Blocked(self.rule, Hold(node, why, ""))))
+
+
+def _typed_places(requests: Requests, made: Node) -> Iterator[Node]:
+    """Those that a value reaches, and that have a Chat type."""
+    return (use.node for use in requests.tracer.uses(made) if retyped(requests.tracer, use.node) != [])
 
 
 def _stays_fresh(entry: Entry, call: Node) -> bool:

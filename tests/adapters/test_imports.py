@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from migrator.adapters import document
 from migrator.adapters.imports import add_import, remove_unused_imports
 from migrator.source import load_source
 from tests.trees import notebook
@@ -96,6 +97,18 @@ def test_imports_that_still_matter_stay(text):
 def test_a_package_keeps_its_exports():
     text = "from a import Old\nx: Old\n"
     assert remove_unused_imports(load(text, "__init__.py"), rewritten(text)) == rewritten(text)
+
+
+def test_imports_in_many_functions_go_with_few_parses(monkeypatch):
+    function = "def f{}():\n    from a import Old\n\n    x: Old\n    from b import Old\n\n\n"
+    text = "from c import Old\n\n\n" + "".join(map(function.format, range(30)))
+    parses, parse = [], document.parse
+    monkeypatch.setattr(document, "parse", lambda text: parses.append(text) or parse(text))
+
+    edited = remove_unused_imports(load(text), rewritten(text))
+
+    assert edited == "".join(f"def f{number}():\n\n    x: New\n\n\n" for number in range(30))
+    assert len(parses) < 6
 
 
 def test_a_long_sum():
