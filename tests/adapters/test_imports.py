@@ -107,7 +107,7 @@ def test_imports_in_many_functions_go_with_few_parses(monkeypatch):
 
     edited = remove_unused_imports(load(text), rewritten(text))
 
-    assert edited == "".join(f"def f{number}():\n\n    x: New\n\n\n" for number in range(30))
+    assert edited == "".join(f"def f{number}():\n\n    x: int\n\n\n" for number in range(30))
     assert len(parses) < 6
 
 
