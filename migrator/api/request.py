@@ -174,8 +174,10 @@ class Requests:
 
     def chat_calls(self, near: Path) -> list[Request]:
         """The Chat calls in all files that can exchange values with this one."""
-        found = self.in_files(self.tracer.workspace.showing(CHAT_SIGNS.items(), near))
-        return [request for request in found if request.site.api is not Api.RESPONSES]
+        return self.chat_calls_in(self.tracer.workspace.showing(CHAT_SIGNS.items(), near))
+
+    def chat_calls_in(self, paths: Iterable[Path]) -> list[Request]:
+        return [request for request in self.in_files(paths) if request.site.api is not Api.RESPONSES]
 
     def in_files(self, paths: Iterable[Path]) -> list[Request]:
         return [request for module in self.tracer.workspace.modules(paths) for request in self.starting_in(module)]

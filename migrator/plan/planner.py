@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from migrator.api.request import Requests
-from migrator.api.sites import Api
+from migrator.api.signs import CHAT_SIGNS
 from migrator.discover.root import display
 from migrator.edit.model import Edit, Splice
 from migrator.index.tree import Node
@@ -31,14 +31,14 @@ class Planner:
 
     def plan(self, paths: Sequence[Path] = ()) -> list[Draft]:
         """Take on the Chat calls of some more files, and give the drafts of all calls so far."""
-        self._take_on(call for call in self.requests.in_files(paths) if call.site.api is not Api.RESPONSES)
+        self._take_on(self.requests.chat_calls_in(paths))
         while True:
             while outdated := self.lessons.outdated - self._held:
                 for request in (request for request in list(self._drafts) if request in outdated):
                     self._draft(request)
             unmet = _unmet([draft for draft in self._drafts.values() if not draft.blocks])
             # Other calls matter only if a flow turns out to reach them.
-            if self._take_on(self._calls_near({blocked.hold.node.module.path for _, blocked in unmet})):
+            if unmet and self._take_on(self._calls_met()):
                 continue
             learnt = self.lessons.learnt
             for subject, blocked in unmet:
@@ -52,10 +52,11 @@ class Planner:
             self._draft(call)
         return bool(new)
 
-    def _calls_near(self, paths: set[Path]) -> Iterator[Request]:
-        layout = self.requests.tracer.workspace.layout
-        for path in {layout.distribution(path): path for path in sorted(paths)}.values():
-            yield from self.requests.chat_calls(path)
+    def _calls_met(self) -> list[Request]:
+        """A flow that another call shares leads to that call's file, so those of the files opened are enough."""
+        workspace = self.requests.tracer.workspace
+        opened = workspace.footprint.files
+        return self.requests.chat_calls_in([path for path in workspace.showing(CHAT_SIGNS.items()) if path in opened])
 
     def hold(self, request: Request, node: Node, reason: str, way_forward: str) -> None:
         self.lessons.give_up(request, Blocked(rule_named("chat-call"), Hold(node, reason, way_forward)))
