@@ -29,15 +29,16 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--against", type=shlex.split, help="another tool's command, run in the same tree in turn")
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--copies", type=int, default=1, help="of the folder, side by side, to see how times grow")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         tree = Path(scratch) / "tree"
 
         def copy() -> list[str]:
             shutil.rmtree(tree, ignore_errors=True)
-            shutil.copytree(
-                options.folder, tree, symlinks=True, ignore=shutil.ignore_patterns(".git", ".migrate_cache")
-            )
+            left_out = shutil.ignore_patterns(".git", ".migrate_cache")
+            for target in [tree / f"copy{n}" for n in range(options.copies)] if options.copies > 1 else [tree]:
+                shutil.copytree(options.folder, target, symlinks=True, ignore=left_out)
             (tree / "pyproject.toml").touch()  # so that a run on one file still sees the whole project
             return ["."]
 

@@ -10,7 +10,7 @@ from migrator.discover.project import Project
 from migrator.index.forks import in_parallel, spare_cores
 from migrator.index.stack import deeply
 from migrator.index.store import FactStore
-from migrator.plan.jobs import Job, cores_worth_using, split
+from migrator.plan.jobs import Backlog, Job, cores_worth_using, split
 from migrator.plan.reuse import Reuse
 from migrator.plan.share import Share, clash, gathered
 from migrator.results import Analysis, Failure
@@ -65,11 +65,12 @@ def _planned(workspace: Workspace, settings: Settings, whole: Job, rewrite: bool
     from migrator.plan.run import plan_job  # late, so that parsing is under way meanwhile
 
     if len(jobs) > 1:
-        done = in_parallel(lambda job: plan_job(workspace, settings, job, rewrite=rewrite), jobs, cores - 1)
+        backlog = Backlog(jobs)
+        done = in_parallel(lambda job: plan_job(workspace, settings, job, backlog, rewrite=rewrite), jobs, cores - 1)
         shares = [share for found in done for share in found]
         if not clash(shares):
             return shares
-    return plan_job(workspace, settings, whole, rewrite=rewrite)
+    return plan_job(workspace, settings, whole, Backlog([whole]), rewrite=rewrite)
 
 
 def _failures(workspace: Workspace, shares: list[Share], relevant: set[Path]) -> list[Failure]:

@@ -172,6 +172,11 @@ class Requests:
             self._by_node |= {one.site.partial: one for one in self._by_module[module] if one.site.partial}
         return self._by_module[module]
 
+    @property
+    def files_met(self) -> list[Path]:
+        """Those in which calls have been found so far."""
+        return [module.path for module, found in self._by_module.items() if found]
+
     def chat_calls(self, near: Path) -> list[Request]:
         """The Chat calls in all files that can exchange values with this one."""
         return self.chat_calls_in(self.tracer.workspace.showing(CHAT_SIGNS.items(), near))

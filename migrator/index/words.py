@@ -8,12 +8,14 @@ from functools import cached_property
 # Listing the words costs as much as thirty scans, and then a search costs next to nothing.
 _SCANS_BEFORE_LISTING = 16
 _SHORTEST_WORD = 3
+_LONGEST_LISTED = 150_000  # bytes; a longer text is often a notebook's images, which have no end of words
 _ONLY_WORDS = bytes(byte if bytes([byte]).isalnum() or byte == ord("_") else ord(" ") for byte in range(256))
 
 
 class Concordance:
     def __init__(self, texts: list[bytes]) -> None:
         self._texts = texts
+        self._unlisted = {number for number, text in enumerate(texts) if len(text) > _LONGEST_LISTED}
         self._found: dict[bytes, list[int]] = {}
 
     def holding(self, needle: bytes) -> list[int]:
@@ -28,7 +30,7 @@ class Concordance:
         if len(self._found) < _SCANS_BEFORE_LISTING or len(word) < _SHORTEST_WORD:
             narrowed = (found for part, found in self._found.items() if part in needle)
             return min(narrowed, key=len, default=range(len(self._texts)))
-        vocabulary, numbers, end = self._vocabulary, set(), 0
+        vocabulary, numbers, end = self._vocabulary, set(self._unlisted), 0
         while (at := vocabulary.find(word, end)) >= 0:
             end = vocabulary.find(b" ", at)
             numbers.update(self._holders[vocabulary[vocabulary.rfind(b" ", 0, at) + 1 : end]])
@@ -38,7 +40,7 @@ class Concordance:
     def _holders(self) -> dict[bytes, list[int]]:
         holders = defaultdict(list)
         for number, text in enumerate(self._texts):
-            for word in set(text.translate(_ONLY_WORDS).split()):
+            for word in set(text.translate(_ONLY_WORDS).split()) if number not in self._unlisted else ():
                 holders[word].append(number)
         return holders
 

@@ -21,6 +21,23 @@ class Job(NamedTuple):
     surveys: bool  # whether it also reports on all that is no call
 
 
+class Backlog:
+    """The jobs that this process has not taken on. One job's flows may turn out to reach others, as when a test mocks
+    every call, and each of those would then repeat its work."""
+
+    def __init__(self, jobs: list[Job]) -> None:
+        self._jobs = {path: job for job in jobs for path in job.paths}
+
+    def take(self, paths: list[Path]) -> dict[Path, None]:
+        """All files of the jobs that these are in, unless they were taken before."""
+        taken: dict[Path, None] = {}
+        for path in paths:
+            for other in self._jobs[path].paths if path in self._jobs else ():
+                taken[other] = None
+                del self._jobs[other]
+        return taken
+
+
 def cores_worth_using(workspace: Workspace, paths: list[Path], cores: int) -> int:
     return max(1, min(cores, sum(map(workspace.size, paths)) // WORTH_A_CORE))
 

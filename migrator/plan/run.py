@@ -17,7 +17,7 @@ from migrator.lint.reach import Reach
 from migrator.plan.draft import Draft
 from migrator.plan.findings import findings_of, unused_ignores
 from migrator.plan.ignores import Ignores
-from migrator.plan.jobs import Job
+from migrator.plan.jobs import Backlog, Job
 from migrator.plan.planner import Planner
 from migrator.plan.share import Share
 from migrator.results import Change, Failure, Finding
@@ -36,16 +36,16 @@ _OLD_VARIABLES_NOTE = (
 )
 
 
-def plan_job(workspace: Workspace, settings: Settings, job: Job, *, rewrite: bool) -> list[Share]:
+def plan_job(workspace: Workspace, settings: Settings, job: Job, backlog: Backlog, *, rewrite: bool) -> list[Share]:
     all_rules()  # loaded now, while the first files are being parsed
-    workspace.tidy_up()
+    waiting = backlog.take(job.paths)
+    if waiting:
+        workspace.tidy_up(waiting)
     shares = [_survey(workspace, settings)] if job.surveys else []
-    if rewrite:
-        return [*shares, _plan_share(workspace, settings, job.paths, set(), rewrite=True)]
     # Small shares leave most of them to be used again after an edit, but each traces afresh what they have in common.
-    waiting, opened, count = dict.fromkeys(job.paths), set[Path](), 1
+    opened, count = set[Path](), len(waiting) if rewrite else 1
     while waiting:
-        share = _plan_share(workspace, settings, list(islice(waiting, count)), waiting.keys(), rewrite=False)
+        share = _plan_share(workspace, settings, list(islice(waiting, count)), waiting.keys(), backlog, rewrite=rewrite)
         shares.append(share)
         for path in share.paths:
             waiting.pop(path, None)
@@ -79,10 +79,10 @@ def _survey(workspace: Workspace, settings: Settings) -> Share:
 
 
 def _plan_share(
-    workspace: Workspace, settings: Settings, first: list[Path], waiting: Set[Path], *, rewrite: bool
+    workspace: Workspace, settings: Settings, first: list[Path], waiting: Set[Path], backlog: Backlog, *, rewrite: bool
 ) -> Share:
     """A file that its traces open joins the share if it is waiting, as it would mostly trace the same again, or if it
-    calls Responses, as those calls are reviewed together."""
+    calls Responses, as those calls are reviewed together. So do other jobs, once it has had to trace their calls."""
     on_responses = set(workspace.showing(RESPONSES_SIGNS.items()))
     requests, ignores = _fresh_start(workspace, settings), Ignores()
     planner, reach = Planner(requests, ignores), Reach(requests)
@@ -93,7 +93,8 @@ def _plan_share(
         reach.take_on(path for path in joining if path in on_responses)
         linted = lint(reviews := reach.reviews(), requests, ignores)
         opened = workspace.footprint.files.difference(paths)
-        joining = sorted((path for path in opened if path in waiting or (reviews and path in on_responses)), key=str)
+        related = {path for path in opened if path in waiting or (reviews and path in on_responses)}
+        joining = sorted(related.union(backlog.take(requests.files_met)).difference(paths), key=str)
         if not joining:
             break
     drafts, changes = _proven(planner, drafts, linted) if rewrite else (drafts, [])

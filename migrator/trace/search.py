@@ -46,7 +46,8 @@ class Searcher:
             self._known[search] = sorted(flipped.symmetric_difference(hits), key=str) if flipped else hits
 
     def tidy_up(self) -> None:
-        self._scopes.clear()
+        """Keeps the list of words only for the whole project, which any job may search."""
+        self._scopes = {scope: known for scope, known in self._scopes.items() if scope == EVERYWHERE}
 
     def _finds(self, search: Search, path: Path) -> bool:
         return _needle(search.word) in self._data(path) and (not search.pattern or self._matches(search, path))

@@ -108,9 +108,9 @@ class Workspace:
                 self.failures[path] = Failure(path, f"cannot be parsed: {error.message}", _place(source, error))
         return self._modules.get(path)
 
-    def tidy_up(self) -> None:
-        """Between two jobs, let go of the trees if there are many. The next job is about other files."""
-        if sum(map(self.size, self._modules)) > _MOST_BYTES_KEPT:
+    def tidy_up(self, coming: Iterable[Path]) -> None:
+        """Between two jobs, let go of the trees if there are many and the coming job is about other files."""
+        if self._modules.keys().isdisjoint(coming) and sum(map(self.size, self._modules)) > _MOST_BYTES_KEPT:
             for held in (self._modules, self._sources, self._codes):
                 held.clear()
             self.searcher.tidy_up()

@@ -15,6 +15,15 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux spli
 HEAD = "from openai import OpenAI\n\nclient = OpenAI()\n"
 CALL = 'print(client.chat.completions.create(model="gpt-5.5", messages={}).choices[0].message.content)\n'
 ON_RESPONSES = 'print(client.responses.create(model="gpt-5.5", input=ASK, store=False).output_text)\n'
+MOCK = """\
+from unittest.mock import MagicMock, patch
+
+
+def test_both():
+    with patch("openai.resources.chat.completions.Completions.create") as create:
+        create.return_value.choices = [MagicMock(message=MagicMock(content="Hi"))]
+        import a.one, b.two
+"""
 SHARED = 'ASK = [{"role": "user", "content": [{"type": "text", "text": "Hi"}]}]\n'
 IMPORTS = f"{HEAD}from prompts import ASK\n"
 PROJECTS = {
@@ -23,6 +32,11 @@ PROJECTS = {
     "one is held": {"a/one.py": IMPORTS + CALL.format("ASK"), "b/two.py": IMPORTS + CALL.format("ASK, n=2")},
     "one repair": {"a/one.py": IMPORTS + ON_RESPONSES, "b/two.py": IMPORTS + ON_RESPONSES},
     "one on each API": {"a/one.py": IMPORTS + ON_RESPONSES, "b/two.py": IMPORTS + CALL.format("ASK")},
+    "one mock for all": {
+        "a/one.py": HEAD + CALL.format("[]"),
+        "b/two.py": HEAD + CALL.format("[]"),
+        "tests/test_all.py": MOCK,
+    },
     "two edits to one file": {
         "a/one.py": IMPORTS + CALL.format("ASK"),
         "b/two.py": f"{HEAD}from prompts import MORE\n" + CALL.format("MORE"),
