@@ -28,26 +28,28 @@ class Fork(Generic[Q, A]):
         import pickle
 
         self._pickle = pickle
-        questions, answers = os.pipe(), os.pipe()
+        (asked, asking), (answered, answering), (lifeline, self._lifeline) = os.pipe(), os.pipe(), os.pipe()
         with suppress(OSError):  # so that asking need not wait for `first`
-            fcntl.fcntl(questions[1], _SET_PIPE_SIZE, 2**20)
-        with warnings.catch_warnings(action="ignore"):  # the only other thread just waits for this one
-            self._pid = os.fork()
-        if not self._pid:
-            questions, answers = answers, questions
-        os.close(questions[0])
-        os.close(answers[1])
-        self._outbox, self._inbox = os.fdopen(questions[1], "wb"), os.fdopen(answers[0], "rb")
-        if not self._pid:
-            self._serve(answer, first)
-
-    def _serve(self, answer: Callable[[Q], A], first: Callable[[], object]) -> None:
+            fcntl.fcntl(asking, _SET_PIPE_SIZE, 2**20)
+        parent, self._pid = os.getpid(), 0
         try:
-            first()
-            while True:
-                self._send(answer(self._pickle.load(self._inbox)))
+            # If there is no room for a process, it is as if it had died. The only other thread just waits for this one.
+            with suppress(OSError), warnings.catch_warnings(action="ignore"):
+                self._pid = os.fork()
+            if os.getpid() != parent:
+                _close(asking, answered, self._lifeline)
+                # The system sends a fatal signal when the parent's end closes, however the parent has ended.
+                fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
+                fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+                self._inbox, self._outbox = os.fdopen(asked, "rb"), os.fdopen(answering, "wb")
+                first()
+                while os.getppid() == parent:
+                    self._send(answer(pickle.load(self._inbox)))
         finally:
-            os._exit(0)  # with no traceback, and without the time that freeing the trees would take
+            if os.getpid() != parent:
+                os._exit(0)  # with no traceback, and without the time that freeing the trees would take
+        _close(asked, answering, lifeline)
+        self._inbox, self._outbox = os.fdopen(answered, "rb"), os.fdopen(asking, "wb")
 
     def _send(self, message: object) -> None:
         self._pickle.dump(message, self._outbox)
@@ -66,10 +68,18 @@ class Fork(Generic[Q, A]):
         return found
 
     def close(self) -> None:
-        os.kill(self._pid, _SIGKILL)
-        os.waitpid(self._pid, 0)
+        if self._pid:
+            with suppress(ProcessLookupError, ChildProcessError):  # where SIGCHLD is ignored, the system reaps it
+                os.kill(self._pid, _SIGKILL)
+                os.waitpid(self._pid, 0)
+        os.close(self._lifeline)
         with suppress(BrokenPipeError), self._inbox:
             self._outbox.close()
+
+
+def _close(*descriptors: int) -> None:
+    for descriptor in descriptors:
+        os.close(descriptor)
 
 
 def in_parallel(work: Callable[[Q], A], jobs: Sequence[Q], helpers: int) -> list[A]:

@@ -33,9 +33,9 @@ class FactStore:
 
     def close(self) -> None:
         """From now on, parse in this process alone."""
-        for worker in self._workers:
+        workers, self._workers, self._spare_cores = self._workers, [], 0  # first, as Ctrl-C leads here again
+        for worker in workers:
             worker.fork.close()
-        self._workers, self._spare_cores = [], 0
 
     def prepare(self, texts: list[str]) -> None:
         """Start on texts that will soon be asked for. The share that no worker takes is parsed when asked for."""

@@ -1,4 +1,7 @@
 import os
+import select
+import signal
+import subprocess
 import sys
 
 import pytest
@@ -39,3 +42,41 @@ def test_the_jobs_of_a_process_that_dies_are_done_here():
         return number * 2
 
     assert in_parallel(work, range(5), 1) == [0, 2, 4, 6, 8]
+
+
+def test_the_jobs_are_done_here_if_there_is_no_room_for_a_process(monkeypatch):
+    def refuse():
+        raise BlockingIOError
+
+    monkeypatch.setattr(os, "fork", refuse)
+
+    assert in_parallel(lambda number: number * 2, range(3), 2) == [0, 2, 4]
+
+
+def test_a_caller_may_have_left_sigchld_ignored():
+    usual = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    try:
+        assert in_parallel(lambda number: number * 2, range(3), 1) == [0, 2, 4]
+    finally:
+        signal.signal(signal.SIGCHLD, usual)
+
+
+ENDLESS = """
+import os
+from migrator.index.forks import in_parallel
+
+def work(_):
+    os.write(1, b"!")
+    os.read(0, 1)
+
+in_parallel(work, range(3), 2)
+"""
+
+
+def test_busy_processes_end_with_the_one_that_made_them():
+    with subprocess.Popen([sys.executable, "-c", ENDLESS], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as run:
+        assert run.stdout.read(3) == b"!!!"
+        run.kill()
+
+        assert select.select([run.stdout], [], [], 60)[0], "a process still holds the pipe"
+        assert run.stdout.read() == b""
