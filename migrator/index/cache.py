@@ -12,6 +12,7 @@ from pathlib import Path
 
 FOLDER_NAME = ".migrate_cache"
 DIGEST_SIZE = 16
+_IGNORE_ALL = b"*\n"
 _KEPT_SECONDS = 30 * 24 * 3600
 
 
@@ -55,21 +56,32 @@ class Cache:
 
     def load(self, key: bytes) -> bytes | None:
         name = digest(key).hex()
-        try:
-            entry = (self._folder / name).read_bytes()
-        except OSError:
-            return None
+        entry = self._stored(name)
         data = entry[DIGEST_SIZE:]
-        return data if entry[:DIGEST_SIZE] == digest(name.encode() + data) else None
+        return data if entry and entry[:DIGEST_SIZE] == digest(name.encode() + data) else None
+
+    def _stored(self, name: str) -> bytes:
+        path = os.path.join(self._folder, name)
+        try:
+            return _read(path) if os.path.isfile(path) else b""  # a pipe or a device might never end
+        except OSError:
+            return b""
 
     def save(self, key: bytes, data: bytes) -> None:
         name = digest(key).hex()
         with contextlib.suppress(OSError):
             if self._is_ready:
-                draft = self._folder / f"{name}.{os.getpid()}"
-                with open(draft, "xb") as file:
-                    file.write(digest(name.encode() + data) + data)
-                os.replace(draft, self._folder / name)
+                self._write(name, digest(name.encode() + data) + data)
+
+    def _write(self, name: str, data: bytes) -> None:
+        draft = self._folder / f"draft.{os.urandom(8).hex()}"  # in containers, every run may have the same process id
+        try:
+            with open(draft, "xb") as file:
+                file.write(data)
+            os.replace(draft, self._folder / name)
+        except OSError:
+            os.unlink(draft)
+            raise
 
     @cached_property
     def _is_ready(self) -> bool:
@@ -77,8 +89,8 @@ class Cache:
         if self._folder.is_symlink():
             return False
         self._folder.mkdir(exist_ok=True)
-        with contextlib.suppress(FileExistsError), open(self._folder / ".gitignore", "x") as file:
-            file.write("*\n")
+        if self._stored(".gitignore") != _IGNORE_ALL:
+            self._write(".gitignore", _IGNORE_ALL)
         for entry in os.scandir(self._folder):
             with contextlib.suppress(OSError):
                 if not entry.name.startswith(".") and entry.stat().st_mtime < time.time() - _KEPT_SECONDS:

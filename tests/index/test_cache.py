@@ -1,10 +1,11 @@
 import json
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 
-from migrator.index.cache import FOLDER_NAME, Cache, version_of
+from migrator.index.cache import FOLDER_NAME, Cache, digest, version_of
 from tests.harness import migrate
 from tests.trees import plant
 
@@ -61,3 +62,22 @@ def test_an_edit_to_the_code_makes_another_version(tmp_path):
     before = version_of(plant(tmp_path, {"rules/one.py": "x = 1"}))
 
     assert version_of(tmp_path) == before != version_of(plant(tmp_path, {"rules/one.py": "x = 2"}))
+
+
+def test_a_damaged_ignore_file_is_written_again(tmp_path):
+    plant(tmp_path, {f"{FOLDER_NAME}/.gitignore": ""})
+
+    Cache(tmp_path).save(b"key", b"data")
+
+    assert (tmp_path / FOLDER_NAME / ".gitignore").read_text() == "*\n"
+
+
+@pytest.mark.parametrize("make", [os.mkdir, *([os.mkfifo] if hasattr(os, "mkfifo") else [])])
+def test_an_entry_that_is_no_file_is_a_miss_and_leaves_no_draft(tmp_path, make):
+    cache, name = Cache(tmp_path), digest(b"key").hex()
+    (tmp_path / FOLDER_NAME).mkdir()
+    make(tmp_path / FOLDER_NAME / name)
+
+    assert cache.load(b"key") is None
+    cache.save(b"key", b"data")
+    assert set(os.listdir(tmp_path / FOLDER_NAME)) == {".gitignore", name}
