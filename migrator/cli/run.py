@@ -41,6 +41,8 @@ class Run:
         if self.stdin_filename or Path("-") in self.paths:
             if set(self.paths) - {Path("-")}:
                 raise click.UsageError("Give either paths or standard input, not both.")
+            if sys.stdin is None:
+                raise ToolError("Standard input is closed.")
             self.stdin_filename = absolute(self.stdin_filename or Path("stdin.py"))
             self.unsaved = {self.stdin_filename: sys.stdin.buffer.read()}
             self.paths = [self.stdin_filename]

@@ -45,7 +45,9 @@ class Project:
     def __init__(self, paths: Sequence[Path], settings: Settings, unsaved: Mapping[Path, bytes]) -> None:
         self._settings = settings
         self._contents = {absolute(path): data for path, data in unsaved.items()}
+        self._unreadable: dict[Path, str] = {}
         self._given = {str(absolute(path)) for path in paths}
+        self._probed: dict[Path, str] = {}
         self._outside_links: set[str] = set()
         self.notes = []
         self.asked = Asked({}, {})
@@ -100,14 +102,16 @@ class Project:
         return is_whole and all(name.startswith(os.path.join(self.root, "")) for name in names[:1] + names[-1:])
 
     def read(self, path: Path) -> bytes:
-        """A file's bytes as first read, so that every stage of a run sees the same."""
+        """A file's bytes as first read, or the first failure, so that every stage of a run sees the same."""
         data = self._contents.get(path)
-        if data is None:
+        if data is None and path not in self._unreadable:
             try:
                 with open(path, "rb", buffering=0) as file:
                     data = self._contents[path] = file.read()
             except OSError as error:
-                raise SourceError(path, f"Cannot read the file: {error.strerror}.") from error
+                self._unreadable[path] = f"Cannot read the file: {error.strerror}."
+        if data is None:
+            raise SourceError(path, self._unreadable[path])
         # A search by bytes would pass over such a source in silence.
         if data.startswith(UTF_16_MARKS) and path in self.files and mentions(data, b"openai", b"completion"):
             raise SourceError(path, UTF_16_REFUSAL)
@@ -121,8 +125,13 @@ class Project:
             return ascii(error.failure.message)
 
     def probe(self, path: Path) -> str:
-        """Look for a file that is not listed. Gives its fingerprint, which is empty if there is no such file."""
-        answer = self.asked.probes[str(path)] = self.fingerprint(path) if os.path.isfile(path) else ""
+        """Look for a file that is not listed. The answer stands for its place and contents, and is empty if none."""
+        if path not in self._probed:
+            self._probed[path] = ""
+            if os.path.isfile(path):
+                real = absolute(path)  # what it includes depends on where a linked folder leads
+                self._probed[path] = ascii(str(real)) + self.fingerprint(real)
+        answer = self.asked.probes[str(path)] = self._probed[path]
         return answer
 
     def _add_given(self, path: str, listing: Listing) -> None:

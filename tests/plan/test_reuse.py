@@ -7,6 +7,7 @@ from random import Random
 
 import pytest
 
+from migrator import engine
 from migrator.plan import reuse, run
 from tests.harness import migrate
 from tests.trees import plant
@@ -198,3 +199,39 @@ def test_runs_at_the_same_time_agree(project):
 
     assert [json.loads(run.communicate()[0]) for run in runs] == [expected] * 4
     assert report(project)[1] == expected
+
+
+def test_a_file_that_is_away_for_a_moment_leaves_nothing_stale(project, monkeypatch):
+    edit(project, EDITS["a caller in a file that was never opened"])
+    relevant_files = engine.relevant_files
+
+    def while_it_is_replaced(workspace):
+        (project / "idle.py").rename(project / "away")
+        found = relevant_files(workspace)
+        (project / "away").rename(project / "idle.py")
+        return found
+
+    with monkeypatch.context() as patch:
+        patch.setattr(engine, "relevant_files", while_it_is_replaced)
+        report(project)
+
+    assert report(project) == report(project, "--no-cache")
+
+
+def test_a_linked_folder_of_requirements_may_come_to_lead_elsewhere(project):
+    pins = {"old/pins.txt": "openai<1.50\n", "new/pins.txt": "openai>=2\n", "requirements.txt": "-r now/base.txt\n"}
+    edit(project, {**pins, "old/base.txt": "-r pins.txt\n", "new/base.txt": "-r pins.txt\n"})
+    (project / "now").symlink_to("new")
+    before = report(project)
+    (project / "now").unlink()
+    (project / "now").symlink_to("old")
+
+    assert before != report(project) == report(project, "--no-cache")
+
+
+def test_closed_standard_input_is_reported(project):
+    code = "import sys; from migrator.__main__ import run; sys.stdin = None; run()"
+
+    ended = subprocess.run([sys.executable, "-c", code, "check", "-"], cwd=project, capture_output=True, check=False)
+
+    assert (ended.returncode, ended.stderr.strip()) == (2, b"Error: Standard input is closed.")
