@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from contextlib import closing
 from pathlib import Path
 
@@ -51,7 +52,7 @@ def _shares(workspace: Workspace, settings: Settings, reuse: Reuse | None, rewri
         reuse.take_snapshot()
     new = _planned(workspace, settings, job, rewrite)
     if reuse:
-        reuse.keep(new)
+        reuse.keep(new, kept)
     return kept + new
 
 
@@ -64,12 +65,18 @@ def _planned(workspace: Workspace, settings: Settings, whole: Job, rewrite: bool
         workspace.store.close()
     from migrator.plan.run import plan_job  # late, so that parsing is under way meanwhile
 
+    here = os.getpid()
+
+    def plan(job: Job) -> list[Share]:
+        if os.getpid() != here:  # only the first process can wipe the bar
+            workspace.project.progress = workspace.store.progress = lambda stage, done, total: None
+        return plan_job(workspace, settings, job, rewrite=rewrite)
+
     if len(jobs) > 1:
-        done = in_parallel(lambda job: plan_job(workspace, settings, job, rewrite=rewrite), jobs, cores - 1)
-        shares = [share for found in done for share in found]
+        shares = [share for found in in_parallel(plan, jobs, cores - 1) for share in found]
         if not clash(shares):
             return shares
-    return plan_job(workspace, settings, whole, rewrite=rewrite)
+    return plan(whole)
 
 
 def _failures(workspace: Workspace, shares: list[Share], relevant: set[Path]) -> list[Failure]:

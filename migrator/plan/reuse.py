@@ -82,12 +82,13 @@ class Reuse:
             if all(project.covers(Path(name)) == answer for name, answer in share.asked.covered.items())
         ]
 
-    def keep(self, new: list[Share]) -> None:
-        """They take the place of any shares that were about the same files."""
+    def keep(self, new: list[Share], used: list[Share]) -> None:
+        """They take the place of any shares that were about the same files, unless this run has used those too."""
         from msgspec import msgpack
 
         planned = {path for share in new for path in share.paths}
-        encoded = [data for share, data in self._recalled if planned.isdisjoint(share.paths)]
+        needed = set(map(id, used))
+        encoded = [data for share, data in self._recalled if id(share) in needed or planned.isdisjoint(share.paths)]
         numbers = {path: number for number, path in enumerate(self._paths)}
         for share in (share for share in new if not share.footprint.browsed):
             # A share is left out if it speaks of a file that is not listed, or has text that is no valid Unicode.

@@ -1,10 +1,14 @@
 """A run that is split between cores gives what one process gives."""
 
+import os
 import sys
+from contextlib import closing, nullcontext
 
 import pytest
 
 from migrator import engine
+from migrator.cli import run
+from migrator.index.forks import Fork
 from migrator.plan import jobs
 from migrator.trace import workspace
 from tests.harness import check, migrate
@@ -49,3 +53,24 @@ def test_two_cores_give_the_result_of_one(tmp_path, monkeypatch, name):
     assert len(splits) == 2
     assert results[0] == results[1]
     assert "responses.create" in (tmp_path / "1/a/one.py").read_text()
+
+
+def test_only_the_first_process_draws_the_progress_bar(tmp_path, monkeypatch):
+    plant(tmp_path, {"pyproject.toml": "", **PROJECTS["apart"]})
+
+    def draw(*_):
+        (tmp_path / f"{os.getpid()}.drawn").touch()
+
+    def in_a_fork(work, jobs, _):
+        with closing(Fork(work)) as fork:
+            fork.ask(jobs[0])
+            return [fork.answer(), *map(work, jobs[1:])]
+
+    monkeypatch.setattr(jobs, "WORTH_A_CORE", 1)
+    monkeypatch.setattr(engine, "spare_cores", lambda: 1)
+    monkeypatch.setattr(engine, "in_parallel", in_a_fork)
+    monkeypatch.setattr(run, "progress_bar", lambda: nullcontext(draw))
+
+    migrate(tmp_path, "fix", "--no-cache")
+
+    assert [path.stem for path in tmp_path.glob("*.drawn")] == [str(os.getpid())]

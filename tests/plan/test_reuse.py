@@ -235,3 +235,17 @@ def test_closed_standard_input_is_reported(project):
     ended = subprocess.run([sys.executable, "-c", code, "check", "-"], cwd=project, capture_output=True, check=False)
 
     assert (ended.returncode, ended.stderr.strip()) == (2, b"Error: Standard input is closed.")
+
+
+def test_shares_that_overlap_do_not_displace_one_another(tmp_path, planned):
+    call = 'OpenAI().responses.create(model="gpt-5.5", input="Hi", store=False)\n'
+    users = {f"{name}.py": f"from shared import OpenAI\n{call}" for name in ("first", "second")}
+    plant(tmp_path, {"pyproject.toml": "", "shared.py": f"from openai import OpenAI\n{call}", **users})
+    report(tmp_path)
+    edit(tmp_path, {"first.py": f"\n{users['first.py']}"})
+    report(tmp_path)
+    planned.clear()
+
+    report(tmp_path)
+
+    assert planned == []
