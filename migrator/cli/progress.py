@@ -13,7 +13,7 @@ _WIDTH = 24
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
     """Gives a function of the stage, the work done and the total. It draws at a terminal, and leaves no trace."""
-    at_terminal = sys.stderr.isatty()
+    at_terminal = sys.stderr is not None and sys.stderr.isatty()
     next_draw = time.monotonic() + QUIET_SECONDS
     shown = ""
 
