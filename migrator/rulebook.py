@@ -34,15 +34,18 @@ def _hooks() -> dict[Hashable, list[tuple[Rule, Callable[[Any], Any]]]]:
     return hooks
 
 
-def answers(event: Hashable, subject: object) -> Iterator[list[tuple[Rule, Any]]]:
-    """Each hook's steps, in the order of the rules' codes. A hook runs only when its answer is taken."""
-    return ([(rule, step) for step in hook(subject)] for rule, hook in _hooks().get(event, ()))
+def answers(event: Hashable, subject: object) -> Iterator[tuple[Rule, Any]]:
+    """Each hook's steps, in the order of the rules' codes. A hook runs only as far as its steps are taken."""
+    return ((rule, step) for rule, hook in _hooks().get(event, ()) for step in hook(subject))
 
 
 def ask_all(event: Hashable, subject: object) -> list[tuple[Rule, Any]]:
-    return [step for answer in answers(event, subject) for step in answer]
+    return list(answers(event, subject))
 
 
 def ask_first(event: Hashable, subject: object) -> list[tuple[Rule, Any]]:
     """The steps of the first rule that claims the subject."""
-    return next(filter(None, answers(event, subject)), [])
+    for rule, hook in _hooks().get(event, ()):
+        if steps := [(rule, step) for step in hook(subject)]:
+            return steps
+    return []

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from msgspec import Struct, field
 
 from migrator.api.request import Requests
 from migrator.api.signs import CHAT_ROUTE_SIGNS
 from migrator.edit.model import Edit
+from migrator.index.module import Module
 from migrator.lint.call import CALL, ROUTE, Review
+from migrator.lint.reach import within_reach
 from migrator.lint.routes import routes_in
 from migrator.lint.verdicts import Verdicts
 from migrator.plan.ignores import Ignores
 from migrator.results import Finding, Outcome
+from migrator.rule import Hold, Rule
 from migrator.rulebook import ask_all
 
 
@@ -36,7 +41,10 @@ def lint(reviews: list[Review], requests: Requests, ignores: Ignores) -> Linted:
 def route_findings(requests: Requests, ignores: Ignores) -> list[Finding]:
     workspace, verdicts = requests.tracer.workspace, Verdicts(requests, ignores)
     for module in workspace.modules(workspace.selected_showing(CHAT_ROUTE_SIGNS.items())):
-        for route in routes_in(requests, module):
-            for rule, step in ask_all(ROUTE, route):
-                verdicts.add(rule, step, None)
+        for rule, step in within_reach(requests, module.path, partial(_about_routes, module)):
+            verdicts.add(rule, step, None)
     return verdicts.settle()[0]
+
+
+def _about_routes(module: Module, requests: Requests) -> list[tuple[Rule, Hold]]:
+    return [answer for route in routes_in(requests, module) for answer in ask_all(ROUTE, route)]

@@ -97,10 +97,17 @@ def _draft(call: Call, lessons: Lessons) -> Draft:
     adapters = adapters_in(draft.edits)
     if adapters and not request.settings.adapters:
         _hold(draft, call.node, f"This needs the generated function `{adapters[0]}`, which --no-adapters rules out")
-    sent = (item for other in call.review.calls for item in other.items)
-    if {"to_chat_message", "to_chat_tool_calls"}.intersection(adapters) and any(map(_may_be_a_reply, sent)):
+    if {"to_chat_message", "to_chat_tool_calls"}.intersection(adapters) and _may_be_sent_again(call, draft):
         _hold(draft, call.node, "The reply is needed in Chat's shape, and Responses would refuse that as input")
     return draft
+
+
+def _may_be_sent_again(call: Call, draft: Draft) -> bool:
+    """Whether a call in a file that the reply reaches sends something that may be a reply."""
+    reads = (rewrite.node for _, rewrite in draft.rewrites)
+    reached = {call.node.module, *(use.node.module for node in reads for use in call.tracer.uses(node))}
+    sent = (item for other in call.review.calls for item in other.items)
+    return any(_may_be_a_reply(item) for item in sent if {item.given.module, item.request.node.module} & reached)
 
 
 def _traits(call: Call) -> Trait:

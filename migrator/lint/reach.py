@@ -5,8 +5,9 @@ In a framework one call's input may come from most of the project. Such a call i
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TypeVar
 
 from migrator.api.clients import Make
 from migrator.api.request import Request, Requests
@@ -16,6 +17,7 @@ from migrator.lint.call import Review
 from migrator.trace.tracer import Tracer
 from migrator.trace.workspace import Workspace
 
+T = TypeVar("T")
 MOST_BYTES = 500_000  # of other files that the traces of one call may open
 
 
@@ -88,9 +90,21 @@ def _asks_a_model(request: Request) -> bool:
     return is_sdk or bool(request.entries.named("model", "input", "messages"))
 
 
+def within_reach(requests: Requests, home: Path, work: Callable[[Requests], T]) -> T:
+    """Do some work on one file's code, with traces that stay in that file if they would otherwise go too far."""
+    workspace = requests.tracer.workspace
+    try:
+        return work(_through(_Metered(workspace, home), requests))
+    except _TooWideError:
+        return work(_through(_OneFile(workspace, home), requests))
+
+
+def _through(view: Workspace, whole: Requests) -> Requests:
+    return Requests(Tracer(view), whole.settings, whole.sdk)
+
+
 def _seen_in(view: Workspace, calls: list[Request]) -> list[Request]:
-    whole = calls[0].requests
-    requests = Requests(Tracer(view), whole.settings, whole.sdk)
+    requests = _through(view, calls[0].requests)
     return [Request(request.site, requests) for request in calls]
 
 

@@ -19,11 +19,12 @@ _SPELL_OUT = "Pass --bridge, or write the keywords in the call itself."
 def draft_call(request: Request, lessons: Lessons) -> Draft:
     draft = Draft(request)
     checks = []
-    for answer in answers("check", request):
-        checks += answer
-        draft.blocks += [Blocked(rule, step) for rule, step in answer if isinstance(step, Hold)]
-        if any(not blocked.hold.can_bridge for blocked in draft.blocks):
-            return draft
+    for rule, step in answers("check", request):
+        checks.append((rule, step))
+        if isinstance(step, Hold):
+            draft.blocks.append(Blocked(rule, step))
+            if not step.can_bridge:  # nothing can free the call now, and looking further may take long
+                return draft
     if request.site.call:
         for gap in request.entries.gaps:
             hold = Hold(gap.node, f"Not all of the call's keywords can be traced: {gap.why}.", _SPELL_OUT, True)

@@ -48,6 +48,15 @@ PROJECTS = {
 }
 
 
+def test_check_predicts_fix_beside_an_unrelated_call(tmp_path):
+    dumps = HEAD + ON_RESPONSES.replace("ASK", "[]").replace("output_text", "choices[0].message.model_dump()")
+    sends = f"{HEAD}def send(other):\n    {ON_RESPONSES.replace('ASK', '[other.model_dump()]')}"
+    plant(tmp_path, {"a.py": dumps, "b.py": sends})
+
+    assert [finding["outcome"] for finding in check(tmp_path)] == ["adapted"]
+    assert migrate(tmp_path, "fix").exit_code == 0
+
+
 @pytest.mark.parametrize("name", PROJECTS)
 def test_two_cores_give_the_result_of_one(tmp_path, monkeypatch, name):
     files = {"requirements.txt": "openai>=1.0\n", "prompts.py": SHARED + SHARED.replace("ASK", "MORE")}
