@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from migrator.api.subclasses import may_be_same
 from migrator.index.scopes import is_target
 from migrator.index.tree import Node
 from migrator.trace.tracer import Tracer
@@ -21,7 +22,8 @@ def assigned_options(tracer: Tracer, owner: Value, near: Node) -> dict[str, list
         pattern = rf"\.{key}\b(?<!\bself\.{key})\s*=(?!=)"
         for module in workspace.modules(workspace.matching(key, pattern, near.module.path)):
             for store in filter(is_target, module.attributes.get(key, [])):
-                if store["value"].dotted != "self" and wanted in tracer.origins(store["value"]):
+                owners = tracer.origins(store["value"]) if store["value"].dotted != "self" else []
+                if any(may_be_same(tracer, found, wanted) for found in owners):
                     options.setdefault(key, []).append(store)
     return options
 

@@ -11,11 +11,12 @@ from msgspec.structs import replace
 
 from migrator.api.client_options import OPTIONS, addresses_in_environment, assigned_options
 from migrator.api.entries import call_entries
-from migrator.api.subclasses import changes_requests, members_of, setups_of
+from migrator.api.subclasses import changes_requests, copies_of, members_of, setups_of
 from migrator.index.module import variable_of
 from migrator.index.scopes import is_target
 from migrator.index.tree import NOT_CONSTANT, Node
 from migrator.settings import Settings
+from migrator.trace.functions import opaque_decorator
 from migrator.trace.objects import family, lineage, outside_bases
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import Box, Instance, Outside, Package, Unknown, Value, constant, node_of
@@ -113,10 +114,11 @@ def _instance(tracer: Tracer, instance: Instance) -> Iterator[Client]:
         return
     if "responses" in members:
         yield Client(Make.LOOK_ALIKE, cls)
-    if len(bases) > 1 or changes_requests(members):
+    is_decorated = any(opaque_decorator(tracer, member) for member in classes)
+    if len(bases) > 1 or is_decorated or changes_requests(members):
         yield Client(Make.UNKNOWN, cls, "it is a subclass that may change how the SDK sends a request")
-    client = Client(Make.SDK, cls, sdk[1], assigned_options(tracer, Instance(cls, exact=True), cls))
-    for setup in setups_of(tracer, classes):
+    client = Client(Make.SDK, cls, sdk[1], assigned_options(tracer, instance, cls))
+    for setup in [*setups_of(tracer, classes), *(() if instance.exact else copies_of(tracer, instance))]:
         client = replace(client, gap=setup) if isinstance(setup, Unknown) else _configured(tracer, client, setup)
     yield _with_environment(tracer, client)
 

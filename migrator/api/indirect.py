@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from migrator.index.tree import Node
 from migrator.trace.tracer import Tracer
-from migrator.trace.values import How, Outside, Use, constant
+from migrator.trace.values import Edge, How, Outside, constant
 
 # These call their first argument with the keywords after it, and give its result or a future for it.
 _KEYWORD_RUNNERS = ("to_thread", "run_in_threadpool", "submit")
@@ -26,14 +26,13 @@ def routes_from(tracer: Tracer, function: Node, partial: Node | None = None) -> 
     """None unless each use of the value is a call in this file, which can run nothing else."""
     routes: list[Route] = []
     own = tracer.origins(function)
-    uses = tracer.uses(function)
-    if any(isinstance(value, Outside) for value in own) and _may_meet_a_twin(function, uses):
-        return None
-    for use in (use for use in uses if use.how is not How.MOVED):
+    for use in (use for use in tracer.uses(function) if use.how is not How.MOVED):
         node = use.node
         if use.how is not How.USED or use.within or node.module is not function.module:
             return None
         if any(value not in own and constant(value) is not None for value in tracer.origins(node)):
+            return None
+        if may_be_a_twin(tracer, node, function):
             return None
         if not (found := _routes_at(tracer, node, partial)):
             return None
@@ -41,12 +40,20 @@ def routes_from(tracer: Tracer, function: Node, partial: Node | None = None) -> 
     return routes or None
 
 
-def _may_meet_a_twin(method: Node, uses: list[Use]) -> bool:
-    """Every `openai.chat.completions.create` is one value to the tracer, though each may move or stay by itself."""
-    twins = (node for node in method.module.attributes[method.text] if node is not method and node.role != "func")
-    is_handed_on = method.parent.kind == "Arg" and len(uses) == 1
-    has_twin = any(node.dotted == method.dotted for node in twins)
-    return not is_handed_on and (has_twin or any(use.node.kind == "Param" for use in uses))
+def may_be_a_twin(tracer: Tracer, node: Node, written: Node) -> bool:
+    """Every `openai.chat.completions` is one value to the tracer, though each mention may move or stay by itself."""
+    shared = {value for value in tracer.origins(written) if isinstance(value, Outside)}
+    seen, waiting = {written}, [node] if shared else []
+    while waiting:
+        if (place := waiting.pop()) in seen:
+            continue
+        seen.add(place)
+        for feed in tracer.feeds(place):
+            if isinstance(feed, Edge) and not (feed.take or feed.put):
+                waiting.append(feed.source)
+            elif isinstance(feed, Edge) or feed in shared:
+                return True
+    return False
 
 
 def _routes_at(tracer: Tracer, function: Node, partial: Node | None) -> list[Route] | None:

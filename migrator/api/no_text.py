@@ -19,6 +19,7 @@ _BLANK_TESTS = {
     "And": ("{}", "{}.strip()", '{} != ""', '{}.strip() != ""', "len({}) > 0", "len({}.strip()) > 0"),
 }
 _NONE_TESTS = {"Or": ("not {}", "{} is None", "{} == None"), "And": ("{}", "{} is not None", "{} != None")}
+_FORKS = ("If", "IfExp", "BooleanOperation", "For", "While", "MatchCase", "ExceptHandler")
 _CALL_TESTS = ("{}.tool_calls", "{}.function_call")
 
 
@@ -48,7 +49,7 @@ class TextUses:
         twins = [node for node in compared if node.code == read.code and frame_of(node) is frame_of(read)]
         is_test = self.request.tracer.workspace.layout.is_test
         places = (node for node in self.places if node.module is read.module or not is_test(node.module.path))
-        return any(map(_asks_for_empty, [*places, *twins]))
+        return any(_asks_for_empty(node) or _is_tested_after_none(node) for node in (*places, *twins))
 
     def is_saved_in_history(self) -> bool:
         return any(_is_dumped(use) for use in self.reached if use.within[-1:] == ("content",))
@@ -71,7 +72,7 @@ class TextUses:
 
     def _before_a_crash(self) -> list[Use]:
         """The last uses, but for those in code that an unguarded method call on None would end anyway."""
-        crashing = {frame_of(node) for node in self.places if _crashes_on_none(node)}
+        crashing = {frame_of(node) for node in self.places if _crashes_on_none(node, self.read)}
         if frame_of(self.read) in crashing:
             return []
         return [use for use in self.reached if use.how is not How.MOVED and frame_of(use.node) not in crashing]
@@ -119,7 +120,8 @@ def _found_false(code: Node) -> Iterator[Node]:
 def _asks_for_none(text: Node) -> bool:
     listed = _compared_with(text)
     is_listed = None in listed and "" not in listed and not none_test(text)
-    return is_listed or tests_only_for_none(text) or text.role == "subject" or bool(builtin_call(text, "isinstance"))
+    is_sorted_out = text.role == "subject" or bool(builtin_call(text, "isinstance", "type"))
+    return is_listed or is_sorted_out or tests_only_for_none(text) or _is_crash_handled(text)
 
 
 def _is_searched_for_none(holder: Node) -> bool:
@@ -134,6 +136,17 @@ def _asks_for_empty(text: Node) -> bool:
     if compared is None or "" not in listed or None in listed:
         return False
     return not _is_joined_with(compared.node, text, _NONE_TESTS)
+
+
+def _is_tested_after_none(text: Node) -> bool:
+    """Whether text that was found not to be None is then tested for being blank, as a case of its own."""
+    blank = {form.format(text.code) for forms in _BLANK_TESTS.values() for form in forms}
+    tests = (node for node in (text, *text.ancestors()) if node.role == "test" and text.statement.contains(node))
+    if not any(test.code.replace("''", '""') in blank for test in tests):
+        return False
+    passed = (node.parent["test"] for node in text.ancestors() if node.is_in("If", "body"))
+    is_ruled_out = any(test.code == f"{text.code} is None" for test in _found_false(text))
+    return is_ruled_out or any(test.code == f"{text.code} is not None" for test in passed)
 
 
 def _compared_with(text: Node) -> list[object]:
@@ -154,8 +167,26 @@ def _is_joined_with(test: Node, text: Node, spellings: Mapping[str, tuple[str, .
     return any(term.code.replace("''", '""') in wanted for term in terms(test, operator))
 
 
-def _crashes_on_none(text: Node) -> bool:
-    return method_call(text) is not None and not is_known_set(text) and not text.statement.enclosing("If")
+def _crashes_on_none(text: Node, read: Node) -> bool:
+    """Whether a method is called on it whichever way the code goes from the read."""
+    if method_call(text) is None or is_known_set(text):
+        return False
+    frame = frame_of(text)
+    forks = (node for node in text.ancestors() if node.kind in _FORKS and frame.contains(node))
+    start = read.end if frame.contains(read) else frame.start
+    exits = (node for node in frame.walk() if node.kind in ("Return", "Continue", "Break") and frame_of(node) is frame)
+    is_skippable = any(node.kind == "If" or not node.contains(read) for node in forks)
+    return not is_skippable and not any(start <= node.start and node.end <= text.start for node in exits)
+
+
+def _is_crash_handled(text: Node) -> bool:
+    """A handler that names the error of a None is how some code asks for one."""
+    if not (method_call(text) or text.parent.kind == "Arg") or is_known_set(text):
+        return False
+    error = "AttributeError" if method_call(text) else "TypeError"
+    attempts = (node.parent for node in text.ancestors() if node.is_in("Try", "body"))
+    caught = (kind for attempt in attempts for handler in attempt.all("handlers") for kind in handler.all("type"))
+    return any(node.text == error for kind in caught for node in kind.walk())
 
 
 def _allows_none(annotation: Node) -> bool:

@@ -4,25 +4,36 @@ from __future__ import annotations
 
 import re
 
-from migrator.index.scopes import is_target
+from migrator.index.scopes import is_target, scope_of
 from migrator.index.tree import Node
-from migrator.trace.objects import declared, is_public, lookup
+from migrator.trace.objects import is_public, lookup, may_be
 from migrator.trace.tracer import Tracer
-from migrator.trace.values import How, Unknown
+from migrator.trace.values import How, Instance, Unknown, Value
 
 # The members that decide where a request goes and what it holds.
 _PLUMBING = re.compile(
     r"(post|request|copy|with_\w+|_?base_url|default_query|_client|__getattr\w*|__new__)$"
-    r"|_(build|prepare|process|request|send)_?(request|options|url|response)?\b"
+    r"|_(build|prepare|process|request|send)_?(request|options|url|response|response_data|headers)?$"
+    r"|_(request_with_retries|send_with_auth_retry|maybe_override_cast_to|read_buffered_response|on_call_finished)$"
+    r"|_(make_sse_decoder|default_stream_cls|make_status_error\w*)$"
 )
+
+
+def may_be_same(tracer: Tracer, one: Value, other: Value) -> bool:
+    """Whether two values may be one client. `self` in a method is also each instance that the project builds."""
+    return one == other or (isinstance(one, Instance) and isinstance(other, Instance) and may_be(tracer, one, other))
 
 
 def members_of(classes: list[Node]) -> set[str]:
     """The names that the classes define, or set on `self`."""
-    statements = [node for cls in classes for node in cls.all("body")]
-    targets = (node for statement in statements for node in statement.walk() if is_target(node))
-    own = (node for node in targets if node.parent in statements or node.dotted.startswith("self."))
-    return {node.text for node in (*own, *statements) if node.kind in ("Name", "Attribute", "FunctionDef", "ClassDef")}
+    members = set()
+    for cls in classes:
+        for node in (node for statement in cls.all("body") for node in statement.walk()):
+            is_bound = node.kind in ("FunctionDef", "ClassDef") or (node.kind == "Name" and is_target(node))
+            is_set = node.kind == "Attribute" and is_target(node) and node.dotted.startswith("self.")
+            if is_set or (is_bound and scope_of(node) is cls):
+                members.add(node.text)
+    return members
 
 
 def changes_requests(members: set[str]) -> bool:
@@ -33,11 +44,26 @@ def setups_of(tracer: Tracer, classes: list[Node]) -> list[Node | Unknown]:
     """The calls whose keywords may reach the SDK's own `__init__`, and a reason if there may be others."""
     setups: list[Node | Unknown] = []
     for cls in classes:
-        calls = (node for method in declared(cls, "__init__") for node in method.walk() if node.kind == "Call")
-        setups += [call for call in calls if call["func"].text == "__init__"]
+        calls = (node for node in cls.walk() if node.kind == "Call")
+        setups += [call for call in calls if call["func"].text == "__init__" or _builds_own_class(call)]
         if not lookup(tracer, cls, "__init__"):
             setups += _constructions(tracer, cls)
     return setups
+
+
+def copies_of(tracer: Tracer, instance: Instance) -> list[Node]:
+    """The calls that copy an instance with other options. Its methods then run on the copy too."""
+    workspace, copies = tracer.workspace, []
+    for name in ("with_options", "copy"):
+        paths = workspace.matching(name, rf"\.{name}\(\s*(?:\w+\s*=|\*\*)", instance.cls.module.path)
+        for method in (node for module in workspace.modules(paths) for node in module.attributes.get(name, [])):
+            owners = tracer.origins(method["value"]) if method.is_in("Call", "func") else []
+            copies += [method.parent] if any(may_be_same(tracer, owner, instance) for owner in owners) else []
+    return copies
+
+
+def _builds_own_class(call: Node) -> bool:
+    return call["func"].code in ("type(self)", "self.__class__")
 
 
 def _constructions(tracer: Tracer, cls: Node) -> list[Node | Unknown]:

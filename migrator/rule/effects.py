@@ -7,9 +7,10 @@ import re
 from migrator.index.module import variable_of
 from migrator.index.scopes import frame_of, is_target
 from migrator.index.tree import FUNCTIONS, Node
-from migrator.trace.functions import opaque_decorator
+from migrator.trace.functions import is_property, opaque_decorator
+from migrator.trace.objects import family, lookup
 from migrator.trace.tracer import Tracer
-from migrator.trace.values import Outside, Value
+from migrator.trace.values import Instance, Outside, Value, node_of
 
 _PURE_FUNCTIONS = re.compile(
     r"(abs|bool|dict|float|getattr|hasattr|hash|int|isinstance|len|list|max|min|round|set|sorted|str|sum|tuple)$"
@@ -20,6 +21,7 @@ _PURE_METHODS = {
     "strip", "upper", "values",
 }  # fmt: skip
 _EFFECTS = ("NamedExpr", "Await", "Yield", "Raise", "Assert", "Del", "With", "Import", "ImportFrom")
+_ITERATING = ("Arg", "StarredElement", "For", "CompFor")
 _MOST_CALLS_DEEP = 3
 
 
@@ -28,9 +30,28 @@ def may_have_effect(tracer: Tracer, code: Node, depth: int = 0) -> bool:
     for node in code.walk():
         if node.kind in _EFFECTS or _sets_outer_state(node):
             return True
-        if node.kind == "Call" and not all(_is_pure(tracer, callee, depth) for callee in tracer.origins(node["func"])):
+        if not all(_is_pure(tracer, callee, depth) for callee in _run_by(tracer, node)):
+            return True
+        if node.role in ("value", "iter") and node.parent.kind in _ITERATING and _is_used_up(tracer, node):
             return True
     return False
+
+
+def _run_by(tracer: Tracer, node: Node) -> list[Value]:
+    """The functions that a node calls: also a property's getter, and the `key` of `sorted` and its kin."""
+    if node.kind == "Call":
+        key = node.keyword("key") if node["func"].text in ("sorted", "min", "max") else None
+        return [*tracer.origins(node["func"]), *(tracer.origins(key) if key else ())]
+    owners = tracer.origins(node["value"]) if node.kind == "Attribute" else []
+    classes = (cls for owner in owners if isinstance(owner, Instance) for cls in family(tracer, owner))
+    members = (member for cls in classes for member in lookup(tracer, cls, node.text))
+    return [member for member in members if member.kind == "FunctionDef" and is_property(tracer, member)]
+
+
+def _is_used_up(tracer: Tracer, iterable: Node) -> bool:
+    """Whether it names a generator, which other code would find empty afterwards."""
+    made = map(node_of, tracer.origins(iterable)) if iterable.dotted else ()
+    return any(node and node.kind in ("GeneratorExp", "FunctionDef") for node in made)
 
 
 def _sets_outer_state(node: Node) -> bool:
@@ -47,7 +68,8 @@ def _is_pure(tracer: Tracer, callee: Value, depth: int) -> bool:
     if not isinstance(callee, Node):
         return False
     if callee.kind not in FUNCTIONS:
-        takes_from_queue = callee.text == "get" and not callee.parent.positional
+        keys = callee.parent.positional[:1]
+        takes_from_queue = callee.text == "get" and all(isinstance(key.constant, bool) for key in keys)
         return callee.kind == "Attribute" and callee.text in _PURE_METHODS and not takes_from_queue
     if depth == _MOST_CALLS_DEEP or opaque_decorator(tracer, callee):
         return False

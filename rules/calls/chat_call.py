@@ -1,4 +1,5 @@
 from migrator.adapters.runtime.mapping import UNCHANGED
+from migrator.api.indirect import may_be_a_twin
 from migrator.api.sites import ACCESSORS, METHODS, Api
 from migrator.edit.build import replace
 from migrator.edit.lines import indentation, is_multiline, line_start, starts_line
@@ -86,6 +87,9 @@ def _moves_with_its_rivals(request: Request) -> Steps:
     alias = alias["value"] if alias.kind == "Attribute" and alias.text in ACCESSORS else alias
     if site.api is not Api.CHAT or alias is site.resource:
         return
+    if may_be_a_twin(tracer, alias, site.resource):
+        reason = "This may also be another mention of the module's `completions`, which need not move with it."
+        yield Hold(alias, reason, "Write `openai.chat.completions` out at the call.")
     yield from (Provides(("resource", value, request.node)) for value in tracer.origins(site.resource))
     for value in tracer.origins(alias):
         made = node_of(value) or alias

@@ -1,7 +1,10 @@
+from collections.abc import Iterator
+
 from migrator.api.sites import Api
 from migrator.edit.build import builtin
 from migrator.edit.model import Adapter, parts_of
 from migrator.index.scopes import is_target
+from migrator.index.tree import Node
 from migrator.mocks.flow import tests_matching
 from migrator.mocks.survey import survey_for
 from migrator.rule import Example, Hold, Request, Rule, Steps, Walked
@@ -15,8 +18,8 @@ rule = Rule(
     `asyncio.to_thread`, `run_in_executor` or an executor's `submit`. The calls that share it move together.
 
     It holds them if the value also goes elsewhere, if a call overrides one of the partial's keywords, if a stream is
-    opened in a thread, or if the partial would get a converted copy of a list that may change later. `--bridge` moves
-    those.
+    opened in a thread, or if a partial, or a job that is awaited later, would get a converted copy of a list that may
+    change meanwhile. `--bridge` moves those.
     """,
     Example(
         """
@@ -72,12 +75,23 @@ def _is_only_awaited(request: Request) -> bool:
     return request.node.parent.kind == "Await" and not request.site.shares_resource
 
 
+def _starts_later(runner: Node) -> bool:
+    """An executor starts the job at once, but the other runners wait to be awaited."""
+    is_eager = runner["func"].text in ("submit", "run_in_executor")
+    return not is_eager and not any(node.kind == "Await" or node["func"].text == "run" for node in _around(runner))
+
+
+def _around(code: Node) -> Iterator[Node]:
+    return (node for node in code.ancestors() if node.kind in ("Await", "Call") and code.statement.contains(node))
+
+
 @rule.tidies
 def takes_no_early_copy(walked: Walked) -> Steps:
-    partial, call = walked.request.site.partial, walked.request.node
-    if partial is None or call.contains(partial):
-        return
-    for edit in (edit for edit in walked.edits if partial.contains(edit.anchor)):
+    site, call = walked.request.site, walked.request.node
+    early = [site.partial] if site.partial and not call.contains(site.partial) else []
+    if site.route and site.route.is_threaded and _starts_later(call):
+        early.append(call)
+    for edit in (edit for edit in walked.edits if any(node.contains(edit.anchor) for node in early)):
         if any(isinstance(part, Adapter) or part == builtin("list") for part in parts_of(edit)):
             reason = "This needs converting, but may change between here and the call."
-            yield Hold(edit.anchor, reason, "Pass it in the call itself, or pass --bridge.", can_bridge=True)
+            yield Hold(edit.anchor, reason, "Pass it where the call is made, or pass --bridge.", can_bridge=True)

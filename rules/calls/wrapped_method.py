@@ -1,4 +1,5 @@
 from migrator.api.request import Requests
+from migrator.api.subclasses import may_be_same
 from migrator.index.module import Module
 from migrator.index.scopes import is_target
 from migrator.index.tree import Node
@@ -62,5 +63,8 @@ def _may_cover(request: Request, resource: Node) -> bool:
     if resource.text in _CLASSES:
         return not any(name.endswith("Responses") for name in resource.module.names)  # else it wraps both
     owners = [node["value"] for node in resource.walk() if node.kind == "Attribute" and node.text == "chat"]
-    clients = set(request.tracer.origins(request.site.client))
-    return any(clients.intersection(request.tracer.origins(one)) for one in owners)
+    tracer = request.tracer
+    clients = tracer.origins(request.site.client)
+    return any(
+        may_be_same(tracer, value, client) for one in owners for value in tracer.origins(one) for client in clients
+    )

@@ -4,6 +4,8 @@ from migrator.edit.model import Edit, Part
 from migrator.index.tree import Node
 from migrator.mocks.survey import survey_for
 from migrator.rule import Built, Example, Rewrite, Rule, Shape, Steps
+from migrator.rule.effects import may_have_effect
+from migrator.trace.values import position
 
 rule = Rule(
     "RM214",
@@ -54,6 +56,10 @@ def assistant_calls(built: Built) -> Steps:
     if survey_for(built.request).mocks[built.request]:
         return  # a test may look for a message by its place
     items = said + calls
+    values = [part for item in items for part in item if isinstance(part, Node)]
+    is_reordered = values != sorted(values, key=position)
+    if is_reordered and sum(may_have_effect(built.tracer, value) for value in values) > 1:
+        return
     if edits := _in_place(built.node, items):
         remedy = "make each call a `function_call` item"
         yield Rewrite(built.node, "Chat's `tool_calls` in a message", edits, remedy, resizes=len(items) > 1)

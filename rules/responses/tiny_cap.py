@@ -1,5 +1,5 @@
 from migrator.adapters.runtime.mapping import MIN_OUTPUT_TOKENS
-from migrator.api.entries import literals
+from migrator.api.entries import Entry, dict_entries, literals
 from migrator.index.contexts import comparison_of, is_condition, none_test
 from migrator.index.scopes import frame_of
 from migrator.index.tree import NOT_CONSTANT, Node
@@ -26,9 +26,37 @@ rule = Rule(
 def cap(call: Call) -> Steps:
     for entry in call.keywords("max_output_tokens"):
         low = [cap for cap in literals(call.tracer, entry.value) if isinstance(cap, int) and cap < MIN_OUTPUT_TOKENS]
-        if low and not _is_vetted(entry.value, is_zero=not any(low)):
+        if low and not _is_vetted(entry.value, is_zero=not any(low)) and not _is_overwritten(call, entry):
             message = f"The cap may be {low[0]}, and Responses refuses any under {MIN_OUTPUT_TOKENS}"
             yield Hold(entry.holder, message, f"Raise it to at least {MIN_OUTPUT_TOKENS}.")
+
+
+def _is_overwritten(call: Call, entry: Entry) -> bool:
+    """Whether a later entry takes this one's place on every way to the call."""
+    for other in call.keywords(entry.key) if entry.box else ():
+        holder = other.holder
+        if other == entry or other.box is None or holder.module is not call.node.module:
+            continue
+        is_local = frame_of(entry.holder) is frame_of(holder)
+        is_between = holder.start < call.node.end and (not is_local or entry.holder.end <= holder.start)
+        is_on_the_way = any(statement.contains(call.node) for statement in holder.statement.siblings)
+        if is_between and is_on_the_way and _replaces(call, other, entry):
+            return True
+    return False
+
+
+def _replaces(call: Call, later: Entry, entry: Entry) -> bool:
+    """Whether it is written into the dict that has the entry, or after that dict is unpacked into another."""
+    holder = later.holder
+    if holder.kind == "Arg" and not holder.text:  # `setdefault`
+        return False
+    if holder.kind == "Subscript" or (holder.kind == "Arg" and holder.parent["func"].text == "update"):
+        boxes = call.tracer.origins((holder if holder.kind == "Subscript" else holder.parent["func"])["value"])
+    else:
+        before = holder.siblings[: holder.siblings.index(holder)]
+        copied = (node["value"] for node in before if node.kind == "StarredDictElement" or holder.kind == "Arg")
+        boxes = [box for node in copied for box in call.tracer.origins(node)]
+    return entry in dict_entries(call.tracer, boxes, holder).found
 
 
 def _is_vetted(cap: Node, *, is_zero: bool) -> bool:
