@@ -10,6 +10,7 @@ from migrator.index.contexts import builtin_call, comparison_of, is_known_set, i
 from migrator.index.scopes import frame_of
 from migrator.index.tree import Node
 from migrator.trace.functions import falls_through
+from migrator.trace.objects import lineage
 from migrator.trace.values import How, Use
 from migrator.trace.writes import method_call
 
@@ -81,12 +82,25 @@ class TextUses:
         argument = use.node.parent
         return argument.is_in("Call", "args") and self.request.requests.at(argument.parent) is not None
 
+    def _field_annotations(self, text: Node) -> Iterator[Node]:
+        """Those of the field that a record's constructor puts the text in, beyond which we do not follow it."""
+        tracer, argument = self.request.tracer, text.parent
+        for made in tracer.origins(argument.parent["func"]) if argument.is_in("Call", "args") else ():
+            classes = lineage(tracer, made) if isinstance(made, Node) and made.kind == "ClassDef" else []
+            fields = [node for cls in reversed(classes) for node in cls.all("body") if node.get("annotation")]
+            if argument.text:
+                yield from (field["annotation"] for field in fields if field["target"].text == argument.text)
+            else:
+                yield from (field["annotation"] for field in fields[argument.siblings.index(argument) :][:1])
+
     def _shows_none(self, use: Use, *, has_tools: bool) -> bool:
         node = use.node
         if _is_dumped(use):
             return True
         if use.how is How.LOST and not use.within and any(map(_allows_none, annotations_at(node))):
             return True  # its callers were told to expect None
+        if not use.within and any(map(_allows_none, self._field_annotations(node))):
+            return True
         if not has_tools or self._is_sent(use):
             return False
         if use.within:
@@ -127,6 +141,8 @@ def _asks_for_none(text: Node) -> bool:
 def _is_searched_for_none(holder: Node) -> bool:
     if called := method_call(holder):
         return called[0] in ("count", "index", "remove") and any(one.constant is None for one in called[1].positional)
+    if holder.is_in("Match", "subject"):
+        return any("None" in case["pattern"].code for case in holder.parent.all("cases"))
     compared = comparison_of(holder)
     return compared is not None and compared.operator in ("In", "NotIn") and compared.other.constant is None
 

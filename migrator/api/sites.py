@@ -53,6 +53,11 @@ class Site(Struct, frozen=True):
     def node(self) -> Node:
         return self.call or self.method
 
+    @property
+    def receiver(self) -> Node:
+        """What the method is taken from: `resource` itself, or another name for it."""
+        return _past_accessor(self.method["value"])[0]
+
     def entries(self, tracer: Tracer) -> Entries:
         """The keywords that the method is given."""
         if self.call is None:

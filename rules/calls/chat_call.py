@@ -1,6 +1,6 @@
 from migrator.adapters.runtime.mapping import UNCHANGED
 from migrator.api.indirect import may_be_a_twin
-from migrator.api.sites import ACCESSORS, METHODS, Api
+from migrator.api.sites import METHODS, Api
 from migrator.edit.build import replace
 from migrator.edit.lines import indentation, is_multiline, line_start, starts_line
 from migrator.edit.model import Edit, Span, Splice
@@ -83,8 +83,7 @@ def call(request: Request) -> Steps:
 def _moves_with_its_rivals(request: Request) -> Steps:
     """A call through another name for `completions` may also be made on whatever else that name holds."""
     tracer, site = request.tracer, request.site
-    alias = site.method["value"]
-    alias = alias["value"] if alias.kind == "Attribute" and alias.text in ACCESSORS else alias
+    alias = site.receiver
     if site.api is not Api.CHAT or alias is site.resource:
         return
     if may_be_a_twin(tracer, alias, site.resource):

@@ -3,11 +3,12 @@ import re
 from migrator.adapters.runtime.mapping import CHAT_ONLY_MODELS
 from migrator.api.clients import Make
 from migrator.api.entries import is_absent
+from migrator.api.sharing import observers
 from migrator.edit.build import replace
 from migrator.edit.model import Part, Verbatim
 from migrator.index.module import variable_of
 from migrator.index.tree import Node
-from migrator.rule import Example, Hold, Rewrite, Rule, Setting, Steps
+from migrator.rule import Example, Hold, Request, Rewrite, Rule, Setting, Steps
 from migrator.trace.tracer import Tracer
 
 rule = Rule(
@@ -53,13 +54,23 @@ def names_the_deployment(setting: Setting) -> Steps:
     if all(_spellings(tracer, node) == _spellings(tracer, setting.value) for node in deployments):
         return
     is_always_set = len(deployments) == 1 == sum(client.make is not Make.FAKE for client in clients)
-    name = _repeated_at(tracer, deployments[0], setting.value) if is_always_set else None
+    name = _repeated_at(tracer, deployments[0], setting.value) if is_always_set and not _has_rival(setting) else None
     if name is None:
         reason = "Responses ignores `azure_deployment`, and `model` may name another deployment."
         yield Hold(deployments[0], reason, "Pass the deployment's name as `model`, or pass --bridge.", True)
     else:
         message = "`model` is not the client's `azure_deployment`"
         yield Rewrite(setting.node, message, [replace(setting.value, name)], "name the deployment")
+
+
+def _has_rival(setting: Setting) -> bool:
+    """Whether another client may get this `model` too, through a name for `completions` or a shared dict."""
+    request, box = setting.request, setting.entry.box
+    tracer, site = request.tracer, request.site
+    others = (value for value in tracer.origins(site.receiver) if value not in tracer.origins(site.resource))
+    sharers = observers(request.requests, box.node, key="model") if box else ()
+    is_shared = any(isinstance(other, Request) and other.clients != request.clients for other in sharers)
+    return is_shared or not all(map(is_absent, others))
 
 
 def _spellings(tracer: Tracer, node: Node) -> set[object]:

@@ -1,6 +1,8 @@
 from migrator.adapters.runtime.mapping import USAGE_NAMES
 from migrator.edit.build import pass_through
-from migrator.rule import Example, Follow, Read, Rewrite, Rule, Shape, Steps, Trait
+from migrator.rule import Example, Follow, Hold, Read, Rewrite, Rule, Shape, Steps, Trait
+
+from ..streams._chat_shape import includes_usage
 
 rule = Rule(
     "RM305",
@@ -26,6 +28,10 @@ rule = Rule(
 
 @rule.reads(Shape.COMPLETION, "usage")
 def usage(read: Read) -> Steps:
+    if read.request.method == "stream" and not includes_usage(read.request):
+        reason = "Chat's stream helper gave no usage unless asked, and Responses always does."
+        yield Hold(read.node, reason, 'Pass `stream_options={"include_usage": True}`.')
+        return
     yield Rewrite(read.node, "", read.renamed("usage"))
     if read.stays_chat:
         yield Rewrite(read.node, "The usage is used whole", [pass_through("to_chat_usage", read.node)], "rebuild it")
