@@ -26,16 +26,14 @@ class Backlog:
     every call, and each of those would then repeat its work."""
 
     def __init__(self, jobs: list[Job]) -> None:
-        self._jobs = {path: job for job in jobs for path in job.paths}
+        self._open = [job.paths for job in jobs]
 
     def take(self, paths: list[Path]) -> dict[Path, None]:
-        """All files of the jobs that these are in, unless they were taken before."""
-        taken: dict[Path, None] = {}
-        for path in paths:
-            for other in self._jobs[path].paths if path in self._jobs else ():
-                taken[other] = None
-                del self._jobs[other]
-        return taken
+        """All files of the jobs that have most of theirs among these, unless they were taken before."""
+        given = set(paths)
+        taken = [files for files in self._open if 2 * len(given.intersection(files)) > len(files)]
+        self._open = [files for files in self._open if files not in taken]
+        return {path: None for files in taken for path in files}
 
 
 def cores_worth_using(workspace: Workspace, paths: list[Path], cores: int) -> int:

@@ -82,7 +82,7 @@ def _plan_share(
     workspace: Workspace, settings: Settings, first: list[Path], waiting: Set[Path], backlog: Backlog, *, rewrite: bool
 ) -> Share:
     """A file that its traces open joins the share if it is waiting, as it would mostly trace the same again, or if it
-    calls Responses, as those calls are reviewed together. So do other jobs, once it has had to trace their calls."""
+    calls Responses, as those calls are reviewed together. So does another job, once most of its calls are traced."""
     on_responses = set(workspace.showing(RESPONSES_SIGNS.items()))
     requests, ignores = _fresh_start(workspace, settings), Ignores()
     planner, reach = Planner(requests, ignores), Reach(requests)

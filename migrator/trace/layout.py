@@ -64,14 +64,16 @@ class Layout:
         """What `import name` may mean in a file; nothing if it is no module of the project."""
         if name in _NEVER_LOCAL:
             return []
-        near = [path for path in self._near(name, importer.parent) if self.file(path) != importer]
+        # A script that is named after a library means the library, but a package may import its own parts.
+        script = None if importer.name == "__init__.py" else importer
+        near = [path for path in self._near(name, importer.parent) if not script or self.file(path) != script]
         if self.project.root.name == name:
             near.append(self.project.root)
         if found := [path for path in near if self.file(path)] or [path for path in near if self.exists(path)]:
             return found[:1]
         # Anything else can be reached through `sys.path` or an install.
         far = map(Path, self._by_name.get(name, []))
-        return [path for path in far if not self.is_package(path.parent) and self.file(path) != importer]
+        return [path for path in far if not self.is_package(path.parent) and self.file(path) != script]
 
     def _near(self, name: str, home: Path) -> list[Path]:
         if (name, home) not in self._nearby:
