@@ -18,7 +18,7 @@ from migrator.plan.draft import adapters_in
 from migrator.prove import flaw_in
 from migrator.results import Change
 from migrator.source import SourceError
-from migrator.trace.imports import foreign_readers
+from migrator.trace.importers import foreign_readers
 from migrator.trace.tracer import Tracer
 
 

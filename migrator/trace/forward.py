@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from migrator.index.module import variable_of
 from migrator.index.scopes import Variable, is_target
 from migrator.index.tree import Node
-from migrator.trace import calls, imports, objects, session
+from migrator.trace import calls, importers, objects, session
 from migrator.trace.functions import is_property, opaque_decorator, results, returned_by
 from migrator.trace.solver import query
 from migrator.trace.values import SAME, Box, Edge, How, Instance, Package, Slots, Unknown, Use, constant, overlap
@@ -129,9 +129,11 @@ def _bound(tracer: Tracer, source: Node, definition: Node) -> Iterator[Hop | Lea
 
 
 def _exported(tracer: Tracer, source: Node, variable: Variable) -> Iterator[Hop | Leak]:
-    readers = imports.foreign_readers(tracer, variable.scope.module, variable.name)
+    readers = importers.foreign_readers(tracer, variable.scope.module, variable.name)
     if readers is None:
         yield Leak(How.LOST, _TOO_WIDE)
+    elif importers.may_be_read_unseen(tracer, variable.scope.module, variable.name, readers):
+        yield Leak(How.LOST, f"`{variable.name}` may be read by name, or through an import that we cannot place")
     yield from _hops(tracer, source, readers or [])
     script = source.enclosing("If")
     if objects.is_public(tracer, source, variable.name) and not (script and "__main__" in script["test"].code):

@@ -4,22 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from migrator.index.module import Module
 from migrator.index.scopes import is_target
 from migrator.index.tree import Node
+from migrator.trace.importers import STAR, importers_naming
 from migrator.trace.solver import query
 from migrator.trace.values import Edge, Feed, Outside, Package, Unknown
 from migrator.trace.writes import giver
 
 if TYPE_CHECKING:
     from migrator.trace.tracer import Tracer
-
-_STAR = r"import\s*\*"
-_IMPORT = re.compile(r"(?:from|import)(?=\b((?:\\\r\n|\\[\r\n]|[^\r\n(])*+(?:\([^)]*)?))")
 
 
 def imported(tracer: Tracer, alias: Node) -> Iterator[Feed]:
@@ -80,43 +77,9 @@ def starred(tracer: Tracer, module: Module, name: str) -> Iterator[Feed]:
                     yield Outside(f"openai.{name}")
             elif file := tracer.workspace.layout.file(origin.path):
                 code = tracer.workspace.code(file)
-                for other in tracer.workspace.modules([file] if name in code or re.search(_STAR, code) else []):
+                for other in tracer.workspace.modules([file] if name in code or re.search(STAR, code) else []):
                     yield from (Edge(giver(node)) for node in _definitions(other, name))
                     yield from starred(tracer, other, name)
-
-
-def _import_name(path: Path) -> str:
-    return path.parent.name if path.name == "__init__.py" else path.stem
-
-
-@lru_cache(maxsize=4096)
-def _imported_words(code: str) -> set[str]:
-    """The names and stars in all that looks like an import."""
-    return set(re.findall(r"\w+|\*", " ".join(_IMPORT.findall(code))))
-
-
-@query
-def _importers(tracer: Tracer, path: Path) -> Iterator[Path]:
-    """The files that may see a module's names: those that name it, and those that a `*` hands them on to."""
-    workspace = tracer.workspace
-    for stem in dict.fromkeys(map(_import_name, workspace.layout.spellings(path))):
-        if path.suffix != ".py" or not stem.isidentifier():
-            continue
-        for other in workspace.holding(stem, path):
-            code = workspace.code(other)
-            if stem in _imported_words(code) or "import_module" in code or "__import__" in code:
-                yield other
-                hands_on = "*" in _imported_words(code) and re.search(rf"{stem}\s+{_STAR}", code)
-                yield from _importers(tracer, other) if hands_on else ()
-    if path.name == "__init__.py":
-        inside = (other for other in workspace.holding("from .", path) if other.is_relative_to(path.parent))
-        yield from (other for other in inside if re.search(r"from\s+\.+\s*import\b", workspace.code(other)))
-
-
-def _importers_naming(tracer: Tracer, module: Module, name: str) -> dict[Path, str]:
-    """Each with its code."""
-    codes = ((path, tracer.workspace.code(path)) for path in _importers(tracer, module.path))
-    return {path: code for path, code in codes if name in code}
 
 
 @query
@@ -124,34 +87,9 @@ def stored_from_outside(tracer: Tracer, module: Module, name: str) -> Iterator[F
     """Assignments such as `settings.BASE_URL = ...` in other files."""
     if all(node.kind != "Name" for node in _definitions(module, name)):
         return
-    codes, pattern = _importers_naming(tracer, module, name), rf"\.{name}\s*[+|]?=(?!=)"
+    codes, pattern = importers_naming(tracer, module, name), rf"\.{name}\s*[+|]?=(?!=)"
     for other in tracer.workspace.modules(p for p in codes if f".{name}" in codes[p] and re.search(pattern, codes[p])):
         for store in filter(is_target, other.attributes.get(name, [])):
             for owner in tracer.partial_origins(store["value"]):
                 if isinstance(owner, Package) and tracer.workspace.layout.file(owner.path) == module.path:
                     yield Edge(giver(store))
-
-
-def foreign_readers(tracer: Tracer, module: Module, name: str) -> list[Node] | None:
-    """The nodes of other files that may read a module's global; None if we cannot look at them all."""
-    codes = _importers_naming(tracer, module, name)
-    others = tracer.workspace.readable([path for path, code in codes.items() if _may_read(code, name)])
-    if others is None:
-        return None
-    found = []
-    for other in others:
-        found += [alias for alias in other.imports if alias.kind == "ImportAlias" and alias["name"].dotted == name]
-        found += other.attributes.get(name, [])
-        if any(node.kind == "ImportStar" for node in other.imports):
-            found += [node for node in other.names.get(name, []) if node.kind == "Name" and node in _reads(other, name)]
-    return found
-
-
-def _may_read(code: str, name: str) -> bool:
-    is_imported = not _imported_words(code).isdisjoint((name, "*"))
-    return is_imported or (f".{name}" in code and bool(re.search(rf"\.{name}\b", code)))
-
-
-def _reads(module: Module, name: str) -> list[Node]:
-    variable = module.member(module.root, name)
-    return variable.reads if variable else []

@@ -14,7 +14,7 @@ from migrator.source import SourceError
 
 LARGE_LIBRARY_FILES = 60
 # Projects name their own wrappers after these, but a bare import still means the real thing.
-_NEVER_LOCAL = sys.stdlib_module_names | {"openai", "anthropic", "groq", "litellm", "instructor", "pydantic"}
+NEVER_LOCAL = sys.stdlib_module_names | {"openai", "anthropic", "groq", "litellm", "instructor", "pydantic"}
 _TESTS = re.compile(r"(^|/)(tests?/|testing/|test_[^/]*$|[^/]*_test\.py$|tests\.py$|conftest\.py$)")
 
 
@@ -62,7 +62,7 @@ class Layout:
 
     def top_level(self, name: str, importer: Path) -> list[Path]:
         """What `import name` may mean in a file; nothing if it is no module of the project."""
-        if name in _NEVER_LOCAL:
+        if name in NEVER_LOCAL:
             return []
         # A script that is named after a library means the library, but a package may import its own parts.
         script = None if importer.name == "__init__.py" else importer

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from migrator.index.tree import Node
+from migrator.trace.imports import modules_named
 from migrator.trace.values import ANY, ITEM, NONE, SAME, Box, Edge, Feed, How, Use
 from migrator.trace.writes import keyword_edges, slot_of
 
@@ -68,6 +69,8 @@ def function_result(tracer: Tracer, call: Node, name: str) -> Iterator[Feed]:
             yield Box(call, "list")
             yield from (Edge(source, (), (ITEM if starred else index,)) for index, source in enumerate(arguments))
             yield from (Edge(source, (ITEM,), (ITEM,)) for source in starred)
+        case "importlib.import_module", [named] if named.string and not named.string.startswith("."):
+            yield from modules_named(tracer, named.string, call.module.path)
         case "next" | "anext", [source, *default]:
             yield from (Edge(source, (ITEM,)), *map(Edge, default))
         case "os.getenv" | "os.environ.get" | "getattr", _:

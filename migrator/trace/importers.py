@@ -1,0 +1,139 @@
+"""Which other files may read a module's names. Their text says so, and only then are they parsed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from migrator.index.module import Module
+from migrator.index.tree import Node
+from migrator.trace.layout import NEVER_LOCAL
+from migrator.trace.solver import query
+from migrator.trace.values import Unknown
+
+if TYPE_CHECKING:
+    from migrator.trace.tracer import Tracer
+
+STAR = r"import\s*\*"
+_IMPORT = re.compile(r"(?:from|import)(?=\b((?:\\\r\n|\\[\r\n]|[^\r\n(])*+(?:\([^)]*)?))")
+_IMPORT_STATEMENT = re.compile(r"\bimport\b *(\([^)]*\)|(?:\\\r?\n|[^\r\n])*)")
+_BARE_NAME = re.compile(
+    r"""(\b\w++\(|[,=:\[]|\breturn) \s*+  # what stands before it
+        (\w++) (?=\s*[,)\]}]|[ \t]*[\r\n])
+        (?=(?:,\s*["'](\w+)["'])?)        # a quoted word as the next argument""",
+    re.VERBOSE,
+)
+_LOOKS_ONLY = ("reload(", "setattr(", "object(", "multiple(", "hasattr(", "print(")
+
+
+def _import_name(path: Path) -> str:
+    return path.parent.name if path.name == "__init__.py" else path.stem
+
+
+@lru_cache(maxsize=4096)
+def _imported_words(code: str) -> set[str]:
+    """The names and stars in all that looks like an import."""
+    return set(re.findall(r"\w+|\*", " ".join(_IMPORT.findall(code))))
+
+
+@query
+def _importers(tracer: Tracer, path: Path) -> Iterator[Path]:
+    """The files that may see a module's names: those that name it, and those that a `*` hands them on to."""
+    workspace = tracer.workspace
+    for stem in dict.fromkeys(map(_import_name, workspace.layout.spellings(path))):
+        if path.suffix != ".py" or not stem.isidentifier():
+            continue
+        for other in workspace.holding(stem, path):
+            code = workspace.code(other)
+            if stem in _imported_words(code) or "import_module" in code or "__import__" in code:
+                yield other
+                hands_on = "*" in _imported_words(code) and re.search(rf"{stem}\s+{STAR}", code)
+                yield from _importers(tracer, other) if hands_on else ()
+    if path.name == "__init__.py":
+        inside = (other for other in workspace.holding("from .", path) if other.is_relative_to(path.parent))
+        yield from (other for other in inside if re.search(r"from\s+\.+\s*import\b", workspace.code(other)))
+
+
+def importers_naming(tracer: Tracer, module: Module, name: str) -> dict[Path, str]:
+    """Each with its code."""
+    codes = ((path, tracer.workspace.code(path)) for path in _importers(tracer, module.path))
+    return {path: code for path, code in codes if name in code}
+
+
+def foreign_readers(tracer: Tracer, module: Module, name: str) -> list[Node] | None:
+    """The nodes of other files that may read a module's global; None if we cannot look at them all."""
+    codes = importers_naming(tracer, module, name)
+    paths = [path for path, code in codes.items() if _may_read(code, name)]
+    others = tracer.workspace.readable(list(dict.fromkeys([*paths, *_reaching_it_unimported(tracer, module, name)])))
+    if others is None:
+        return None
+    found = []
+    for other in others:
+        found += [alias for alias in other.imports if alias.kind == "ImportAlias" and alias["name"].dotted == name]
+        found += other.attributes.get(name, [])
+        if any(node.kind == "ImportStar" for node in other.imports):
+            found += [node for node in other.names.get(name, []) if node.kind == "Name" and node in _reads(other, name)]
+    return found
+
+
+def _reaching_it_unimported(tracer: Tracer, module: Module, name: str) -> Iterator[Path]:
+    """The files that may get at a module through another one, as in `bot.llm.ask`, or be handed it as a value."""
+    workspace = tracer.workspace
+    if any(before != "getattr(" for before, _ in _uses_as_a_value(tracer, module)):
+        found = workspace.matching(f".{name}", rf"\.{name}\b(?<!\bself\.{name})", module.path)
+    else:
+        words = (f"{spelling}.{name}" for spelling in _spellings(tracer, module))
+        found = [
+            path for word in words for path in workspace.holding(word, module.path) if word in workspace.code(path)
+        ]
+    return (path for path in found if path != module.path)
+
+
+@query
+def _spellings(tracer: Tracer, module: Module) -> Iterator[str]:
+    """A module's own name, and those that imports give it."""
+    stem = _import_name(module.path)
+    yield stem
+    for code in map(tracer.workspace.code, _importers(tracer, module.path)):
+        yield from re.findall(rf"\b{stem} as (\w+)", code) if f"{stem} as " in code else ()
+
+
+@query
+def _uses_as_a_value(tracer: Tracer, module: Module) -> Iterator[tuple[str, str]]:
+    """Where an importer seems to pass the module itself on: the call or sign before it, and a quoted word after."""
+    spellings = set(_spellings(tracer, module))
+    for code in map(tracer.workspace.code, _importers(tracer, module.path)):
+        bound = spellings.intersection(_bound_words(code))
+        found = (use for use in _BARE_NAME.findall(_IMPORT_STATEMENT.sub("", code)) if use[1] in bound) if bound else ()
+        yield from ((before, key) for before, _, key in found if before not in _LOOKS_ONLY)
+
+
+@lru_cache(maxsize=4096)
+def _bound_words(code: str) -> set[str]:
+    return set(re.findall(r"\w+", " ".join(_IMPORT_STATEMENT.findall(code))))
+
+
+def may_be_read_unseen(tracer: Tracer, module: Module, name: str, readers: list[Node]) -> bool:
+    """Whether `getattr` may read a global, or an import that we cannot place, as after a change to `sys.path`."""
+    if any(before == "getattr(" and key in ("", name) for before, key in _uses_as_a_value(tracer, module)):
+        return True
+    stem = _import_name(module.path)
+    outside = (found for reader in readers for found in tracer.outside_names(reader))
+    if any(f".{one}".endswith(f".{stem}.{name}") and one.partition(".")[0] not in NEVER_LOCAL for one in outside):
+        return True
+    # A namesake of the module that lacks the name cannot be what is meant.
+    aliases = (node for node in readers if any(origin.text == stem for origin in node.parent.all("module")))
+    return any(isinstance(feed, Unknown) for alias in aliases for feed in tracer.feeds(alias))
+
+
+def _may_read(code: str, name: str) -> bool:
+    is_imported = not _imported_words(code).isdisjoint((name, "*"))
+    return is_imported or (f".{name}" in code and bool(re.search(rf"\.{name}\b", code)))
+
+
+def _reads(module: Module, name: str) -> list[Node]:
+    variable = module.member(module.root, name)
+    return variable.reads if variable else []
