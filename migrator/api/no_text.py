@@ -134,7 +134,8 @@ def _found_false(code: Node) -> Iterator[Node]:
 def _asks_for_none(text: Node) -> bool:
     listed = _compared_with(text)
     is_listed = None in listed and "" not in listed and not none_test(text)
-    is_sorted_out = text.role == "subject" or bool(builtin_call(text, "isinstance", "type"))
+    asked = builtin_call(text, "isinstance", "type")
+    is_sorted_out = text.role == "subject" or (asked is not None and asked.parent.kind != "Expr")
     return is_listed or is_sorted_out or tests_only_for_none(text) or _is_crash_handled(text)
 
 
