@@ -98,6 +98,79 @@ def test_a_broken_stream_raises_on_responses_only_in_the_nested_form(server, cli
         list(client.responses.create(model="m", input="Hi", stream=True))
 
 
+def test_a_failed_reply_raises_only_on_chat(server, client):
+    server.play([Reply(failed=True)])
+    with pytest.raises(openai.InternalServerError):
+        client.chat.completions.create(model="m", messages=[USER])
+    response = Response.model_validate(client.responses.create(model="m", input="Hi").to_dict())
+    assert (response.status, response.error.code, response.output) == ("failed", "server_error", [])
+    events = client.responses.create(model="m", input="Hi", stream=True)
+    assert [event.response.status for event in events] == ["in_progress", "in_progress", "failed"]
+
+
+@pytest.mark.parametrize(
+    ("error", "code", "statuses", "only_on_chat"),
+    [
+        ("unknown_model", "model_not_found", (404, 400), "do not have access"),
+        ("overflow", "context_length_exceeded", (400, 400), "maximum context length"),
+        ("azure_filter", "content_filter", (400, 400), "innererror"),
+    ],
+)
+def test_the_apis_report_one_cause_differently(server, client, error, code, statuses, only_on_chat):
+    server.play([Reply(error=error)])
+    with pytest.raises(openai.APIStatusError) as old:
+        client.chat.completions.create(model="m", messages=[USER])
+    with pytest.raises(openai.APIStatusError) as new:
+        client.responses.create(model="m", input="Hi")
+    assert old.value.code == new.value.code == code
+    assert (old.value.status_code, new.value.status_code) == statuses
+    assert only_on_chat in str(old.value.body)
+    assert only_on_chat not in str(new.value.body)
+
+
+@pytest.mark.parametrize(
+    ("reply", "content", "output"),
+    [
+        (Reply(text=""), "", [("reasoning", None), ("message", None)]),
+        (Reply(), "", [("reasoning", None)]),
+        (Reply(cut="length"), "", [("reasoning", None)]),
+        (Reply(cut="content_filter", reasoning=False), None, []),
+        (
+            Reply(text="Looking.", calls=[ToolCall("f")], reasoning=False),
+            "Looking.",
+            [("message", "commentary"), ("function_call", None)],
+        ),
+    ],
+)
+def test_replies_without_an_answer(server, client, reply, content, output):
+    server.play([reply])
+    assert client.chat.completions.create(model="m", messages=[USER]).choices[0].message.content == content
+    items = client.responses.create(model="m", input="Hi").output
+    assert [(item.type, getattr(item, "phase", None)) for item in items] == output
+
+
+@pytest.mark.parametrize(("count", "opens_at_once"), [(1, True), (2, False)])
+def test_only_a_lone_call_opens_in_the_first_chunk(server, client, count, opens_at_once):
+    server.play([Reply(calls=[ToolCall("f")] * count)])
+    first = next(client.chat.completions.create(model="m", messages=[USER], stream=True)).choices[0].delta
+    assert (first.role, first.content, bool(first.tool_calls)) == ("assistant", None, opens_at_once)
+
+
+@pytest.mark.parametrize(("finish", "reason"), [(None, "tool_calls"), ("stop", "stop")])
+def test_the_finish_reason_after_a_forced_tool(server, client, finish, reason):
+    server.play([Reply(calls=[ToolCall("f")], finish=finish)])
+    tool = {"type": "function", "function": {"name": "f"}}
+    completion = client.chat.completions.create(model="m", messages=[USER], tools=[tool], tool_choice=tool)
+    assert completion.choices[0].finish_reason == reason
+
+
+def test_reasoning_is_refused_under_another_key(client):
+    history = [USER, *client.responses.create(model="m", input="Hi", store=False).output, USER]
+    assert client.responses.create(model="m", input=history).status == "completed"
+    with pytest.raises(openai.BadRequestError, match="could not be verified"):
+        client.with_options(api_key="another").responses.create(model="m", input=history)
+
+
 def test_embeddings_depend_on_the_text_alone(client):
     first, second, again = client.embeddings.create(model="m", input=["a", "b", "a"], dimensions=4).data
     assert first.embedding == again.embedding != second.embedding

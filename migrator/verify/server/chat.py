@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from . import messages
+from .errors import error_object
 from .messages import Json, Reply, Request, fragments
 
 
@@ -15,10 +16,11 @@ class ChatAnswer:
     def whole(self) -> Json:
         reply = self.reply
         citations = [{"type": "url_citation", "url_citation": asdict(citation)} for citation in reply.citations]
-        message: Json = {"role": "assistant", "content": reply.text, "refusal": reply.refusal, "annotations": citations}
+        content = reply.content
+        message: Json = {"role": "assistant", "content": content, "refusal": reply.refusal, "annotations": citations}
         if calls := self._calls():
             message |= {"function_call": calls[0]["function"]} if self.is_legacy else {"tool_calls": calls}
-        choice = {"message": message, "finish_reason": self._finish_reason(), "logprobs": self._logprobs(reply.text)}
+        choice = {"message": message, "finish_reason": self._finish_reason(), "logprobs": self._logprobs(content)}
         choices = [{"index": index, **choice} for index in range(self.body.get("n") or 1)]
         return {**self._head("chat.completion"), "choices": choices, "usage": _USAGE}
 
@@ -31,16 +33,24 @@ class ChatAnswer:
 
         yield from map(chunk, self._deltas())
         if self.reply.error:
-            yield {"error": self.reply.error_object()}
+            yield {"error": error_object(self.request, self.reply)}
             return
         yield chunk({}, self._finish_reason())
         if (self.body.get("stream_options") or {}).get("include_usage"):
             yield {**head, "choices": [], "usage": _USAGE}
 
     def _deltas(self) -> Iterator[Json]:
-        yield {"role": "assistant", "content": None if self.reply.text is None else "", "refusal": None}
-        yield from ({"content": piece} for piece in fragments(self.reply.text or ""))
+        content = self.reply.content
+        opening = {"role": "assistant", "content": None if content is None else "", "refusal": None}
+        calls = self._call_deltas()
+        if content is None and len(self._calls()) == 1:  # a lone call has no chunk before it
+            opening |= next(calls)
+        yield opening
+        yield from ({"content": piece} for piece in fragments(content or ""))
         yield from ({"refusal": piece} for piece in fragments(self.reply.refusal or ""))
+        yield from calls
+
+    def _call_deltas(self) -> Iterator[Json]:
         for index, call in enumerate(self._calls()):
             kind = call["type"]
             key = "input" if kind == "custom" else "arguments"
@@ -68,10 +78,8 @@ class ChatAnswer:
         return calls
 
     def _finish_reason(self) -> str:
-        choice = self.body.get("function_call" if self.is_legacy else "tool_choice")
-        is_forced = isinstance(choice, dict) and choice.get("type") != "allowed_tools"
-        if self.reply.cut or is_forced or not self.reply.calls:
-            return self.reply.cut or "stop"
+        if self.reply.finish or self.reply.cut or not self.reply.calls:
+            return self.reply.finish or self.reply.cut or "stop"
         return "function_call" if self.is_legacy else "tool_calls"
 
     def _logprobs(self, text: str | None) -> Json | None:

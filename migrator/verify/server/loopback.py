@@ -1,5 +1,6 @@
 """The HTTP side of the server."""
 
+import hashlib
 import json
 import random
 import socket
@@ -13,6 +14,7 @@ from typing import Any, Self
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from .chat import ChatAnswer
+from .errors import error_object, http_status
 from .messages import Api, Json, Reply, Request
 from .refusals import Memory, check_chat, check_responses
 from .responses import ResponsesAnswer
@@ -86,7 +88,8 @@ class Server:
             if api is None:
                 self.unserved.append(f"{method} {target.partition('?')[0]}")
                 return _refused(Refusal(f"This server does not serve {method} {url.path}.", status=404))
-            request = Request(api, {}, unquote(url.path), dict(parse_qsl(url.query)), headers)
+            request = Request(api, {}, unquote(url.path), dict(parse_qsl(url.query)), account=_account(headers))
+            request.headers = {name: value for name, value in headers.items() if name not in _CREDENTIALS}
             self.requests.append(request)
             try:
                 request.body = _json_object(content)
@@ -103,8 +106,8 @@ class Server:
         script, number = self._script, sum(not seen.refused for seen in self.requests)
         reply = request.reply = script(request) if callable(script) else script[min(number, len(script)) - 1]
         streamed = bool(request.body.get("stream"))
-        if (status := reply.http_status(request.api, streamed)) != 200:
-            return _Answer(status, json.dumps({"error": reply.error_object()}))
+        if (status := http_status(request, reply)) != 200:
+            return _Answer(status, json.dumps({"error": error_object(request, reply)}))
         answer = (ChatAnswer if request.api == "chat" else ResponsesAnswer)(request, reply, number)
         if isinstance(answer, ResponsesAnswer):
             self._memory.remember(request, answer.id, answer.output)
@@ -117,6 +120,11 @@ def _api_of(path: str) -> Api | None:
     if path.endswith("/chat/completions"):
         return "chat"
     return "responses" if path.endswith("/responses") else None
+
+
+def _account(headers: dict[str, str]) -> str:
+    key = headers.get("api-key") or headers.get("authorization", "").removeprefix("Bearer ")
+    return hashlib.sha256(key.encode()).hexdigest()[:12]
 
 
 def _json_object(content: bytes) -> Json:
@@ -175,7 +183,7 @@ class _Handler(BaseHTTPRequestHandler):
     wbufsize = -1
 
     def do_POST(self) -> None:
-        headers = {name.lower(): value for name, value in self.headers.items() if name.lower() not in _CREDENTIALS}
+        headers = {name.lower(): value for name, value in self.headers.items()}
         content = self.rfile.read(int(headers.get("content-length", 0)))
         answer = self.server.owner.answer(self.command, self.path, headers, content)
         payload = answer.content.encode()

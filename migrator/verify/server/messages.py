@@ -13,8 +13,6 @@ CREATED = 1_800_000_000
 # All different, so that a read of the wrong counter shows.
 INPUT_TOKENS, OUTPUT_TOKENS, CACHED_TOKENS, CACHE_WRITE_TOKENS, REASONING_TOKENS = 23, 11, 5, 3, 2
 
-_STATUS_OF_CODE = {"context_length_exceeded": 400, "rate_limit_exceeded": 429, "insufficient_quota": 429}
-
 
 @dataclass(frozen=True)
 class ToolCall:
@@ -34,9 +32,13 @@ class Citation:
 class Reply:
     """One answer of the model, which the server puts in the form of whichever API asks.
 
-    `error` is the code of a failure. Responses reports it inside a stream, in the way that `error_form` names. Chat
-    reports a rate limit, quota or context overflow by its HTTP status, and any other code inside the stream. Without
-    a stream both use the HTTP status, as they do for any reply with a `status`.
+    `Reply(text="")` is an empty answer and `Reply()` is nothing but reasoning. Chat's content is "" for both. Text
+    beside `calls` is Chat's content, and commentary on Responses.
+
+    `error` is "unknown_model", "overflow" or "azure_filter", each of which the two APIs report differently, or else
+    the code of a failure. Responses reports an overflow or a code inside a stream, in the way that `error_form` names.
+    Chat reports a rate limit, quota or overflow by its HTTP status, and any other code inside the stream. Without a
+    stream both use the HTTP status, as they do for any reply with a `status`.
     """
 
     text: str | None = None
@@ -49,18 +51,17 @@ class Reply:
     status: int | None = None
     error: str | None = None
     error_form: Literal["nested", "flat", "failed"] = "failed"  # an `error` event of either shape, or `response.failed`
+    failed: bool = False  # HTTP 500 on Chat. On Responses HTTP 200 and the status `failed`, with any output so far
+    finish: str | None = None  # Chat's finish_reason, such as the "stop" of older models after a forced tool
 
-    def http_status(self, api: Api, streamed: bool) -> int:
-        if self.status or not self.error:
-            return self.status or 200
-        if streamed and (api == "responses" or self.error not in _STATUS_OF_CODE):
-            return 200
-        return _STATUS_OF_CODE.get(self.error, 500)
-
-    def error_object(self) -> Json:
-        code = self.error or {400: "context_length_exceeded", 429: "rate_limit_exceeded"}.get(self.status or 0)
-        kind = "invalid_request_error" if code in _STATUS_OF_CODE else "server_error"
-        return {"message": FAILURE_MESSAGE, "type": kind, "param": None, "code": code or kind}
+    @property
+    def content(self) -> str | None:
+        """Chat's `message.content`."""
+        if self.calls:
+            return (self.commentary or "") + (self.text or "") or None
+        if self.text is None and self.refusal is None and self.cut != "content_filter":
+            return ""
+        return self.text
 
 
 @dataclass
@@ -72,6 +73,7 @@ class Request:
     path: str = ""
     query: dict[str, str] = field(default_factory=dict)
     headers: dict[str, str] = field(default_factory=dict)  # names in lower case, without credentials
+    account: str = ""  # a digest of the API key
     earlier: list[Json] = field(default_factory=list)  # the items that `previous_response_id` stands for
     reply: Reply | None = None
     refused: str | None = None  # the server's message, if the request was not valid
@@ -83,9 +85,17 @@ class Request:
         return deployment[1] if deployment else self.body.get("model")
 
     @property
+    def is_azure(self) -> bool:
+        return self.path.startswith("/openai/")
+
+    @property
+    def conversation_key(self) -> str:
+        return "messages" if self.api == "chat" else "input"
+
+    @property
     def items(self) -> list[Json]:
         """The conversation, as Chat messages or as Responses items."""
-        given = self.body.get("messages" if self.api == "chat" else "input")
+        given = self.body.get(self.conversation_key)
         if isinstance(given, str):
             given = [{"role": "user", "content": given}]
         return [*self.earlier, *(item for item in (given if isinstance(given, list) else ()) if isinstance(item, dict))]

@@ -27,7 +27,7 @@ class Memory:
     def __init__(self) -> None:
         self.conversations: dict[str, list[Json]] = {}
         self.stored: set[str] = set()
-        self.encrypted: dict[str, str] = {}
+        self.encrypted: dict[str, tuple[str, str]] = {}  # by item: its content, and the account that can read it
         self.reasoning_before: dict[str, str] = {}
 
     def remember(self, request: Request, response_id: str, output: list[Json]) -> None:
@@ -35,7 +35,7 @@ class Memory:
             self.conversations[response_id] = [*request.items, *output]
             self.stored.update(item["id"] for item in output)
         if output and output[0]["type"] == "reasoning":
-            self.encrypted[output[0]["id"]] = output[0]["encrypted_content"]
+            self.encrypted[output[0]["id"]] = (output[0]["encrypted_content"], request.account)
             self.reasoning_before.update((item["id"], output[0]["id"]) for item in output[1:])
 
 
@@ -72,7 +72,7 @@ def check_responses(request: Request, memory: Memory) -> None:
         if previous not in memory.conversations:
             message = f"Previous response with id '{previous}' not found."
             raise Refusal(message, "previous_response_id", "previous_response_not_found")
-    _check_replayed_items(request.items, memory)
+    _check_replayed_items(request.items, request.account, memory)
     request.earlier = memory.conversations.get(previous or "", [])
     if not request.items:
         raise Refusal("Missing required parameter: 'input'.", "input", "missing_required_parameter")
@@ -138,7 +138,7 @@ def _check_assistant_parts(items: list[Json]) -> None:
                     raise invalid_value(part.get("type"), supported, f"input[{index}].content[{position}]")
 
 
-def _check_replayed_items(items: list[Json], memory: Memory) -> None:
+def _check_replayed_items(items: list[Json], account: str, memory: Memory) -> None:
     seen = set()
     for index, item in enumerate(items):
         kind, identifier = item.get("type", "message"), item.get("id")
@@ -153,15 +153,15 @@ def _check_replayed_items(items: list[Json], memory: Memory) -> None:
             message = f"Item '{identifier}' of type '{kind}' was provided without its required 'reasoning' item"
             raise Refusal(f"{message}: '{reasoning}'.", "input")
         if kind == "reasoning":
-            _check_reasoning(item, items[index + 1] if index + 1 < len(items) else {}, memory)
+            _check_reasoning(item, items[index + 1] if index + 1 < len(items) else {}, account, memory)
 
 
-def _check_reasoning(item: Json, following: Json, memory: Memory) -> None:
+def _check_reasoning(item: Json, following: Json, account: str, memory: Memory) -> None:
     identifier, encrypted = item["id"], item.get("encrypted_content")
     if not encrypted and identifier not in memory.stored:
         message = f"Item with id '{identifier}' not found. Items are not persisted when `store` is set to false."
         raise Refusal(message, "input", status=404)
-    if encrypted and encrypted != memory.encrypted.get(identifier):
+    if encrypted and (encrypted, account) != memory.encrypted.get(identifier):
         message = f"The encrypted content for item {identifier} could not be verified."
         raise Refusal(message, None, "invalid_encrypted_content")
     if memory.reasoning_before.get(following.get("id", "")) != identifier:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from . import messages
+from .errors import error_object, is_refused_outright
 from .messages import Json, Reply, Request, fragments
 
 # For each kind of call or part: the key that holds its text, and how the names of its events start.
@@ -37,7 +38,7 @@ class ResponsesAnswer:
 
     def whole(self) -> Json:
         reason = "max_output_tokens" if self.reply.cut == "length" else self.reply.cut
-        return {
+        response = {
             "id": self.id,
             "object": "response",
             "created_at": messages.CREATED,
@@ -50,6 +51,12 @@ class ResponsesAnswer:
             "usage": _USAGE,
             **{key: default if self.body.get(key) is None else self.body[key] for key, default in _ECHOED.items()},
         }
+        return self._failed(response) if self.reply.failed else response
+
+    def _failed(self, response: Json) -> Json:
+        error = error_object(self.request, self.reply)
+        failure = {"code": error["code"], "message": error["message"]}
+        return {**response, "status": "failed", "error": failure, "usage": None}
 
     def stream(self) -> Iterator[Json]:
         for sequence_number, event in enumerate(self._events()):
@@ -57,10 +64,10 @@ class ResponsesAnswer:
 
     def _items(self) -> Iterator[Json]:
         reply = self.reply
-        if reply.reasoning:
+        if reply.reasoning and not (reply.failed and reply.text is None and not reply.calls):
             yield {"id": f"rs_{self.number}", "type": "reasoning", "summary": [], "encrypted_content": self.id}
         if reply.commentary:
-            yield self._message("commentary", [self._text_part(reply.commentary)])
+            yield self._message("aside", "commentary", [self._text_part(reply.commentary)])
         parts: list[Json] = []
         if reply.text is not None:
             citations = [{"type": "url_citation", **asdict(citation)} for citation in reply.citations]
@@ -68,7 +75,8 @@ class ResponsesAnswer:
         if reply.refusal is not None:
             parts.append({"type": "refusal", "refusal": reply.refusal})
         if parts:
-            yield self._message("final_answer", parts) | ({"status": "incomplete"} if reply.cut else {})
+            message = self._message("answer", "commentary" if reply.calls else "final_answer", parts)
+            yield message | ({"status": "incomplete"} if reply.cut or reply.failed else {})
         custom = {tool["name"] for tool in self.body.get("tools") or () if tool["type"] == "custom"}
         for position, call in enumerate(reply.calls):
             item = {"call_id": messages.call_id(self.number, position), "name": call.name}
@@ -79,9 +87,9 @@ class ResponsesAnswer:
                 item["status"] = "incomplete" if reply.cut else "completed"
             yield item
 
-    def _message(self, phase: str, parts: list[Json]) -> Json:
-        item = {"id": f"msg_{self.number}_{phase}", "type": "message", "role": "assistant", "status": "completed"}
-        return {**item, "content": parts, **({"phase": phase} if self.reply.commentary else {})}
+    def _message(self, name: str, phase: str, parts: list[Json]) -> Json:
+        item = {"id": f"msg_{self.number}_{name}", "type": "message", "role": "assistant", "status": "completed"}
+        return {**item, "content": parts, **({"phase": phase} if self.reply.commentary or self.reply.calls else {})}
 
     def _text_part(self, text: str) -> Json:
         return {"type": "output_text", "text": text, "annotations": [], "logprobs": self._logprobs(text)}
@@ -92,27 +100,27 @@ class ResponsesAnswer:
 
     def _events(self) -> Iterator[Json]:
         reply, response = self.reply, self.whole()
-        begun: Json = {**response, "status": "in_progress", "incomplete_details": None, "output": [], "usage": None}
+        begun: Json = {**response, "status": "in_progress", "output": []}
+        begun |= dict.fromkeys(("incomplete_details", "error", "usage"))
         yield {"type": "response.created", "response": begun}
         yield {"type": "response.in_progress", "response": begun}
         events = [event for index, item in enumerate(self.output) for event in self._item_events(item, index)]
-        if not reply.error:
+        if not (reply.error or reply.failed):
             yield from events
             yield {"type": f"response.{response['status']}", "response": response}
             return
         # What Chat refuses outright has produced nothing. Any other failure breaks off after the last fragment.
-        if reply.http_status("chat", streamed=True) == 200:
+        if not is_refused_outright(reply):
             while events and not events[-1]["type"].endswith(".delta"):
                 events.pop()
             yield from events
-        error = reply.error_object()
+        error = error_object(self.request, reply)
         if reply.error_form == "nested":
             yield {"type": "error", "error": error}
         elif reply.error_form == "flat":
             yield {**error, "type": "error"}
         else:
-            failure = {"code": error["code"], "message": error["message"]}
-            yield {"type": "response.failed", "response": {**begun, "status": "failed", "error": failure}}
+            yield {"type": "response.failed", "response": self._failed(begun)}
 
     def _item_events(self, item: Json, index: int) -> Iterator[Json]:
         where = {"item_id": item["id"], "output_index": index}
