@@ -6,10 +6,18 @@ from collections.abc import Iterator, Mapping
 
 from migrator.api.request import Request
 from migrator.api.types import annotations_at
-from migrator.index.contexts import builtin_call, comparison_of, is_known_set, is_negation, is_tested, none_test, terms
+from migrator.index.contexts import (
+    builtin_call,
+    comparison_of,
+    falls_through,
+    is_known_set,
+    is_negation,
+    is_tested,
+    none_test,
+    terms,
+)
 from migrator.index.scopes import frame_of
 from migrator.index.tree import Node
-from migrator.trace.functions import falls_through
 from migrator.trace.objects import lineage
 from migrator.trace.values import How, Use
 from migrator.trace.writes import method_call

@@ -14,6 +14,7 @@ NOT_CONSTANT: Final = object()
 FUNCTIONS: Final = ("FunctionDef", "Lambda")
 COMPREHENSIONS: Final = ("ListComp", "SetComp", "GeneratorExp", "DictComp", "StarredDictComp")
 STATEMENT_ROLES: Final = ("body", "orelse", "finalbody")
+_TEMPLATES: Final = ("FormattedString", "TemplatedString")
 _WORDS: Final = {"None": None, "True": True, "False": False}
 
 
@@ -79,6 +80,70 @@ class Node:
     def is_in(self, kind: str, role: str) -> bool:
         """Whether this node is the given field of a node of the given kind."""
         return self.role == role and self.parent.kind == kind
+
+    def is_same_as(self, other: Node) -> bool:
+        """Whether two pieces of code differ only in layout, quotes and parentheses."""
+        pairs = [(self, other)]
+        for one, two in pairs:
+            left, right = one.constant, two.constant
+            if left is not NOT_CONSTANT or right is not NOT_CONSTANT:
+                if type(left) is not type(right) or left != right:
+                    return False
+            elif one._outline() == two._outline():
+                pairs += zip(one.children, two.children, strict=True)
+            else:
+                return False
+        return True
+
+    def _outline(self) -> tuple[object, ...]:
+        is_template = self.kind in _TEMPLATES
+        text = self.text.rstrip("'\"").lower() if is_template else self.text
+        pieces = self.pieces if is_template or self.kind == "FormattedStringExpression" else []
+        return self.kind, text, self.mark, [child.role for child in self.children], pieces
+
+    @property
+    def pieces(self) -> list[str]:
+        """The text before, between and after the holes of an f-string or of a format specification, as written."""
+        if self.kind in _TEMPLATES:
+            quotes = len(self.text) - len(self.text.rstrip("'\""))
+            start, end, holes = self.start + len(self.text), self.end - quotes, self.children
+        else:
+            start, end, holes = self["expression"].hi, self.end - 1, self.all("format_spec")
+        cuts = [start, *(at for hole in holes for at in (hole.start, hole.end)), end]
+        return [self.module.source.text[lo:hi] for lo, hi in zip(cuts[::2], cuts[1::2], strict=True)]
+
+    def is_attribute_of(self, base: Node, *names: str) -> bool:
+        """Whether this is `base.first.second`, for those names. With none, whether it is the same as `base`."""
+        node = self
+        for name in reversed(names):
+            if node.kind != "Attribute" or node.text != name:
+                return False
+            node = node["value"]
+        return node.is_same_as(base)
+
+    def ends_with(self, *names: str) -> bool:
+        """Whether this is a chain of attributes whose last names are these, whatever it starts from."""
+        node: Node | None = self
+        for name in reversed(names):
+            if node is None or node.kind not in ("Attribute", "Name") or node.text != name:
+                return False
+            node = node.get("value")
+        return True
+
+    @property
+    def strings(self) -> list[str]:
+        """The text of every string literal in this node, and the fixed pieces of every f-string."""
+        found = []
+        for node in self.walk():
+            if node.kind in _TEMPLATES:
+                found += node.pieces
+            elif node.kind == "SimpleString" and (text := node.string) is not None:
+                found.append(text)
+        return found
+
+    def mentions(self, *names: str) -> bool:
+        """Whether a variable, attribute or keyword in this node has one of these names."""
+        return any(node.text in names and node.kind in ("Name", "Attribute", "Arg") for node in self.walk())
 
     @property
     def is_statement(self) -> bool:

@@ -11,10 +11,10 @@ from migrator.api.entries import Entry, is_absent
 from migrator.api.hosts import addresses
 from migrator.api.methods import JSON_PARSERS
 from migrator.api.request import Request
-from migrator.index.contexts import Field, builtin_call, comparison_of
+from migrator.index.contexts import Field, builtin_call, comparison_of, conditions
 from migrator.index.scopes import frame_of, is_target
 from migrator.index.tree import Node
-from migrator.lint.guards import conditions, has_fallback, is_in_try
+from migrator.lint.guards import has_fallback, is_in_try
 from migrator.lint.inputs import Sent, elements, lists, presumed_elements, values
 from migrator.lint.outputs import Outputs, Piece, Sight, Sort
 from migrator.lint.ownership import keyword_arrives

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any
 
-from migrator.index.contexts import assigned_name, field_read, is_negation, is_tested
+from migrator.index.contexts import assigned_name, conditions, field_read, is_negation, is_tested
 from migrator.index.module import variable_of
 from migrator.index.scopes import frame_of
 from migrator.index.tree import NOT_CONSTANT, Node
-from migrator.trace.functions import falls_through
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import ITEM, Box, Edge, constant
 
@@ -44,30 +43,6 @@ def may_be(tracer: Tracer, node: Node, kind: str) -> bool:
 def _is_stopped(tracer: Tracer, node: Node, kind: str) -> bool:
     fails_a_test = any(_verdict(tracer, test, node, kind) is (not wanted) for test, wanted in conditions(node))
     return fails_a_test or not _suits_its_case(node, kind)
-
-
-def conditions(node: Node) -> Iterator[tuple[Node, bool]]:
-    """Each test that decides whether a node is evaluated within its function, and the outcome that lets it be."""
-    frame = frame_of(node)
-    for above in (node, *node.ancestors()):
-        parent = above.parent
-        if above is frame:
-            return
-        if parent.kind in ("If", "IfExp", "While") and above.role in ("body", "orelse"):
-            yield parent["test"], above.role == "body"
-        elif above.is_in("BooleanOperation", "right"):
-            yield parent["left"], parent.text == "And"
-        elif above.role in ("elt", "key", "value") and (loop := parent.get("for_in")):
-            yield from ((test, True) for test in loop.walk() if test.role == "ifs")
-        elif above.role in ("for_in", "ifs") and parent.kind == "CompFor":
-            yield from ((test, True) for test in parent.all("ifs") if test.end <= above.start)
-        for earlier in above.siblings if above.is_statement else ():
-            if earlier is above:
-                break
-            if earlier.kind == "Assert":
-                yield earlier["test"], True
-            elif earlier.kind == "If" and not falls_through(earlier.all("body")):
-                yield earlier["test"], False
 
 
 def blocks_around(node: Node, kind: str) -> Iterator[Node]:

@@ -6,12 +6,11 @@ from migrator.api.entries import Entry
 from migrator.api.request import Request
 from migrator.api.sharing import observers
 from migrator.api.sites import Api
-from migrator.index.contexts import builtin_call, comparison_of, field_read, is_condition
+from migrator.index.contexts import builtin_call, comparison_of, conditions, field_read, is_condition
 from migrator.index.module import variable_of
 from migrator.index.scopes import frame_of
 from migrator.index.tree import Node
 from migrator.lint.generated import is_generated
-from migrator.lint.guards import conditions
 from migrator.lint.steps import Obstacle
 from migrator.trace.values import Slots, Unknown, Use
 from migrator.trace.writes import method_call

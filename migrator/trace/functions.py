@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from migrator.index.contexts import falls_through
 from migrator.index.module import variable_of
 from migrator.index.scopes import frame_of
 from migrator.index.tree import FUNCTIONS, Node
@@ -39,19 +40,6 @@ def results(function: Node, call: Node) -> Iterator[Feed]:
         yield from (Edge(node["value"]) if node.children else NONE for node in own_nodes(function, "Return"))
         if falls_through(function.all("body")):
             yield NONE
-
-
-def falls_through(block: list[Node]) -> bool:
-    """Whether control may run off the end of a block."""
-    if not block:
-        return True
-    last = block[-1]
-    if last.kind == "If":
-        return falls_through(last.all("body")) or falls_through(last.all("orelse"))
-    if last.kind == "Try":
-        branches = [last.all("orelse") or last.all("body"), *(handler.all("body") for handler in last.all("handlers"))]
-        return any(map(falls_through, branches))
-    return last.kind not in ("Return", "Raise", "Continue", "Break")
 
 
 def returned_by(node: Node) -> Node | None:

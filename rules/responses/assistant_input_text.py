@@ -1,7 +1,7 @@
 from migrator.edit.build import replace, restring
 from migrator.edit.model import Edit
+from migrator.index.contexts import conditions
 from migrator.lint.call import CALL, Call
-from migrator.lint.guards import conditions
 from migrator.lint.inputs import Sent
 from migrator.lint.steps import Obstacle
 from migrator.rule import Example, Rule, Steps

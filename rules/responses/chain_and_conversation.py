@@ -1,7 +1,7 @@
 from migrator.api.entries import Entry, is_absent
+from migrator.index.contexts import conditions
 from migrator.index.tree import Node
 from migrator.lint.call import CALL, Call
-from migrator.lint.guards import conditions
 from migrator.rule import Example, Hold, Rule, Steps
 from migrator.trace.values import Box, Value
 

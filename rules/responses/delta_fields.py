@@ -1,5 +1,6 @@
+from migrator.index.contexts import conditions
 from migrator.lint.call import CALL, Call
-from migrator.lint.guards import ANY_OTHER, conditions, has_fallback, may_be
+from migrator.lint.guards import ANY_OTHER, has_fallback, may_be
 from migrator.lint.outputs import Sort
 from migrator.rule import Example, Hold, Rule, Steps
 

@@ -1,7 +1,7 @@
+from migrator.index.contexts import conditions
 from migrator.index.module import variable_of
 from migrator.index.tree import Node
 from migrator.lint.call import CALL, Call
-from migrator.lint.guards import conditions
 from migrator.lint.inputs import Sent
 from migrator.lint.outputs import Sort
 from migrator.rule import Example, Hold, Rule, Severity, Steps

@@ -99,4 +99,4 @@ def _may_be_only_reasoning(read: Read) -> bool:
     reply = read.base
     is_capped = read.request.may_set("max_tokens") or read.request.may_set("max_completion_tokens")
     is_repeatable = not any(node.kind == "Call" for node in reply.walk())
-    return is_capped and is_repeatable and not is_known_set(reply, f"{reply.code}.tool_calls")
+    return is_capped and is_repeatable and not is_known_set(reply, "tool_calls")
