@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from msgspec import Struct
-from packaging.version import Version
 
 from migrator.adapters.catalog import generated_spans
 from migrator.api.clients import Client, Make, clients_of
@@ -86,9 +85,7 @@ class Request(Struct, eq=False, dict=True):
         return [found for entry in self.entries.named(key) for found in literals(self.tracer, entry.value)]
 
     def allows_sdk(self, version: str) -> bool:
-        """Whether the project already counts on this SDK version, or names none."""
-        lowest = self.requests.sdk.lowest(self.node.module.path)
-        return lowest is None or Version(lowest) >= Version(version)
+        return self.requests.sdk.allows(self.node.module.path, version)
 
     def may_set(self, key: str) -> bool:
         return any(value not in (None, False, []) for value in self.literals(key))

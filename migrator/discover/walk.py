@@ -14,8 +14,8 @@ _MANIFEST_SUFFIXES = (".txt", ".in", ".pip", ".toml", ".cfg", ".lock", ".yml", "
 _SUFFIXES = SOURCE_SUFFIXES + _MANIFEST_SUFFIXES
 _MANIFEST = re.compile(
     r"""(?: [^/]*(?:requirements|constraints)[^/]*\.(?:txt|in|pip|lock) | requirements/[^/]+\.(?:txt|in|pip)
-          | pyproject\.toml | setup\.(?:py|cfg) | pipfile(?:\.lock)? | (?:uv|poetry|pdm)\.lock | pylock(?:\.\w+)?\.toml
-          | (?:environment|conda)[^/]*\.ya?ml | env\.ya?ml | [^/]+\.dist-info/metadata )""",
+          | (?:pyproject|pixi)\.toml | setup\.(?:py|cfg) | pipfile(?:\.lock)? | (?:uv|poetry|pdm|pixi)\.lock
+          | pylock(?:\.\w+)?\.toml | (?:environment|conda)[^/]*\.ya?ml | env\.ya?ml | [^/]+\.dist-info/metadata )""",
     re.VERBOSE | re.IGNORECASE,
 )
 NEVER_THE_PROJECT = frozenset(

@@ -1,17 +1,19 @@
 """Whether migrated code can count on an SDK version, and the edits that see to it."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from migrator.discover.project import Project
 from migrator.discover.root import display
 from migrator.results import Blocker, Change, Failure, Place
-from migrator.sdk.companions import Raise, raises_for
 from migrator.sdk.manifests import Manifests
 from migrator.sdk.pins import Pin, Upkeep, spell
+from migrator.sdk.releases import RAISED_WITH_THE_SDK, new_needs
+from migrator.sdk.versions import Range
 from migrator.settings import Settings
 
 CODE = "RM103"
@@ -28,6 +30,16 @@ class Requirements:
         bounds = [bound for pin in self._pins(path) if (bound := pin.range.lowest)]
         return str(min(bounds)) if bounds else None
 
+    def allows(self, path: Path, version: str) -> bool:
+        """Whether the project already counts on this SDK version, or names none and can install it."""
+        if lowest := self.lowest(path):
+            return Version(lowest) >= Version(version)
+        return not any(self._conflicts(path, Version(version)))
+
+    def others(self, path: Path, names: tuple[str, ...]) -> list[Pin]:
+        """The pins of other packages in the environment that runs a file."""
+        return self._manifests.beside_the_sdk(path, names)
+
     def obstacle(self, path: Path, floor: str) -> Blocker | None:
         """Why code in this file cannot count on SDK `floor`."""
         for failure in self._manifests.governing(path):
@@ -37,7 +49,33 @@ class Requirements:
                 return Blocker(place, CODE, reason, "Repair the file.")
         # The pin that a person wrote explains more than the lock made from it.
         pins = sorted(self._pins(path), key=lambda pin: pin.upkeep.value)
-        return next(filter(None, (self._blocker(pin, Version(floor)) for pin in pins)), None)
+        if blocker := next(filter(None, (self._blocker(pin, Version(floor)) for pin in pins)), None):
+            return blocker
+        for pin, needed in self._conflicts(path, Version(floor)):
+            if not self._rises_with_the_sdk(pin, needed):
+                reason = f"The migrated code needs openai {floor}, which needs {pin.name}{needed}, and this is `{pin}`."
+                return Blocker(pin.place, CODE, reason, f"Raise `{pin}` first.")
+        return None
+
+    def _conflicts(self, path: Path, floor: Version) -> Iterator[tuple[Pin, SpecifierSet]]:
+        """The pins that would keep this SDK from installing, each with what the SDK needs."""
+        current = [pin.range.lowest for pin in self._pins(path) if pin.range.lowest]
+        needs = new_needs(min(current, default=None), floor)
+        if not needs:
+            return
+        for pin in self.others(path, tuple(needs)):
+            needed = needs[pin.name]
+            if pin.name == "python":  # uv and Poetry resolve for every version that the project allows
+                conflicts = pin.range.lowest is not None and pin.range.lowest not in needed
+            else:
+                conflicts = pin.upkeep is not Upkeep.GENERATED and not pin.range.overlaps(needed)
+            if conflicts:
+                yield pin, needed
+
+    def _rises_with_the_sdk(self, pin: Pin, needed: SpecifierSet) -> bool:
+        if pin.name not in RAISED_WITH_THE_SDK or not pin.range.is_exact or not self._is_editable(pin):
+            return False
+        return pin.range.barrier(_lowest(needed)) is None
 
     def raise_to(self, floors: Mapping[Path, str]) -> tuple[list[Change], list[str]]:
         """The manifests' changes for migrated files that need these versions, and notes for the summary."""
@@ -47,11 +85,13 @@ class Requirements:
         low = sorted((pin for pin in needs if not pin.range.guarantees(needs[pin])), key=lambda pin: pin.place)
         edited = [pin for pin in low if self._is_editable(pin)]
         notes = [_edit_note(pin, needs[pin]) if pin in edited else _reminder(pin, needs[pin]) for pin in low]
-        for pin in edited:
-            for _, old, new, name in raises_for(pin.source.text, needs[pin]):
-                notes.append(
-                    f"{display(pin.place.path)}: `{name}=={old}` becomes `{name}=={new}`, which that SDK needs."
-                )
+        raised = {pin: needs[pin] for pin in edited}
+        companions: dict[Pin, Version] = {}
+        for path, floor in sorted(floors.items(), key=lambda item: Version(item[1])):
+            for pin, needed in self._conflicts(path, Version(floor)):
+                if self._rises_with_the_sdk(pin, needed):
+                    companions[pin] = _lowest(needed)
+        notes += [f"{_becomes(pin, version)}, which that SDK needs." for pin, version in companions.items()]
 
         for path in floors:  # a lock records the requirement that it was made from
             if any(pin in edited for pin in self._pins(path)):
@@ -61,7 +101,7 @@ class Requirements:
             notes.append(
                 f"The migrated code needs openai>={max(unpinned)}. No manifest asks for it: check your install."
             )
-        return _changes({pin: needs[pin] for pin in edited}), list(dict.fromkeys(notes))
+        return _changes(raised | companions), list(dict.fromkeys(notes))
 
     def _pins(self, path: Path) -> list[Pin]:
         return [pin for pin in self._manifests.governing(path) if isinstance(pin, Pin)]
@@ -70,6 +110,9 @@ class Requirements:
         return pin.upkeep is Upkeep.EDITED and self._project.covers(pin.place.path)
 
     def _blocker(self, pin: Pin, floor: Version) -> Blocker | None:
+        if pin.is_commit and not self._settings.upgrade_sdk:
+            reason = f"The migrated code needs openai {floor}, and this pins a commit whose version is unknown."
+            return Blocker(pin.place, CODE, reason, "Pin a release, or pass --upgrade-sdk and raise it afterwards.")
         if pin.range.guarantees(floor) or pin.range.text.strip() in ("", "*"):
             return None
         target, name = pin.range.target(floor), display(pin.place.path)
@@ -92,8 +135,16 @@ class Requirements:
         return None
 
 
+def _lowest(needed: SpecifierSet) -> Version:
+    return Range(str(needed)).lowest or Version("0")
+
+
+def _becomes(pin: Pin, floor: Version) -> str:
+    return f"{display(pin.place.path)}: `{pin}` becomes `{spell(pin.name, pin.range.raised(floor))}`"
+
+
 def _edit_note(pin: Pin, floor: Version) -> str:
-    return f"{display(pin.place.path)}: `{pin}` becomes `{spell(pin.range.raised(floor))}`. Reinstall after the fix."
+    return f"{_becomes(pin, floor)}. Reinstall after the fix."
 
 
 def _reminder(pin: Pin, floor: Version) -> str:
@@ -109,9 +160,7 @@ def _changes(floors: Mapping[Pin, Version]) -> list[Change]:
     changes = []
     for source, pins in by_file.items():
         text = source.text
-        raises = [Raise(pin.start, pin.range.text, pin.range.raised(floors[pin]), "openai") for pin in pins]
-        raises += raises_for(text, max(floors[pin] for pin in pins))
-        for start, old, new, _ in sorted(raises, reverse=True):
-            text = text[:start] + new + text[start + len(old) :]
+        for pin in sorted(pins, key=lambda pin: pin.start, reverse=True):
+            text = text[: pin.start] + pin.range.raised(floors[pin]) + text[pin.start + len(pin.range.text) :]
         changes.append(Change(source.path, source.data, source.encode(text)))
     return changes

@@ -44,7 +44,15 @@ class Range(Struct, frozen=True):
 
     def reaches(self, version: Version) -> bool:
         """Whether the range holds this version or a later one."""
-        return any(not (alternative & f">={version}").is_unsatisfiable() for alternative in self._alternatives())
+        return self.overlaps(SpecifierSet(f">={version}"))
+
+    def overlaps(self, versions: SpecifierSet) -> bool:
+        return any(not (alternative & versions).is_unsatisfiable() for alternative in self._alternatives())
+
+    @property
+    def is_exact(self) -> bool:
+        clause = _CLAUSE.fullmatch(self.text.strip())
+        return clause is not None and clause["operator"] in ("==", "") and not self.text.endswith("*")
 
     def barrier(self, floor: Version) -> str | None:
         """What raising the range would cross, if that takes the user's consent."""

@@ -9,7 +9,9 @@ rule = Rule(
     `fix` writes code for the lowest SDK that can run it, and raises the project's requirement to that version.
     Crossing a major version or an upper bound that you set needs `--upgrade-sdk`; without it the call is held.
 
-    Requirements files and `pyproject.toml` are edited. A pin in `setup.py`, a Pipfile or a conda file is
+    The call is also held if that SDK cannot be installed with the project's Python, or beside its other pins.
+
+    Requirements files, `pyproject.toml` and `pixi.toml` are edited. A pin in `setup.py`, a Pipfile or a conda file is
     reported, and a lock, compiled or hashed file is named for you to regenerate.
     """,
     Example(

@@ -25,6 +25,8 @@ rule = Rule(
     ),
 )
 
+_INPUT_DETAILS_SDK = "1.66.5"  # before it, the field is a plain dict
+
 
 @rule.reads(Shape.COMPLETION, "usage")
 def usage(read: Read) -> Steps:
@@ -55,7 +57,8 @@ def has_count(read: Read) -> Steps:
 def _renamed(read: Read, verb: str) -> Rewrite:
     name = USAGE_NAMES[read.name]
     message = f"Chat's `{read.name}`" if name != read.name else ""
-    return Rewrite(read.node, message, read.renamed(name), f"{verb} `{name}`")
+    floor = _INPUT_DETAILS_SDK if name == "input_tokens_details" else ""
+    return Rewrite(read.node, message, read.renamed(name), f"{verb} `{name}`", floor)
 
 
 @rule.reads(Shape.USAGE_DETAILS, "cached_tokens", "cache_write_tokens", "reasoning_tokens")

@@ -1,11 +1,17 @@
 import os
+from importlib import metadata
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.version import Version
 
 from migrator.discover.project import Project
+from migrator.sdk.releases import new_needs
 from migrator.sdk.requirements import Requirements
+from migrator.sdk.versions import Range
 from migrator.settings import Settings
+from tests.harness import migrate
 from tests.trees import notebook, plant
 
 FLOOR = "1.66.0"
@@ -16,13 +22,13 @@ def ask(tmp_path, monkeypatch):
     """Gives the obstacle for a source file, the edited manifests and the notes."""
     monkeypatch.chdir(tmp_path)
 
-    def ask(files, source="main.py", paths=(".",), **options):
+    def ask(files, source="main.py", paths=(".",), floor=FLOOR, **options):
         plant(tmp_path, {".git/HEAD": "", source: ""} | files)
         settings = Settings(**options)
         requirements = Requirements(Project.find([Path(path) for path in paths], settings), settings)
-        changes, notes = requirements.raise_to({tmp_path / source: FLOOR})
+        changes, notes = requirements.raise_to({tmp_path / source: floor})
         edited = {os.path.relpath(change.path): change.after for change in changes}
-        return requirements.obstacle(tmp_path / source, FLOOR), edited, "\n".join(notes)
+        return requirements.obstacle(tmp_path / source, floor), edited, "\n".join(notes)
 
     return ask
 
@@ -45,6 +51,8 @@ def ask(tmp_path, monkeypatch):
         ("pyproject.toml", '[dependency-groups]\r\ndev = [{{include-group = "a"}}, "openai=={}"]\r\n'),
         ("pyproject.toml", '[tool.poetry.dependencies]\nrich = "^1.2.0"\nopenai   = "^{}" # why\n'),
         ("pyproject.toml", '[tool.poetry.group.ai.dependencies]\nopenai = {{ version = "{}", extras = ["a"] }}\n'),
+        ("pixi.toml", '[feature.ai.pypi-dependencies]\nopenai = ">={}, <2"\n'),
+        ("pyproject.toml", '[tool.pixi.pypi-dependencies]\nopenai = {{ version = "=={}" }}\n'),
         ("pyproject.toml", '[tool.poetry.dependencies.openai]\nversion = ">={} <2"\n'),
     ],
 )
@@ -58,18 +66,18 @@ def test_only_the_version_changes(ask, name, template):
 @pytest.mark.parametrize(
     ("name", "template"),
     [
-        ("requirements.txt", "# httpx==0.1\r\nhttpx=={1}  # why\r\nanyio==4.0.0\r\nhttpx-sse==0.1\r\nopenai=={0}\r\n"),
+        ("requirements.txt", "# anyio==3.1\r\nanyio=={1}  # why\r\nhttpx==0.27\r\nanyio-x==0.1\r\nopenai=={0}\r\n"),
         (
             "pyproject.toml",
-            '[project]\ndescription = "httpx==0.1 is old"\n'
-            'dependencies = [\n  "openai=={0}",\n  # "httpx==0.1",\n  "httpx[http2]=={1}; os_name == \'nt\'",\n]\n',
+            '[project]\ndescription = "anyio==3.1 is old"\n'
+            'dependencies = [\n  "openai=={0}",\n  # "anyio==3.1",\n  "anyio[trio]=={1}; os_name == \'nt\'",\n]\n',
         ),
     ],
 )
 def test_exact_pins_of_the_sdks_dependencies_are_raised_with_it(ask, name, template):
-    _, edited, notes = ask({name: template.format("1.2.0", "0.22.0")})
-    assert edited == {name: template.format(FLOOR, "0.23.0").encode()}
-    assert "`httpx==0.22.0` becomes `httpx==0.23.0`" in notes
+    _, edited, notes = ask({name: template.format("1.2.0", "3.4.0")})
+    assert edited == {name: template.format(FLOOR, "3.5.0").encode()}
+    assert "`anyio==3.4.0` becomes `anyio==3.5.0`" in notes
 
 
 def test_a_file_that_powershell_saved_stays_utf_16(ask):
@@ -97,6 +105,8 @@ def test_crossing_takes_consent(ask, pin, crossed):
         ("requirements.txt", "openai=={}\n    # via -r requirements.in\n"),
         ("uv.lock", '[[package]]\nname = "openai"\nversion = "{}"\n'),
         ("poetry.lock", '[[package]]\r\nname = "openai"\r\nversion = "{}"\r\n'),
+        ("pylock.toml", '[[packages]]\nname = "openai"\nversion = "{}"\n[[packages.wheels]]\nname = "a.whl"\n'),
+        ("pixi.lock", "packages:\n- conda: https://example.com/noarch/openai-{}-pyhd8ed1ab_0.conda\n"),
         ("Pipfile.lock", '{{"default": {{"openai": {{"hashes": [], "version": "=={}"}}}}}}'),
     ],
 )
@@ -117,6 +127,12 @@ def test_a_lock_is_stale_once_its_requirement_changes(ask):
     [
         ("setup.py", 'setup(keywords=["openai"], install_requires=["rich", "openai==1.2.0"])'),
         ("setup.cfg", "[options]\ninstall_requires =\n    openai>=1,<1.3\n"),
+        ("pixi.toml", '[dependencies]\nopenai = "1.2.*"\n'),
+        ("requirements.txt", "-e git+https://example.com/openai-python.git@v1.2.0#egg=openai\n"),
+        ("requirements.txt", "https://example.com/sdk.zip#egg=openai==1.2.0\n"),
+        ("requirements.txt", "openai @ git+https://example.com/openai-python@v1.2.0\n"),
+        ("requirements.txt", "./wheels/openai-1.2.0-py3-none-any.whl\n"),
+        ("pyproject.toml", '[tool.uv.sources]\nopenai = { git = "https://example.com/sdk", tag = "v1.2.0" }\n'),
         ("Pipfile", '[packages]\nopenai = "==1.2.0"\n'),
         ("environment.yml", "dependencies:\n  - conda-forge::openai=1.2\n"),
         ("environment.yaml", "dependencies:\n  - pip:\n    - openai==1.2.0\n"),
@@ -182,3 +198,108 @@ def test_one_pin_serves_the_highest_floor(tmp_path):
     changes, _ = requirements.raise_to({tmp_path / "a.py": "1.100.1", tmp_path / "b.py": "1.66.0"})
     assert [change.after for change in changes] == [b"openai>=1.100.1"]
     assert requirements.lowest(tmp_path / "a.py") == "1.2"
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("pyproject.toml", '[project]\nrequires-python = ">=3.9"\n'),
+        ("pyproject.toml", '[tool.poetry.dependencies]\npython = "^3.9"\n'),
+        ("pixi.toml", '[dependencies]\npython = "3.9.*"\n'),
+        ("setup.py", 'setup(python_requires=">=3.9, <4")'),
+        ("setup.cfg", "[options]\npython_requires = >=3.9\n"),
+        ("Pipfile", '[requires]\npython_version = "3.9"\n'),
+        ("environment.yml", "dependencies:\n  - python=3.9\n"),
+        (".python-version", "3.9.18\n"),
+        ("runtime.txt", "python-3.9.18\n"),
+        ("Dockerfile", "FROM --platform=linux/amd64 python:3.9-slim\n"),
+        ("main.py", '# /// script\n# requires-python = ">=3.9"\n# ///\n'),
+    ],
+)
+def test_the_sdk_must_install_on_the_projects_python(ask, name, content):
+    files = {"requirements.txt": "openai>=1.2\n", name: content}
+    obstacle, _, _ = ask(files, floor="2.49.0", upgrade_sdk=True)
+    assert obstacle.place.path.name == name
+    assert "needs python>=3.10" in obstacle.reason
+    assert ask(files, floor="2.48.0")[0] is None
+
+
+@pytest.mark.parametrize(
+    ("pin", "floor", "installs"),
+    [
+        ("pydantic==2.3.0", "3.14.1", False),
+        ("pydantic>=2,<2.4", "3.14.1", False),
+        ("pydantic>=2", "3.14.1", True),
+        ("pydantic<2", "3.14.1", True),
+        ("pydantic==2.3.0", "3.3.0", True),
+        ("httpx==0.22.0", "1.66.0", False),
+        ("httpx==0.22.0", "3.14.1", True),
+        ("h11==0.14.0", "3.14.1", False),
+        ("anyio==3.7.1", "3.14.1", False),
+        ("Typing_Extensions<4.10", "1.66.0", False),
+    ],
+)
+def test_the_sdk_must_install_beside_the_other_pins(ask, pin, floor, installs):
+    files = {"requirements.txt": "openai>=1.2\n-c constraints.txt\n", "constraints.txt": pin}
+    obstacle, _, _ = ask(files, floor=floor, upgrade_sdk=True)
+    assert (obstacle is None) == installs
+    assert installs or obstacle.place.path.name == "constraints.txt"
+
+
+def test_what_the_sdk_in_use_already_needs_is_no_obstacle(ask):
+    assert ask({"requirements.txt": "openai>=1.60", ".python-version": "3.7"})[0] is None
+
+
+def test_another_services_python_is_no_obstacle(ask):
+    files = {
+        "api/requirements.txt": "openai>=1.2",
+        "old/a.py": "",
+        "old/.python-version": "3.7",
+        "runtime.txt": "python-3.7",
+    }
+    assert ask(files, "api/main.py")[0] is None
+
+
+def test_an_open_requirement_allows_only_what_installs(tmp_path):
+    plant(tmp_path, {"main.py": "", "requirements.txt": "openai", ".python-version": "3.9"})
+    requirements = Requirements(Project.find([tmp_path], Settings()), Settings())
+    assert requirements.allows(tmp_path / "main.py", "2.0.0")
+    assert not requirements.allows(tmp_path / "main.py", "3.25.0")
+
+
+def test_the_table_of_releases_ends_with_the_installed_sdk():
+    required = {one.name: str(one.specifier) for one in map(Requirement, metadata.requires("openai")) if not one.marker}
+    required["python"] = metadata.metadata("openai")["Requires-Python"]
+    listed = new_needs(None, Version(metadata.version("openai")))
+    lowest = {name: Range(versions).lowest for name, versions in required.items() if versions}
+    assert lowest == {name: Range(str(listed[name])).lowest for name in lowest}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("pyproject.toml", '[tool.setuptools.dynamic]\ndependencies = { file = ["deps/run.list"] }\n'),
+        ("pyproject.toml", '[tool.setuptools.dynamic.optional-dependencies]\nai.file = "deps/run.list"\n'),
+        ("setup.cfg", "[options]\ninstall_requires = file: deps/run.list\n"),
+    ],
+)
+def test_a_file_that_setuptools_reads_is_edited(ask, name, content):
+    assert ask({name: content, "deps/run.list": "openai==1.2.0\n"})[1] == {"deps/run.list": b"openai==1.66.0\n"}
+
+
+def test_a_commit_of_the_sdk_takes_consent(ask):
+    files = {"requirements.txt": "git+https://example.com/openai-python@0123abc#egg=openai\n"}
+    assert "commit" in ask(files)[0].reason
+    obstacle, edited, notes = ask(files, upgrade_sdk=True)
+    assert (obstacle, edited) == (None, {})
+    assert "Update requirements.txt" in notes
+
+
+@pytest.mark.parametrize(
+    ("field", "version"), [("prompt_tokens_details.cached_tokens", "1.66.5"), ("prompt_tokens", "1.66.0")]
+)
+def test_cached_tokens_need_the_sdk_that_has_them(tmp_path, field, version):
+    call = 'openai.OpenAI().chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": "Hi"}])'
+    plant(tmp_path, {"main.py": f"import openai\nprint({call}.usage.{field})\n", "requirements.txt": "openai==1.60.0"})
+    migrate(tmp_path, "fix", "--no-cache")
+    assert (tmp_path / "requirements.txt").read_text() == f"openai=={version}"
