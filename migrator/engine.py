@@ -15,33 +15,32 @@ from migrator.plan.jobs import Backlog, Job, cores_worth_using, split
 from migrator.plan.reuse import Reuse
 from migrator.plan.share import Share, clash, gathered
 from migrator.results import Analysis, Failure
-from migrator.settings import Settings
 from migrator.trace.workspace import Workspace
 
 
-def analyse(project: Project, settings: Settings, store: FactStore, *, rewrite: bool) -> Analysis:
+def analyse(project: Project, store: FactStore, *, rewrite: bool) -> Analysis:
     """Writes no source file: with `rewrite`, the new contents are in the result."""
     store.progress = project.progress
     with closing(store):
-        return deeply(lambda: _analyse(Workspace(project, store), settings, rewrite))
+        return deeply(lambda: _analyse(Workspace(project, store), rewrite))
 
 
-def _analyse(workspace: Workspace, settings: Settings, rewrite: bool) -> Analysis:
+def _analyse(workspace: Workspace, rewrite: bool) -> Analysis:
     project, cache = workspace.project, workspace.store.cache
-    reuse = Reuse(cache, workspace, settings) if cache and not rewrite else None
+    reuse = Reuse(cache, workspace) if cache and not rewrite else None
     relevant = []
     if not is_plainly_irrelevant(workspace):
         if reuse:
             reuse.recall()
         relevant = relevant_files(workspace)
-    shares = _shares(workspace, settings, reuse, rewrite) if relevant else []
-    analysis = gathered(project, settings, shares, rewrite=rewrite)
+    shares = _shares(workspace, reuse, rewrite) if relevant else []
+    analysis = gathered(project, shares, rewrite=rewrite)
     analysis.files_checked = len(project.selected)
     analysis.failures = _failures(workspace, shares, set(relevant))
     return analysis
 
 
-def _shares(workspace: Workspace, settings: Settings, reuse: Reuse | None, rewrite: bool) -> list[Share]:
+def _shares(workspace: Workspace, reuse: Reuse | None, rewrite: bool) -> list[Share]:
     wanted = files_to_plan(workspace)
     kept = reuse.shares_for(set(wanted)) if reuse else []
     settled = {path for share in kept for path in share.paths}
@@ -50,13 +49,13 @@ def _shares(workspace: Workspace, settings: Settings, reuse: Reuse | None, rewri
         return kept
     if reuse:
         reuse.take_snapshot()
-    new = _planned(workspace, settings, job, rewrite)
+    new = _planned(workspace, job, rewrite)
     if reuse:
         reuse.keep(new, kept)
     return kept + new
 
 
-def _planned(workspace: Workspace, settings: Settings, whole: Job, rewrite: bool) -> list[Share]:
+def _planned(workspace: Workspace, whole: Job, rewrite: bool) -> list[Share]:
     cores = cores_worth_using(workspace, whole.paths, 1 + spare_cores())
     jobs = split(workspace, whole, cores, by_folder=rewrite) if cores > 1 else [whole]
     if len(jobs) == 1:
@@ -70,13 +69,13 @@ def _planned(workspace: Workspace, settings: Settings, whole: Job, rewrite: bool
     def plan(job: Job) -> list[Share]:
         if os.getpid() != here:  # only the first process can wipe the bar
             workspace.project.progress = workspace.store.progress = lambda stage, done, total: None
-        return plan_job(workspace, settings, job, backlog, rewrite=rewrite)
+        return plan_job(workspace, job, backlog, rewrite=rewrite)
 
     if len(jobs) > 1:
         shares = [share for found in in_parallel(plan, jobs, cores - 1) for share in found]
         if not clash(shares):
             return shares
-    return plan_job(workspace, settings, whole, Backlog([whole]), rewrite=rewrite)
+    return plan_job(workspace, whole, Backlog([whole]), rewrite=rewrite)
 
 
 def _failures(workspace: Workspace, shares: list[Share], relevant: set[Path]) -> list[Failure]:

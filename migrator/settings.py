@@ -1,5 +1,6 @@
-"""The options of a run. `migrator.cli.config` reads them from pyproject.toml and the flags."""
+"""The options that apply to a file. `migrator.cli.config` reads them from pyproject.toml and the flags."""
 
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -33,8 +34,10 @@ class Patterns(NamedTuple):
         _compile(self.lines)
         return self
 
-    def match(self, path: Path) -> bool:
-        return path.is_relative_to(self.folder) and _compile(self.lines).match_file(path.relative_to(self.folder))
+    def match(self, path: Path, ending: str = "") -> bool:
+        if path == self.folder or not path.is_relative_to(self.folder):
+            return False
+        return _compile(self.lines).match_file(path.relative_to(self.folder).as_posix() + ending)
 
 
 class Settings(NamedTuple):
@@ -62,6 +65,34 @@ class Settings(NamedTuple):
 
     def excludes(self, path: Path) -> bool:
         return any(patterns.match(path) for patterns in self.exclude)
+
+    def excludes_folder(self, path: Path) -> bool:
+        return any(patterns.match(path, ending="/") for patterns in self.exclude)
+
+
+class SettingsTree:
+    """Each file takes the table of the nearest folder above it that has one."""
+
+    def __init__(self, default: Settings, tables: Iterable[Settings] = ()) -> None:
+        self.default = default
+        self._by_folder = {settings.file.parent: settings for settings in tables if settings.file}
+        self._above: dict[Path, list[Settings]] = {}
+
+    @property
+    def all(self) -> list[Settings]:
+        return [self.default, *self._by_folder.values()]
+
+    def of(self, path: Path) -> Settings:
+        return self.in_folder(path.parent)[0] if self._by_folder else self.default
+
+    def in_folder(self, folder: Path) -> list[Settings]:
+        """Those that apply there, followed by those further out."""
+        if folder not in self._above:
+            outer = [self.default] if folder == folder.parent else self.in_folder(folder.parent)
+            own = self._by_folder.get(folder)
+            # A vendored project cannot bring itself back with a table of its own.
+            self._above[folder] = [own, *outer] if own and not outer[0].excludes_folder(folder) else outer
+        return self._above[folder]
 
 
 def _longest_prefix(code: str, prefixes: tuple[str, ...]) -> int:

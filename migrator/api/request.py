@@ -47,7 +47,7 @@ class Request(Struct, eq=False, dict=True):
 
     @property
     def settings(self) -> Settings:
-        return self.requests.settings
+        return self.requests.settings_at(self.node)
 
     @property
     def node(self) -> Node:
@@ -151,11 +151,14 @@ class Request(Struct, eq=False, dict=True):
 class Requests:
     """The project's calls, found file by file as they are asked for."""
 
-    def __init__(self, tracer: Tracer, settings: Settings, sdk: Requirements) -> None:
-        self.tracer, self.settings, self.sdk = tracer, settings, sdk
+    def __init__(self, tracer: Tracer, sdk: Requirements) -> None:
+        self.tracer, self.sdk = tracer, sdk
         self._by_module: dict[Module, list[Request]] = {}
         self._by_node: dict[Node, Request] = {}
         self._searches: dict[Hashable, Any] = {}
+
+    def settings_at(self, node: Node) -> Settings:
+        return self.tracer.workspace.project.settings.of(node.module.path)
 
     def starting_in(self, module: Module) -> list[Request]:
         if module not in self._by_module:

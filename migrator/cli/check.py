@@ -6,7 +6,7 @@ import click
 
 from migrator.cli.options import fix_options, run_options
 from migrator.cli.run import Run
-from migrator.discover.root import display
+from migrator.discover.root import common_folder, display
 from migrator.report.model import Report
 from migrator.report.terminal import count
 from migrator.results import Change
@@ -26,17 +26,17 @@ def check(write_baseline: bool, **options: Any) -> None:
         raise click.UsageError("--write-baseline does not go with --no-baseline.")
     run = Run(**options)
     run.deal_with_interrupted_fix(repair=False)
-    baseline = run.load_baseline(may_be_missing=write_baseline)
+    baselines = run.load_baselines(may_be_missing=write_baseline)
     report = Report.of(run.analyse(rewrite=False), run.project)
     if write_baseline and report.failures:
         report.notes.append("The baseline was not written, as it would lack the files that could not be checked.")
     elif write_baseline:
         from migrator.write import write_changes
 
-        baseline.record(report, run.project.covers)
-        change = Change(baseline.path, baseline.saved, baseline.encode())
-        report.failures += write_changes([change], baseline.path.parent)
+        recorded = baselines.record(report, run.settings)
+        changes = [Change(baseline.path, baseline.saved, baseline.encode()) for baseline, _ in recorded]
+        report.failures += write_changes(changes, common_folder([change.path for change in changes]))
         if not report.failures:
-            report.notes.append(f"Recorded {count(len(report.findings), 'finding')} in {display(baseline.path)}.")
-    baseline.filter(report)
+            report.notes += [f"Recorded {count(size, 'finding')} in {display(each.path)}." for each, size in recorded]
+    baselines.filter(report)
     run.finish(report)

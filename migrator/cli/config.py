@@ -1,25 +1,47 @@
 """Builds `Settings` from [tool.migrate] and the flags, which have the same names."""
 
-import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from migrator.adapters.runtime.mapping import CHAT_ONLY_HOSTS
 from migrator.cli.errors import ToolError, suggestion
-from migrator.discover.root import absolute, common_folder, display, marked_root
-from migrator.settings import DROPPABLE, Patterns, Settings
-from migrator.source.text import SourceError, load_text, mentions
+from migrator.discover.project import Project
+from migrator.discover.root import absolute, display
+from migrator.settings import DROPPABLE, Patterns, Settings, SettingsTree
+from migrator.source.text import SourceError, load_text
 
 _HOST = re.compile(r"(?:[a-z][a-z0-9+]*://)?(?P<host>(?:[\w.*-]+|\[[0-9a-f:]+\])(?::\d+)?)(?:/.*)?")
+# Only such files are parsed, so a template that is no valid TOML stops nothing. `migrate` may be a table or a key.
+_MAY_HAVE_TABLE = re.compile(
+    rb"""tool\W+(?:responses.)?migrat | (?:\[\W*tool\W*\] | tool\W*=) .* migrat""",
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
+)
 # Flags add to these. Every other flag replaces its setting.
 _ADDITIVE = ("drop", "responses-hosts", "chat-hosts", "ignore", "per-file-ignores", "exclude")
 
 
-def load_settings(paths: Sequence[Path], flags: Mapping[str, Any]) -> Settings:
+def load_settings(project: Project, flags: Mapping[str, Any]) -> SettingsTree:
     """`flags` is what `migrator.cli.options.fix_options` gathers."""
-    file, table = _named_table(flags["config"]) if "config" in flags else _nearest_table(paths)
+    if "config" in flags:
+        return SettingsTree(_settings(*_named_table(flags["config"]), flags))
+    default, tables, errors = _settings(None, {}, flags), [], {}
+    for file in project.settings_files:
+        try:
+            if (table := _read_table(file, project.read)) is not None:
+                tables.append(_settings(file, table, flags))
+        except ToolError as error:
+            errors[file.parent] = error
+    tree = SettingsTree(default, tables)
+    # One service's mistake does not stop a run on another.
+    for folder, mistake in errors.items():
+        if project.touches(folder) and not tree.in_folder(folder)[0].excludes_folder(folder):
+            raise mistake
+    return tree
+
+
+def _settings(file: Path | None, table: Mapping[str, Any], flags: Mapping[str, Any]) -> Settings:
     values = {key: _value(key, raw, file.parent, f"{display(file)}: `{key}`") for key, raw in table.items() if file}
     for key in flags.keys() & KEYS:
         value = _value(key, _as_in_toml(key, flags[key]), Path.cwd(), f"--{key}")
@@ -33,30 +55,18 @@ def load_settings(paths: Sequence[Path], flags: Mapping[str, Any]) -> Settings:
     return settings._replace(drop=frozenset(settings.drop))
 
 
-def _nearest_table(paths: Sequence[Path]) -> tuple[Path | None, dict[str, Any]]:
-    start = common_folder(paths)
-    root = marked_root(start)
-    for folder in (start, *start.parents) if root else ():
-        file = folder / "pyproject.toml"
-        if os.path.isfile(file) and (table := _read_table(file)) is not None:
-            return file, table
-        if folder == root:
-            break
-    return None, {}
-
-
 def _named_table(file: Path) -> tuple[Path, dict[str, Any]]:
-    table = _read_table(file)
+    table = _read_table(file, Path.read_bytes)
     if table is None:
         raise ToolError(f"{display(file)} has no [tool.migrate] table.")
     return absolute(file), table
 
 
-def _read_table(file: Path) -> dict[str, Any] | None:
+def _read_table(file: Path, read: Callable[[Path], bytes]) -> dict[str, Any] | None:
     name = display(file)
     try:
-        data = file.read_bytes()
-        if not mentions(data, b"migrat"):
+        data = read(file)
+        if not _MAY_HAVE_TABLE.search(data.replace(b"\0", b"")):
             return None
         import tomllib
 

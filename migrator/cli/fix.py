@@ -25,7 +25,7 @@ def fix(diff: bool, **options: Any) -> None:
     """
     run = Run(**options)
     run.deal_with_interrupted_fix(repair=not (diff or run.stdin_filename))
-    baseline = run.load_baseline()
+    baselines = run.load_baselines()
     analysis = run.analyse(rewrite=True)
     changes = sorted(analysis.changes, key=lambda change: change.path)
 
@@ -43,7 +43,7 @@ def fix(diff: bool, **options: Any) -> None:
         report.notes = ["Nothing was migrated, as the changes of a run apply together."]
     else:
         report.apply(changes, written=not diff)
-    baseline.filter(report)
+    baselines.filter(report)
     run.finish(report, stdout_is_taken=diff or bool(run.stdin_filename))
 
 

@@ -3,7 +3,7 @@
 @click.command()
 @fix_options
 def command(paths, flags):
-    settings = load_settings(paths, flags)
+    project = Project.find(paths, partial(load_settings, flags=flags))
 """
 
 from collections.abc import Callable

@@ -1,9 +1,9 @@
 """The steps that `check` and `fix` share."""
 
-import re
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -13,16 +13,14 @@ from migrator.cli.config import load_settings
 from migrator.cli.errors import ToolError
 from migrator.cli.progress import progress_bar
 from migrator.discover.project import Project
-from migrator.discover.root import absolute, display, root_of
+from migrator.discover.root import absolute, common_folder, display
 from migrator.index.cache import Cache
 from migrator.index.store import FactStore
 from migrator.report import text
-from migrator.report.baseline import DEFAULT_NAME, Baseline
+from migrator.report.baseline import Baselines
 from migrator.report.model import Report
 from migrator.results import Analysis
 from migrator.source import SourceError
-
-_SETTINGS_TABLE = re.compile(rb"^[ \t]*\[tool\.migrate[\].]", re.MULTILINE)
 
 
 @dataclass
@@ -46,25 +44,33 @@ class Run:
             self.stdin_filename = absolute(self.stdin_filename or Path("stdin.py"))
             self.unsaved = {self.stdin_filename: sys.stdin.buffer.read()}
             self.paths = [self.stdin_filename]
-        self.settings = load_settings(self.paths, self.flags)
-        self.store = FactStore(Cache(root_of(self.paths)) if self.settings.cache else None)
+        self.project = self._find_project()
+        tree = self.project.settings
+        self.settings = tree.in_folder(common_folder(self.paths))[0]  # of the folder that holds all the paths
+        self.settings_in_use = [self.settings]
+        if len(tree.all) > 1:
+            self.settings_in_use = list({self.settings, *map(tree.of, self.project.selected)})
+        may_cache = all(settings.cache for settings in self.settings_in_use)
+        self.store = FactStore(Cache(self.project.root) if may_cache else None)
         click.get_current_context().call_on_close(self.store.close)
         self.store.warm_up()
-        self.project = Project.find(self.paths, self.settings, self.unsaved)
+
+    def _find_project(self) -> Project:
+        return Project.find(self.paths, partial(load_settings, flags=self.flags), self.unsaved)
 
     @property
-    def baseline_path(self) -> Path:
-        folder = self.settings.file.parent if self.settings.file else self.project.root
-        return self.settings.baseline or folder / DEFAULT_NAME
+    def drop(self) -> frozenset[str]:
+        """The settings that any of the selected files may lose."""
+        return frozenset().union(*(settings.drop for settings in self.settings_in_use))
 
-    def load_baseline(self, *, may_be_missing: bool = False) -> Baseline:
-        path = self.baseline_path
-        if self.no_baseline or ((may_be_missing or not self.settings.baseline) and not path.exists()):
-            return Baseline(path)
+    def load_baselines(self, *, may_be_missing: bool = False) -> Baselines:
+        baselines = Baselines(self.project)
         try:
-            return Baseline.load(path)
+            if not self.no_baseline:
+                baselines.load(self.settings_in_use, may_be_missing=may_be_missing)
         except SourceError as error:
-            raise ToolError(f"{display(path)}: {error.failure.message}") from error
+            raise ToolError(f"{display(error.failure.path)}: {error.failure.message}") from error
+        return baselines
 
     def deal_with_interrupted_fix(self, *, repair: bool) -> None:
         if not self.project.journals:
@@ -81,33 +87,16 @@ class Run:
                 text.print_notice(recover(journal))
             except SourceError as error:
                 raise ToolError(f"{display(error.failure.path)}: {error.failure.message}") from error
-        self.project = Project.find(self.paths, self.settings, self.unsaved)
+        self.project = self._find_project()
 
     def analyse(self, *, rewrite: bool) -> Analysis:
         from migrator.engine import analyse
 
         with progress_bar() as self.project.progress:
-            analysis = analyse(self.project, self.settings, self.store, rewrite=rewrite)
+            analysis = analyse(self.project, self.store, rewrite=rewrite)
         analysis.failures = list(dict.fromkeys([*self.project.failures, *analysis.failures]))
-        analysis.notes += [*self.project.notes, *self._unread_settings()]
+        analysis.notes += self.project.notes
         return analysis
-
-    def _unread_settings(self) -> list[str]:
-        notes = []
-        for file in self.project.manifests:
-            if file.name != "pyproject.toml" or file == self.settings.file or "config" in self.flags:
-                continue
-            if self.settings.file and self.settings.file.is_relative_to(file.parent):
-                continue
-            try:
-                has_settings = _SETTINGS_TABLE.search(self.project.read(file))
-            except SourceError:
-                continue
-            if has_settings and any(path.is_relative_to(file.parent) for path in self.project.selected):
-                notes.append(
-                    f"The settings in {display(file)} were not used. They apply to a run on that folder alone."
-                )
-        return notes
 
     def finish(self, report: Report, *, stdout_is_taken: bool = False) -> NoReturn:
         text.print_failures(report)
@@ -117,4 +106,5 @@ class Run:
             from migrator.report.machine import FORMATS
 
             click.echo(FORMATS[self.output_format](report), err=stdout_is_taken)
-        click.get_current_context().exit(report.exit_code(strict=self.settings.strict))
+        strict = any(self.project.settings.of(finding.place.path).strict for finding in report.findings)
+        click.get_current_context().exit(report.exit_code(strict=strict))

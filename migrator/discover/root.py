@@ -25,6 +25,11 @@ def common_folder(paths: Sequence[Path]) -> Path:
     return Path(os.path.commonpath(folders)) if folders else Path.cwd()
 
 
+def is_repository(folder: Path) -> bool:
+    """Whether the folder is the top of a git work tree: a clone, a submodule or a linked one."""
+    return os.path.exists(folder / ".git")
+
+
 def marked_root(folder: Path) -> Path | None:
     """The git work tree that holds the folder, else the nearest folder with a pyproject.toml."""
     for marker in (".git", "pyproject.toml"):
@@ -32,11 +37,6 @@ def marked_root(folder: Path) -> Path | None:
             if os.path.exists(candidate / marker):
                 return candidate
     return None
-
-
-def root_of(paths: Sequence[Path]) -> Path:
-    start = common_folder(paths)
-    return marked_root(start) or start
 
 
 def folders_above(names: Iterable[str]) -> set[str]:

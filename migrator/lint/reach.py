@@ -100,7 +100,7 @@ def within_reach(requests: Requests, home: Path, work: Callable[[Requests], T]) 
 
 
 def _through(view: Workspace, whole: Requests) -> Requests:
-    return Requests(Tracer(view), whole.settings, whole.sdk)
+    return Requests(Tracer(view), whole.sdk)
 
 
 def _seen_in(view: Workspace, calls: list[Request]) -> list[Request]:

@@ -40,7 +40,7 @@ class Flaw(Struct, eq=False):
 
 class Verdicts:
     def __init__(self, requests: Requests, ignores: Ignores) -> None:
-        self.settings, self.ignores = requests.settings, ignores
+        self.settings_at, self.ignores = requests.settings_at, ignores
         self.project = requests.tracer.workspace.project
         self.flaws: dict[tuple[Node, Rule, str], Flaw] = {}
 
@@ -64,7 +64,7 @@ class Verdicts:
         return [_finding(flaw) for flaw in flaws if not flaw.is_silenced], list(edits)
 
     def _is_off(self, rule: Rule, node: Node) -> bool:
-        return self.ignores.silence(node, rule.code) or not self.settings.enables(rule.code, node.module.path)
+        return self.ignores.silence(node, rule.code) or not self.settings_at(node).enables(rule.code, node.module.path)
 
     def _choose(self, flaw: Flaw) -> None:
         repairs = flaw.repairs
@@ -72,15 +72,17 @@ class Verdicts:
         conversions = [repair.conversion for repair in repairs if repair.conversion]
         if not flaw.obstacle and all(repair.edits for repair in repairs):
             flaw.edits = [edit for repair in repairs for edit in repair.edits]
-        elif repairs and len(conversions) == len(repairs) and self.settings.adapters:
+        elif (
+            repairs
+            and len(conversions) == len(repairs)
+            and all(self.settings_at(one.anchor).adapters for one in conversions)
+        ):
             flaw.edits, flaw.is_converted = conversions, True
         if flaw.is_silenced:
             flaw.hold(Obstacle(flaw.node, "This finding is silenced, and the two must change together"))
         for node in [flaw.node, *(edit.anchor for edit in flaw.edits)] if flaw.edits else ():
-            if not self.project.covers(node.module.path):
-                flaw.hold(
-                    Obstacle(node, f"{display(node.module.path)} must change too, but is outside the paths given")
-                )
+            if barrier := self.project.barrier(node.module.path):
+                flaw.hold(Obstacle(node, f"{display(node.module.path)} must change too, but is {barrier.reason}"))
             elif self._is_off(flaw.rule, node):
                 flaw.hold(Obstacle(node, "This must change too, but the rule is silenced here"))
 

@@ -10,10 +10,11 @@ from msgspec.structs import replace
 
 from migrator.api.request import Requests
 from migrator.api.signs import CHAT_SIGNS
+from migrator.discover.project import OUTSIDE_THE_PATHS
 from migrator.discover.root import display
 from migrator.edit.model import Edit, Splice
 from migrator.index.tree import Node
-from migrator.plan.draft import Blocked, Draft, Lessons
+from migrator.plan.draft import Blocked, Draft, Lessons, adapters_in
 from migrator.plan.drafting import draft_call
 from migrator.plan.ignores import Ignores
 from migrator.results import Blocker
@@ -69,6 +70,14 @@ class Planner:
         for rule, node in [(rule_named("chat-call"), request.node), *((r, w.node) for r, w in draft.rewrites)]:
             if why := self._switched_off(request, rule, node):
                 draft.blocks.insert(0, Blocked(rule, Hold(node, *why)))
+        for edit in draft.edits:
+            if (
+                request.settings.adapters
+                and not self.requests.settings_at(edit.anchor).adapters
+                and adapters_in([edit])
+            ):
+                hold = Hold(edit.anchor, "This needs an adapter, and this file's settings allow none.", "Allow them.")
+                draft.blocks.append(Blocked(rule_named("chat-call"), hold))
         paths = dict.fromkeys(edit.anchor.module.path for edit in draft.edits) if not draft.blocks else {}
         if blocker := next(filter(None, (self.sdk.obstacle(path, draft.floor) for path in paths)), None):
             self.pinned[request] = blocker
@@ -79,7 +88,7 @@ class Planner:
     def _switched_off(self, request: Request, rule: Rule, node: Node) -> tuple[str, str] | None:
         if self.ignores.silence(node, rule.code):
             return "A `migrate-ignore` comment keeps this line as it is.", "Remove the comment."
-        if not request.settings.enables(rule.code, node.module.path):
+        if not self.requests.settings_at(node).enables(rule.code, node.module.path):
             return f"The rule {rule.code} is switched off for this file.", "Select it in the settings."
         return None
 
@@ -89,9 +98,14 @@ class Planner:
         held: dict[Draft, Draft] = {}
         for flow in _flows([draft for draft in drafts if not draft.blocks]):
             anchors = {edit.anchor.module.path: edit.anchor for draft in flow[::-1] for edit in draft.edits[::-1]}
-            if outside := sorted(path for path in anchors if not project.covers(path)):
-                reason, names = "This must change too, but is outside the paths given.", " ".join(map(display, outside))
-                blocked = Blocked(rule_named("chat-call"), Hold(anchors[outside[0]], reason, f"Add {names}."))
+            if barriers := {path: barrier for path in sorted(anchors) if (barrier := project.barrier(path))}:
+                # Adding paths is no way forward while anything else stands in the way.
+                path = min(barriers, key=lambda path: barriers[path] == OUTSIDE_THE_PATHS)
+                reason, way_forward = barriers[path]
+                if barriers[path] == OUTSIDE_THE_PATHS:
+                    way_forward = f"Add {' '.join(map(display, barriers))}."
+                hold = Hold(anchors[path], f"This must change too, but is {reason}.", way_forward)
+                blocked = Blocked(rule_named("chat-call"), hold)
                 held |= {draft: replace(draft, blocks=[blocked]) for draft in flow}
         return [held.get(draft, draft) for draft in drafts]
 

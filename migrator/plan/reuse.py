@@ -17,7 +17,6 @@ from typing import NamedTuple
 from migrator.discover.project import ALL_SELECTED
 from migrator.index.cache import Cache, digest, tool_version
 from migrator.plan.share import Share
-from migrator.settings import Settings
 from migrator.trace.workspace import Workspace
 
 
@@ -27,11 +26,11 @@ class _Snapshot(NamedTuple):
 
 
 class Reuse:
-    def __init__(self, cache: Cache, workspace: Workspace, settings: Settings) -> None:
+    def __init__(self, cache: Cache, workspace: Workspace) -> None:
         self._cache, self._workspace, self._project = cache, workspace, workspace.project
         self._paths = [*self._project.files, *self._project.manifests]  # an entry names each by its number
         # A run replaces the entry of the last one that had the same options.
-        options = settings._asdict() | {"drop": sorted(settings.drop)}
+        options = [each._asdict() | {"drop": sorted(each.drop)} for each in self._project.settings.all]
         self._key = ascii([options, os.getcwd()]).encode()
         self._recalled: list[tuple[Share, bytes]] = []  # each with its encoding
 
@@ -39,7 +38,8 @@ class Reuse:
     def _snapshot(self) -> _Snapshot:
         project = self._project
         manifests = [(str(path), project.fingerprint(path)) for path in project.manifests]
-        frame = digest(tool_version() + ascii([list(map(str, project.files)), project.links, manifests]).encode())
+        listing = [list(map(str, project.files)), project.links, manifests, project.limits]
+        frame = digest(tool_version() + ascii(listing).encode())
         return _Snapshot(frame, list(map(project.fingerprint, project.files)))
 
     def take_snapshot(self) -> None:

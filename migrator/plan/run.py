@@ -23,7 +23,6 @@ from migrator.plan.share import Share
 from migrator.results import Change, Failure, Finding
 from migrator.rulebook import all_rules
 from migrator.sdk.requirements import Requirements
-from migrator.settings import Settings
 from migrator.trace.tracer import Tracer
 from migrator.trace.workspace import Footprint, Workspace
 
@@ -36,16 +35,16 @@ _OLD_VARIABLES_NOTE = (
 )
 
 
-def plan_job(workspace: Workspace, settings: Settings, job: Job, backlog: Backlog, *, rewrite: bool) -> list[Share]:
+def plan_job(workspace: Workspace, job: Job, backlog: Backlog, *, rewrite: bool) -> list[Share]:
     all_rules()  # loaded now, while the first files are being parsed
     waiting = backlog.take(job.paths)
     if waiting:
         workspace.tidy_up(waiting)
-    shares = [_survey(workspace, settings)] if job.surveys else []
+    shares = [_survey(workspace)] if job.surveys else []
     # Small shares leave most of them to be used again after an edit, but each traces afresh what they have in common.
     opened, count = set[Path](), len(waiting) if rewrite else 1
     while waiting:
-        share = _plan_share(workspace, settings, list(islice(waiting, count)), waiting.keys(), backlog, rewrite=rewrite)
+        share = _plan_share(workspace, list(islice(waiting, count)), waiting.keys(), backlog, rewrite=rewrite)
         shares.append(share)
         for path in share.paths:
             waiting.pop(path, None)
@@ -55,12 +54,13 @@ def plan_job(workspace: Workspace, settings: Settings, job: Job, backlog: Backlo
     return shares
 
 
-def _fresh_start(workspace: Workspace, settings: Settings) -> Requests:
+def _fresh_start(workspace: Workspace) -> Requests:
     """Nothing that was traced before is known, so that the new footprint shows all that the work depends on."""
     workspace.footprint, workspace.project.asked = Footprint.empty(), Asked({}, {})
     # A client of unknown origin is held anyway, unless the user vouches for it: then evidence against it counts.
-    tracer = Tracer(workspace, telltales(settings) if settings.assume_responses else ())
-    return Requests(tracer, settings, Requirements(workspace.project, settings))
+    vouching = (settings for settings in workspace.project.settings.all if settings.assume_responses)
+    words = dict.fromkeys(word for settings in vouching for word in telltales(settings))
+    return Requests(Tracer(workspace, list(words)), Requirements(workspace.project))
 
 
 def _finished(workspace: Workspace, ignores: Ignores, findings: list[Finding]) -> Share:
@@ -70,21 +70,21 @@ def _finished(workspace: Workspace, ignores: Ignores, findings: list[Finding]) -
     return Share(footprint, asked, findings, list(ignores.used), failures)
 
 
-def _survey(workspace: Workspace, settings: Settings) -> Share:
+def _survey(workspace: Workspace) -> Share:
     """Findings that belong to no call, and the files that we had to read but cannot parse."""
-    requests, ignores = _fresh_start(workspace, settings), Ignores()
+    requests, ignores = _fresh_start(workspace), Ignores()
     workspace.modules(sorted(set(relevant_files(workspace)).difference(files_to_plan(workspace))))
     findings = [*route_findings(requests, ignores), *unused_ignores(ignores, workspace)]
     return _finished(workspace, ignores, findings)._replace(surveyed=workspace.project.selection)
 
 
 def _plan_share(
-    workspace: Workspace, settings: Settings, first: list[Path], waiting: Set[Path], backlog: Backlog, *, rewrite: bool
+    workspace: Workspace, first: list[Path], waiting: Set[Path], backlog: Backlog, *, rewrite: bool
 ) -> Share:
     """A file that its traces open joins the share if it is waiting, as it would mostly trace the same again, or if it
     calls Responses, as those calls are reviewed together. So does another job, once most of its calls are traced."""
     on_responses = set(workspace.showing(RESPONSES_SIGNS.items()))
-    requests, ignores = _fresh_start(workspace, settings), Ignores()
+    requests, ignores = _fresh_start(workspace), Ignores()
     planner, reach = Planner(requests, ignores), Reach(requests)
     paths, joining = list[Path](), first
     while True:
@@ -102,14 +102,15 @@ def _plan_share(
     findings = [*(finding for draft in drafts for finding in findings_of(draft, planner)), *linted.findings]
     floors = [(path, draft.floor) for draft in live for path in {edit.anchor.module.path for edit in draft.edits}]
     share = _finished(workspace, ignores, findings)
-    return share._replace(paths=paths, changes=changes, floors=floors, notes=_notes(live, settings))
+    return share._replace(paths=paths, changes=changes, floors=floors, notes=_notes(live))
 
 
-def _notes(live: list[Draft], settings: Settings) -> list[str]:
+def _notes(live: list[Draft]) -> list[str]:
     calls = [draft.request for draft in live]
+    vouched_for = [call for call in calls if call.settings.assume_responses]
     applies = {
         _STORAGE_NOTE: any(not call.may_set("store") for call in calls),
-        _AZURE_NOTE: settings.assume_responses and any("Azure" in one.name for call in calls for one in call.clients),
+        _AZURE_NOTE: any("Azure" in one.name for call in vouched_for for one in call.clients),
         _OLD_VARIABLES_NOTE: any(call.site.api is Api.OLD_CHAT for call in calls),
     }
     return [note for note in applies if applies[note]]

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from migrator.discover.project import Asked, Project
 from migrator.results import Analysis, Change, Failure, Finding, Outcome, Place
-from migrator.settings import Settings
 from migrator.trace.workspace import Footprint
 
 
@@ -33,19 +32,19 @@ def clash(shares: list[Share]) -> bool:
     return len({change.path for change in changes}) < len(changes)
 
 
-def gathered(project: Project, settings: Settings, shares: list[Share], *, rewrite: bool) -> Analysis:
+def gathered(project: Project, shares: list[Share], *, rewrite: bool) -> Analysis:
     used = {place for share in shares for place in share.used_ignores}
     found = (
         finding
         for share in shares
         for finding in share.findings
-        if finding.place.path in project.selected and settings.enables(finding.code, finding.place.path)
-        if finding.place not in used
+        if finding.place.path in project.selected and finding.place not in used
+        if project.settings.of(finding.place.path).enables(finding.code, finding.place.path)
     )
     # One call may be made on several clients. If it stays for any of them, that is what the user must hear.
     findings = {(one.place, one.code): one for one in sorted(found, key=lambda one: one.outcome is Outcome.HELD)}
     changes = sorted({change for share in shares for change in share.changes}, key=lambda change: change.path)
-    manifests, notes = _raised([floor for share in shares for floor in share.floors], project, settings)
+    manifests, notes = _raised([floor for share in shares for floor in share.floors], project)
     return Analysis(
         findings=[findings[key] for key in sorted(findings)],
         changes=[*changes, *manifests] if rewrite else [],
@@ -53,7 +52,7 @@ def gathered(project: Project, settings: Settings, shares: list[Share], *, rewri
     )
 
 
-def _raised(floors: list[tuple[Path, str]], project: Project, settings: Settings) -> tuple[list[Change], list[str]]:
+def _raised(floors: list[tuple[Path, str]], project: Project) -> tuple[list[Change], list[str]]:
     if not floors:
         return [], []
     from packaging.version import Version
@@ -61,4 +60,4 @@ def _raised(floors: list[tuple[Path, str]], project: Project, settings: Settings
     from migrator.sdk.requirements import Requirements
 
     highest = dict(sorted(floors, key=lambda floor: (floor[0], Version(floor[1]))))
-    return Requirements(project, settings).raise_to(highest)
+    return Requirements(project).raise_to(highest)

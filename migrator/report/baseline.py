@@ -3,14 +3,16 @@
 import json
 import os
 import zlib
-from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from migrator.discover.project import Project
 from migrator.report.model import Report
 from migrator.results import Finding
+from migrator.settings import Settings
 from migrator.source.text import SourceError, load_text
 
 DEFAULT_NAME = ".migrate-baseline.json"
@@ -80,6 +82,61 @@ class Baseline:
         flagged = lines[0][place.column - 1 : place.end_column - 1 if len(lines) == 1 else None]
         path = Path(os.path.relpath(place.path, self.path.parent)).as_posix()
         return Entry(path, finding.code, _digest(flagged.partition("(")[0]), _digest("".join(lines)))
+
+
+class Baselines:
+    """Each file's findings belong in the baseline of its own settings."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._loaded: dict[Path, Baseline] = {}
+
+    def load(self, in_use: Iterable[Settings], *, may_be_missing: bool) -> None:
+        for settings in in_use:
+            for path in self._candidates(settings):
+                is_required = path == settings.baseline and not may_be_missing
+                if path not in self._loaded and (is_required or path.exists()):
+                    self._loaded[path] = Baseline.load(path)
+
+    def filter(self, report: Report) -> None:
+        """Takes the recorded findings out of the report."""
+        if not self._loaded:
+            return
+        groups = defaultdict(list)
+        for finding in report.findings:
+            candidates = self._candidates(self._project.settings.of(finding.place.path))
+            groups[next((path for path in candidates if path in self._loaded), None)].append(finding)
+        new = set()
+        for path, findings in groups.items():
+            part = replace(report, findings=findings)
+            if path:
+                self._loaded[path].filter(part)
+            new.update(part.findings)
+        remaining = [finding for finding in report.findings if finding in new]
+        report.in_baseline, report.findings = len(report.findings) - len(remaining), remaining
+
+    def record(self, report: Report, main: Settings) -> list[tuple[Baseline, int]]:
+        """The baselines to write, each with the number of findings that it took."""
+        groups: dict[Path, list[Finding]] = {self._path(main): []}
+        for finding in report.findings:
+            groups.setdefault(self._path(self._project.settings.of(finding.place.path)), []).append(finding)
+        recorded = []
+        for path in sorted({*groups, *self._loaded}):
+            baseline, findings = self._loaded.setdefault(path, Baseline(path)), groups.get(path, [])
+            old_entries = baseline.entries
+            baseline.record(replace(report, findings=findings), self._project.covers)
+            if path in groups or baseline.entries != old_entries:
+                recorded.append((baseline, len(findings)))
+        return recorded
+
+    def _candidates(self, settings: Settings) -> list[Path]:
+        """Until a table has a baseline of its own, one further out may hold its findings."""
+        tree = self._project.settings
+        outer = tree.in_folder(settings.file.parent)[1:] if settings.file else []
+        return [self._path(each) for each in (settings, *outer)]
+
+    def _path(self, settings: Settings) -> Path:
+        return settings.baseline or (settings.file.parent if settings.file else self._project.root) / DEFAULT_NAME
 
 
 def _take(unused: Counter[Entry], entry: Entry) -> bool:

@@ -7,22 +7,20 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from migrator.discover.project import Project
+from migrator.discover.project import OUTSIDE_THE_PATHS, Project
 from migrator.discover.root import display
 from migrator.results import Blocker, Change, Failure, Place
 from migrator.sdk.manifests import Manifests
 from migrator.sdk.pins import Pin, Upkeep, spell
 from migrator.sdk.releases import RAISED_WITH_THE_SDK, new_needs
 from migrator.sdk.versions import Range
-from migrator.settings import Settings
 
 CODE = "RM103"
 
 
 class Requirements:
-    def __init__(self, project: Project, settings: Settings) -> None:
+    def __init__(self, project: Project) -> None:
         self._project = project
-        self._settings = settings
         self._manifests = Manifests(project)
 
     def lowest(self, path: Path) -> str | None:
@@ -49,7 +47,7 @@ class Requirements:
                 return Blocker(place, CODE, reason, "Repair the file.")
         # The pin that a person wrote explains more than the lock made from it.
         pins = sorted(self._pins(path), key=lambda pin: pin.upkeep.value)
-        if blocker := next(filter(None, (self._blocker(pin, Version(floor)) for pin in pins)), None):
+        if blocker := next(filter(None, (self._blocker(pin, Version(floor), path) for pin in pins)), None):
             return blocker
         for pin, needed in self._conflicts(path, Version(floor)):
             if not self._rises_with_the_sdk(pin, needed):
@@ -109,15 +107,16 @@ class Requirements:
     def _is_editable(self, pin: Pin) -> bool:
         return pin.upkeep is Upkeep.EDITED and self._project.covers(pin.place.path)
 
-    def _blocker(self, pin: Pin, floor: Version) -> Blocker | None:
-        if pin.is_commit and not self._settings.upgrade_sdk:
+    def _blocker(self, pin: Pin, floor: Version, path: Path) -> Blocker | None:
+        may_upgrade = self._project.settings.of(path).upgrade_sdk
+        if pin.is_commit and not may_upgrade:
             reason = f"The migrated code needs openai {floor}, and this pins a commit whose version is unknown."
             return Blocker(pin.place, CODE, reason, "Pin a release, or pass --upgrade-sdk and raise it afterwards.")
         if pin.range.guarantees(floor) or pin.range.text.strip() in ("", "*"):
             return None
         target, name = pin.range.target(floor), display(pin.place.path)
         need = f"The migrated code needs openai {target}"
-        if not self._settings.upgrade_sdk:
+        if not may_upgrade:
             if pin.upkeep is Upkeep.BY_HAND and not pin.range.reaches(target):
                 reason = f"{need}, and `{pin}` is a pin that fix does not edit."
                 return Blocker(
@@ -126,12 +125,9 @@ class Requirements:
             if barrier := pin.range.barrier(floor):
                 reason = f"{need}, and raising `{pin}` crosses {barrier}."
                 return Blocker(pin.place, CODE, reason, "Pass --upgrade-sdk to allow it.")
-        if pin.upkeep is Upkeep.EDITED and not self._is_editable(pin):
-            if self._settings.excludes(pin.place.path):
-                return Blocker(pin.place, CODE, f"{need}, and {name} is excluded.", f"Raise `{pin}` by hand.")
-            return Blocker(
-                pin.place, CODE, f"{need}, and {name} is outside the paths given.", f"Add {name} to the paths."
-            )
+        if pin.upkeep is Upkeep.EDITED and (closed := self._project.barrier(pin.place.path)):
+            way_forward = f"Add {name} to the paths." if closed == OUTSIDE_THE_PATHS else f"Raise `{pin}` by hand."
+            return Blocker(pin.place, CODE, f"{need}, and {name} is {closed.reason}.", way_forward)
         return None
 
 

@@ -78,8 +78,8 @@ class Job:
         run = self._run
         run.deal_with_interrupted_fix(repair=False)
         if self.against:
-            return Migration.since(run.project, self.against, run.settings.drop)
-        return Migration.planned(run.project, run.analyse(rewrite=True), run.settings.drop)
+            return Migration.since(run.project, self.against, run.drop)
+        return Migration.planned(run.project, run.analyse(rewrite=True), run.drop)
 
     def _of_sites(self, migration: Migration, scenarios: tuple[str, ...]) -> Evidence:
         from .sites.verification import verify_sites
@@ -93,7 +93,7 @@ class Job:
         from .samples.replay import verify_samples
 
         with progress_bar() as progress:
-            evidence, requests = verify_samples(read_samples(path), self._run.settings.drop, scenarios, progress)
+            evidence, requests = verify_samples(read_samples(path), self._run.drop, scenarios, progress)
         return self._of_endpoint(evidence, requests) if self.live else evidence
 
     def _of_command(self, migration: Migration, scenarios: tuple[str, ...]) -> Evidence:

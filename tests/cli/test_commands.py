@@ -144,12 +144,6 @@ def test_standard_input_comes_back_when_nothing_changes(migrate, code, exit_code
     assert (result.stdout, result.exit_code) == (code, exit_code)
 
 
-def test_settings_that_went_unused_are_named(migrate, tmp_path):
-    plant(tmp_path, {".git/HEAD": "", "api/pyproject.toml": "[tool.migrate]\nbridge = true", "api/a.py": ""})
-    assert "api/pyproject.toml were not used" in migrate("check").stdout
-    assert "not used" not in migrate("check", "api").stdout
-
-
 def test_colour(migrate, tmp_path):
     plant(tmp_path, {"a.py": CHAT})
     environments = [{}, {"FORCE_COLOR": "1"}, {"FORCE_COLOR": "1", "NO_COLOR": "1"}]

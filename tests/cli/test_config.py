@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 
 import click
@@ -6,6 +7,8 @@ import pytest
 from migrator.cli.config import KEYS, load_settings
 from migrator.cli.errors import ToolError
 from migrator.cli.options import fix_options, run_options
+from migrator.discover.project import Project
+from migrator.discover.root import common_folder
 from migrator.rulebook import all_rules
 from migrator.settings import CHAT_ONLY_HOSTS, Settings
 from tests.trees import plant
@@ -15,7 +18,9 @@ from tests.trees import plant
 @run_options
 @fix_options
 def command(paths, flags, **others):
-    click.get_current_context().obj.append(load_settings(paths, flags))
+    project = Project.find(paths, partial(load_settings, flags=flags))
+    settings = project.settings.in_folder(common_folder(paths))[0]
+    click.get_current_context().obj.append(settings)
 
 
 @pytest.fixture

@@ -25,7 +25,7 @@ def ask(tmp_path, monkeypatch):
     def ask(files, source="main.py", paths=(".",), floor=FLOOR, **options):
         plant(tmp_path, {".git/HEAD": "", source: ""} | files)
         settings = Settings(**options)
-        requirements = Requirements(Project.find([Path(path) for path in paths], settings), settings)
+        requirements = Requirements(Project.find([Path(path) for path in paths], settings))
         changes, notes = requirements.raise_to({tmp_path / source: floor})
         edited = {os.path.relpath(change.path): change.after for change in changes}
         return requirements.obstacle(tmp_path / source, floor), edited, "\n".join(notes)
@@ -194,7 +194,7 @@ def test_the_nearest_manifests_govern(ask, source, governing):
 
 def test_one_pin_serves_the_highest_floor(tmp_path):
     plant(tmp_path, {"a.py": "", "b.py": "", "requirements.txt": "openai>=1.2"})
-    requirements = Requirements(Project.find([tmp_path], Settings()), Settings())
+    requirements = Requirements(Project.find([tmp_path], Settings()))
     changes, _ = requirements.raise_to({tmp_path / "a.py": "1.100.1", tmp_path / "b.py": "1.66.0"})
     assert [change.after for change in changes] == [b"openai>=1.100.1"]
     assert requirements.lowest(tmp_path / "a.py") == "1.2"
