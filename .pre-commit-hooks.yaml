@@ -1,4 +1,4 @@
-# A flow spans files, so each hook takes all staged files in one process.
+# A flow spans files, so each hook takes all staged files in one process. A name with no suffix may be a script's.
 - id: migrate-check
   name: migrate check
   description: Report Chat Completions use and mistakes in Responses code.
@@ -6,7 +6,8 @@
   language: python
   files: &files |
     (?xi)
-      \.(py|pyw|ipynb)$
+      \.(py|pyw|ipynb|cgi|fcgi|wsgi|command|\d+)$
+      | (^|/)[^/.]+$
       | (^|/)pyproject\.toml$
       | (requirements|constraints)[^/]*\.(txt|in|pip)$
       | (^|/)requirements/[^/]+\.(txt|in|pip)$

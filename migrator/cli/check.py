@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from migrator.cli.options import fix_options, run_options
+from migrator.cli.options import PathsCommand, fix_options, run_options
 from migrator.cli.run import Run
 from migrator.discover.root import common_folder, display
 from migrator.report.model import Report
@@ -12,7 +12,7 @@ from migrator.report.terminal import count
 from migrator.results import Change
 
 
-@click.command()
+@click.command(cls=PathsCommand)
 @run_options
 @click.option("--write-baseline", is_flag=True, help="Record today's findings, so that only new ones fail.")
 @fix_options

@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from migrator.cli.options import fix_options, run_options
+from migrator.cli import batches
+from migrator.cli.options import PathsCommand, fix_options, run_options
 from migrator.cli.run import Run
 from migrator.report.diff import print_diff
 from migrator.report.model import Report
@@ -13,7 +14,7 @@ from migrator.results import Change, Failure
 from migrator.write import write_changes
 
 
-@click.command()
+@click.command(cls=PathsCommand)
 @run_options
 @click.option("--diff", is_flag=True, help="Print the changes as a patch and write nothing.")
 @fix_options
@@ -23,7 +24,9 @@ def fix(diff: bool, **options: Any) -> None:
     PATHS are files and folders, by default the current folder. A call that cannot be shown to keep its
     behaviour is left alone and reported, with the way forward.
     """
-    run = Run(**options)
+    is_split = batches.is_full(options["paths"])
+    joined = batches.with_earlier_batches(options.pop("paths"), options["flags"])
+    run = Run(click.get_current_context().with_resource(joined), **options)
     run.deal_with_interrupted_fix(repair=not (diff or run.stdin_filename))
     baselines = run.load_baselines()
     analysis = run.analyse(rewrite=True)
@@ -44,6 +47,8 @@ def fix(diff: bool, **options: Any) -> None:
     else:
         report.apply(changes, written=not diff)
     baselines.filter(report)
+    if is_split and report.findings:
+        report.notes.append(batches.NOTE)
     run.finish(report, stdout_is_taken=diff or bool(run.stdin_filename))
 
 

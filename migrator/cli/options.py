@@ -6,6 +6,7 @@ def command(paths, flags):
     project = Project.find(paths, partial(load_settings, flags=flags))
 """
 
+import os
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -18,6 +19,22 @@ from migrator.settings import DROPPABLE
 
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
+
+
+class PathsCommand(click.Command):
+    """Takes a file such as `-x.py` for a path. A hook cannot write `--`, as the user's own options come after its."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        known = {
+            "-",
+            "--",
+            *(name for option in self.get_params(ctx) for name in (*option.opts, *option.secondary_opts)),
+        }
+
+        def is_file(word: str) -> bool:
+            return word.startswith("-") and word.partition("=")[0] not in known and os.path.lexists(word)
+
+        return super().parse_args(ctx, [os.path.join(os.curdir, word) if is_file(word) else word for word in args])
 
 
 def _switch(name: str, text: str) -> Decorator:

@@ -75,15 +75,16 @@ class Run:
     def deal_with_interrupted_fix(self, *, repair: bool) -> None:
         if not self.project.journals:
             return
-        from migrator.write.recovery import is_abandoned, recover
+        from migrator.write.recovery import is_abandoned, recover, require_own
 
         for journal in filter(is_abandoned, self.project.journals):
-            if not repair:
-                raise ToolError(
-                    f"An earlier `migrate fix` was interrupted and may have left a flow half migrated"
-                    f" (see {display(journal)}). Run `migrate fix` to repair it."
-                )
             try:
+                if not repair:
+                    require_own(journal)
+                    raise ToolError(
+                        f"An earlier `migrate fix` was interrupted and may have left a flow half migrated"
+                        f" (see {display(journal)}). Run `migrate fix` to repair it."
+                    )
                 text.print_notice(recover(journal))
             except SourceError as error:
                 raise ToolError(f"{display(error.failure.path)}: {error.failure.message}") from error

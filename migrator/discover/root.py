@@ -20,6 +20,12 @@ def display(path: Path | str) -> str:
         return Path(path).as_posix()
 
 
+def identity(path: Path) -> str:
+    """Stands for this very file, while nobody touches it. No copy, clone or archive can carry it, or foresee it."""
+    status = path.lstat()
+    return f"{status.st_ino}:{status.st_ctime_ns}"
+
+
 def common_folder(paths: Sequence[Path]) -> Path:
     folders = [path if os.path.isdir(path) else path.parent for path in map(absolute, paths)]
     return Path(os.path.commonpath(folders)) if folders else Path.cwd()

@@ -1,18 +1,26 @@
-"""Keeps bytes between runs, under a key. An entry that is damaged, or cannot be read or written, is a miss."""
+"""Keeps bytes between runs, under a key. An entry that is damaged, or cannot be read or written, is a miss.
+
+So is one that was written in another copy of the project, as a clone or an archive may bring entries that say anything.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import os
+import re
 import sys
 import time
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 
+from migrator.discover.root import identity
+
 FOLDER_NAME = ".migrate_cache"
 DIGEST_SIZE = 16
 _IGNORE_ALL = b"*\n"
+_STAMP = ".stamp"
+_OUR_NAMES = re.compile(r"[0-9a-f]{32}|draft\.[0-9a-f]{16}")
 _KEPT_SECONDS = 30 * 24 * 3600
 
 
@@ -58,7 +66,19 @@ class Cache:
         name = digest(key).hex()
         entry = self._stored(name)
         data = entry[DIGEST_SIZE:]
-        return data if entry and entry[:DIGEST_SIZE] == digest(name.encode() + data) else None
+        with contextlib.suppress(OSError):
+            if entry and entry[:DIGEST_SIZE] == self._seal(name, data):
+                return data
+        return None
+
+    def _seal(self, name: str, data: bytes) -> bytes:
+        return digest(f"{self._identity} {name}".encode() + data)
+
+    @cached_property
+    def _identity(self) -> str:
+        if self._folder.is_symlink():
+            raise NotADirectoryError(self._folder)
+        return identity(self._folder / _STAMP)
 
     def _stored(self, name: str) -> bytes:
         path = os.path.join(self._folder, name)
@@ -71,7 +91,7 @@ class Cache:
         name = digest(key).hex()
         with contextlib.suppress(OSError):
             if self._is_ready:
-                self._write(name, digest(name.encode() + data) + data)
+                self._write(name, self._seal(name, data) + data)
 
     def _write(self, name: str, data: bytes) -> None:
         draft = self._folder / f"draft.{os.urandom(8).hex()}"  # in containers, every run may have the same process id
@@ -89,10 +109,12 @@ class Cache:
         if self._folder.is_symlink():
             return False
         self._folder.mkdir(exist_ok=True)
+        with contextlib.suppress(FileExistsError):
+            (self._folder / _STAMP).open("xb").close()
         if self._stored(".gitignore") != _IGNORE_ALL:
             self._write(".gitignore", _IGNORE_ALL)
         for entry in os.scandir(self._folder):
             with contextlib.suppress(OSError):
-                if not entry.name.startswith(".") and entry.stat().st_mtime < time.time() - _KEPT_SECONDS:
+                if _OUR_NAMES.fullmatch(entry.name) and entry.stat().st_mtime < time.time() - _KEPT_SECONDS:
                     os.unlink(entry.path)
         return True

@@ -217,6 +217,8 @@ def _why_called_from_outside(tracer: Tracer, function: Node) -> str:
         return "has a decorator that we cannot read"
     if objects.is_public(tracer, function):
         return "is public in a package that others install"
+    if objects.may_have_unfetched_users(tracer, function):
+        return f"may be called {objects.UNFETCHED}"
     if is_method(function) and function.text != "__init__":
         if function.text.endswith("__"):
             return "is called by Python itself"

@@ -138,6 +138,8 @@ def _exported(tracer: Tracer, source: Node, variable: Variable) -> Iterator[Hop 
     script = source.enclosing("If")
     if objects.is_public(tracer, source, variable.name) and not (script and "__main__" in script["test"].code):
         yield Leak(How.SHOWN, f"`{variable.name}` is public in a package that others install")
+    if objects.may_have_unfetched_users(tracer, source) and not (script and "__main__" in script["test"].code):
+        yield Leak(How.LOST, f"`{variable.name}` may be read {objects.UNFETCHED}")
 
 
 def _field(tracer: Tracer, owner: Instance, name: str, source: Node) -> Iterator[Hop | Leak]:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from migrator.trace.tracer import Tracer
 
 _PLAIN_BASES = {"object", "abc.ABC", "typing.Generic", "typing.Protocol", "typing_extensions.Protocol"}
+UNFETCHED = "by files outside the sparse checkout, which git has not fetched"
 _REFLECTION = re.compile(r"__dict__|\bvars\(|pickle\b|\basdict\b|__getstate__")
 
 
@@ -219,6 +220,8 @@ def why_field_escapes(tracer: Tracer, owner: Instance, name: str) -> str:
     workspace, cls = tracer.workspace, owner.cls
     if is_public(tracer, cls) and not name.startswith("_"):
         return f"`.{name}` is public in a package that others install"
+    if may_have_unfetched_users(tracer, cls):
+        return f"`.{name}` may be used {UNFETCHED}"
     is_private = _is_closed_dataclass(tracer, cls) and not records.is_shown_whole(tracer, cls)
     if not is_private and any(is_record(tracer, member) for member in family(tracer, owner)):
         return f"`{cls.text}` has a decorator or a base that may show or save its fields"
@@ -243,6 +246,14 @@ def _telltale_files(tracer: Tracer, near: Path) -> Iterator[Path]:
         yield from (path for path in workspace.holding(word, near) if word in workspace.code(path))
     if tracer.telltales:
         yield from filter(workspace.layout.is_test, workspace.holding("ompletion", near))
+
+
+def may_have_unfetched_users(tracer: Tracer, definition: Node) -> bool:
+    """Whether a definition can be imported by files that a partial clone lacks."""
+    scope = scope_of(definition)
+    if scope.kind == "ClassDef":
+        return may_have_unfetched_users(tracer, scope)
+    return scope.kind == "Module" and tracer.workspace.project.has_unseen_code
 
 
 def is_public(tracer: Tracer, definition: Node, name: str | None = None) -> bool:

@@ -1,7 +1,8 @@
 """The record from which an unfinished write is undone, by the same run or the next.
 
 It is a folder: `index.json` lists the files, `N.before` and `N.after` hold their contents, and `applying` appears
-once every new content lies staged and the first file is about to change.
+once every new content lies staged and the first file is about to change. The index also holds a stamp, which
+no copy of the folder matches.
 """
 
 import json
@@ -11,6 +12,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 
+from migrator.discover.root import identity
 from migrator.write import files
 
 FORMAT_VERSION = 1
@@ -55,6 +57,10 @@ class Step:
             os.replace(restored, self.target)
 
 
+def stamp_of(folder: Path) -> str:
+    return identity(folder / ".gitignore")
+
+
 def _is_mixture(now: bytes, before: bytes, after: bytes) -> bool:
     """Whether `now` is the start of one content written over the other."""
     for top, under in ((after, before), (before, after)):
@@ -68,6 +74,7 @@ def _is_mixture(now: bytes, before: bytes, after: bytes) -> bool:
 class Journal:
     folder: Path
     steps: list[Step]
+    stamp: str | None = None  # as loaded. Version 0.1 wrote none, nor does a run that is killed at once
 
     @property
     def is_applying(self) -> bool:
@@ -82,7 +89,7 @@ class Journal:
             files.create(self.folder / f"{number}.after", step.after)
             path = os.path.relpath(step.target, self.folder.parent)
             entries.append({"number": number, "path": path, "is_new": step.before is None, "in_place": step.in_place})
-        index = json.dumps({"version": FORMAT_VERSION, "files": entries}, indent=2)
+        index = json.dumps({"version": FORMAT_VERSION, "stamp": stamp_of(self.folder), "files": entries}, indent=2)
         files.create(self.folder / "index.part", index.encode())
         os.replace(self.folder / "index.part", self.folder / "index.json")
 
@@ -101,7 +108,7 @@ class Journal:
             before = None if entry["is_new"] else (folder / f"{number}.before").read_bytes()
             target = Path(os.path.realpath(folder.parent / entry["path"]))
             steps.append(Step(target, before, (folder / f"{number}.after").read_bytes(), entry["in_place"]))
-        return cls(folder, steps)
+        return cls(folder, steps, index.get("stamp"))
 
     def begin_applying(self) -> None:
         self._sync_targets()

@@ -26,7 +26,7 @@ def project(tmp_path):
 )
 def test_a_damaged_entry_is_a_miss(project, damage):
     expected = report(project)
-    entries = [path for path in (project / FOLDER_NAME).iterdir() if path.name != ".gitignore"]
+    entries = [path for path in (project / FOLDER_NAME).iterdir() if not path.name.startswith(".")]
     assert entries
     for entry in entries:
         entry.write_bytes(damage(entry.read_bytes()))
@@ -80,4 +80,4 @@ def test_an_entry_that_is_no_file_is_a_miss_and_leaves_no_draft(tmp_path, make):
 
     assert cache.load(b"key") is None
     cache.save(b"key", b"data")
-    assert set(os.listdir(tmp_path / FOLDER_NAME)) == {".gitignore", name}
+    assert set(os.listdir(tmp_path / FOLDER_NAME)) == {".gitignore", ".stamp", name}

@@ -262,7 +262,7 @@ def test_another_services_python_is_no_obstacle(ask):
 
 def test_an_open_requirement_allows_only_what_installs(tmp_path):
     plant(tmp_path, {"main.py": "", "requirements.txt": "openai", ".python-version": "3.9"})
-    requirements = Requirements(Project.find([tmp_path], Settings()), Settings())
+    requirements = Requirements(Project.find([tmp_path], Settings()))
     assert requirements.allows(tmp_path / "main.py", "2.0.0")
     assert not requirements.allows(tmp_path / "main.py", "3.25.0")
 

@@ -2,7 +2,10 @@ import errno
 import itertools
 import json
 import os
+import shutil
 import stat
+import subprocess
+import tempfile
 
 import pytest
 
@@ -11,6 +14,7 @@ from migrator.results import Change
 from migrator.source import SourceError
 from migrator.write import files, write_changes
 from migrator.write.recovery import recover
+from tests.harness import migrate
 from tests.trees import make_read_only, plant, snapshot
 
 BEFORE = {"a.py": b"old a", "pkg/b.py": b"old b", "linked.py": b"old and long", "twin.py": b"old and long"}
@@ -211,3 +215,63 @@ def test_a_journal_that_is_a_link_is_not_followed(tmp_path):
     with pytest.raises(SourceError, match="damaged"):
         recover(tmp_path / "project" / JOURNAL)
     assert (tmp_path / "elsewhere/applying").exists()
+
+
+def without_stamp(root):
+    """As version 0.1 wrote it."""
+    index = root / JOURNAL / "index.json"
+    document = json.loads(index.read_text())
+    del document["stamp"]
+    index.write_text(json.dumps(document))
+
+
+def unpacked(root, copy):
+    """As tar does it: with the modes, and the times in whole seconds."""
+    shutil.copytree(root, copy)
+    for path in copy.rglob("*"):
+        os.utime(path, (0, int(path.stat().st_mtime)))
+
+
+def unzipped(root, copy):
+    shutil.unpack_archive(shutil.make_archive(root, "zip", root), copy)
+
+
+def cloned(root, copy):
+    """By a user whose new folders are all private."""
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
+    for command in (["init"], ["add", "--force", "."], ["commit", "-m", "Start"], ["clone", ".", copy]):
+        subprocess.run([*git, *command], cwd=root, check=True, capture_output=True, umask=0o077)
+
+
+@pytest.mark.parametrize("has_stamp", [True, False])
+@pytest.mark.parametrize("bring", [unpacked, unzipped, cloned])
+def test_a_journal_from_elsewhere_is_neither_followed_nor_deleted(half_written, tmp_path, bring, has_stamp):
+    if not has_stamp:
+        without_stamp(half_written)
+    bring(half_written, tmp_path / "copy")
+    expected = snapshot(tmp_path / "copy")
+    for command in ("check", "fix"):
+        assert "not written in this checkout" in migrate(tmp_path / "copy", command, exits=[2]).stderr
+    assert snapshot(tmp_path / "copy") == expected
+
+
+def test_a_folder_that_only_has_the_journal_s_name_is_kept(tmp_path):
+    plant(tmp_path, {f"{JOURNAL}/notes.txt": "mine"})
+    (tmp_path / JOURNAL).chmod(0o755)
+    migrate(tmp_path, "fix", exits=[2])
+    assert snapshot(tmp_path) == {f"{JOURNAL}/notes.txt": b"mine"}
+
+
+def test_a_journal_is_still_followed_after_its_project_has_moved(half_written, tmp_path):
+    recover(half_written.rename(tmp_path / "moved") / JOURNAL)
+    assert snapshot(tmp_path / "moved") == BEFORE
+
+
+def test_a_journal_with_no_stamp_is_followed_where_it_was_written_and_a_copy_kept(half_written, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    without_stamp(half_written)
+    journal = snapshot(half_written / JOURNAL)
+    message = recover(half_written / JOURNAL)
+    [copy] = tmp_path.glob("migrate-journal-*")
+    assert (snapshot(half_written), snapshot(copy)) == (BEFORE, journal)
+    assert str(copy) in message
