@@ -1,6 +1,7 @@
 """The command form. Importing the SDK takes a second a run, so these programs post through its HTTP library."""
 
 import json
+import os
 import sys
 
 import pytest
@@ -114,7 +115,9 @@ def test_a_command_that_does_not_exist(scratch):
 def test_the_guard_judges_hosts_and_writes(tmp_path):
     """The events are only described to it: no socket or file is opened."""
     root = tmp_path / "project"
-    guard = Guard(str(root), str(tmp_path / "stage" / "original" / "project"), [str(root / ".venv")], 1)
+    guard = Guard(
+        str(root), str(tmp_path / "stage" / "original" / "project"), [str(root / ".venv")], 1, str(tmp_path / "log")
+    )
     guard.audit("socket.connect", (None, ("127.0.0.1", 1)))
     guard.audit("open", (str(root / "data"), "r", 0))
     guard.audit("open", (str(root / ".venv" / "cache"), "w", 1))
@@ -123,6 +126,53 @@ def test_the_guard_judges_hosts_and_writes(tmp_path):
             guard.audit("socket.getaddrinfo", (name, 443))
     with pytest.raises(PermissionError):
         guard.audit("open", (str(root / "data"), "w", 1))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "sqlite3.connect(real / 'shop.db').execute('create table orders (id)')",
+        "sqlite3.connect((real / 'shop.db').as_uri() + '?mode=rwc', uri=True).execute('create table orders (id)')",
+        "os.fchdir(os.open(real, os.O_RDONLY)); open('shop.db', 'w')",
+        "os.symlink('main.py', real / 'shop.db')",
+    ],
+)
+def test_a_write_to_the_real_project_is_stopped_and_reported_though_the_command_hides_it(scratch, change):
+    main = (
+        f"import os, pathlib, sqlite3\nreal = pathlib.Path({str(scratch.root)!r})\ntry: {change}\nexcept OSError: pass"
+    )
+    package(scratch, f"{main}\nfrom shop.llm import ask\nask('Hi')")
+    report = run(scratch)
+    assert report["exit"] == 2
+    assert "kept from writing in the real project (`shop.db`)" in report["summary"]["obstacle"]
+    assert not os.path.lexists(scratch.root / "shop.db")
+
+
+def test_entering_the_real_project_enters_the_copy(scratch):
+    main = f"""
+        import os, sqlite3, subprocess, sys
+        from shop.llm import ask
+        os.makedirs({str(scratch.root / "shop")!r}, exist_ok=True)
+        os.chdir({str(scratch.root)!r})
+        sqlite3.connect("shop.db").execute("create table orders (id)")
+        subprocess.run([sys.executable, "-I", "-c", "open('log', 'x')"], check=True)
+        sqlite3.connect({(scratch.root / "main.py").as_uri() + "?mode=ro"!r}, uri=True)
+        print(ask("Hi"))
+    """
+    package(scratch, main)
+    assert run(scratch)["exit"] == 0
+    assert not [name for name in ("shop.db", "log") if (scratch.root / name).exists()]
+
+
+def test_a_change_that_python_cannot_see_ends_the_verification(scratch):
+    append = f"open({str(scratch.root / 'log')!r}, 'a').write('run')"
+    main = f"import subprocess, sys\nsubprocess.run([sys.executable, '-I', '-c', {append!r}])"
+    package(scratch, f"{main}\nfrom shop.llm import ask\nask('Hi')")
+    result = scratch.verify("--against", "HEAD", "--", sys.executable, "main.py")
+    assert result.exit_code == 2
+    assert "The real project changed while the command ran: `log`." in result.output
+    assert "no difference" not in result.output
+    assert (scratch.root / "log").read_text() == "run"
 
 
 def traceback(line, error):

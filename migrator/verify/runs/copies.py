@@ -1,11 +1,15 @@
 """A temporary copy of one side of the project."""
 
+import contextlib
 import os
 import shutil
-from collections.abc import Mapping
+import stat
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from migrator.discover.walk import NEVER_THE_PROJECT
+
+State = dict[str, tuple[int, ...]]
 
 
 class Copy:
@@ -13,7 +17,7 @@ class Copy:
         """`files` replace those of `root`, or remove them."""
         self.root, self.path, self._files = root, folder / (root.name or "project"), files
         self.left_out: list[str] = []
-        self._pristine: dict[str, tuple[int, int]] | None = None
+        self._pristine: State | None = None
 
     def of(self, path: Path) -> Path:
         return self.path / path.relative_to(self.root)
@@ -21,7 +25,7 @@ class Copy:
     def refresh(self) -> None:
         """Copies again only if a run has changed something."""
         if self._pristine is not None:
-            if self._pristine == self._state():
+            if self._pristine == state_of(self.path):
                 return
             shutil.rmtree(self.path)
         self.left_out = []
@@ -34,7 +38,7 @@ class Copy:
                 target.parent.mkdir(parents=True, exist_ok=True)
                 target.write_bytes(data)
                 target.chmod(mode)
-        self._pristine = self._state()
+        self._pristine = state_of(self.path)
 
     def _copy_folder(self, source: str, target: str) -> None:
         os.makedirs(target)
@@ -52,15 +56,18 @@ class Copy:
             elif entry.is_file():
                 shutil.copy2(entry.path, copy)
 
-    def _state(self) -> dict[str, tuple[int, int]]:
-        state = {}
-        for folder, folders, files in os.walk(self.path):
-            folders[:] = [name for name in folders if name != "__pycache__"]
-            state[folder] = (0, 0)
-            for name in files:
-                status = os.lstat(os.path.join(folder, name))
-                state[os.path.join(folder, name)] = (status.st_mtime_ns, status.st_size)
-        return state
+
+def state_of(top: Path, left_out: Collection[str] = ()) -> State:
+    """Enough about all that is below a folder to tell later whether it has changed."""
+    state: State = {}
+    for folder, folders, files in os.walk(top):
+        folders[:] = [name for name in folders if name != "__pycache__" and os.path.join(folder, name) not in left_out]
+        for path in (os.path.join(folder, name) for name in (*folders, *files)):
+            with contextlib.suppress(OSError):  # another program may have removed it
+                status = os.lstat(path)
+                content = () if stat.S_ISDIR(status.st_mode) else (status.st_mtime_ns, status.st_size)
+                state[os.path.relpath(path, top)] = (status.st_mode, *content)
+    return state
 
 
 def _is_environment(folder: str) -> bool:

@@ -18,8 +18,22 @@ from typing import Any
 SETTINGS = "MIGRATE_VERIFY_GUARD"
 CALLERS_HEADER = "x-migrate-callers"
 
+_chdir = os.chdir
 _WRITES = os.O_WRONLY | os.O_RDWR
-_PATH_EVENTS = {"os.mkdir": 1, "os.remove": 1, "os.rmdir": 1, "os.truncate": 1, "shutil.rmtree": 1, "os.rename": 2}
+# For each event that changes files: where its arguments hold a path, and the descriptor of the folder it counts from.
+_CHANGES: dict[str, dict[int, int | None]] = {
+    "os.chmod": {0: 2},
+    "os.chown": {0: 3},
+    "os.link": {0: 2, 1: 3},  # a hard link can be written through
+    "os.mkdir": {0: 2},
+    "os.remove": {0: 1},
+    "os.rename": {0: 2, 1: 3},
+    "os.rmdir": {0: 1},
+    "os.symlink": {1: 2},
+    "os.truncate": {0: None},
+    "os.utime": {0: 3},
+    "shutil.rmtree": {0: None},
+}
 
 
 def _is_within(path: str, folder: str) -> bool:
@@ -33,9 +47,10 @@ def is_loopback(host: object) -> bool:
 
 
 class Guard:
-    def __init__(self, root: str, copy: str, shared: list[str], port: int) -> None:
-        """`shared` are the folders of `root` that were not copied, such as a virtual environment."""
-        self.root, self.copy, self.port = root, copy, port
+    def __init__(self, root: str, copy: str, shared: list[str], port: int, log: str) -> None:
+        """`shared` are the folders of `root` that were not copied, such as a virtual environment. `log` is the file
+        that lists the refused writes, since the command may catch the error."""
+        self.root, self.copy, self.port, self.log = root, copy, port, log
         self.shared = [*shared, os.path.dirname(os.path.dirname(copy))]
 
     def copied(self, path: str) -> str | None:
@@ -60,6 +75,10 @@ class Guard:
         elif not spec.has_location and any(map(self.copied, spec.submodule_search_locations or ())):
             spec.submodule_search_locations = [self.copied(each) or each for each in spec.submodule_search_locations]
         return spec
+
+    def chdir(self, path: Any) -> None:
+        """Enters the copy of a folder, so that child processes start there too."""
+        _chdir(path if isinstance(path, int) else self.copied(os.fsdecode(path)) or path)
 
     def redirect(self, request: Any) -> None:
         if "x-stainless-lang" in request.headers or request.url.path.endswith(("/chat/completions", "/responses")):
@@ -88,20 +107,38 @@ class Guard:
             self._check_host(arguments[0])
         elif event == "open" and arguments[2] & _WRITES:
             self._check_write(arguments[0])
-        elif event in _PATH_EVENTS:
-            for path in arguments[: _PATH_EVENTS[event]]:
-                self._check_write(path)
+        elif event == "sqlite3.connect":
+            self._check_database(os.fsdecode(arguments[0]))
+        elif event in _CHANGES and not (event == "os.mkdir" and os.path.isdir(arguments[0])):
+            for position, folder in _CHANGES[event].items():
+                path = arguments[position]
+                counts_from_here = folder is None or arguments[folder] in (None, -1)
+                if counts_from_here or os.path.isabs(path):
+                    self._check_write(path)
 
     def _check_host(self, host: object) -> None:
         if not is_loopback(host):
             raise ConnectionRefusedError(f"migrate verify lets the command reach only this machine, not {host!r}")
 
+    def _check_database(self, name: str) -> None:
+        """SQLite writes without Python, so only a connection that cannot write is let through."""
+        from urllib.parse import parse_qs, unquote, urlsplit
+
+        if name.startswith("file:"):
+            uri = urlsplit(name)
+            if parse_qs(uri.query).get("mode") in (["ro"], ["memory"]):
+                return
+            name = unquote(uri.path)
+        if name not in ("", ":memory:"):
+            self._check_write(name)
+
     def _check_write(self, path: Any) -> None:
         if isinstance(path, int):
             return
-        name = os.fsdecode(path)
-        # A relative name may count from a folder's descriptor, which the event does not always give.
-        if os.path.isabs(name) and "__pycache__" not in name and self.copied(name):
+        name = os.path.realpath(os.fsdecode(path))
+        if "__pycache__" not in name and self.copied(name):
+            with open(self.log, "ab") as log:
+                log.write(os.fsencode(os.path.relpath(name, self.root)) + b"\n")
             raise PermissionError(f"migrate verify keeps the command from changing the real project: {name}")
 
 
@@ -135,6 +172,7 @@ def _install() -> None:
     guard = Guard(**json.loads(os.environ[SETTINGS]))
     sys.path[:] = [(entry and guard.copied(entry)) or entry for entry in sys.path]
     sys.meta_path.insert(0, guard)
+    os.chdir = guard.chdir
     sys.addaudithook(guard.audit)
     sys.set_coroutine_origin_tracking_depth(4)
     random.seed(0)

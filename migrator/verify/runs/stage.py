@@ -18,9 +18,10 @@ from migrator.cli.errors import ToolError
 from ..migration import Migration, Side
 from ..server import Reply, Request, Server
 from . import guard
-from .copies import Copy
+from .copies import Copy, State, state_of
 
 DUMMY_KEY = "sk-dummy-key-of-migrate-verify"
+_MOST_NAMED = 10
 _CREDENTIAL = re.compile(r"(AZURE_)?OPENAI_\w*(KEY|TOKEN|SECRET)\w*")
 
 
@@ -40,6 +41,10 @@ class Run:
     status: int | None  # None if it ran out of time
 
 
+class RealProjectError(Exception):
+    """The command reached out of its copy, so that it must not run again."""
+
+
 @contextlib.contextmanager
 def stage_for(migration: Migration, command: Command) -> Iterator["Stage"]:
     with (
@@ -56,6 +61,8 @@ class Stage:
         sources = (migration.data("original", path) or b"" for path in migration.project.files)
         # With Azure's variables set, the SDK's module-level client refuses to choose.
         self._uses_azure = any(b"AzureOpenAI" in source or b"AZURE_OPENAI" in source for source in sources)
+        self._refused_writes = folder / "refused"
+        self._refused_writes.touch()
         (folder / "guard").mkdir()
         shutil.copyfile(guard.__file__, folder / "guard" / "sitecustomize.py")
 
@@ -63,6 +70,7 @@ class Stage:
         copy = self._copies[side]
         copy.refresh()
         self._server.play(script)
+        real = state_of(self._root, copy.left_out)
         here = Path.cwd().resolve()
         words = [self._moved(word, copy) for word in self._command.words]
         # Files, unlike pipes, are not held open by a child that the command leaves behind.
@@ -86,6 +94,7 @@ class Stage:
             for file in (stdout, stderr):
                 file.seek(0)
                 texts.append(file.read().decode(errors="backslashreplace").replace(str(copy.path), str(self._root)))
+        self._check_real_project(real, state_of(self._root, copy.left_out))
         requests = list(self._server.requests)
         for request in requests:
             moved_back = json.dumps(request.body).replace(
@@ -93,6 +102,20 @@ class Stage:
             )
             request.body = json.loads(moved_back)
         return Run(requests, list(self._server.unserved), texts[0], texts[1], status)
+
+    def _check_real_project(self, before: State, after: State) -> None:
+        """The guard stops what Python does. Another program or a C library can only be found out afterwards."""
+        advice = "Have it find its files from the working directory or from `__file__`."
+        if changed := [path for path in {**before, **after} if before.get(path) != after.get(path)]:
+            raise RealProjectError(
+                f"The real project changed while the command ran: {_listed(changed)}. Check those files, which were"
+                f" not restored. If the command did it, it names the project by an absolute path. {advice}"
+            )
+        if refused := self._refused_writes.read_text(encoding="utf-8", errors="replace").splitlines():
+            raise RealProjectError(
+                f"The command was kept from writing in the real project ({_listed(refused)}), so it did not run as it"
+                f" would. {advice}"
+            )
 
     def _moved(self, word: str, copy: Copy) -> str:
         """A word that names a file of the project names its copy, or the real one if it was not copied."""
@@ -108,6 +131,7 @@ class Stage:
         server = self._server
         environment = {name: DUMMY_KEY if _CREDENTIAL.fullmatch(name) else value for name, value in os.environ.items()}
         settings = {"root": str(self._root), "copy": str(copy.path), "shared": copy.left_out, "port": server.port}
+        settings["log"] = str(self._refused_writes)
         search_path = [str(self._folder / "guard"), *filter(None, [os.environ.get("PYTHONPATH")])]
         environment |= {
             guard.SETTINGS: json.dumps(settings),
@@ -128,6 +152,12 @@ class Stage:
         for name, value in {**proxies, "no_proxy": "127.0.0.1,localhost"}.items():
             environment[name] = environment[name.upper()] = value
         return environment
+
+
+def _listed(paths: list[str]) -> str:
+    names = sorted(set(paths))
+    shown = ", ".join(f"`{name}`" for name in names[:_MOST_NAMED])
+    return shown if len(names) <= _MOST_NAMED else f"{shown} and {len(names) - _MOST_NAMED} more"
 
 
 def _wait(process: "subprocess.Popen[bytes]", timeout: float) -> int | None:

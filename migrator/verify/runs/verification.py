@@ -11,7 +11,7 @@ from ..scenarios import SCENARIOS, Occasion, as_shown, is_none_or_empty
 from ..server import Reply, Request
 from .callers import Callers
 from .gaps import Gap, accident_in, counterpart, gaps_between, paired
-from .stage import Command, Run, Stage, stage_for
+from .stage import Command, RealProjectError, Run, Stage, stage_for
 
 Script = Callable[[Request], Reply]
 Site = Line | None
@@ -25,7 +25,10 @@ def verify_command(
     """Also gives the Chat requests that the original made on its ordinary paths."""
     with stage_for(migration, command) as stage:
         verification = _Verification(migration, command, stage)
-        verification.run(scenarios, progress)
+        try:
+            verification.run(scenarios, progress)
+        except RealProjectError as error:
+            verification.evidence = Evidence("command", "", obstacle=str(error))
     return verification.evidence, verification.captured
 
 
