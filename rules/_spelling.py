@@ -19,7 +19,7 @@ def legacy(traits: Trait) -> list[str]:
 
 
 def as_chat_message(read: Read) -> list[Part]:
-    return call("to_chat_message", read.base, *legacy(read.traits), *answer_only(read.traits))
+    return call("to_chat_message", read.base, *legacy(read.traits))
 
 
 def as_constant(read: Read, value: str) -> Steps:

@@ -13,6 +13,7 @@ from msgspec import Struct
 from migrator.adapters.catalog import generated_spans
 from migrator.api.clients import Client, Make, clients_of
 from migrator.api.entries import Entries, dict_entries, is_absent, literals, may_lose
+from migrator.api.errors import FAILED_REPLY
 from migrator.api.reach import text_is_parsed
 from migrator.api.signs import CHAT_SIGNS
 from migrator.api.sites import Api, Site, sites_in
@@ -20,6 +21,7 @@ from migrator.index.module import Module
 from migrator.index.tree import NOT_CONSTANT, Node
 from migrator.sdk.requirements import Requirements
 from migrator.settings import Settings
+from migrator.trace.handlers import may_be_caught
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import ITEM, Box
 
@@ -34,6 +36,7 @@ class Trait(Flag):
     CUSTOM_TOOLS = auto()
     FUNCTIONS = auto()  # the old `functions=`
     JSON = auto()
+    CAUGHT = auto()  # something may catch the error of a failed reply
     DICT_LIKE = auto()  # the 0.x SDK's results are also dicts
 
 
@@ -127,6 +130,8 @@ class Request(Struct, eq=False, dict=True):
                 traits |= Trait.CUSTOM_TOOLS
         if self._types_in("response_format") - {"text"} or self._parses_text:
             traits |= Trait.JSON
+        if self.site.api is not Api.RESPONSES and may_be_caught(self.tracer, self.node, FAILED_REPLY):
+            traits |= Trait.CAUGHT
         return traits
 
     @property

@@ -31,6 +31,7 @@ class Needs(Struct, frozen=True):
     status: bool
     copes_with_no_text: bool
     takes_empty_for_none: bool
+    is_text_exact: bool
     dumps_usage: bool
 
 
@@ -87,7 +88,7 @@ def _response(fake: Fake) -> Iterator[Field]:
             raise StuckError(fake.node, f"We cannot move a fake's `{name}`.")
     has_content = (*MESSAGE, "content") in leaves
     lacks_text = None in fake.possible(text) if text else has_content
-    if lacks_text and not (calls or refusal or needs.copes_with_no_text):
+    if lacks_text and not (calls or refusal or needs.copes_with_no_text or needs.is_text_exact):
         raise StuckError(fake.node, 'This fake\'s text may be None, where the code would now get "".')
     if text and needs.takes_empty_for_none and "" in fake.possible(text):
         raise StuckError(fake.node, 'This fake\'s text may be "", which the code would now take for None.')
@@ -119,6 +120,8 @@ def _output(fake: Fake, text: Leaf | None, refusal: Leaf | None, calls: Leaf | N
         parts.append(fake.record(*said, ("annotations", ("[]",)), *([("parsed", parsed.parts)] if parsed else [])))
     if refusal:
         parts.append(fake.record(_word("type", "refusal"), ("refusal", fake.or_else(refusal, '""'))))
+    elif fake.needs.is_text_exact:
+        parts += _no_answer(fake, text, calls)
     if parts:
         content = "content", ("[", *joined(parts), "]")
         items.append(fake.record(_word("type", "message"), _word("role", "assistant"), content))
@@ -128,6 +131,14 @@ def _output(fake: Fake, text: Leaf | None, refusal: Leaf | None, calls: Leaf | N
         listed = fake.or_else(calls, "[]")
         items.append(("*", *tight(calls)) if listed == calls.parts else ("*(", *listed, ")"))
     return ("[", *joined(items), "]")
+
+
+def _no_answer(fake: Fake, text: Leaf | None, calls: Leaf | None) -> list[tuple[Part, ...]]:
+    """An empty refusal is how a Response says what a `content` of None did."""
+    part = fake.record(_word("type", "refusal"), _word("refusal", ""))
+    if text is None:
+        return [part] if (*MESSAGE, "content") in fake.leaves and not calls else []
+    return [("*([", *part, "] if ", *tight(text), " is None else [])")] if None in fake.possible(text) else []
 
 
 def _status(fake: Fake, finish: Leaf | None, calls: Leaf | None) -> Iterator[Field]:
@@ -146,8 +157,6 @@ def _status(fake: Fake, finish: Leaf | None, calls: Leaf | None) -> Iterator[Fie
         yield "status", ('"incomplete" if ', *tight(finish), ' in ("length", "content_filter") else "completed"')
         reason = ('"content_filter" if ', *tight(finish), ' == "content_filter" else "max_output_tokens"')
         yield "incomplete_details", fake.record(("reason", reason))
-    if fake.stuff is Stuff.MOCK and "finish_reason" in fake.needs.fields:
-        yield _word("tool_choice", "auto")  # a mock's own would look like a forced tool
 
 
 def _tool_call(fake: Fake) -> Iterator[Field]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from migrator.api.no_text import tests_only_for_none
 from migrator.edit.model import Adapter, Edit, parts_of
 from migrator.index.contexts import is_tested
 from migrator.index.tree import Node
@@ -15,10 +14,9 @@ from migrator.trace.functions import returned_by
 from migrator.trace.values import ITEM, How, Slots
 
 _READ_OUTPUT = {
-    "get_finish_reason", "get_refusal", "get_final_text", "get_content", "get_citations", "get_logprobs",
+    "get_finish_reason", "get_refusal", "get_content", "get_citations", "get_logprobs",
     "to_chat_message", "to_chat_tool_calls",
 }  # fmt: skip
-_READ_STATUS = {"get_finish_reason", "get_content", "to_chat_message"}
 
 
 def written(edits: list[Edit]) -> set[str]:
@@ -40,9 +38,10 @@ def needs_of(walked: Walked) -> Needs:
     return Needs(
         frozenset(fields),
         output=bool(new & {*_READ_OUTPUT, ".output"} or fields & {"tool_calls", "function_call"}),
-        status=bool(new & _READ_STATUS) or request.method == "parse",
-        copes_with_no_text=copes and "get_content" not in new,
-        takes_empty_for_none=keeps_none or any(map(tests_only_for_none, texts)),
+        status="get_finish_reason" in new or request.method == "parse",
+        copes_with_no_text=copes,
+        takes_empty_for_none=keeps_none,
+        is_text_exact=bool(new & {"get_content", "to_chat_message"}),
         dumps_usage="to_chat_usage" in new,
     )
 

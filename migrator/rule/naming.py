@@ -52,7 +52,7 @@ def _name_for(walked: Walked, reads: list[Read], field: str) -> tuple[str, Node 
     variable = variable_of(root)
     if any(start.start <= node.start < end or frame_of(node) is not variable.scope for node in variable.definitions):
         return "", None  # the name would go stale
-    if not (_always_runs(first, start) or any(_binds_before(node, start) for node in variable.definitions)):
+    if not (always_runs(first, start) or any(_binds_before(node, start) for node in variable.definitions)):
         return "", None  # the Response may be unbound there
     if any(map(is_inert, reads[0].tracer.origins(root))):
         return "", None  # code in between may test for None or for an error's text before it reads
@@ -70,7 +70,7 @@ def _name_for(walked: Walked, reads: list[Read], field: str) -> tuple[str, Node 
     return "", None
 
 
-def _always_runs(node: Node, statement: Node) -> bool:
+def always_runs(node: Node, statement: Node) -> bool:
     between = (node, *takewhile(lambda above: above is not statement, node.ancestors()))
     return not any(step.role in ("right", "body", "orelse", "handlers", "elt", "ifs") for step in between)
 

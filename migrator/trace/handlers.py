@@ -11,7 +11,8 @@ from migrator.index.tree import FUNCTIONS, Node
 from migrator.trace.calls import Invocation
 from migrator.trace.functions import own_nodes
 from migrator.trace.objects import lookup
-from migrator.trace.values import ITEM, Box, How, Instance, Outside, Unknown, Value, node_of
+from migrator.trace.provenance import library_of
+from migrator.trace.values import ITEM, Box, How, Instance, Outside, Unknown, Value
 from migrator.trace.writes import method_call
 
 if TYPE_CHECKING:
@@ -116,18 +117,12 @@ def _of_manager(tracer: Tracer, manager: Node, depth: int) -> Iterator[Handler]:
         yield Handler(manager)
 
 
-def _is_indifferent(tracer: Tracer, manager: Value, depth: int = 0) -> bool:
+def _is_indifferent(tracer: Tracer, manager: Value) -> bool:
     """Whether a context manager neither looks at an error nor swallows it."""
-    if isinstance(manager, Outside):
-        return manager.name.partition(".")[0] in _INDIFFERENT_LIBRARIES
-    if isinstance(manager, Instance):
-        exits = [*lookup(tracer, manager.cls, "__exit__"), *lookup(tracer, manager.cls, "__aexit__")]
-        return bool(exits) and all(map(_ignores_errors, exits))
-    made = node_of(manager)
-    if isinstance(manager, Unknown) or made is None or made.kind not in ("Call", "Attribute") or depth > 6:
-        return False
-    maker = made["func"] if made.kind == "Call" else made["value"]
-    return all(_is_indifferent(tracer, value, depth + 1) for value in tracer.origins(maker))
+    if not isinstance(manager, Instance):
+        return library_of(tracer, manager) in _INDIFFERENT_LIBRARIES
+    exits = [*lookup(tracer, manager.cls, "__exit__"), *lookup(tracer, manager.cls, "__aexit__")]
+    return bool(exits) and all(map(_ignores_errors, exits))
 
 
 def _ignores_errors(exit_method: Node) -> bool:

@@ -4,8 +4,6 @@ from migrator.edit.conditions import settle
 from migrator.index.contexts import is_condition
 from migrator.rule import Example, Follow, Read, Rewrite, Rule, Setting, Shape, Steps
 
-from .._spelling import answer_only
-
 rule = Rule(
     "RM210",
     "logprobs",
@@ -64,5 +62,5 @@ def holder(read: Read) -> Steps:
 
 @rule.reads(Shape.LOGPROBS, "content")
 def tokens(read: Read) -> Steps:
-    edit = read.becomes(*call("get_logprobs", read.base, *answer_only(read.traits)))
+    edit = read.becomes(*call("get_logprobs", read.base))
     yield Rewrite(read.node, "Chat's `logprobs`", [edit], "gather them from the text parts")

@@ -1,5 +1,11 @@
+from collections.abc import Iterator
+
+from migrator.api.reach import places
 from migrator.edit.build import call
-from migrator.rule import Example, Read, Rewrite, Rule, Shape, Steps
+from migrator.index.contexts import comparison_of, field_read, is_tested
+from migrator.index.tree import Node
+from migrator.rule import Example, Hold, Read, Request, Rewrite, Rule, Shape, Steps
+from migrator.trace.values import Box, How
 
 from .._spelling import legacy
 
@@ -11,6 +17,9 @@ rule = Rule(
     `status == "completed"` is not the same test as `finish_reason == "stop"`: it is also true when the model
     calls a tool. The generated `get_finish_reason` works out Chat's value from the status, its details and the
     output items.
+
+    After a forced named tool, Chat said `stop` on some models and `tool_calls` on others. Responses does not tell
+    which, so code that could tell the two apart holds the call.
     """,
     Example(
         """
@@ -29,3 +38,33 @@ rule = Rule(
 def finish_reason(read: Read) -> Steps:
     edit = read.becomes(*call("get_finish_reason", read.base, *legacy(read.traits)))
     yield Rewrite(read.node, "Chat's `finish_reason`", [edit], "work it out from the status and the output")
+
+
+@rule.checks_call
+def after_a_forced_tool(request: Request) -> Steps:
+    """Also for a bridged call and for rebuilt chunks, which work the reason out in the same way."""
+    tracer = request.tracer
+    choices = (entry.value for entry in request.entries.named("tool_choice", "function_call"))
+    if not any(isinstance(value, Box) for choice in choices for value in tracer.origins(choice)):
+        return
+    for use in _uses_of_the_reason(request):
+        if not _is_alike_for_both(use):
+            reason = "After a forced tool, Chat says `stop` on some models and `tool_calls` on others."
+            yield Hold(use, reason, "Test the reply's tool calls instead of `finish_reason`.")
+            return
+
+
+def _uses_of_the_reason(request: Request) -> Iterator[Node]:
+    for field in map(field_read, places(request.tracer, request.node)):
+        if field and field.name == "finish_reason":
+            yield from (use.node for use in request.tracer.uses(field.node) if use.how is not How.MOVED)
+
+
+def _is_alike_for_both(reason: Node) -> bool:
+    compared = comparison_of(reason)
+    if compared is None or is_tested(reason):
+        return is_tested(reason)
+    others = compared.other.children if compared.operator in ("In", "NotIn") else [compared.other]
+    words = {other.string for other in others}
+    names_a_call = not words.isdisjoint({"tool_calls", "function_call"})
+    return bool(words) and None not in words and names_a_call == ("stop" in words)

@@ -1,4 +1,3 @@
-from migrator.api.no_text import TextUses
 from migrator.api.reach import places
 from migrator.edit.build import call, insert_before
 from migrator.edit.lines import starts_line
@@ -17,7 +16,7 @@ rule = Rule(
     knew nothing of the result. After the fix it does, and would flag reads that it let pass before.
 
     So that the project gains no type error, an unguarded `usage` is read through the generated `get_usage`, and what
-    is rebuilt in Chat's shape stays untyped. So does text that may be None where the code declares a `str`.
+    is rebuilt in Chat's shape stays untyped.
     """,
     Example(
         """
@@ -53,18 +52,6 @@ def stay_hidden(walked: Walked) -> Steps:
             yield _untyped(edit)
 
 
-@rule.tidies
-def none_for_a_str(walked: Walked) -> Steps:
-    request = walked.request
-    given = (entry.value for entry in request.entries.named("messages", "tools", "functions"))
-    if Trait.DICT_LIKE not in request.traits and all(node.kind == "List" for node in given):
-        return  # a list that is written in the call takes its type from there, so the result was in sight
-    for edit in (edit for edit in walked.edits if isinstance(edit, Splice)):
-        may_be_none = " or None" in edit.parts or _adapter_of(edit) == "get_content"
-        if may_be_none and TextUses(request, edit.anchor).is_declared_str():
-            yield _untyped(edit)
-
-
 def _untyped(edit: Splice) -> Rewrite:
     parts = (Imported("typing", "cast"), "(", Imported("typing", "Any"), ", ", Span(edit.start, edit.end), ")")
     return Rewrite(edit.anchor, "", [Splice(edit.anchor, edit.start, edit.end, parts, layer=7)])
@@ -87,7 +74,7 @@ def _adapter_of(edit: Edit) -> str:
 
 def _may_be_ill_typed(value: Value) -> bool:
     node = node_of(value)
-    return isinstance(value, Box) or (node is not None and node.kind == "Param" and "dict" in node.code.lower())
+    return isinstance(value, Box) or (node is not None and node.kind == "Param" and node.mentions("dict", "Dict"))
 
 
 def _is_unguarded_usage(read: Read) -> bool:

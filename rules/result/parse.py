@@ -1,11 +1,11 @@
-from migrator.edit.build import insert_after, pass_through, rename
+from migrator.api.errors import CUT_OFF_PARSE, FAILED_REPLY
+from migrator.edit.build import call, insert_after, pass_through, rename
 from migrator.edit.lines import indent_step, owns_lines
 from migrator.index.contexts import assigned_name, awaited
-from migrator.index.scopes import frame_of
 from migrator.index.tree import Node
 from migrator.rule import Example, Read, Request, Rewrite, Rule, Shape, Steps
-from migrator.trace.tracer import Tracer
-from migrator.trace.values import Unknown
+from migrator.trace.handlers import may_be_caught
+from migrator.trace.objects import lookup
 
 rule = Rule(
     "RM309",
@@ -13,10 +13,10 @@ rule = Rule(
     "`parse` fails differently when the reply is cut off",
     """
     Chat raised `LengthFinishReasonError` or `ContentFilterFinishReasonError`. Responses raises a pydantic error,
-    or returns without one if no text had come yet.
+    or returns without one if no text had come yet or the reply failed.
 
     Where no handler can be watching and the SDK is recent, `fix` adds a plain check of the status. Otherwise the call
-    goes through the generated `require_finished`, which raises the same two errors as before. `message.parsed`
+    goes through the generated `require_finished`, which raises the same errors as before. `message.parsed`
     becomes `output_parsed`.
     """,
     Example(
@@ -61,16 +61,15 @@ SKIPS_COMMENTARY_SDK = "3.14.1"  # before it, the SDK's own parsing fails on a c
 def still_raises(request: Request) -> Steps:
     if request.method != "parse":
         return
-    call = request.node
     name = _result_name(request)
     is_new_enough = request.allows_sdk(SKIPS_COMMENTARY_SDK) or not request.settings.adapters
-    if name and is_new_enough and not _may_be_handled(request.tracer, call, set()):
-        error = f'RuntimeError(f"The reply is incomplete: {{{name.text}.incomplete_details}}")'
-        check = f'if {name.text}.status == "incomplete":\n{indent_step(call.module)}raise {error}'
-        yield Rewrite(call, "", [insert_after(name.parent, check)], floor=SKIPS_COMMENTARY_SDK)
+    if name and is_new_enough and not may_be_caught(request.tracer, request.node, (*CUT_OFF_PARSE, *FAILED_REPLY)):
+        error = f'RuntimeError(f"No whole reply: {{{name.text}.error or {name.text}.incomplete_details}}")'
+        check = f'if {name.text}.status in ("incomplete", "failed"):\n{indent_step(call.module)}raise {error}'
+        yield Rewrite(request.node, "", [insert_after(name.parent, check)], floor=SKIPS_COMMENTARY_SDK)
     else:
         adapter = "require_finished_async" if request.is_async else "require_finished"
-        yield Rewrite(call, "", [rename(request.site.method, "with_raw_response.parse"), pass_through(adapter, call)])
+        yield Rewrite(request.node, "", [rename(request.site.method, "with_raw_response.parse"), pass_through(adapter, request.node)])
 
 
 def _result_name(request: Request) -> Node | None:
@@ -80,31 +79,18 @@ def _result_name(request: Request) -> Node | None:
     return name if name and not is_pending and owns_lines(name.parent) else None
 
 
-def _may_be_handled(tracer: Tracer, node: Node, seen: set[Node]) -> bool:
-    """Whether any code may see the class of an error raised here."""
-    function = frame_of(node)
-    for above in (above for above in (node, *node.ancestors()) if function.contains(above) and above.role == "body"):
-        managers = (item.code.lower() for item in above.parent.all("items"))
-        if above.parent.get("handlers") or any("raises" in code or "suppress" in code for code in managers):
-            return True
-    is_test = function.text.startswith("test") and tracer.workspace.layout.is_test(function.module.path)
-    if function.kind == "Module" or function in seen or is_test:
-        return False
-    seen.add(function)
-    if function.kind == "ClassDef" or function.all("decorators"):
-        return True
-    for caller in tracer.callers(function):
-        if isinstance(caller, Unknown) or _may_be_handled(tracer, caller.call, seen):
-            return True
-        # A coroutine or a generator raises where it is run, not where it is called.
-        is_deferred = function.mark == "async" or caller.skipped or any(n.kind == "Yield" for n in function.walk())
-        runs = (use.node for use in tracer.uses(caller.call)) if is_deferred else ()
-        if any("return_exceptions" in run.statement.code or _may_be_handled(tracer, run, seen) for run in runs):
-            return True
-    return False
-
-
 @rule.reads(Shape.REPLY, "parsed")
 def parsed(read: Read) -> Steps:
-    if read.request.parses:
-        yield Rewrite(read.node, "Chat's `message.parsed`", read.renamed("output_parsed"), "read `output_parsed`")
+    if not read.request.parses:
+        return
+    edits = read.renamed("output_parsed")
+    if _may_be_falsy(read.request):  # `output_parsed` skips such a value
+        edits = [read.becomes(*call("to_chat_message", read.base), ".parsed")]
+    yield Rewrite(read.node, "Chat's `message.parsed`", edits, "read `output_parsed`")
+
+
+def _may_be_falsy(request: Request) -> bool:
+    tracer = request.tracer
+    formats = (value for entry in request.entries.named("response_format") for value in tracer.origins(entry.value))
+    classes = (value for value in formats if isinstance(value, Node) and value.kind == "ClassDef")
+    return any(lookup(tracer, cls, name) for cls in classes for name in ("__len__", "__bool__"))

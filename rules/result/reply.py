@@ -3,7 +3,7 @@ from migrator.edit.build import call
 from migrator.rule import Example, Follow, Keep, Read, Rewrite, Rule, Shape, Steps, Trait, Walked
 from migrator.rule.naming import named_once
 
-from .._spelling import answer_only, as_chat_message, as_constant
+from .._spelling import as_chat_message, as_constant
 
 rule = Rule(
     "RM302",
@@ -56,7 +56,7 @@ def name_the_refusal(walked: Walked) -> Steps:
 
 @rule.reads(Shape.REPLY, "annotations")
 def annotations(read: Read) -> Steps:
-    edit = read.becomes(*call("get_citations", read.base, *answer_only(read.traits)))
+    edit = read.becomes(*call("get_citations", read.base))
     yield Rewrite(read.node, "Chat's `annotations`", [edit], "gather them from the text parts")
     yield Follow(read.node, Shape.CITATION, each=True)
 

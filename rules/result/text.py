@@ -1,25 +1,30 @@
-from migrator.api.no_text import TextUses, has_default
+from migrator.api.errors import USE_OF_NONE
+from migrator.api.request import Request
+from migrator.api.shown import direct_uses, has_default, is_displayed, is_only_shown, is_sent
 from migrator.edit.build import call, loosely
-from migrator.edit.model import Edit, Part, Splice
-from migrator.rule import Example, Read, Rewrite, Rule, Shape, Steps, Trait
+from migrator.edit.model import Edit, Splice
+from migrator.index.contexts import is_known_set, is_tested, known_tests, none_test
+from migrator.index.tree import Node
+from migrator.rule import Built, Example, Opaque, Read, Rewrite, Rule, Shape, Steps, Trait
+from migrator.trace.handlers import may_be_caught
+from migrator.trace.tracer import Tracer
+from migrator.trace.values import Use, Value
 
-from .._spelling import answer_only, as_truth_test, with_default
+from .._spelling import with_default
 
 rule = Rule(
     "RM303",
     "reply-text",
     "The reply's text is `output_text`",
     """
-    `output_text` is `""` where Chat gave None. `fix` keeps None where the code can tell the two apart: in a test
-    for None, in JSON that it writes, in an optional result for callers that we cannot see, or when a call with tools
-    shows its text or passes it on, other than as a declared `str` once tool calls are ruled out. That is
-    `output_text or None`, so an empty answer then counts as none.
+    That is the short form, and it differs from `message.content`: it includes the commentary that some models write
+    before their answer, and it is `""` where Chat gave None or raised. So `fix` writes it only for text that is
+    printed, logged, displayed or sent back to the model, after no more than joining, formatting or trimming, and where
+    nothing may catch an error. Text that may be shown beside a tool call is `output_text or None`.
 
-    Where that would matter, the generated `get_content` keeps the two apart: if the code looks for `""`, or if the
-    text goes into a history that is both saved and sent again.
-
-    `output_text` also holds the commentary that some models write before their answer. Text that a program
-    parses is read with the generated `get_final_text`, which leaves that out.
+    Any other text is read with the generated `get_content`, which gives what Chat gave: the answer without commentary,
+    what the model says before a tool call, None when calls, a refusal or a filter took its place, and an exception for
+    a failed reply.
     """,
     Example(
         """
@@ -36,24 +41,90 @@ rule = Rule(
 
 @rule.reads(Shape.REPLY, "content")
 def content(read: Read) -> Steps:
-    node, uses = read.node, TextUses(read.request, read.node)
-    text: list[Part] = [read.base, ".output_text"]
-    remedy = "read `output_text`"
-    if Trait.JSON in read.traits:
-        text, remedy = call("get_final_text", read.base), "read the text without commentary"
-    keeps_none = uses.tells_none(has_tools=Trait.TOOLS in read.traits)
-    sent = uses.sent_as_content() if keeps_none else []
+    node, tracer = read.node, read.tracer
+    # The uses that may get None.
+    exposed = [use for use in direct_uses(tracer, node) if not (is_known_set(node) or is_known_set(use.node))]
+    may_be_beside_calls = Trait.TOOLS in read.traits and not _has_no_calls(read)
+    shows_none = may_be_beside_calls and any(_shows_none(tracer, use) for use in exposed)
+    is_exact = (
+        Trait.CAUGHT in read.traits
+        or not is_only_shown(read.request, node)
+        or any(none_test(use.node) or may_be_caught(tracer, use.node, USE_OF_NONE) for use in exposed)
+        or (shows_none and not all(_takes_none(read.request, use) for use in exposed))
+    )
     edits: list[Edit]
-    # `or None` would also turn an empty answer into None, which the server refuses in a history.
-    if uses.tells_empty() or node in sent or (sent and uses.is_saved_in_history()):
-        edits = [read.becomes(*call("get_content", read.base, *answer_only(read.traits)))]
-        remedy = "read the text, or None if there is none"
-    elif test := as_truth_test(node, *text):
-        edits = [test]
-    elif keeps_none:
-        edits = [loosely(node, *text, " or None"), *(with_default(place, '""') for place in sent)]
+    if is_exact:
+        edits = [read.becomes(*call("get_content", read.base))]
+    elif shows_none:
+        edits = [loosely(node, read.base, ".output_text or None")]
     elif has_default(node) and node.parent["right"].string == "":
-        edits = [Splice(node.parent, node.parent.lo, node.parent.hi, tuple(text))]  # its parentheses go too
+        edits = [Splice(node.parent, node.parent.lo, node.parent.hi, (read.base, ".output_text"))]
     else:
-        edits = [read.becomes(*text)]
+        edits = [read.becomes(read.base, ".output_text")]
+    if (is_exact or shows_none) and not is_known_set(node):
+        edits += [with_default(place, '""') for place in _sent_as_content(read.request, node)]
+    remedy = "read the answer with `get_content`" if is_exact else "read `output_text`"
     yield Rewrite(node, "Chat's `message.content`", edits, remedy)
+
+
+@rule.builds(Shape.MESSAGE)
+def kept_with_none(built: Built) -> Steps:
+    """A history that other code reads keeps a reply's None, which Responses refuses."""
+    for entry in built.seen.named("content") if built.seen and built.seen.keys == {"role", "content"} else ():
+        text = entry.value
+        is_reply = any(map(_is_reply_text, built.tracer.origins(text))) and not _is_padded(text)
+        if is_reply and not is_known_set(text) and not is_only_shown(built.request, text):
+            yield Opaque(entry.holder, "its content may be None")
+
+
+def _is_reply_text(value: Value) -> bool:
+    return isinstance(value, Node) and value.ends_with("message", "content")
+
+
+def _is_padded(text: Node) -> bool:
+    return text.kind == "BooleanOperation" and text.text == "Or" and text["right"].string is not None
+
+
+def _shows_none(tracer: Tracer, use: Use) -> bool:
+    return is_displayed(tracer, use.node) or use.node.parent.kind == "FormattedStringExpression"
+
+
+def _takes_none(request: Request, use: Use) -> bool:
+    return bool(use.within) or _shows_none(request.tracer, use) or is_tested(use.node) or is_sent(request, use)
+
+
+def _has_no_calls(read: Read) -> bool:
+    """Whether the way to a read of the text leads past a test that found no tool calls."""
+    statement = read.node.statement
+    loop = statement.siblings[statement.siblings.index(statement) - 1]
+    if loop.kind != "While" or loop.start > statement.start:
+        return _follows_no_calls(read, read.node)
+    exits = [node for node in loop.walk() if node.kind == "Break" and node.enclosing("For", "While") is loop]
+    ends_so = loop["test"].constant is True or _is_calls(read, loop["test"])
+    return ends_so and all(_follows_no_calls(read, node) for node in exits)
+
+
+def _follows_no_calls(read: Read, node: Node) -> bool:
+    return any(_is_calls(read, test) for test, truth in known_tests(node) if not truth)
+
+
+def _is_calls(read: Read, test: Node) -> bool:
+    values = [value for value in (test, *read.tracer.origins(test)) if isinstance(value, Node)]
+    return any(value.is_attribute_of(read.base, name) for value in values for name in ("tool_calls", "function_call"))
+
+
+def _sent_as_content(request: Request, text: Node) -> list[Node]:
+    """The expressions that put the text, unguarded, into a message that is sent and that nothing else reads."""
+    tracer = request.tracer
+    places = dict.fromkeys(use.node for use in tracer.walk(text, (), has_default) if not use.within)
+    contents = (place for place in places if _is_whole_content(place) and not is_known_set(place))
+    sent = (place for place in contents if any(is_sent(request, use) for use in tracer.uses(place)))
+    return [place for place in sent if is_only_shown(request, place)]
+
+
+def _is_whole_content(text: Node) -> bool:
+    """Whether the text is the content of a message that has only a role besides. Tool calls would excuse a None."""
+    item = text.parent
+    if text.role != "value" or item.kind not in ("DictElement", "Arg"):
+        return False
+    return len(item.siblings) == 2 and "content" in (item.text, item.children[0].string)

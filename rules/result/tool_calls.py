@@ -1,11 +1,13 @@
-from migrator.api.no_text import has_default
+from migrator.api.shown import direct_uses, has_default
 from migrator.edit.build import call, loosely, replace, restring
 from migrator.edit.conditions import settle
 from migrator.edit.model import Edit, Part
-from migrator.index.contexts import builtin_call, comparison_of, is_condition, is_known_set, none_test
+from migrator.index.contexts import builtin_call, comparison_of, is_condition, is_known_set
 from migrator.index.tree import Node
 from migrator.rule import Example, Follow, Read, Rewrite, Rule, Shape, Steps, Trait, Walked
 from migrator.rule.naming import named_once
+from migrator.trace.handlers import may_be_caught
+from migrator.trace.tracer import Tracer
 
 from .._spelling import as_truth_test, loop_variable
 
@@ -17,6 +19,9 @@ rule = Rule(
     `fix` filters them out of `response.output` once, into a named list. A call's `name` and `arguments` are on
     the item itself, and the id that its result must carry is `call_id`. The item also has an `id`, which is the
     wrong one.
+
+    With no calls the list is empty, where Chat gave None. It becomes `tool_calls or None` unless each use is a test of
+    its truth, or would crash on None with nothing to catch that.
     """,
     Example(
         """
@@ -105,27 +110,16 @@ def _filtered(read: Read) -> list[Part]:
 
 
 def _tells_none(read: Read) -> bool:
-    uses = read.tracer.walk(read.node, (), has_default)
-    return not is_known_set(read.node) and any(_would_differ(use.node) for use in uses if not use.within)
+    places = (use.node for use in direct_uses(read.tracer, read.node) if not use.within)
+    return not is_known_set(read.node) and not all(_takes_empty_for_none(read.tracer, node) for node in places)
 
 
-def _would_differ(node: Node) -> bool:
-    """Whether the code around an expression does something else for None than for an empty list."""
-    if is_known_set(node):
-        return False
-    if none_test(node) or builtin_call(node, "isinstance") or node.role == "subject":
+def _takes_empty_for_none(tracer: Tracer, calls: Node) -> bool:
+    if is_known_set(calls) or is_condition(calls):
         return True
-    if node.is_in("BooleanOperation", "left") and not is_condition(node.parent):
-        return True  # `calls and ...` gives the empty value itself
-    # Code may count on the TypeError that None raises. An IndexError is caught by as much as that is.
-    is_opened = node.role == "iter" or builtin_call(node, "len", "iter", "list", "enumerate")
-    watchers = ("TypeError", "Exception", "BaseException") if is_opened else ("TypeError",) * (node.role == "value")
-    handlers = (one for above in node.ancestors() if above.role == "body" for one in above.parent.all("handlers"))
-    return node.parent.kind != "Assign" and any(name in watchers for one in handlers for name in _caught(one))
-
-
-def _caught(handler: Node) -> list[str]:
-    return [part.text for named in handler.all("type") for part in named.walk()] or ["Exception"]
+    is_opened = calls.role == "iter" or calls.is_in("Subscript", "value") or calls.is_in("Assign", "value")
+    crashes = is_opened or builtin_call(calls, "len", "iter", "list", "enumerate", "zip") is not None
+    return crashes and not may_be_caught(tracer, calls, ("TypeError", "IndexError", "LookupError"))
 
 
 def _in_place(read: Read, source: list[Part]) -> Edit:
@@ -133,6 +127,6 @@ def _in_place(read: Read, source: list[Part]) -> Edit:
     node, parent = read.node, read.node.parent
     if test := as_truth_test(node, *source):
         return test
-    if has_default(node) and parent["right"].code in ("[]", "()"):
+    if has_default(node) and parent["right"].kind in ("List", "Tuple") and not parent["right"].children:
         return replace(parent, *source)
     return loosely(node, *source, " or None") if _tells_none(read) else read.becomes(*source)

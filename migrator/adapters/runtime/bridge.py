@@ -107,11 +107,11 @@ class _BridgedCall:
         choice: dict[str, Any] = {
             "finish_reason": get_finish_reason(response, legacy=self.legacy),
             "message": to_chat_message(
-                response, legacy=self.legacy, answer_only=self.answer_only
+                response, legacy=self.legacy
             ),
         }
         if self.chat.get("logprobs"):
-            tokens = get_logprobs(response, answer_only=self.answer_only)
+            tokens = get_logprobs(response)
             choice["logprobs"] = {
                 "content": [token.to_dict() for token in tokens],
                 "refusal": None,

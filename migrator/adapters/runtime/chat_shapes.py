@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, overload
 
 from openai.types import CompletionUsage
 from openai.types.chat import (
@@ -12,38 +12,34 @@ from openai.types.chat import (
 )
 
 from .mapping import USAGE_NAMES
-from .reads import _text_parts, get_citations, get_content, get_refusal
+from .reads import _T, _answer_parts, get_citations, get_content, get_refusal
 
 if TYPE_CHECKING:
     from openai.types.chat import ChatCompletionMessageToolCallUnion
     from openai.types.responses import ParsedResponse, Response, ResponseUsage
 
-_T = TypeVar("_T")
 
 
 @overload
 def to_chat_message(
-    response: ParsedResponse[_T], *, legacy: bool = False, answer_only: bool = False
+    response: ParsedResponse[_T], *, legacy: bool = False
 ) -> ParsedChatCompletionMessage[_T]: ...
 @overload
 def to_chat_message(
-    response: Response, *, legacy: bool = False, answer_only: bool = False
+    response: Response, *, legacy: bool = False
 ) -> ChatCompletionMessage: ...
 def to_chat_message(
-    response: Response, *, legacy: bool = False, answer_only: bool = False
+    response: Response, *, legacy: bool = False
 ) -> ChatCompletionMessage:
-    """The reply as a Chat message.
-
-    `legacy` is for `functions=` calls, and `answer_only` leaves commentary out.
-    """
+    """The reply as a Chat message. `legacy` is for `functions=` calls."""
     calls = _chat_calls(response)
     message: dict[str, Any] = {
         "role": "assistant",
-        "content": get_content(response, answer_only=answer_only),
+        "content": get_content(response),
         "refusal": get_refusal(response),
         "annotations": [],
     }
-    for citation in get_citations(response, answer_only=answer_only):
+    for citation in get_citations(response):
         fields = citation.to_dict()
         message["annotations"].append(
             {"type": fields.pop("type"), "url_citation": fields}
@@ -54,7 +50,7 @@ def to_chat_message(
         message["tool_calls"] = calls
     if not hasattr(response, "output_parsed"):
         return ChatCompletionMessage.construct(**message)
-    parts = _text_parts(response, answer_only=answer_only)
+    parts = _answer_parts(response)
     values = [getattr(part, "parsed", None) for part in parts]
     message["parsed"] = next((value for value in values if value is not None), None)
     message.setdefault("tool_calls", None)

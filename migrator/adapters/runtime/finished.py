@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, overload
 import openai
 from openai.types.responses import Response
 
-from .chat_shapes import _T, _to_completion
-from .reads import get_final_text, get_finish_reason
+from .chat_shapes import _to_completion
+from .reads import _T, get_content, get_finish_reason, require_success
 
 if TYPE_CHECKING:
     from collections.abc import Awaitable
@@ -25,22 +25,16 @@ def require_finished(
 def require_finished(raw: object) -> Any: ...
 def require_finished(raw: Any) -> Any:
     """Parse a raw `responses.parse` result, or raise as Chat did if it was cut off."""
-    response = Response.construct(**raw.http_response.json())
-    _raise_if_cut_off(response)
-    try:
-        return raw.parse()
-    except ValueError:
-        # The SDK tries to parse empty text and, before 3.14.1, commentary.
-        response.output = [
-            item
-            for item in response.output
-            if getattr(item, "phase", None) != "commentary"
-            if item.type != "message"
-            or all(getattr(part, "text", True) for part in item.content)
-        ]
-    parsed = raw._options.post_parser(response)
-    parsed._request_id = raw.request_id
-    return parsed
+    body = raw.http_response.json()
+    _raise_if_cut_off(require_success(Response.construct(**body)))
+    # The SDK would try to parse empty text and, before 3.14.1, commentary.
+    for item in body["output"]:
+        if item["type"] == "message":
+            is_answer = item.get("phase") != "commentary"
+            parts = item["content"] if is_answer else []
+            item["content"] = [part for part in parts if part.get("text") != ""]
+    raw.http_response.json = lambda: body
+    return raw.parse()
 
 
 @overload
@@ -58,7 +52,7 @@ def _raise_if_cut_off(response: Response | None) -> None:
     if response is None or response.status != "incomplete":
         return
     reason = get_finish_reason(response)
-    message = {"role": "assistant", "content": get_final_text(response)}
+    message = {"role": "assistant", "content": get_content(response)}
     completion = _to_completion(response, {"finish_reason": reason, "message": message})
     if reason == "length":
         raise openai.LengthFinishReasonError(completion=completion)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import openai
 from openai.lib.streaming.chat import ChatCompletionStreamState
 
-from .chat_shapes import _T
+from .reads import _T
 from .chunks import _Chunker
 
 if TYPE_CHECKING:

@@ -7,9 +7,14 @@ A call site must gain no type error. So a parameter is `Any` where callers may p
 from __future__ import annotations
 
 import copy
-from typing import TYPE_CHECKING, Any, Literal, overload
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
+
+import openai
 
 if TYPE_CHECKING:
+    from collections.abc import Awaitable
+
     from openai.types.responses import (
         Response,
         ResponseFunctionToolCall,
@@ -21,18 +26,46 @@ if TYPE_CHECKING:
         Logprob,
     )
 
+_T = TypeVar("_T")
+
+
+def require_success(response: _T) -> _T:
+    """Responses may report a failure with HTTP 200. Raise it, as Chat did."""
+    if getattr(response, "status", None) == "failed":
+        body = dict(getattr(response, "error", None) or {"code": "server_error"})
+        code = {"server_error": 500, "rate_limit_exceeded": 429}.get(body["code"], 400)
+        http: Any = SimpleNamespace(status_code=code, headers={}, request=None)
+        kinds = {500: openai.InternalServerError, 429: openai.RateLimitError}
+        error = kinds.get(code, openai.BadRequestError)
+        raise error(f"Error code: {code} - {body}", response=http, body=body)
+    return response
+
+
+async def require_success_async(call: Awaitable[_T]) -> _T:
+    """`require_success` for a call that is still to be awaited."""
+    return require_success(await call)
+
+
+def get_content(response: Any) -> str | Any:
+    """Chat's `content`: None without an answer, and commentary only before a call."""
+    output = require_success(response).output
+    has_calls = any(item.type.endswith("_call") for item in output)
+    said = [i for i in output if has_calls or getattr(i, "phase", "") != "commentary"]
+    parts = [part for item in said if item.type == "message" for part in item.content]
+    text = "".join(part.text or "" for part in parts if part.type == "output_text")
+    is_refused = any(part.type == "refusal" for part in parts)
+    is_filtered = "content_filter" in f"{getattr(response, 'incomplete_details', '')}"
+    return text or (None if has_calls or is_refused or is_filtered else "")
+
 
 def get_finish_reason(
     response: Any, *, legacy: bool = False
 ) -> Literal["stop", "length", "tool_calls", "content_filter", "function_call"]:
     """Why the model stopped, in Chat's words. `legacy` is for `functions=` calls."""
-    if response.status == "incomplete":
-        details = response.incomplete_details
-        filtered = details is not None and details.reason == "content_filter"
-        return "content_filter" if filtered else "length"
-    if getattr(getattr(response, "tool_choice", None), "name", None):
-        return "stop"  # as Chat said when a named tool was forced
-    if _has_calls(response):
+    if require_success(response).status == "incomplete":
+        reason = getattr(response.incomplete_details, "reason", None)
+        return "content_filter" if reason == "content_filter" else "length"
+    if any(item.type.endswith("_call") for item in response.output):
         return "function_call" if legacy else "tool_calls"
     return "stop"
 
@@ -60,31 +93,11 @@ def get_refusal(response: Any) -> Any:
     return "".join(refusals) or None
 
 
-def get_final_text(response: Any) -> str:
-    """The answer alone: `output_text` also holds the model's commentary."""
-    return "".join(part.text or "" for part in _text_parts(response, answer_only=True))
-
-
-@overload
-def get_content(response: Response, *, answer_only: bool = False) -> str | None: ...
-@overload
-def get_content(response: object, *, answer_only: bool = False) -> Any: ...
-def get_content(response: Any, *, answer_only: bool = False) -> Any:
-    """The text, or None if a tool call, a refusal or a filter took its place."""
-    parts = _text_parts(response, answer_only=answer_only)
-    text = "".join(part.text or "" for part in parts)
-    is_filtered = get_finish_reason(response) == "content_filter"
-    no_answer = is_filtered or _has_calls(response) or get_refusal(response)
-    return text or (None if no_answer else "")
-
-
-def get_citations(
-    response: Response, *, answer_only: bool = False
-) -> list[AnnotationURLCitation]:
-    """The web pages cited, with offsets into the whole text."""
+def get_citations(response: Response) -> list[AnnotationURLCitation]:
+    """The web pages cited, with offsets into the whole answer."""
     citations = []
     offset = 0
-    for part in _text_parts(response, answer_only=answer_only):
+    for part in _answer_parts(response):
         for note in part.annotations or []:
             if note.type == "url_citation":
                 citation = copy.copy(note)
@@ -95,9 +108,9 @@ def get_citations(
     return citations
 
 
-def get_logprobs(response: Response, *, answer_only: bool = False) -> list[Logprob]:
+def get_logprobs(response: Response) -> list[Logprob]:
     """The log probability of each token of the text."""
-    parts = _text_parts(response, answer_only=answer_only)
+    parts = _answer_parts(response)
     return [token for part in parts for token in part.logprobs or []]
 
 
@@ -117,17 +130,11 @@ def get_function_call(response: Any) -> Any:
     )
 
 
-def _has_calls(response: Response) -> bool:
-    kinds = ("function_call", "custom_tool_call")
-    return any(item.type in kinds for item in response.output)
-
-
-def _text_parts(response: Response, *, answer_only: bool) -> list[ResponseOutputText]:
+def _answer_parts(response: Response) -> list[ResponseOutputText]:
     return [
         part
         for item in response.output
-        if item.type == "message"
-        if not (answer_only and getattr(item, "phase", None) == "commentary")
+        if item.type == "message" and getattr(item, "phase", "") != "commentary"
         for part in item.content
         if part.type == "output_text"
     ]

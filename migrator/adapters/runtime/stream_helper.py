@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from openai.lib.streaming.responses import AsyncResponseStream, ResponseStream
 
-from .chat_shapes import _T
+from .reads import _T
 from .finished import _raise_if_cut_off
 from .streams import _AsyncRelay, _check_async, _is_commentary, _Relay, checked
 

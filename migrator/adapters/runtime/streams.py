@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import openai
 
-from .chat_shapes import _T
+from .reads import _T
 
 if TYPE_CHECKING:
     from collections.abc import AsyncIterator, Awaitable, Iterator

@@ -1,0 +1,130 @@
+from collections.abc import Iterator
+
+from migrator.api.shown import only_shows
+from migrator.edit.build import insert_after, pass_through
+from migrator.edit.lines import owns_lines
+from migrator.edit.model import Adapter, parts_of
+from migrator.index.contexts import assigned_name, awaited, is_known_set, is_negation, none_test
+from migrator.index.scopes import frame_of
+from migrator.index.tree import Node
+from migrator.rule import Example, Hold, Read, Rewrite, Rule, Shape, Steps, Trait, Walked
+from migrator.rule.naming import always_runs
+from migrator.trace.values import How
+
+rule = Rule(
+    "RM315",
+    "failed-reply",
+    "A failed reply raises nothing",
+    """
+    Chat reported each failure with an HTTP status, so the SDK raised. Responses may answer with HTTP 200 and the status
+    `failed`, which would pass for an empty answer or for no tool calls. The generated `require_success` raises
+    `InternalServerError`, `RateLimitError` or `BadRequestError` for it. The SDK does not retry such a failure.
+
+    `fix` leaves the check out where the code at once reads the reply through a function that makes it, and where
+    nothing can catch the error and all that follows is to show the text.
+    """,
+    Example(
+        """
+        completion = client.chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": "Ping"}])
+        print("The model is up:", completion.model)
+        """,
+        """
+        """,
+    ),
+)
+
+_RAISING_ADAPTERS = {Adapter("get_content"), Adapter("get_finish_reason"), Adapter("to_chat_message")}
+_VERDICTS = ("refusal", "annotations", "logprobs")
+_CALLS = ("tool_calls", "function_call")
+
+
+@rule.tidies
+def still_raises(walked: Walked) -> Steps:
+    request = walked.request
+    if request.method not in ("create", "acreate") or request.streams is not False:
+        return  # the adapters for these raise by themselves
+    raising = {edit.anchor for edit in walked.edits if not _RAISING_ADAPTERS.isdisjoint(parts_of(edit))}
+    checks = [read for read in walked.reads if read.node in raising]
+    if any(_comes_first(walked, read) for read in checks) or _only_shows_text(walked, checks):
+        return
+    result = awaited(request.node)
+    is_pending = request.is_async and result is request.node
+    name = assigned_name(result)
+    if name and not is_pending and owns_lines(name.parent):
+        parse = ".parse()" if request.site.accessor else ""
+        edit = insert_after(name.parent, Adapter("require_success"), f"({name.text}{parse})")
+    elif not request.site.accessor:
+        edit = pass_through("require_success_async" if is_pending else "require_success", result)
+    else:
+        reason = "A failed reply must raise here, and the raw response has no name to check it by."
+        yield Hold(request.node, reason, "Write `raw = client.chat.completions.with_raw_response.create(...)`.")
+        return
+    yield Rewrite(request.node, "", [edit])
+
+
+def _comes_first(walked: Walked, read: Read) -> bool:
+    """Whether a read is sure to follow the call before anything else happens, under the same handlers."""
+    result, source = awaited(walked.request.node), walked.shrunk(read.base)
+    if source is result:
+        return True
+    name = assigned_name(result)
+    if name is None or source.kind != "Name" or read.tracer.origins(source) != [walked.request.node]:
+        return False
+    for statement in name.parent.siblings[name.parent.siblings.index(name.parent) + 1 :]:
+        if statement.contains(read.node):
+            earlier = (node for node in statement.walk() if node.end <= read.node.start)
+            return always_runs(read.node, statement) and all(node.kind not in ("Call", "Await") for node in earlier)
+        if statement.kind != "Assign" or statement.get("value") not in walked.same_as:
+            return False
+    return False
+
+
+def _only_shows_text(walked: Walked, checks: list[Read]) -> bool:
+    """Whether a failed reply would do no more than show as empty text."""
+    replies = [read for read in walked.reads if read.shape in (Shape.CHOICE, Shape.REPLY)]
+    texts = [read.node for read in replies if read.name == "content" and read not in checks]
+    if not texts or Trait.CAUGHT in walked.request.traits or any(read.name in _VERDICTS for read in replies):
+        return False
+    for read in (read for read in replies if read.name in _CALLS and not is_known_set(read.node)):
+        places = [use.node for use in read.tracer.uses(read.node) if use.how is not How.MOVED]
+        for place in (place for place in places if not is_known_set(place)):
+            after = _without_calls(place)
+            if after is None or not all(_shows(read, statement, texts) for statement in after):
+                return False
+    return True
+
+
+def _without_calls(calls: Node) -> list[Node] | None:
+    """The statements of the same function that run next when there are no tool calls. None if we cannot tell."""
+    test, is_negative = none_test(calls) or (calls, False)
+    while is_negation(test.parent):
+        test, is_negative = test.parent, not is_negative
+    if test.is_in("If", "test"):
+        return list(_running_on(test.parent.all("body" if is_negative else "orelse"), test.parent))
+    if test.is_in("For", "iter") or (test.is_in("While", "test") and not is_negative):
+        return list(_running_on(test.parent.all("orelse"), test.parent))
+    return None
+
+
+def _running_on(block: list[Node], compound: Node) -> Iterator[Node]:
+    """A block of a compound statement and what follows that, up to a `return` or the end of a loop's turn."""
+    for statement in block:
+        if statement.kind == "Break" and (loop := statement.enclosing("For", "While")):
+            yield from _running_on([], loop)
+            return
+        yield statement
+        if statement.kind == "Return":
+            return
+    parent = compound.parent
+    later = compound.siblings[compound.siblings.index(compound) + 1 :]
+    if later:
+        yield from _running_on(later, later[-1])
+    elif parent is not frame_of(compound) and not (compound.role == "body" and parent.kind in ("For", "While")):
+        yield from _running_on([], parent if parent.is_statement else parent.parent)
+
+
+def _shows(read: Read, statement: Node, texts: list[Node]) -> bool:
+    if statement.kind not in ("Return", "Assign"):
+        return only_shows(read.tracer, statement)
+    parts = [node for value in statement.all("value") for node in value.walk()]
+    return not parts or any(value in texts for node in parts for value in (node, *read.tracer.origins(node)))
