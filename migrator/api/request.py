@@ -21,7 +21,7 @@ from migrator.index.module import Module
 from migrator.index.tree import NOT_CONSTANT, Node
 from migrator.sdk.requirements import Requirements
 from migrator.settings import Settings
-from migrator.trace.handlers import may_be_caught
+from migrator.trace.handlers import Handler, handlers_of
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import ITEM, Box
 
@@ -119,6 +119,18 @@ class Request(Struct, eq=False, dict=True):
         places = (use.node.parent for use in self.tracer.uses(self.node))
         return any(node.kind == "Await" or (node.kind == "WithItem" and node.parent.mark == "async") for node in places)
 
+    @property
+    def is_pending(self) -> bool:
+        """Whether the call gives a coroutine that is awaited somewhere else."""
+        return self.is_async and self.method != "stream" and self.node.parent.kind != "Await"
+
+    @cached_property
+    def handlers(self) -> list[Handler]:
+        return handlers_of(self.tracer, self.node, is_pending=self.is_pending)
+
+    def may_be_caught(self, *lineage: str) -> bool:
+        return any(handler.catches(lineage) for handler in self.handlers)
+
     @cached_property
     def traits(self) -> Trait:
         traits = Trait.DICT_LIKE if self.site.api is Api.OLD_CHAT else Trait(0)
@@ -130,7 +142,7 @@ class Request(Struct, eq=False, dict=True):
                 traits |= Trait.CUSTOM_TOOLS
         if self._types_in("response_format") - {"text"} or self._parses_text:
             traits |= Trait.JSON
-        if self.site.api is not Api.RESPONSES and may_be_caught(self.tracer, self.node, FAILED_REPLY):
+        if self.site.api is not Api.RESPONSES and self.may_be_caught(*FAILED_REPLY):
             traits |= Trait.CAUGHT
         return traits
 

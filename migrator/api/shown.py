@@ -121,7 +121,7 @@ def _passes_by(use: Use) -> bool:
     if not use.within or use.how in (How.LOST, How.SHOWN):
         return False
     called = method_call(node)
-    is_managed = bool(writes_through(node) or builtin_call(node, "len")) or (called is not None and called[0] == "clear")
+    is_managed = bool(writes_through(node) or builtin_call(node, "len") or (called and called[0] == "clear"))
     is_replaced = node.role == "value" and is_target(node.parent)
     return use.how is How.OPENED or is_managed or is_replaced or _outermost_test(node).role == "test"
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from migrator.trace.tracer import Tracer
 
 ANYTHING: Final = frozenset({"BaseException"})
-_MOST_PLACES = 200
+_MOST_FUNCTIONS = 50
 _RETRY_LIBRARIES = ("tenacity.", "backoff.", "retry.", "retrying.", "stamina.")
 _CATCHING_MANAGERS = ("suppress", "raises", "assertRaises", "assertRaisesRegex")
 # Their context managers do the same with and without an error.
@@ -43,25 +43,20 @@ class Handler(NamedTuple):
         return not names.isdisjoint({"BaseException", "Exception", *lineage})
 
 
-def handlers_of(tracer: Tracer, raiser: Node) -> list[Handler]:
-    """Nearest first. The search ends at a clause that catches every error and raises none."""
+def handlers_of(tracer: Tracer, raiser: Node, *, is_pending: bool = False) -> list[Handler]:
+    """Nearest first, up to a clause that catches every error and raises none. A pending call gives a coroutine."""
     found: dict[Handler, None] = {}
-    places = [raiser]
+    steps: list[Handler | Node] = [raiser, *(_runs(tracer, raiser) if is_pending else ())]
     frames: set[Node] = set()
-    for place in places:
-        nearby = list(_around(tracer, place))
-        found.update(dict.fromkeys(nearby))
-        frame = frame_of(place)
-        if frame.kind not in FUNCTIONS or frame in frames or any(map(_is_last, nearby)):
+    for step in steps:
+        if isinstance(step, Handler):
+            found[step] = None
             continue
-        frames.add(frame)
-        for step in _beyond(tracer, frame):
-            if isinstance(step, Handler):
-                found[step] = None
-            elif len(places) < _MOST_PLACES:
-                places.append(step)
-            else:
-                found[Handler(frame)] = None
+        nearby, frame = list(_around(tracer, step)), frame_of(step)
+        found.update(dict.fromkeys(nearby))
+        if frame.kind in FUNCTIONS and frame not in frames and not any(map(_is_last, nearby)):
+            frames.add(frame)
+            steps += _beyond(tracer, frame) if len(frames) <= _MOST_FUNCTIONS else [Handler(frame)]
     return list(found)
 
 

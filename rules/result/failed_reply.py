@@ -48,13 +48,12 @@ def still_raises(walked: Walked) -> Steps:
     if any(_comes_first(walked, read) for read in checks) or _only_shows_text(walked, checks):
         return
     result = awaited(request.node)
-    is_pending = request.is_async and result is request.node
     name = assigned_name(result)
-    if name and not is_pending and owns_lines(name.parent):
+    if name and not request.is_pending and owns_lines(name.parent):
         parse = ".parse()" if request.site.accessor else ""
         edit = insert_after(name.parent, Adapter("require_success"), f"({name.text}{parse})")
     elif not request.site.accessor:
-        edit = pass_through("require_success_async" if is_pending else "require_success", result)
+        edit = pass_through("require_success_async" if request.is_pending else "require_success", result)
     else:
         reason = "A failed reply must raise here, and the raw response has no name to check it by."
         yield Hold(request.node, reason, "Write `raw = client.chat.completions.with_raw_response.create(...)`.")

@@ -106,9 +106,7 @@ class _BridgedCall:
     def completion(self, response: Response) -> ChatCompletion:
         choice: dict[str, Any] = {
             "finish_reason": get_finish_reason(response, legacy=self.legacy),
-            "message": to_chat_message(
-                response, legacy=self.legacy
-            ),
+            "message": to_chat_message(response, legacy=self.legacy),
         }
         if self.chat.get("logprobs"):
             tokens = get_logprobs(response)

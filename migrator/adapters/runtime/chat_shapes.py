@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from openai.types.responses import ParsedResponse, Response, ResponseUsage
 
 
-
 @overload
 def to_chat_message(
     response: ParsedResponse[_T], *, legacy: bool = False

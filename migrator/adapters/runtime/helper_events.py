@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import openai
 from openai.lib.streaming.chat import ChatCompletionStreamState
 
-from .reads import _T
 from .chunks import _Chunker
+from .reads import _T
 
 if TYPE_CHECKING:
     from collections.abc import AsyncIterator, Iterator

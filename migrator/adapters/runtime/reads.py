@@ -34,10 +34,11 @@ def require_success(response: _T) -> _T:
     if getattr(response, "status", None) == "failed":
         body = dict(getattr(response, "error", None) or {"code": "server_error"})
         code = {"server_error": 500, "rate_limit_exceeded": 429}.get(body["code"], 400)
-        http: Any = SimpleNamespace(status_code=code, headers={}, request=None)
         kinds = {500: openai.InternalServerError, 429: openai.RateLimitError}
-        error = kinds.get(code, openai.BadRequestError)
-        raise error(f"Error code: {code} - {body}", response=http, body=body)
+        error: Any = Exception.__new__(kinds.get(code, openai.BadRequestError), body)
+        error.response = SimpleNamespace(status_code=code, headers={}, text=f"{body}")
+        vars(error).update(body, body=body, status_code=code, request_id=None)
+        raise error  # built by hand, since its constructor needs a real HTTP exchange
     return response
 
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from openai.lib.streaming.responses import AsyncResponseStream, ResponseStream
 
-from .reads import _T
 from .finished import _raise_if_cut_off
+from .reads import _T
 from .streams import _AsyncRelay, _check_async, _is_commentary, _Relay, checked
 
 if TYPE_CHECKING:
