@@ -32,6 +32,7 @@ class Needs(Struct, frozen=True):
     copes_with_no_text: bool
     takes_empty_for_none: bool
     is_text_exact: bool
+    reads_whole_message: bool
     dumps_usage: bool
 
 
@@ -114,17 +115,23 @@ def _require_repeatable(leaf: Leaf) -> None:
 
 def _output(fake: Fake, text: Leaf | None, refusal: Leaf | None, calls: Leaf | None) -> tuple[Part, ...]:
     parts, items = [], []
+    is_whole = fake.stuff is Stuff.REAL or fake.needs.reads_whole_message
     parsed = fake.given(*MESSAGE, "parsed") if fake.stuff is Stuff.REAL else None
     if text or parsed:
         said = [_word("type", "output_text"), ("text", fake.or_else(text, '""') if text else ('""',))]
-        parts.append(fake.record(*said, ("annotations", ("[]",)), *([("parsed", parsed.parts)] if parsed else [])))
+        if is_whole:
+            said.append(("annotations", ("[]",)))
+        if parsed:
+            said.append(("parsed", parsed.parts))
+        parts.append(fake.record(*said))
     if refusal:
         parts.append(fake.record(_word("type", "refusal"), ("refusal", fake.or_else(refusal, '""'))))
     elif fake.needs.is_text_exact:
         parts += _no_answer(fake, text, calls)
     if parts:
         content = "content", ("[", *joined(parts), "]")
-        items.append(fake.record(_word("type", "message"), _word("role", "assistant"), content))
+        role = [_word("role", "assistant")] if is_whole else []
+        items.append(fake.record(_word("type", "message"), *role, content))
     if calls and not items:
         return fake.or_else(calls, "[]")
     if calls:

@@ -42,6 +42,7 @@ def needs_of(walked: Walked) -> Needs:
         copes_with_no_text=copes,
         takes_empty_for_none=keeps_none,
         is_text_exact=bool(new & {"get_content", "to_chat_message"}),
+        reads_whole_message=bool(new & {"get_citations", "to_chat_message", ".output"}),
         dumps_usage="to_chat_usage" in new,
     )
 

@@ -1,15 +1,17 @@
 from collections.abc import Iterator
 
 from migrator.api.shown import only_shows
-from migrator.edit.build import insert_after, pass_through
-from migrator.edit.lines import owns_lines
+from migrator.edit.build import insert_after, insert_before, pass_through
+from migrator.edit.lines import owns_lines, starts_line
 from migrator.edit.model import Adapter, parts_of
 from migrator.index.contexts import assigned_name, awaited, is_known_set, is_negation, none_test
+from migrator.index.module import variable_of
 from migrator.index.scopes import frame_of
 from migrator.index.tree import Node
 from migrator.rule import Example, Hold, Read, Rewrite, Rule, Shape, Steps, Trait, Walked
 from migrator.rule.naming import always_runs
 from migrator.trace.values import How
+from migrator.trace.writes import method_call
 
 rule = Rule(
     "RM315",
@@ -47,27 +49,38 @@ def still_raises(walked: Walked) -> Steps:
     checks = [read for read in walked.reads if read.node in raising]
     if any(_comes_first(walked, read) for read in checks) or _only_shows_text(walked, checks):
         return
-    result = awaited(request.node)
-    name = assigned_name(result)
-    if name and not request.is_pending and owns_lines(name.parent):
-        parse = ".parse()" if request.site.accessor else ""
-        edit = insert_after(name.parent, Adapter("require_success"), f"({name.text}{parse})")
+    name = _result_name(walked)
+    parse = ".parse()" if request.site.accessor else ""
+    block = request.node.parent.parent if request.node.is_in("WithItem", "item") else None
+    check = Adapter("require_success")
+    if name and owns_lines(name.parent):
+        edit = insert_after(name.parent, check, f"({name.text}{parse})")
     elif not request.site.accessor:
-        edit = pass_through("require_success_async" if request.is_pending else "require_success", result)
+        edit = pass_through("require_success_async" if request.is_pending else check.name, awaited(request.node))
+    elif block and (name := request.node.parent.get("asname")) and starts_line(block["body"]):
+        edit = insert_before(block["body"], check, f"({'await ' if block.mark else ''}{name.text}{parse})")
+    elif (called := method_call(awaited(request.node))) and called[0] == "parse":
+        edit = pass_through(check.name, called[1])
     else:
         reason = "A failed reply must raise here, and the raw response has no name to check it by."
-        yield Hold(request.node, reason, "Write `raw = client.chat.completions.with_raw_response.create(...)`.")
+        yield Hold(request.node, reason, "Assign the raw response to a variable.")
         return
     yield Rewrite(request.node, "", [edit])
 
 
+def _result_name(walked: Walked) -> Node | None:
+    """The name that the call's own statement gives to what will be the Response."""
+    result = awaited(walked.request.node)
+    same = [result, *(node for node in walked.same_as if node.contains(result) and walked.shrunk(node) is result)]
+    return None if walked.request.is_pending else next(filter(None, map(assigned_name, same)), None)
+
+
 def _comes_first(walked: Walked, read: Read) -> bool:
     """Whether a read is sure to follow the call before anything else happens, under the same handlers."""
-    result, source = awaited(walked.request.node), walked.shrunk(read.base)
-    if source is result:
+    name, source = _result_name(walked), walked.shrunk(read.base)
+    if source is awaited(walked.request.node):
         return True
-    name = assigned_name(result)
-    if name is None or source.kind != "Name" or read.tracer.origins(source) != [walked.request.node]:
+    if name is None or source.kind != "Name" or variable_of(source).reaching(source) != [name]:
         return False
     for statement in name.parent.siblings[name.parent.siblings.index(name.parent) + 1 :]:
         if statement.contains(read.node):

@@ -48,7 +48,7 @@ def test_a_cut_off_reply_raises_as_on_chat(server, parse, text, cut, error):
     with pytest.raises(error) as raised:
         parse()
     choice = raised.value.completion.choices[0]
-    assert (choice.finish_reason, choice.message.content) == (cut, text or "")
+    assert (choice.finish_reason, choice.message.content) == (cut, text or ("" if cut == "length" else None))
     assert raised.value.completion.usage.completion_tokens == 11
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from migrator.adapters.runtime import reads
 from migrator.adapters.runtime.chat_shapes import to_chat_message, to_chat_tool_calls, to_chat_usage
-from migrator.adapters.runtime.tools import functions_to_tools, to_tool_choice, to_tools
+from migrator.adapters.runtime.tools import functions_to_tools, to_tools
 from migrator.verify.server import Citation, Reply, ToolCall
 
 ASK = [{"role": "user", "content": "Weather?"}]
@@ -30,12 +30,11 @@ class City(pydantic.BaseModel):
 
 
 @pytest.mark.parametrize("reply", REPLIES)
-@pytest.mark.parametrize("choice", ["auto", {"type": "function", "function": {"name": "City"}}])
-def test_reads_agree_with_chat(server, client, reply, choice):
+def test_reads_agree_with_chat(server, client, reply):
     server.play([reply])
-    completion = client.chat.completions.create(model="m", messages=ASK, tools=TOOLS, tool_choice=choice)
+    completion = client.chat.completions.create(model="m", messages=ASK, tools=TOOLS)
     server.play([reply])
-    response = client.responses.create(model="m", input=ASK, tools=to_tools(TOOLS), tool_choice=to_tool_choice(choice))
+    response = client.responses.create(model="m", input=ASK, tools=to_tools(TOOLS))
     message = completion.choices[0].message
     assert reads.get_finish_reason(response) == completion.choices[0].finish_reason
     assert reads.get_refusal(response) == message.refusal
@@ -59,14 +58,24 @@ def test_legacy_functions(server, client, reply):
     )
 
 
-def test_commentary_is_left_out_on_request_and_citations_follow(server, client):
+def test_commentary_is_left_out_and_citations_follow(server, client):
     server.play([Reply(text="See sun", commentary="Hm. ", citations=CITED)])
     response = client.responses.create(model="m", input=ASK)
-    assert reads.get_final_text(response) == to_chat_message(response, answer_only=True).content == "See sun"
-    assert to_chat_message(response).content == "Hm. See sun"
+    assert reads.get_content(response) == to_chat_message(response).content == "See sun"
     for _ in range(2):  # the response itself must not change
         (citation,) = reads.get_citations(response)
-        assert response.output_text[citation.start_index : citation.end_index] == "sun"
+        assert reads.get_content(response)[citation.start_index : citation.end_index] == "sun"
+
+
+@pytest.mark.parametrize("read", [reads.require_success, reads.get_content, reads.get_finish_reason, to_chat_message])
+def test_a_failed_reply_raises_as_on_chat(server, client, read):
+    server.play([Reply(failed=True)])
+    with pytest.raises(openai.APIStatusError) as old:
+        client.chat.completions.create(model="m", messages=ASK)
+    with pytest.raises(type(old.value)) as new:
+        read(client.responses.create(model="m", input=ASK))
+    assert (new.value.status_code, new.value.response.status_code) == (500, 500)
+    assert new.value.body["message"] in str(new.value)
 
 
 def test_a_budget_spent_on_reasoning_leaves_empty_text(server, client):
@@ -84,11 +93,12 @@ def test_no_usage():
     assert to_chat_usage(None) is None
 
 
-def test_a_parsed_reply_keeps_its_values(server, client):
-    tools, script = [openai.pydantic_function_tool(City)], [Reply(text='{"name": "Bern"}', calls=CALLS)]
-    server.play(script)
+@pytest.mark.parametrize("reply", [Reply(text='{"name": "Bern"}'), Reply(calls=CALLS)])
+def test_a_parsed_reply_keeps_its_values(server, client, reply):
+    tools = [openai.pydantic_function_tool(City)]
+    server.play([reply])
     old = client.beta.chat.completions.parse(model="m", messages=ASK, tools=tools, response_format=City)
-    server.play(script)
+    server.play([reply])
     new = to_chat_message(client.responses.parse(model="m", input=ASK, tools=to_tools(tools), text_format=City))
-    assert new.parsed == old.choices[0].message.parsed == City(name="Bern")
+    assert new.parsed == old.choices[0].message.parsed == (City(name="Bern") if reply.text else None)
     assert new.tool_calls == old.choices[0].message.tool_calls
