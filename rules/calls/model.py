@@ -29,10 +29,10 @@ rule = Rule(
         azure.chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": "Hi"}])
         """,
         """
-        from openai import AzureOpenAI
-
         azure = AzureOpenAI(api_version="2025-04-01-preview", azure_deployment="payroll")
-        azure.responses.create(model="payroll", input=[{"role": "user", "content": "Hi"}], store=False)
+        require_success(
+            azure.responses.create(model="payroll", input=[{"role": "user", "content": "Hi"}], store=False)
+        )
         """,
     ),
 )

@@ -34,11 +34,13 @@ rule = Rule(
         """,
         """
         def complete(question):
-            return client.responses.create(model="gpt-5.5", input=[{"role": "user", "content": question}], store=False)
+            return require_success(
+                client.responses.create(model="gpt-5.5", input=[{"role": "user", "content": question}], store=False)
+            )
 
 
         def ask(question):
-            return complete(question).output_text
+            return get_content(complete(question))
         """,
         files={
             "test_main.py": (

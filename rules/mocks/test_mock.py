@@ -26,8 +26,8 @@ rule = Rule(
         """,
         """
         def ask(question):
-            client.responses.create(
-                model="gpt-5.5", input=[{"role": "user", "content": question}], store=False
+            require_success(
+                client.responses.create(model="gpt-5.5", input=[{"role": "user", "content": question}], store=False)
             )
         """,
         files={

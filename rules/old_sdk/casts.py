@@ -20,13 +20,10 @@ rule = Rule(
         openai.ChatCompletion.create(model="gpt-5.5", messages=messages)
         """,
         """
-        from typing import cast
-
-        import openai
-        from openai.types.responses import ResponseInputParam
-
         messages = [{"role": "user", "content": "Hi"}]
-        openai.responses.create(model="gpt-5.5", input=cast(ResponseInputParam, messages), store=False)
+        require_success(
+            openai.responses.create(model="gpt-5.5", input=cast(ResponseInputParam, messages), store=False)
+        )
         """,
         options="--upgrade-sdk",
     ),

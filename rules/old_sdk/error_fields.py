@@ -27,10 +27,10 @@ rule = Rule(
             print(error.http_status, error.headers.get("retry-after"))
         """,
         """
-        import openai
-
         try:
-            openai.responses.create(model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], store=False)
+            require_success(
+                openai.responses.create(model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], store=False)
+            )
         except openai.RateLimitError as error:
             print(error.status_code, error.response.headers.get("retry-after"))
         """,

@@ -46,10 +46,10 @@ rule = Rule(
             print("Try again.")
         """,
         """
-        import openai
-
         try:
-            openai.responses.create(model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], store=False)
+            require_success(
+                openai.responses.create(model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], store=False)
+            )
         except (openai.APITimeoutError, openai.InternalServerError):
             print("Try again.")
         except openai.APIConnectionError:

@@ -27,11 +27,10 @@ rule = Rule(
             print("Busy.")
         """,
         """
-        import openai
-        from openai import RateLimitError
-
         try:
-            openai.responses.create(model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], store=False)
+            require_success(
+                openai.responses.create(model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], store=False)
+            )
         except RateLimitError:
             print("Busy.")
         """,

@@ -28,12 +28,11 @@ rule = Rule(
             )
         """,
         """
-        import openai
-
-
         def greet(key):
-            openai.OpenAI(api_key=key).responses.create(
-                model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], timeout=30, store=False
+            require_success(
+                openai.OpenAI(api_key=key).responses.create(
+                    model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], timeout=30, store=False
+                )
             )
         """,
         options="--upgrade-sdk",

@@ -29,10 +29,10 @@ rule = Rule(
         openai.ChatCompletion.create(model="gpt-5.5", messages=[{"role": "user", "content": "Hi"}])
         """,
         """
-        import openai
-
         vector = openai.embeddings.create(model="text-embedding-3-small", input="Hi").data[0].embedding
-        openai.responses.create(model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], store=False)
+        require_success(
+            openai.responses.create(model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], store=False)
+        )
         """,
         options="--upgrade-sdk",
     ),

@@ -32,10 +32,10 @@ rule = Rule(
         openai.ChatCompletion.create(model="gpt-5.5", messages=[{"role": "user", "content": "Hi"}])
         """,
         """
-        import openai
-
         openai.base_url = "https://eu.api.openai.com/v1/"
-        openai.responses.create(model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], store=False)
+        require_success(
+            openai.responses.create(model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], store=False)
+        )
         """,
         options="--upgrade-sdk",
     ),

@@ -15,16 +15,17 @@ rule = Rule(
     """,
     Example(
         """
-        client.chat.completions.create(
+        reply = client.chat.completions.create(
             model="gpt-5.5",
             messages=[
                 {"role": "assistant", "content": [{"type": "text", "text": "Hello."}]},
                 {"role": "user", "content": "Say that in French."},
             ],
         )
+        print(reply.choices[0].message.content)
         """,
         """
-        client.responses.create(
+        reply = client.responses.create(
             model="gpt-5.5",
             input=[
                 {"role": "assistant", "content": "Hello."},
@@ -32,6 +33,7 @@ rule = Rule(
             ],
             store=False,
         )
+        print(reply.output_text)
         """,
     ),
 )

@@ -22,14 +22,16 @@ rule = Rule(
             {"type": "text", "text": "Which bird is this?"},
             {"type": "image_url", "image_url": {"url": "https://example.com/bird.jpg"}},
         ]
-        client.chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": parts}])
+        reply = client.chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": parts}])
+        print(reply.choices[0].message.content)
         """,
         """
         parts = [
             {"type": "input_text", "text": "Which bird is this?"},
             {"type": "input_image", "image_url": "https://example.com/bird.jpg", "detail": "auto"},
         ]
-        client.responses.create(model="gpt-5.5", input=[{"role": "user", "content": parts}], store=False)
+        reply = client.responses.create(model="gpt-5.5", input=[{"role": "user", "content": parts}], store=False)
+        print(reply.output_text)
         """,
     ),
 )

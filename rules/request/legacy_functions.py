@@ -47,6 +47,8 @@ rule = Rule(
             parallel_tool_calls=False,
             store=False,
         )
+        if completion.status == "failed":
+            raise RuntimeError(completion.error)
         print(get_function_call(completion).name)
         """,
     ),

@@ -26,6 +26,8 @@ rule = Rule(
             include=["message.output_text.logprobs"],
             store=False,
         )
+        if completion.status == "failed":
+            raise RuntimeError(completion.error)
         print(get_logprobs(completion)[0].logprob)
         """,
     ),

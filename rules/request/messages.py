@@ -24,12 +24,14 @@ rule = Rule(
 
         with open("history.json") as file:
             history = json.load(file)
-        client.chat.completions.create(model="gpt-5.5", messages=history)
+        reply = client.chat.completions.create(model="gpt-5.5", messages=history)
+        print(reply.choices[0].message.content)
         """,
         """
         with open("history.json") as file:
             history = json.load(file)
-        client.responses.create(model="gpt-5.5", input=to_input(history), store=False)
+        reply = client.responses.create(model="gpt-5.5", input=to_input(history), store=False)
+        print(reply.output_text)
         """,
     ),
 )

@@ -20,10 +20,16 @@ rule = Rule(
     """,
     Example(
         """
-        client.chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": "Hi"}], n=1, seed=7)
+        reply = client.chat.completions.create(
+            model="gpt-5.5", messages=[{"role": "user", "content": "Hi"}], n=1, seed=7
+        )
+        print(reply.choices[0].message.content)
         """,
         """
-        client.responses.create(model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], store=False)
+        reply = client.responses.create(
+            model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], store=False
+        )
+        print(reply.output_text)
         """,
         options="--drop seed",
     ),

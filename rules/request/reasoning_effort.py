@@ -8,19 +8,21 @@ rule = Rule(
     "The values are the same. `fix` never adds an effort, since the default differs from model to model.",
     Example(
         """
-        client.chat.completions.create(
+        reply = client.chat.completions.create(
             model="gpt-5.5",
             messages=[{"role": "user", "content": "Is 391 prime?"}],
             reasoning_effort="high",
         )
+        print(reply.choices[0].message.content)
         """,
         """
-        client.responses.create(
+        reply = client.responses.create(
             model="gpt-5.5",
             input=[{"role": "user", "content": "Is 391 prime?"}],
             reasoning={"effort": "high"},
             store=False,
         )
+        print(reply.output_text)
         """,
     ),
 )

@@ -20,8 +20,10 @@ rule = Rule(
         """,
         """
         def ask(question, store=None):
-            client.responses.create(
-                model="gpt-5.5", input=[{"role": "user", "content": question}], store=bool(store)
+            require_success(
+                client.responses.create(
+                    model="gpt-5.5", input=[{"role": "user", "content": question}], store=bool(store)
+                )
             )
         """,
     ),

@@ -21,20 +21,22 @@ rule = Rule(
     """,
     Example(
         """
-        client.chat.completions.create(
+        reply = client.chat.completions.create(
             model="gpt-5.5",
             messages=[{"role": "user", "content": "Name a colour, as JSON."}],
             response_format={"type": "json_object"},
             verbosity="low",
         )
+        print(reply.choices[0].message.content)
         """,
         """
-        client.responses.create(
+        reply = client.responses.create(
             model="gpt-5.5",
             input=[{"role": "user", "content": "Name a colour, as JSON."}],
             text={"format": {"type": "json_object"}, "verbosity": "low"},
             store=False,
         )
+        print(reply.output_text)
         """,
     ),
 )

@@ -17,12 +17,16 @@ rule = Rule(
     """,
     Example(
         """
-        client.chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": "Hi"}], max_tokens=200)
+        reply = client.chat.completions.create(
+            model="gpt-5.5", messages=[{"role": "user", "content": "Hi"}], max_tokens=200
+        )
+        print(reply.choices[0].message.content)
         """,
         """
-        client.responses.create(
+        reply = client.responses.create(
             model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], max_output_tokens=200, store=False
         )
+        print(reply.output_text)
         """,
     ),
 )

@@ -15,21 +15,23 @@ rule = Rule(
     """,
     Example(
         """
-        client.chat.completions.create(
+        reply = client.chat.completions.create(
             model="gpt-5.5",
             messages=[{"role": "user", "content": "Time?"}],
             tools=[{"type": "function", "function": {"name": "clock"}}],
             tool_choice={"type": "function", "function": {"name": "clock"}},
         )
+        print(reply.choices[0].message.content)
         """,
         """
-        client.responses.create(
+        reply = client.responses.create(
             model="gpt-5.5",
             input=[{"role": "user", "content": "Time?"}],
             tools=[{"type": "function", "name": "clock", "parameters": None, "strict": False}],
             tool_choice={"type": "function", "name": "clock"},
             store=False,
         )
+        print(reply.output_text or None)
         """,
     ),
 )

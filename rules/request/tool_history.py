@@ -27,7 +27,8 @@ rule = Rule(
             },
             {"role": "tool", "tool_call_id": "c1", "content": "noon"},
         ]
-        client.chat.completions.create(model="gpt-5.5", messages=messages)
+        reply = client.chat.completions.create(model="gpt-5.5", messages=messages)
+        print(reply.choices[0].message.content)
         """,
         """
         messages = [
@@ -35,7 +36,8 @@ rule = Rule(
             {"type": "function_call", "call_id": "c1", "name": "clock", "arguments": "{}"},
             {"type": "function_call_output", "call_id": "c1", "output": "noon"},
         ]
-        client.responses.create(model="gpt-5.5", input=messages, store=False)
+        reply = client.responses.create(model="gpt-5.5", input=messages, store=False)
+        print(reply.output_text)
         """,
     ),
 )

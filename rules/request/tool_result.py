@@ -24,6 +24,8 @@ rule = Rule(
         messages = [{"role": "user", "content": "What time is it?"}]
         tools = [{"type": "function", "name": "clock", "parameters": None, "strict": False}]
         reply = client.responses.create(model="gpt-5.5", input=messages, tools=tools, store=False)
+        if reply.status == "failed":
+            raise RuntimeError(reply.error)
         messages.extend(reply.output)
         tool_calls = [item for item in reply.output if item.type == "function_call"]
         for call in tool_calls:

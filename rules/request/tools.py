@@ -18,13 +18,17 @@ rule = Rule(
     Example(
         """
         clock = {"type": "function", "function": {"name": "clock", "parameters": {"type": "object"}}}
-        client.chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": "Time?"}], tools=[clock])
+        reply = client.chat.completions.create(
+            model="gpt-5.5", messages=[{"role": "user", "content": "Time?"}], tools=[clock]
+        )
+        print(reply.choices[0].message.content)
         """,
         """
         clock = {"type": "function", "name": "clock", "parameters": {"type": "object"}, "strict": False}
-        client.responses.create(
+        reply = client.responses.create(
             model="gpt-5.5", input=[{"role": "user", "content": "Time?"}], tools=[clock], store=False
         )
+        print(reply.output_text or None)
         """,
     ),
 )

@@ -21,6 +21,8 @@ rule = Rule(
         completion: Response = client.responses.create(
             model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], store=False
         )
+        if completion.status == "failed":
+            raise RuntimeError(completion.error)
         """,
     ),
 )

@@ -1,14 +1,16 @@
 from collections.abc import Iterator
 
+from migrator.api.errors import FAILED_REPLY
 from migrator.api.shown import only_shows
 from migrator.edit.build import insert_after, insert_before, pass_through
-from migrator.edit.lines import owns_lines, starts_line
+from migrator.edit.lines import indent_step, owns_lines, starts_line
 from migrator.edit.model import Adapter, parts_of
 from migrator.index.contexts import assigned_name, awaited, is_known_set, is_negation, none_test
 from migrator.index.module import variable_of
 from migrator.index.scopes import frame_of
 from migrator.index.tree import Node
-from migrator.rule import Example, Hold, Read, Rewrite, Rule, Shape, Steps, Trait, Walked
+from migrator.mocks.survey import survey_for
+from migrator.rule import Example, Hold, Read, Request, Rewrite, Rule, Shape, Steps, Trait, Walked
 from migrator.rule.naming import always_runs
 from migrator.trace.values import How
 from migrator.trace.writes import method_call
@@ -20,7 +22,8 @@ rule = Rule(
     """
     Chat reported each failure with an HTTP status, so the SDK raised. Responses may answer with HTTP 200 and the status
     `failed`, which would pass for an empty answer or for no tool calls. The generated `require_success` raises
-    `InternalServerError`, `RateLimitError` or `BadRequestError` for it. The SDK does not retry such a failure.
+    `InternalServerError`, `RateLimitError` or `BadRequestError` for it. Where nothing may catch the
+    error, a plain test of the status does. The SDK does not retry such a failure.
 
     `fix` leaves the check out where the code at once reads the reply through a function that makes it, and where
     nothing can catch the error and all that follows is to show the text.
@@ -31,6 +34,10 @@ rule = Rule(
         print("The model is up:", completion.model)
         """,
         """
+        completion = client.responses.create(model="gpt-5.5", input=[{"role": "user", "content": "Ping"}], store=False)
+        if completion.status == "failed":
+            raise RuntimeError(completion.error)
+        print("The model is up:", completion.model)
         """,
     ),
 )
@@ -53,7 +60,10 @@ def still_raises(walked: Walked) -> Steps:
     parse = ".parse()" if request.site.accessor else ""
     block = request.node.parent.parent if request.node.is_in("WithItem", "item") else None
     check = Adapter("require_success")
-    if name and owns_lines(name.parent):
+    if name and owns_lines(name.parent) and not (raising or parse) and _takes_any_error(request):
+        test = f'if {name.text}.status == "failed":\n{indent_step(name.module)}raise RuntimeError({name.text}.error)'
+        edit = insert_after(name.parent, test)
+    elif name and owns_lines(name.parent):
         edit = insert_after(name.parent, check, f"({name.text}{parse})")
     elif not request.site.accessor:
         edit = pass_through("require_success_async" if request.is_pending else check.name, awaited(request.node))
@@ -66,6 +76,11 @@ def still_raises(walked: Walked) -> Steps:
         yield Hold(request.node, reason, "Assign the raw response to a variable.")
         return
     yield Rewrite(request.node, "", [edit])
+
+
+def _takes_any_error(request: Request) -> bool:
+    """A mock's result may have no `status`, which only the adapter allows for."""
+    return not request.may_be_caught(*FAILED_REPLY, "RuntimeError") and not survey_for(request).mocks[request]
 
 
 def _result_name(walked: Walked) -> Node | None:

@@ -45,8 +45,8 @@ rule = Rule(
             text_format=City,
             store=False,
         )
-        if completion.status == "incomplete":
-            raise RuntimeError(f"The reply is incomplete: {completion.incomplete_details}")
+        if completion.status in ("incomplete", "failed"):
+            raise RuntimeError(f"No whole reply: {completion.error or completion.incomplete_details}")
         print(completion.output_parsed)
         """,
     ),

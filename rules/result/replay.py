@@ -30,6 +30,8 @@ rule = Rule(
         """
         history = [{"role": "user", "content": "Hi"}]
         completion = client.responses.create(model="gpt-5.5", input=history, store=False)
+        if completion.status == "failed":
+            raise RuntimeError(completion.error)
         history.extend(completion.output)
         """,
     ),

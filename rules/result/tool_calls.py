@@ -40,6 +40,8 @@ rule = Rule(
             tools=[{"type": "function", "name": "clock", "parameters": None, "strict": False}],
             store=False,
         )
+        if completion.status == "failed":
+            raise RuntimeError(completion.error)
         tool_calls = [item for item in completion.output if item.type == "function_call"]
         for call in tool_calls:
             print(call.call_id, call.name)

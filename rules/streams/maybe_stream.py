@@ -30,7 +30,7 @@ rule = Rule(
             )
             if stream:
                 return "".join(chunk.choices[0].delta.content or "" for chunk in result)
-            return result.output_text
+            return get_content(result)
         """,
     ),
 )
