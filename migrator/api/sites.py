@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 
@@ -20,7 +19,7 @@ from migrator.trace.values import How, Outside, Value, constant
 METHODS = ("create", "parse", "stream")
 RESPONSES_METHODS = (*METHODS, "retrieve")
 ACCESSORS = ("with_raw_response", "with_streaming_response")
-_OLD_CLASS = r"ChatCompletion(?:\s*\.\s*a?create|\s+as)\b|\.ChatCompletion\b|ChatCompletion\(\)"
+_OLD_CLASS = "ChatCompletion"
 
 
 class Api(Enum):
@@ -150,7 +149,10 @@ def _aliases(tracer: Tracer, resource: Node) -> Iterator[Node]:
 
 def _old_sites(tracer: Tracer, module: Module) -> Iterator[Site]:
     """Their `client` is where the code names the class, which may then go by another name or be instantiated."""
-    if not re.search(_OLD_CLASS, tracer.workspace.code(module.path)):
+    # The current SDK has a type of this name, so only a mention that means the old class is worth a trace.
+    aliases = (alias for alias in module.imports if alias.kind == "ImportAlias" and alias["name"].text == _OLD_CLASS)
+    mentions = (*module.attributes.get(_OLD_CLASS, []), *aliases)
+    if not any(f"openai.{_OLD_CLASS}" in tracer.outside_names(node) for node in mentions):
         return
     for method in (*module.attributes.get("create", []), *module.attributes.get("acreate", [])):
         resource = method["value"]

@@ -7,8 +7,22 @@ from typing import TYPE_CHECKING
 
 from migrator.index.tree import NOT_CONSTANT, Node
 from migrator.trace.library import may_change
-from migrator.trace.solver import query
-from migrator.trace.values import ANY, ITEM, SAME, Box, Edge, Element, Slot, Slots, Unknown, Value, constant, overlap
+from migrator.trace.solver import bounded
+from migrator.trace.values import (
+    ANY,
+    ITEM,
+    SAME,
+    Box,
+    Edge,
+    Element,
+    Slot,
+    Slots,
+    Unknown,
+    Value,
+    constant,
+    overlap,
+    too_wide,
+)
 from migrator.trace.writes import writes_through
 
 if TYPE_CHECKING:
@@ -17,7 +31,7 @@ if TYPE_CHECKING:
 MOST_VALUES = 200
 
 
-@query
+@bounded(too_wide)
 def origins(tracer: Tracer, node: Node) -> Iterator[Value]:
     found: dict[Value, None] = {}
     for feed in tracer.feeds(node):
@@ -33,7 +47,7 @@ def origins(tracer: Tracer, node: Node) -> Iterator[Value]:
         yield Unknown(node, "too many values meet here")
 
 
-@query
+@bounded(too_wide)
 def edges_into(tracer: Tracer, box: Box) -> Iterator[Edge | Unknown]:
     """All that is put into a container, when it is made or later."""
     for feed in tracer.feeds(box.node):
@@ -46,7 +60,7 @@ def edges_into(tracer: Tracer, box: Box) -> Iterator[Edge | Unknown]:
             yield Unknown(use.node, use.why or "code that we cannot read may change it")
 
 
-@query
+@bounded(too_wide)
 def contents(tracer: Tracer, box: Box, slot: Slot) -> Iterator[Value]:
     if box.kind == "dict" and slot is ITEM:
         yield Unknown(box.node, "it is a key of this dict")

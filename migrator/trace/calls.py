@@ -12,8 +12,8 @@ from migrator.index.scopes import frame_of
 from migrator.index.tree import FUNCTIONS, Node
 from migrator.trace import library, objects
 from migrator.trace.functions import decorator_names, is_method, opaque_decorator, results
-from migrator.trace.solver import query
-from migrator.trace.values import ITEM, SAME, Box, Edge, Feed, How, Instance, Outside, Unknown, Value
+from migrator.trace.solver import bounded
+from migrator.trace.values import ITEM, SAME, Box, Edge, Feed, How, Instance, Outside, Unknown, Value, too_wide
 
 if TYPE_CHECKING:
     from migrator.trace.tracer import Tracer
@@ -79,7 +79,7 @@ def _runner_position(call: Node) -> int | None:
     return position if position is not None and position < len(call.positional) else None
 
 
-@query
+@bounded(too_wide)
 def invocations(tracer: Tracer, call: Node) -> Iterator[Invocation | Value]:
     """The project's functions that a call may run, and the callees that are something else."""
     callee = call["func"]
@@ -161,7 +161,7 @@ def _fixture(tracer: Tracer, parameter: Node) -> list[Feed]:
     return []
 
 
-@query
+@bounded(too_wide)
 def callers(tracer: Tracer, function: Node) -> Iterator[Invocation | Unknown]:
     """The calls that may run a function, and a reason if there may be others."""
     name = f"`{function.text or 'lambda'}`"

@@ -9,15 +9,15 @@ from migrator.index.module import variable_of
 from migrator.index.scopes import is_target
 from migrator.index.tree import NOT_CONSTANT, Node
 from migrator.trace import calls, imports, objects, session
-from migrator.trace.solver import query
-from migrator.trace.values import ANY, ITEM, SAME, Box, Edge, Feed, Outside, Slot, Unknown
+from migrator.trace.solver import bounded
+from migrator.trace.values import ANY, ITEM, SAME, Box, Edge, Feed, Outside, Slot, Unknown, too_wide
 from migrator.trace.writes import giver, slot_of
 
 if TYPE_CHECKING:
     from migrator.trace.tracer import Tracer
 
 
-@query
+@bounded(too_wide)
 def feeds(tracer: Tracer, node: Node) -> Iterator[Feed]:
     if is_target(node) and not node.is_in("AugAssign", "target"):
         yield from _assigned(node)

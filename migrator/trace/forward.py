@@ -10,8 +10,21 @@ from migrator.index.scopes import Variable, is_target
 from migrator.index.tree import Node
 from migrator.trace import calls, importers, objects, session
 from migrator.trace.functions import is_property, opaque_decorator, results, returned_by
-from migrator.trace.solver import query
-from migrator.trace.values import SAME, Box, Edge, How, Instance, Package, Slots, Unknown, Use, constant, overlap
+from migrator.trace.solver import bounded
+from migrator.trace.values import (
+    SAME,
+    TOO_WIDE,
+    Box,
+    Edge,
+    How,
+    Instance,
+    Package,
+    Slots,
+    Unknown,
+    Use,
+    constant,
+    overlap,
+)
 from migrator.trace.writes import receiver_of, writes_through
 
 if TYPE_CHECKING:
@@ -19,7 +32,8 @@ if TYPE_CHECKING:
 
 MOST_PLACES = 3000
 MOST_NESTING = 6
-_TOO_WIDE = "it is used in more files than we follow, or in one that does not parse"
+_TOO_MANY_FILES = "it is used in more files than we follow, or in one that does not parse"
+_RETURNED = "it is returned, and "
 
 
 class Hop(NamedTuple):
@@ -36,7 +50,7 @@ class Leak(NamedTuple):
 _KEPT = Leak(How.MOVED, "")  # a variable or a return: no use in itself, even if nothing reads it
 
 
-@query
+@bounded(lambda start, within: Use(start, within, How.LOST, TOO_WIDE))
 def uses(tracer: Tracer, start: Node, within: Slots) -> Iterator[Use]:
     return walk(tracer, start, within, lambda node: False)
 
@@ -81,7 +95,7 @@ def _through(hop: Hop, inside: Slots) -> Slots | None:
     return hop.put + inside[len(hop.take) :]
 
 
-@query
+@bounded(lambda node: Leak(How.LOST, TOO_WIDE))
 def _steps(tracer: Tracer, node: Node) -> Iterator[Hop | Leak]:
     stored = node["target"] if node.kind == "AugAssign" else node
     is_store = stored is not node or (is_target(node) and not node.is_in("AugAssign", "target"))
@@ -131,7 +145,7 @@ def _bound(tracer: Tracer, source: Node, definition: Node) -> Iterator[Hop | Lea
 def _exported(tracer: Tracer, source: Node, variable: Variable) -> Iterator[Hop | Leak]:
     readers = importers.foreign_readers(tracer, variable.scope.module, variable.name)
     if readers is None:
-        yield Leak(How.LOST, _TOO_WIDE)
+        yield Leak(How.LOST, _TOO_MANY_FILES)
     elif importers.may_be_read_unseen(tracer, variable.scope.module, variable.name, readers):
         yield Leak(How.LOST, f"`{variable.name}` may be read by name, or through an import that we cannot place")
     yield from _hops(tracer, source, readers or [])
@@ -146,7 +160,7 @@ def _field(tracer: Tracer, owner: Instance, name: str, source: Node) -> Iterator
     is_spared = not name.startswith("_") and objects.is_left_alone(tracer, owner.cls)
     readers = objects.field_readers(tracer, owner, name, only_its_own=is_spared)
     if readers is None:
-        yield Leak(How.LOST, _TOO_WIDE)
+        yield Leak(How.LOST, _TOO_MANY_FILES)
     for reader in readers or ():
         found = list(_hops(tracer, source, [reader]))
         # An object that we lost track of may be this one.
@@ -181,7 +195,8 @@ def _returned(tracer: Tracer, source: Node, function: Node) -> Iterator[Hop | Le
         return
     for caller in tracer.callers(function):
         if isinstance(caller, Unknown):
-            yield Leak(How.LOST, f"it is returned, and {caller.why}")
+            # A function that may return itself would otherwise make the reason longer without end.
+            yield Leak(How.LOST, _RETURNED + caller.why.removeprefix(_RETURNED))
         elif caller.is_certain:
             yield from _hops(tracer, source, [caller.call])
         else:

@@ -1,69 +1,168 @@
-"""Answers questions that depend on one another in cycles, and only those that are asked."""
+"""Answers questions that depend on one another in cycles, only those that are asked, and with bounded work."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
+from bisect import bisect_left
+from collections.abc import Callable, Iterable
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
+from typing import Any, Concatenate, Final, ParamSpec, Protocol, TypeVar
+
+from msgspec import Struct, field
 
 T = TypeVar("T")
 P = ParamSpec("P")
-Key = tuple[Any, ...]
+Key = tuple[Any, ...]  # a function and its arguments
+
+# How many other questions an answer may rest on. Those answered earlier count too, so the order of asking does not.
+MOST_QUESTIONS: Final = 12_000
+# How many facts may be handed over while one answer settles. This ends a cycle whose answers never stop growing.
+MOST_FACTS: Final = 20_000_000
+
+
+class TooWideError(Exception):
+    """The answer would take more work than we allow."""
+
+
+class _Question(Struct, eq=False):
+    key: Key
+    # Dicts stand for sets, because they keep a repeatable order.
+    answer: dict[Any, None] = field(default_factory=dict)
+    reads: dict[_Question, None] = field(default_factory=dict)
+    readers: dict[_Question, None] = field(default_factory=dict)
+    breadth: int = 0  # no fewer than the questions that it rests on; 0 while it is open
+    is_settled: bool = False
 
 
 class Solver:
     """A worklist over set-valued functions. Answers only grow, and are whole when the outermost one returns."""
 
     def __init__(self) -> None:
-        self._answers: dict[Key, dict[Any, None]] = {}  # dicts, because they keep a repeatable order
-        self._readers: dict[Hashable, dict[Key, None]] = {}
-        self._stale: dict[Key, None] = {}
-        self._asking: list[Key] = []
-        self._waiting: dict[Key, None] = {}
-        self._settled: set[Key] = set()
+        self._questions: dict[Key, _Question] = {}
+        self._too_wide: set[Key] = set()
+        self._asking: list[_Question] = []
+        self._open: list[_Question] = []
+        self._stale: dict[_Question, None] = {}
+        self._waiting: dict[_Question, None] = {}
+        self._facts = 0
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._asking
 
     def ask(self, key: Key) -> list[Any]:
-        if key not in self._answers:
-            self._answers[key] = {}
-            self._compute(key)
-        if self._asking:
-            self._readers.setdefault(key, {})[self._asking[-1]] = None
-        else:
-            self._drain()
-        return list(self._answers[key])
+        if self._too_wide and key in self._too_wide:
+            raise TooWideError
+        question = self._questions.get(key)
+        if not self._asking:
+            return list(self._whole(question or self._solve(key)).answer)
+        reader, is_new = self._asking[-1], question is None
+        question = question or self._opened(key)
+        reader.reads[question] = None
+        if is_new:
+            self._compute(question)
+        if not question.breadth:
+            question.readers[reader] = None
+        self._facts += 1 + len(question.answer)
+        return list(question.answer)
 
     def settled(self) -> bool:
         """False until all else is known, then true on a last try. Ask before concluding that something is absent."""
         if not self._asking:
             return True
-        key = self._asking[-1]
-        if key not in self._settled:
-            self._waiting[key] = None
-        return key in self._settled
+        question = self._asking[-1]
+        if not question.is_settled:
+            self._waiting[question] = None
+        return question.is_settled
 
-    def _compute(self, key: Key) -> None:
-        self._asking.append(key)
+    def _opened(self, key: Key) -> _Question:
+        question = self._questions[key] = _Question(key)
+        self._open.append(question)
+        return question
+
+    def _solve(self, key: Key) -> _Question:
+        question = self._opened(key)
         try:
-            found = dict.fromkeys(key[0](*key[1:]))
+            self._compute(question)
+            self._drain()
+        except TooWideError:
+            self._too_wide.add(key)
+            self._abandon()
+            raise
         finally:
-            self._asking.pop()
-        answer = self._answers[key]
-        size = len(answer)
-        answer.update(found)
-        if len(answer) > size:
-            self._stale.update(self._readers.get(key, {}))
+            self._close()
+        return question
+
+    def _compute(self, question: _Question) -> None:
+        self._asking.append(question)
+        # Going on to twice the limit shows more than the first question to be over it, which spares later ones.
+        if len(self._open) > 2 * MOST_QUESTIONS or self._facts > MOST_FACTS:
+            raise TooWideError
+        function, *arguments = question.key
+        found = dict.fromkeys(function(*arguments))
+        self._asking.pop()
+        size = len(question.answer)
+        question.answer.update(found)
+        if len(question.answer) > size:
+            self._stale.update(question.readers)
 
     def _drain(self) -> None:
         while self._stale or self._waiting:
             if not self._stale:
                 # One at a time, oldest first: what one concludes may be what the next was missing.
                 oldest = next(iter(self._waiting))
-                self._settled.add(oldest)
+                oldest.is_settled = True
                 self._stale[oldest] = self._waiting.pop(oldest)
-            batch, self._stale = self._stale, {}
-            for key in batch:
-                self._stale.pop(key, None)
-                self._compute(key)
+            for question in list(self._stale):
+                del self._stale[question]
+                self._compute(question)
+
+    def _abandon(self) -> None:
+        """Forget every answer that may be unfinished, and remember which questions are sure to be too wide."""
+        stack = self._asking
+        if len(self._open) > 2 * MOST_QUESTIONS:
+            wide = stack[: bisect_left(stack, True, key=lambda question: _breadth(question) <= MOST_QUESTIONS)]
+        else:
+            wide = stack if self._facts <= MOST_FACTS else []  # the last one has met a question that is too wide
+        self._too_wide.update(question.key for question in _with_readers(wide))
+        unfinished = _with_readers([*stack, *self._stale, *self._waiting])
+        for question in unfinished:
+            del self._questions[question.key]
+        self._open = [question for question in self._open if question not in unfinished]
+
+    def _close(self) -> None:
+        earlier = {read for question in self._open for read in question.reads if read.breadth}
+        breadth = len(self._open) + sum(read.breadth for read in earlier)
+        for question in self._open:
+            question.breadth = min(breadth, MOST_QUESTIONS + 1)
+            question.readers.clear()
+        self._asking, self._open, self._stale, self._waiting, self._facts = [], [], {}, {}, 0
+
+    def _whole(self, question: _Question) -> _Question:
+        if question.breadth > MOST_QUESTIONS:
+            question.breadth = _breadth(question)
+            if question.breadth > MOST_QUESTIONS:
+                self._too_wide.add(question.key)
+                raise TooWideError
+        return question
+
+
+def _breadth(question: _Question) -> int:
+    """How many questions an answer rests on, counted up to just past the limit."""
+    seen, waiting = {question}, [question]
+    while waiting and len(seen) <= MOST_QUESTIONS:
+        new = waiting.pop().reads.keys() - seen
+        seen |= new
+        waiting += new
+    return len(seen)
+
+
+def _with_readers(questions: list[_Question]) -> set[_Question]:
+    seen, waiting = set(questions), list(questions)
+    while waiting:
+        new = waiting.pop().readers.keys() - seen
+        seen |= new
+        waiting += new
+    return seen
 
 
 class HasSolver(Protocol):
@@ -74,10 +173,43 @@ S = TypeVar("S", bound=HasSolver)
 
 
 def query(function: Callable[Concatenate[S, P], Iterable[T]]) -> Callable[Concatenate[S, P], list[T]]:
-    """Make a function of the tracer and some hashable positional arguments a remembered question."""
+    """Make a function of the tracer and some hashable positional arguments a remembered question.
 
+    If it is too wide, the function runs by itself, and each question that it asks gets a limit of its own. So a
+    function that can reach itself through others needs `bounded` instead.
+    """
+    running: set[Key] = set()
+
+    def by_itself(tracer: S, /, *args: P.args, **kwargs: P.kwargs) -> Iterable[T]:
+        if (key := (tracer, *args)) in running:
+            return []
+        running.add(key)
+        try:
+            return dict.fromkeys(function(tracer, *args, **kwargs))
+        finally:
+            running.remove(key)
+
+    return _asking(function, by_itself)
+
+
+def bounded(
+    unknown: Callable[..., Any],
+) -> Callable[[Callable[Concatenate[S, P], Iterable[T]]], Callable[Concatenate[S, P], list[T]]]:
+    """Like `query`. If the question is too wide, its whole answer is what `unknown` makes of the arguments."""
+    return lambda function: _asking(function, lambda tracer, *args: [unknown(*args)])
+
+
+def _asking(
+    function: Callable[Concatenate[S, P], Iterable[T]], otherwise: Callable[..., Iterable[T]]
+) -> Callable[Concatenate[S, P], list[T]]:
     @wraps(function)
     def ask(tracer: S, /, *args: P.args, **kwargs: P.kwargs) -> list[T]:
-        return tracer.solver.ask((function, tracer, *args))
+        is_outermost = tracer.solver.is_idle
+        try:
+            return tracer.solver.ask((function, tracer, *args))
+        except TooWideError:
+            if not is_outermost:
+                raise
+        return list(otherwise(tracer, *args))
 
     return ask

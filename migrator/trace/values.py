@@ -74,6 +74,11 @@ class Unknown(Struct, frozen=True):
 
 Value = Node | Box | Instance | Package | Outside | Element | Unknown
 NONE: Final = Outside("None")
+TOO_WIDE: Final = "it is tied to more code than we follow"
+
+
+def too_wide(subject: Node | Box, *_: object) -> Unknown:
+    return Unknown(subject.node if isinstance(subject, Box) else subject, TOO_WIDE)
 
 
 def constant(value: Value) -> Any:

@@ -6,7 +6,7 @@ from migrator.edit.lines import indentation, is_multiline, line_start, starts_li
 from migrator.edit.model import Edit, Span, Splice
 from migrator.mocks.flow import in_tests
 from migrator.rule import Example, Follow, Hold, Keep, Provides, Request, Requires, Rewrite, Rule, Setting, Shape, Steps
-from migrator.trace.values import constant, node_of
+from migrator.trace.values import TOO_WIDE, constant, node_of, too_wide
 
 rule = Rule(
     "RM101",
@@ -56,6 +56,17 @@ def has_a_counterpart(request: Request) -> Steps:
         yield Hold(site.method, reason, "Keep it, with a `# migrate-ignore` comment.")
     elif site.accessor and (request.parses or request.streams is not False):
         yield Hold(site.method, "The raw body of this call has another format in Responses.", "Migrate it by hand.")
+
+
+@rule.checks_call
+def client_is_within_reach(request: Request) -> Steps:
+    """To vouch for a client is to vouch for what the project does not show, not for what we gave up looking for."""
+    setups = (client.node for client in request.clients if client.node.kind == "Call")
+    arguments = (argument for setup in setups for argument in setup.all("args"))
+    addresses = (one["value"] for one in arguments if one.mark or one.text in ("base_url", "azure_endpoint"))
+    for node in (request.site.client, *addresses):
+        if request.settings.assume_responses and too_wide(node) in request.tracer.origins(node):
+            yield Hold(node, f"We cannot tell which server this means: {TOO_WIDE}.", "Migrate the call by hand.")
 
 
 @rule.rewrites_call

@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from migrator.api.request import Requests
 from migrator.index.scopes import frame_of
 from migrator.index.tree import Node
 from migrator.lint.call import CALL, Call
@@ -7,6 +8,7 @@ from migrator.lint.generated import is_generated
 from migrator.lint.guards import blocks_around
 from migrator.rule import Example, Hold, Rule, Severity, Steps
 from migrator.trace.calls import Invocation
+from migrator.trace.tracer import Tracer
 
 rule = Rule(
     "RM615",
@@ -34,18 +36,28 @@ _CHAT_ERRORS = ("LengthFinishReasonError", "ContentFilterFinishReasonError")
 
 @rule.on(CALL)
 def handlers(call: Call) -> Steps:
-    if not call.tracer.workspace.holding("FinishReasonError", call.node.module.path):
+    if not call.request.requests.remember(_has_a_handler, call.node):
         return
     for attempt in _attempts_up_the_stack(call):
         named = (node for handler in attempt.all("handlers") for kind in handler.all("type") for node in kind.walk())
-        dead = [(node, name) for node in named if (name := _chat_error(call, node))]
+        dead = [(node, name) for node in named if (name := _chat_error(call.tracer, node))]
         if dead and not _may_raise_one(call, attempt.all("body")):
             advice = 'Test for `status == "incomplete"`, and with `parse` catch `pydantic.ValidationError`.'
             yield from (Hold(node, f"Responses never raises `{name}`", advice) for node, name in dead)
 
 
-def _chat_error(call: Call, node: Node) -> str:
-    names = call.tracer.outside_names(node) if node.dotted else []
+def _has_a_handler(requests: Requests, near: Node) -> bool:
+    """Whether the project's own code catches one of the errors anywhere. Only then are callers worth a search."""
+    workspace = requests.tracer.workspace
+    for module in workspace.modules(workspace.matching("FinishReasonError", r"\bexcept\b", near.module.path)):
+        caught = (node for node in module.nodes if node.is_in("ExceptHandler", "type") and not is_generated(node))
+        if any(_chat_error(requests.tracer, part) for node in caught for part in node.walk()):
+            return True
+    return False
+
+
+def _chat_error(tracer: Tracer, node: Node) -> str:
+    names = tracer.outside_names(node) if node.dotted else []
     return next((error for error in _CHAT_ERRORS for name in names if name == f"openai.{error}"), "")
 
 
