@@ -40,6 +40,8 @@ class Placement:
         path = source.path
         if source.is_notebook or re.search(r"(?m)^# /// script", source.text):
             return None
+        if path in self.project.ignored:  # a new module beside it would never be committed
+            return None
         imports = imports_of(document.body)
         if levels := [len(found.module) - len(found.module.lstrip(".")) for found in imports if not found.package]:
             return self._relative(path, max(levels))
@@ -114,6 +116,8 @@ class Placement:
         has_company = any(path != source.path for path in self._files_by_folder.get(folder, []))
         is_top_level = folder == self.project.root and not self.layout.is_package(folder)
         is_sure = is_sure and not _SERVED.search(source.text) and not self.layout.is_test(source.path)
+        if not source.path.suffix:  # such a script gets installed by itself
+            return None
         return folder if has_company and (is_top_level or is_sure) else None
 
     def _importers(self, path: Path) -> tuple[bool, bool]:

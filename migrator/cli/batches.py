@@ -14,7 +14,10 @@ from typing import Any
 
 from migrator.discover.git import git_folder
 
-NOTE = "pre-commit has split its list of files. A flow that needs a file of a later batch moves with that batch."
+NOTE = (
+    "pre-commit has filled a command line with files. Its next batch fixes or reports what remains in these."
+    " If none follows, `migrate check` shows it."
+)
 # pre-commit's longest command line, less some room for the command and for the name that did not fit.
 _FULL_LENGTH = (2**15 - 2048 if os.name == "nt" else 2**17) - 2048
 _FRESH_SECONDS = 30

@@ -1,5 +1,6 @@
 """`migrate fix`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import click
 from migrator.cli import batches
 from migrator.cli.options import PathsCommand, fix_options, run_options
 from migrator.cli.run import Run
+from migrator.report import text
 from migrator.report.diff import print_diff
 from migrator.report.model import Report
 from migrator.results import Change, Failure
@@ -47,8 +49,12 @@ def fix(diff: bool, **options: Any) -> None:
     else:
         report.apply(changes, written=not diff)
     baselines.filter(report)
-    if is_split and report.findings:
-        report.notes.append(batches.NOTE)
+    if is_split and report.findings and not report.failures and run.output_format == "text":
+        exit_code = run.exit_code(report)
+        if changes:
+            text.print_report(replace(report, findings=[]), statistics=run.statistics, err=diff)
+        text.print_notice(batches.NOTE)
+        click.get_current_context().exit(exit_code)
     run.finish(report, stdout_is_taken=diff or bool(run.stdin_filename))
 
 

@@ -22,6 +22,8 @@ from migrator.report.model import Report
 from migrator.results import Analysis
 from migrator.source import SourceError
 
+_UNSEEN_NOTE = "Git lacks some files outside the sparse checkout, so the mocks and settings in them went unseen."
+
 
 @dataclass
 class Run:
@@ -97,6 +99,8 @@ class Run:
             analysis = analyse(self.project, self.store, rewrite=rewrite)
         analysis.failures = list(dict.fromkeys([*self.project.failures, *analysis.failures]))
         analysis.notes += self.project.notes
+        if analysis.findings and self.project.has_unseen_code:
+            analysis.notes.append(_UNSEEN_NOTE)
         return analysis
 
     def finish(self, report: Report, *, stdout_is_taken: bool = False) -> NoReturn:
@@ -107,5 +111,8 @@ class Run:
             from migrator.report.machine import FORMATS
 
             click.echo(FORMATS[self.output_format](report), err=stdout_is_taken)
+        click.get_current_context().exit(self.exit_code(report))
+
+    def exit_code(self, report: Report) -> int:
         strict = any(self.project.settings.of(finding.place.path).strict for finding in report.findings)
-        click.get_current_context().exit(report.exit_code(strict=strict))
+        return report.exit_code(strict=strict)

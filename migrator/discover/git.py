@@ -27,9 +27,14 @@ class Index:
     def __init__(self, root: Path) -> None:
         self._root, self._prefix = root, os.path.join(root, "")
         self.error = ""  # why git could not answer
-        self._listing = ""
-        if os.path.exists(git_folder(root) / "index"):
-            self._listing = os.fsdecode(self._git("ls-files", "-z", "-t", "--stage"))
+        self.is_sparse = os.path.exists(git_folder(root) / "info/sparse-checkout")
+
+    @cached_property
+    def _listing(self) -> str:
+        """Git is started only if a question comes up."""
+        if not os.path.exists(git_folder(self._root) / "index"):
+            return ""
+        return os.fsdecode(self._git("ls-files", "-z", "-t", "--stage"))
 
     def _entries(self, mark: str) -> list[tuple[str, str, str]]:
         """The mode, blob and path of the entries that hold a mark."""
@@ -58,6 +63,8 @@ class Index:
     @cached_property
     def absent(self) -> dict[str, str]:
         """The blob of each file that a sparse checkout leaves out."""
+        if not self.is_sparse:
+            return {}
         skipped = ((path, blob) for mode, blob, path in self._entries("S ") if mode in (_PLAIN, _EXECUTABLE))
         return {path: blob for path, blob in skipped if not os.path.lexists(path)}
 

@@ -48,6 +48,7 @@ class Project:
     selected: frozenset[Path]  # the files within the paths given that are not excluded
     manifests: list[Path]
     absent: list[Path]  # members of `files` or `manifests` that a sparse checkout leaves out
+    ignored: set[Path]  # files that count because git tracks them, although it would ignore new ones like them
     links: dict[Path, Path]  # symbolic links to members of `files` or `manifests`, which are not listed again
     failures: list[Failure]  # paths given, or folders within them, that could not be listed
     journals: list[Path]  # of runs of `fix` that have not finished
@@ -94,6 +95,7 @@ class Project:
 
         names = sorted(listing.sources)
         self.files = list(map(Path, names))
+        self.ignored = set(map(Path, listing.ignored & listing.sources))
         self.manifests = [Path(path) for path in sorted(listing.manifests)]
         self.journals = [Path(path) for path in sorted(listing.journals) if self._is_own(path)]
         self.selected = frozenset(self.files if self._covers_all(names) else filter(self._covers, self.files))
@@ -220,7 +222,9 @@ class Project:
     @cached_property
     def has_unseen_code(self) -> bool:
         """Whether a partial clone lacks some sources, which may then use anything."""
-        sources = set(self.absent).intersection(self.files) if self.absent else set()
+        if not self.absent:
+            return self._index.is_sparse and bool(self._index.error)
+        sources = set(self.absent).intersection(self.files)
         if sources:
             self._read_absent(min(sources))
         return not sources.isdisjoint(self._unreadable)

@@ -61,7 +61,7 @@ class Listing:
     manifests: set[str] = field(default_factory=set)
     links: set[str] = field(default_factory=set)  # those of the above that are symbolic links
     folders: set[str] = field(default_factory=set)
-    ignored: set[str] = field(default_factory=set)  # folders of which only the tracked files are listed
+    ignored: set[str] = field(default_factory=set)  # files and folders that count only as git tracks them
     repositories: set[str] = field(default_factory=set)  # other repositories and work trees that lie within
     settings_files: set[str] = field(default_factory=set)
     journals: set[str] = field(default_factory=set)
@@ -133,8 +133,10 @@ class Listing:
         manifest = name.endswith(_MANIFEST_SUFFIXES) and is_manifest(entry.path)
         if not (source or manifest or _may_be_script(name)):
             return
-        if (ignores is None or ignores.match(entry.path)) and not self.index.tracks(entry.path):
-            return
+        if ignores is None or ignores.match(entry.path):
+            if not self.index.tracks(entry.path):
+                return
+            self.ignored.add(entry.path)
         if not (os.path.isfile(entry.path) if entry.is_symlink() else entry.is_file()):
             return
         source = source or (not manifest and is_python_script(entry.path))

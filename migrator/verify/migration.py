@@ -53,7 +53,7 @@ class Migration:
         )
         migration.notes.append(f"Calls are named by their lines in `{revision}`.")
         for path in sorted(original):
-            if path.suffix.lower() in SOURCE_SUFFIXES and project.covers(path):
+            if (path.suffix.lower() in SOURCE_SUFFIXES or path in project.selected) and project.covers(path):
                 migration.calls += moved_calls(migration.source("original", path), migration.source("migrated", path))
         return migration
 

@@ -78,6 +78,18 @@ def test_a_tracked_file_counts_though_git_would_ignore_it(tmp_path, pattern):
     assert changed(tmp_path) == [*FLOW, "reports/daily/own.py", "reports/daily/read.py"]
 
 
+@pytest.mark.parametrize("name", ["ignored/job.py", "bin/job"])
+def test_no_new_module_goes_where_it_would_be_left_behind(tmp_path, name):
+    code = "#!/usr/bin/env python\n" + CHAT.replace("message.content", "finish_reason")
+    repository(tmp_path, {".gitignore": "ignored/", name: code, "ignored/other.py": "", "bin/other.py": ""})
+    assert changed(tmp_path) == [name]
+
+
+def test_verify_samples_a_script_with_no_suffix(tmp_path):
+    migrate(repository(tmp_path, {"job": f"#!/usr/bin/env python\n{CHAT}"}), "fix")
+    assert "job:6" in migrate(tmp_path, "verify", "--against", "HEAD", exits=[0]).stdout
+
+
 def test_naming_an_ignored_folder_takes_its_untracked_files_too(tmp_path):
     plant(repository(tmp_path, {".gitignore": "lab/", "lab/a.py": CHAT}), {"lab/b.py": CHAT})
     assert changed(tmp_path, "lab") == ["lab/a.py", "lab/b.py"]
@@ -89,7 +101,7 @@ def test_a_tracked_environment_is_still_skipped(tmp_path):
 
 
 def test_the_summary_says_when_git_cannot_answer(tmp_path, monkeypatch):
-    repository(tmp_path, FLOW)
+    repository(tmp_path, FLOW | {".gitignore": "main.py"})
     monkeypatch.setenv("PATH", "")
     assert any("went unseen" in note for note in run(tmp_path, "check", exits=[1])["summary"]["notes"])
 
@@ -123,7 +135,9 @@ def test_what_a_partial_clone_lacks_is_not_fetched_and_may_read_any_result(tmp_p
     git(tmp_path, "clone", "--filter=blob:none", "--sparse", origin.as_uri(), "clone")
     objects = snapshot(tmp_path / "clone/.git/objects")
 
-    assert changed(tmp_path / "clone", "--no-adapters") == ["local.py"]
+    outcomes = {call["path"]: call["outcome"] for call in calls(run(tmp_path / "clone", "check"))}
+    assert outcomes["llm.py"] in ("adapted", "held") and outcomes["local.py"] != "held"
+    assert "main.py" not in changed(tmp_path / "clone")
     assert snapshot(tmp_path / "clone/.git/objects") == objects
 
 
@@ -261,7 +275,8 @@ def full_batch(tmp_path, monkeypatch):
 
 def test_a_flow_moves_although_pre_commit_splits_its_files(tmp_path, full_batch):
     plant(tmp_path, {"unlisted.py": CHAT})
-    assert batches.NOTE in run(tmp_path, "fix", "llm.py", *full_batch)["summary"]["notes"]
+    first = migrate(tmp_path, "fix", "llm.py", *full_batch, exits=[1])
+    assert (first.stdout, batches.NOTE in first.stderr) == ("", True)
     assert run(tmp_path, "fix", "main.py", *full_batch)["summary"]["changed"] == []
     assert run(tmp_path, "fix", "requirements.txt", exits=[0])["summary"]["changed"] == [*FLOW, "requirements.txt"]
     assert os.listdir(tmp_path / ".git") == ["HEAD"]

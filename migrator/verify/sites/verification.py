@@ -70,7 +70,7 @@ class _Verification:
     def _read_pairs(self) -> Iterator[tuple[ast.expr, ast.expr | None]]:
         """In the files that changed, and in those that a migration should perhaps have changed."""
         original, migrated = self.programs["original"], self.programs["migrated"]
-        changed = (path for path in self.migration.files["original"] if path.suffix in (".py", ".ipynb"))
+        changed = self.migration.files["original"].keys() & self.migration.project.files
         suspects = filter(self.migration.project.covers, original.paths_with(".choices"))
         for path in sorted({*changed, *suspects}) if self.pairs else ():
             old, new = original.file(path), migrated.file(path)
