@@ -1,3 +1,10 @@
+import os
+
+# The tracing libraries bring plugins, which would add seconds to each program and test run that a test starts.
+os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
+os.environ["PYTEST_ADDOPTS"] = "-p no:braintrust -p no:langsmith_plugin -p no:logfire -p no:pytest_logfire"
+
+
 def pytest_addoption(parser):
     parser.addoption(
         "--update-cases",

@@ -8,7 +8,10 @@ from migrator.index.tree import Node
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import Outside, Value
 
-OPTIONS = ("base_url", "api_base", "azure_endpoint", "api_version", "azure_deployment", "provider", "api_type")
+OPTIONS = (
+    "base_url", "api_base", "azure_endpoint", "api_version", "azure_deployment", "provider", "api_type",
+    "http_client", "api_key", "organization", "project",
+)  # fmt: skip
 _URL_VARIABLES = ("OPENAI_BASE_URL", "OPENAI_API_BASE")
 
 
@@ -18,7 +21,7 @@ def assigned_options(tracer: Tracer, owner: Value, near: Node) -> dict[str, list
     options: dict[str, list[Node]] = {}
     is_module = isinstance(owner, Outside)
     wanted = Outside("openai") if is_module else owner
-    for key in OPTIONS if is_module else ("base_url",):
+    for key in OPTIONS if is_module else ("base_url", "api_key"):
         pattern = rf"\.{key}\b(?<!\bself\.{key})\s*=(?!=)"
         for module in workspace.modules(workspace.matching(key, pattern, near.module.path)):
             for store in filter(is_target, module.attributes.get(key, [])):

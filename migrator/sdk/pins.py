@@ -35,6 +35,8 @@ _PYTHON_REQUIRES = rf"""^[^#\r\n]*\b(?P<name>python)_requires[ \t]*=[ \t]*["']?(
 _CONDA = rf"""{_LINE_START}-[ \t]*["']?(?:[\w-]+::)?{_WHOLE}"""
 _PIP_INSTALL = r"^[^#\r\n]*\b(?:pip3?|conda|uv) (?:install|add)\b((?:\\\r?\n|[^#\r\n])*)"
 _INSTALLED = rf"""(?<=[\s"']){_WHOLE}"""
+_BOOTSTRAP = r"^[^#\r\n]*\bopentelemetry-bootstrap\b[^#\r\n]*\binstall\b"
+_BOOTSTRAPPED = "opentelemetry-instrumentation-openai-v2"  # what that command installs where it finds the SDK
 _PATTERNS = {
     "setup.py": (_QUOTED, _PYTHON_REQUIRES),
     "setup.cfg": (_SETUP_CFG, _PYTHON_REQUIRES),
@@ -133,6 +135,8 @@ def _mentions(source: Source, names: Collection[str]) -> Iterator[_Mention]:
             yield from _search(text, pattern, Upkeep.GENERATED if is_lock(path) else Upkeep.BY_HAND)
         if name == "dockerfile":
             yield from _installs(text)
+            for match in _compiled(_BOOTSTRAP).finditer(text):
+                yield _Mention(_BOOTSTRAPPED, "", match.start(), match.end(), Upkeep.BY_HAND)
     elif is_lock(path):
         yield from _locked(source, names)
     elif name == "pipfile" or name.endswith(".toml"):

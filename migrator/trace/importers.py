@@ -13,6 +13,7 @@ from migrator.index.tree import Node
 from migrator.trace.layout import NEVER_LOCAL
 from migrator.trace.solver import query
 from migrator.trace.values import Unknown
+from migrator.trace.workspace import MOST_FILES
 
 if TYPE_CHECKING:
     from migrator.trace.tracer import Tracer
@@ -55,6 +56,21 @@ def _importers(tracer: Tracer, path: Path) -> Iterator[Path]:
     if path.name == "__init__.py":
         inside = (other for other in workspace.holding("from .", path) if other.is_relative_to(path.parent))
         yield from (other for other in inside if re.search(r"from\s+\.+\s*import\b", workspace.code(other)))
+
+
+def may_run_together(tracer: Tracer, one: Path, other: Path) -> bool:
+    """Whether some file is or imports both of these, at any remove."""
+    reached = []
+    for start in (one, other):
+        files = [start]
+        for path in files:
+            if len(files) > MOST_FILES:
+                return True
+            packages = (folder / "__init__.py" for folder in path.parents[:1])
+            found = (*_importers(tracer, path), *(file for file in packages if file in (one, other)))
+            files += [file for file in dict.fromkeys(found) if file not in files]
+        reached.append(set(files))
+    return not reached[0].isdisjoint(reached[1])
 
 
 def importers_naming(tracer: Tracer, module: Module, name: str) -> dict[Path, str]:

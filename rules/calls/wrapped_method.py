@@ -1,6 +1,5 @@
 from migrator.api.request import Requests
 from migrator.api.subclasses import may_be_same
-from migrator.index.module import Module
 from migrator.index.scopes import is_target
 from migrator.index.tree import Node
 from migrator.rule import Example, Hold, Request, Rule, Steps
@@ -11,8 +10,8 @@ rule = Rule(
     "The project wraps Chat's method, and would not see a Responses call",
     """
     Code that counts, caches or retries calls sometimes assigns its own function to `chat.completions.create`.
-    Chainlit's and Literal's `instrument_openai` does the same. A migrated call would silently go around it, so the
-    calls on that client are held, and so are all calls if it is the SDK's class that is changed.
+    A migrated call would silently go around it, so the calls on that client are held, and so are all calls if it is
+    the SDK's class that is changed.
     """,
     Example(
         """
@@ -25,7 +24,6 @@ rule = Rule(
 )
 
 _CLASSES = ("Completions", "AsyncCompletions")
-_INSTRUMENT = "instrument_openai"
 
 
 @rule.checks_call
@@ -34,20 +32,6 @@ def is_not_replaced(request: Request) -> Steps:
         if store.text == request.method and _may_cover(request, store["value"]):
             reason = f"This replaces `{store.text}`, and a Responses call would go around it."
             yield Hold(store, reason, "Wrap the Responses method instead, and migrate its calls by hand.")
-
-
-@rule.checks_call
-def is_not_instrumented(request: Request) -> Steps:
-    own = request.node.module
-    for module in request.requests.remember(_instrumenting_files, request.node):
-        if module is own or own.path.stem in module.source.text:
-            for node in module.attributes[_INSTRUMENT]:
-                yield Hold(node, "This records only Chat Completions calls.", "Record Responses calls in another way.")
-
-
-def _instrumenting_files(requests: Requests, near: Node) -> list[Module]:
-    workspace = requests.tracer.workspace
-    return workspace.modules(workspace.matching(_INSTRUMENT, rf"\.{_INSTRUMENT}\(", near.module.path))
 
 
 def _replaced_methods(requests: Requests, near: Node) -> list[Node]:

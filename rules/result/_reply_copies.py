@@ -21,12 +21,12 @@ def copied_reply(display: Node) -> Node | None:
         return None
     calls = _copied_calls(items["tool_calls"])
     reply = calls["value"] if calls.kind == "Attribute" and calls.text == "tool_calls" else None
-    if reply is None or (items["role"].string != "assistant" and items["role"].code != f"{reply.code}.role"):
+    if reply is None or (items["role"].string != "assistant" and not items["role"].is_attribute_of(reply, "role")):
         return None
     text = items["content"]
     if text.kind == "BooleanOperation" and text.text == "Or" and text["right"].constant in ("", None):
         text = text["left"]
-    return reply if text.code == f"{reply.code}.content" else None
+    return reply if text.is_attribute_of(reply, "content") else None
 
 
 def _copied_calls(calls: Node) -> Node:

@@ -1,4 +1,4 @@
-from migrator.edit.build import builtin, rename
+from migrator.edit.build import rename
 from migrator.edit.model import Edit, Part, Span, Splice
 from migrator.index.contexts import is_known_set
 from migrator.index.tree import Node
@@ -6,7 +6,8 @@ from migrator.rule import Built, Converts, Example, Provides, Read, Requires, Re
 from migrator.trace.values import Value
 from migrator.trace.writes import method_call
 
-from .._spelling import as_chat_message, loop_variable
+from .._spelling import as_chat_message
+from ._accounts import account_of
 from ._reply_copies import copied_reply, dumped
 
 rule = Rule(
@@ -15,11 +16,11 @@ rule = Rule(
     "The reply goes back into the history",
     """
     `append(reply)` becomes `extend(response.output)`, so that the model gets its reasoning items and `phase`
-    back. The same goes for a dump of the reply, and for a dict that only copies it. Under a token cap, a reply
-    that was cut off with nothing but reasoning is left out, since the server would refuse it.
+    back. The same goes for a dump of the reply, and for a dict that only copies it. A reply that was cut off
+    or filtered while the model reasoned is left out, since the server refuses reasoning that nothing follows.
 
-    Where the history is also read, sliced or saved, it keeps its Chat shape, replies included, and is converted
-    at the call. It then carries no reasoning, as before.
+    Where the history is also read, sliced or saved, or may go to another account, it keeps its Chat shape, replies
+    included, and is converted at the call. It then carries no reasoning, as before.
     """,
     Example(
         """
@@ -32,12 +33,15 @@ rule = Rule(
         completion = client.responses.create(model="gpt-5.5", input=history, store=False)
         if completion.status == "failed":
             raise RuntimeError(completion.error)
-        history.extend(completion.output)
+        history.extend(
+            completion.output if completion.output and completion.output[-1].type != "reasoning" else []
+        )
         """,
     ),
 )
 
 _MESSAGE = "The reply is kept as one message"
+_WITHOUT_REASONING = ("gpt-3", "gpt-4", "chatgpt-4")
 _PARSED_REPLAY_SDK = "3.42.0"  # before it, the SDK sends `parsed` back, which the server refuses
 
 
@@ -47,9 +51,9 @@ def into_a_list(read: Read) -> Steps:
     if element is None:
         return
     is_copy = element.kind == "Dict"
-    if not read.stays_chat and Trait.FUNCTIONS not in read.traits:
+    if not read.stays_chat and _can_be_replayed(read):
         floor = _PARSED_REPLAY_SDK if read.request.parses else ""
-        yield Provides(("replayed", element))
+        yield Provides(("replayed", element, account_of(read.request)))
         yield Requires(("history", element), element, "the list keeps Chat's shape")
         if not is_copy or copied_reply(element) is read.base:
             yield Rewrite(element, _MESSAGE, _replayed(read, element), "replay all of `output`", floor)
@@ -65,7 +69,8 @@ def in_a_history(built: Built) -> Steps:
     reply = copied_reply(given) or dumped(given) or given
     if _element(reply) is given and all(map(_is_message_field, built.tracer.origins(reply))):
         yield Provides(("history", given))
-        yield Requires(("replayed", given), given, "the reply in it keeps Chat's shape")
+        why = "the reply in it keeps Chat's shape, or came from another account"
+        yield Requires(("replayed", given, account_of(built.request)), given, why)
 
 
 def _is_message_field(value: Value) -> bool:
@@ -84,10 +89,9 @@ def _element(reply: Node) -> Node | None:
 
 def _replayed(read: Read, element: Node) -> list[Edit]:
     output: list[Part] = [Span(read.base.lo, read.base.hi), ".output"]
-    is_guarded = _may_be_only_reasoning(read)
+    is_guarded = _may_end_in_reasoning(read)
     if is_guarded:
-        item = loop_variable(read.base)
-        output += [" if ", builtin("any"), f'({item}.type != "reasoning" for {item} in ', *output, ") else []"]
+        output += [" if ", *output, " and ", *output, '[-1].type != "reasoning" else []']
     if element.parent.kind == "List":
         unpacked = ("*(", *output, ")") if is_guarded else ("*", *output)
         return [Splice(element, element.lo, element.hi, unpacked, layer=1)]
@@ -96,9 +100,15 @@ def _replayed(read: Read, element: Node) -> list[Edit]:
     return [rename(append["func"], "extend"), argument]
 
 
-def _may_be_only_reasoning(read: Read) -> bool:
-    """A cap can cut a reply off while the model reasons, and the server refuses reasoning that nothing follows."""
-    reply = read.base
-    is_capped = read.request.may_set("max_tokens") or read.request.may_set("max_completion_tokens")
-    is_repeatable = not any(node.kind == "Call" for node in reply.walk())
-    return is_capped and is_repeatable and not is_known_set(reply, "tool_calls")
+def _can_be_replayed(read: Read) -> bool:
+    is_repeatable = not any(node.kind == "Call" for node in read.base.walk())
+    if Trait.FUNCTIONS in read.traits or (_may_end_in_reasoning(read) and not is_repeatable):
+        return False
+    return account_of(read.request) is not None
+
+
+def _may_end_in_reasoning(read: Read) -> bool:
+    """A limit or a filter can stop a reply while the model reasons."""
+    models = read.request.literals("model")
+    never_reasons = bool(models) and all(isinstance(one, str) and one.startswith(_WITHOUT_REASONING) for one in models)
+    return not never_reasons and not is_known_set(read.base, "tool_calls")

@@ -1,0 +1,251 @@
+from collections.abc import Hashable, Iterator
+
+from migrator.api.request import Requests
+from migrator.index.contexts import comparison_of, field_read, is_negation
+from migrator.index.module import variable_of
+from migrator.index.tree import FUNCTIONS, Node
+from migrator.rule import Example, Hold, Request, Rule, Steps
+from migrator.trace.handlers import ANYTHING, Handler, handlers_of
+from migrator.trace.objects import lookup
+from migrator.trace.tracer import Tracer
+from migrator.trace.values import Instance
+
+from ._error_reads import BAD_REQUEST, NOT_FOUND, Aspect, is_shown, splits_classes, telling_reads
+from ._error_wording import UNKNOWN_MODEL, UNKNOWN_MODEL_CODE, may_differ
+
+rule = Rule(
+    "RM111",
+    "error-handler",
+    "A handler relies on an error that Responses reports in another way",
+    """
+    An unknown model is a `NotFoundError` (404) on Chat and a `BadRequestError` (400) on Responses. An input that is too
+    long has other wording, and Azure's content filter has another body. A call is held if code can tell, wherever that
+    stands: in a caller, a retry decorator, a context manager or a web framework's error handler.
+
+    Both APIs give the same `code`: `model_not_found`, `context_length_exceeded` and `content_filter`. Catch
+    `APIStatusError` and test that. Code that only prints, logs or raises the error again holds nothing.
+    """,
+    Example(
+        """
+        import openai
+
+        try:
+            client.chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": "Hi"}])
+        except openai.BadRequestError as error:
+            if "maximum context length" not in str(error):
+                raise
+        """,
+    ),
+)
+
+_UNKNOWN_MODEL = "An unknown model is a 404 (`NotFoundError`) on Chat and a 400 (`BadRequestError`) on Responses"
+_REASONS = {
+    Aspect.CLASS: f"{_UNKNOWN_MODEL}, and this tells them apart.",
+    Aspect.STATUS: f"{_UNKNOWN_MODEL}, and this depends on the status.",
+    Aspect.WORDING: "This depends on an error's wording, which differs on Responses.",
+    Aspect.BODY: "This reads a part of an error's body that differs on Responses.",
+}
+_WAY_FORWARD = (
+    'Catch `APIStatusError` and test its `code`, which both APIs share: "model_not_found", '
+    '"context_length_exceeded" or "content_filter".'
+)
+_FRAMEWORK_HOOKS = ("errorhandler", "exception_handler")
+_RAISES = "raises"
+
+
+@rule.checks_call
+def handlers_cannot_tell(request: Request) -> Steps:
+    tracer = request.tracer
+    handlers = handlers_of(tracer, request.node)
+    is_test = tracer.workspace.layout.is_test
+    if not is_test(request.node.module.path):  # a test that makes the call fail has a mock, which moves with it
+        handlers = [handler for handler in handlers if not is_test(handler.node.module.path)]
+    if any(not handler.is_readable for handler in handlers):
+        handlers += request.requests.remember(_registered_handlers, request.node)
+    for node in _splitting_handlers(request, handlers):
+        yield Hold(node, _REASONS[Aspect.CLASS], _WAY_FORWARD)
+    is_wrapped = False
+    for handler in handlers:
+        if _catches(handler, NOT_FOUND) or _catches(handler, BAD_REQUEST) or (is_wrapped and _is_foreign(handler)):
+            for node, aspect in request.requests.once(_reads, handler):
+                yield Hold(node, _REASONS[aspect], _WAY_FORWARD)
+            is_wrapped = is_wrapped or any(node.is_in("Raise", "exc") for node in handler.node.walk())
+
+
+def _catches(handler: Handler, lineage: tuple[str, ...]) -> bool:
+    """Other libraries have errors of the same names."""
+    own = frozenset(name for name in handler.caught if name.startswith("openai.") or "." not in name)
+    return handler._replace(caught=own).catches(lineage)
+
+
+def _is_foreign(handler: Handler) -> bool:
+    """Whether it may catch what another handler raises in the error's place, with the error's wording in it."""
+    return handler.is_readable and not any("." in name for name in handler.caught)
+
+
+def _registered_handlers(requests: Requests, near: Node) -> list[Handler]:
+    """The decorators by which a web framework is told what to do with an error."""
+    tracer = requests.tracer
+    signs = [(name, rf"@[\w.]+{name}\(") for name in _FRAMEWORK_HOOKS]
+    modules = tracer.workspace.modules(tracer.workspace.showing(signs, near.module.path))
+    decorators = (node for module in modules for node in module.nodes if node.role == "decorators")
+    return [
+        Handler(node, frozenset(name for given in node.positional for name in tracer.outside_names(given)))
+        for node in decorators
+        if node.kind == "Call" and node["func"].text.endswith(_FRAMEWORK_HOOKS)
+    ]
+
+
+def _reads(requests: Requests, handler: Handler) -> Iterator[tuple[Node, Aspect]]:
+    tracer = requests.tracer
+    may_be_either = _catches(handler, NOT_FOUND) and _catches(handler, BAD_REQUEST)
+    may_be_other = _is_foreign(handler) or _catches(handler, ("APIStatusError", "APIError", "OpenAIError"))
+    for error in _errors_given_to(tracer, handler.node):
+        yield from telling_reads(tracer, error, may_be_either=may_be_either, may_be_other=may_be_other)
+    for call in _calls_in_decorator(handler.node):
+        if call["func"].text.endswith("exception_message"):  # tenacity's
+            phrases = (tracer.only_constant(argument["value"]) for argument in call.all("args"))
+            if any(not isinstance(phrase, str) or may_differ(phrase, is_pattern=True) for phrase in phrases):
+                yield call, Aspect.WORDING
+
+
+def _calls_in_decorator(node: Node) -> list[Node]:
+    return [part for part in node.walk() if part.kind == "Call"] if node.role == "decorators" else []
+
+
+def _errors_given_to(tracer: Tracer, handler: Node) -> Iterator[Node]:
+    """The expressions and parameters by which a handler gets the error."""
+    if handler.kind == "ExceptHandler":
+        yield from handler.all("name")
+    elif handler.is_in("WithItem", "item"):
+        for manager in (value for value in tracer.origins(handler) if isinstance(value, Instance)):
+            for method in (*lookup(tracer, manager.cls, "__exit__"), *lookup(tracer, manager.cls, "__aexit__")):
+                yield from method.all("params")[1:3]
+    elif handler.kind == "Call" and handler["func"].text.endswith(_FRAMEWORK_HOOKS):
+        yield from handler.parent.all("params")[-1:]
+    elif handler.role == "decorators":
+        given = (node for call in _calls_in_decorator(handler) for node in call.all("args"))
+        for callback in (value for argument in given for value in tracer.origins(argument["value"])):
+            if isinstance(callback, Node) and callback.kind in FUNCTIONS:
+                yield from callback.all("params")[:1]
+                yield from (
+                    node for node in callback.walk() if node.kind == "Call" and node["func"].text == "exception"
+                )
+    else:
+        yield handler  # `future.exception()`, or the results that `gather` mixes errors into
+
+
+def _splitting_handlers(request: Request, handlers: list[Handler]) -> Iterator[Node]:
+    """Those that do one thing for an unknown model on Chat, and another on Responses."""
+    one_sided = [one for one in handlers if _catches(one, NOT_FOUND) != _catches(one, BAD_REQUEST)]
+    exemptions = [
+        call
+        for handler in handlers
+        for call in _calls_in_decorator(handler.node)
+        if call["func"].text in ("retry_if_not_exception_type", "retry_unless_exception_type")
+        if any(splits_classes(request.tracer, classes) for classes in call.positional)
+    ]
+    if not one_sided and not exemptions:
+        return
+    outcomes = _Outcomes(request.tracer, handlers)
+    if _has_one_model(request) and not outcomes.survives_not_found():
+        return  # the program either has its model or never works, so it expects no such error
+    yield from exemptions
+    for handler in one_sided:
+        if not handler.is_readable or outcomes.of(handler.node.parent, NOT_FOUND) != outcomes.of(
+            handler.node.parent, BAD_REQUEST
+        ):
+            yield handler.node
+
+
+def _has_one_model(request: Request) -> bool:
+    models = request.literals("model")
+    return all(isinstance(model, str) and model == models[0] for model in models)
+
+
+class _Outcomes:
+    """What each `try` does about an unknown model, apart from showing it."""
+
+    def __init__(self, tracer: Tracer, handlers: list[Handler]) -> None:
+        self._tracer, self._handlers = tracer, handlers
+
+    def survives_not_found(self) -> bool:
+        return any(
+            self.of(one.node.parent, NOT_FOUND) != _RAISES if one.is_readable else not _catches(one, BAD_REQUEST)
+            for one in self._handlers
+            if one.caught != ANYTHING or one.is_readable
+            if _catches(one, NOT_FOUND)
+        )
+
+    def of(self, attempt: Node, lineage: tuple[str, ...]) -> Hashable:
+        for handler in self._handlers:
+            if handler.is_readable and handler.node.parent is attempt and _catches(handler, lineage):
+                return self._run(handler.node.all("body"), handler.node)
+        return _RAISES
+
+    def _run(self, block: list[Node], clause: Node) -> Hashable:
+        """None if control runs off the end. A statement that does more than show the error stands for itself."""
+        for statement in block:
+            if statement.kind == "If":
+                answer = self._answer(statement["test"])
+                roles = ("body", "orelse") if answer is None else ("body" if answer else "orelse",)
+                outcomes = {self._run(statement.all(role), clause) for role in roles}
+                if outcomes != {None}:
+                    return outcomes.pop() if len(outcomes) == 1 else statement
+            elif statement.kind == "Raise":
+                return self._raised(statement, clause)
+            elif statement.kind in ("Return", "Continue", "Break"):
+                values = [
+                    value.constant if value.constant in (None, "", False) else value for value in statement.children
+                ]
+                return statement.kind, *(value for value in values if value is not None)
+            elif not (statement.kind == "Pass" or is_shown(statement) or _is_scratch(statement, clause)):
+                return statement
+        return None
+
+    def _raised(self, statement: Node, clause: Node) -> Hashable:
+        """The class of a new error counts only if another handler names classes."""
+        raised = statement.get("exc")
+        others = (one for one in self._handlers if one.is_readable and one.node.parent is not clause.parent)
+        if (
+            raised
+            and raised.kind == "Call"
+            and any(one.caught - {"Exception", "BaseException"} or not one.caught for one in others)
+        ):
+            return _RAISES, raised["func"].text
+        return _RAISES
+
+    def _answer(self, test: Node) -> bool | None:
+        """What a test of the error's `code` or wording gives for an unknown model."""
+        if is_negation(test):
+            answer = self._answer(test["expression"])
+            return None if answer is None else not answer
+        if test.kind == "BooleanOperation":
+            answers, deciding = {self._answer(side) for side in test.children}, test.text == "Or"
+            return deciding if deciding in answers else None if None in answers else not deciding
+        compared = comparison_of(test["left"]) if test.kind == "Comparison" else None
+        if compared is None or compared.operator not in ("Equal", "NotEqual", "In", "NotIn"):
+            return None
+        is_positive, phrase = compared.operator in ("Equal", "In"), test["left"].string
+        if self._is_code(test["left"]) and compared.other.strings:
+            return (UNKNOWN_MODEL_CODE in compared.other.strings) == is_positive
+        if phrase and compared.operator in ("In", "NotIn") and self._is_text(compared.other):
+            return (phrase.lower() in UNKNOWN_MODEL[0].lower()) == is_positive
+        return None
+
+    def _is_code(self, node: Node) -> bool:
+        reads = [node, *(value for value in self._tracer.origins(node) if isinstance(value, Node))]
+        return any((found := field_read(part)) and found.name == "code" for read in reads for part in read.walk())
+
+    def _is_text(self, node: Node) -> bool:
+        clause = node.enclosing("ExceptHandler")
+        reads = [node, *(value for value in self._tracer.origins(node) if isinstance(value, Node))]
+        return clause is not None and any(read.mentions(name.text) for read in reads for name in clause.all("name"))
+
+
+def _is_scratch(statement: Node, clause: Node) -> bool:
+    """Whether a statement sets a variable from the error, which only the handler itself reads."""
+    if statement.kind != "Assign" or not statement["value"].mentions(*(name.text for name in clause.all("name"))):
+        return False
+    targets = statement.all("target")
+    return all(one.kind == "Name" and all(map(clause.contains, variable_of(one).reached_by(one))) for one in targets)
