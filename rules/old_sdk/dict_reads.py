@@ -16,7 +16,6 @@ from migrator.rule import (
     Keep,
     Provides,
     Read,
-    Requires,
     Rewrite,
     Rule,
     Shape,
@@ -28,6 +27,7 @@ from migrator.rulebook import ask_first
 from migrator.trace.values import Box, Value
 
 from .._spelling import as_chat_message
+from ..result.replay import takes_replayed_reply
 from ..streams.stream_events import stream
 
 rule = Rule(
@@ -176,8 +176,7 @@ def in_a_history(built: Built) -> Steps:
         built.tracer.origins(given["func"]["value"]) if is_dumped and given["func"].kind == "Attribute" else [value]
     )
     if all(map(_is_read_by_key, replies)):
-        yield Provides(("history", given))
-        yield Requires(("replayed", given), given, "the reply in it keeps Chat's shape")
+        yield from takes_replayed_reply(built)
 
 
 def _is_read_by_key(reply: Value) -> bool:

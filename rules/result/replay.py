@@ -68,9 +68,13 @@ def in_a_history(built: Built) -> Steps:
     given = built.given
     reply = copied_reply(given) or dumped(given) or given
     if _element(reply) is given and all(map(_is_message_field, built.tracer.origins(reply))):
-        yield Provides(("history", given))
-        why = "the reply in it keeps Chat's shape, or came from another account"
-        yield Requires(("replayed", given, account_of(built.request)), given, why)
+        yield from takes_replayed_reply(built)
+
+
+def takes_replayed_reply(built: Built) -> Steps:
+    yield Provides(("history", built.given))
+    why = "the reply in it keeps Chat's shape, or came from another account"
+    yield Requires(("replayed", built.given, account_of(built.request)), built.given, why)
 
 
 def _is_message_field(value: Value) -> bool:
