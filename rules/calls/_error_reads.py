@@ -159,8 +159,7 @@ def _tells_wording(tracer: Tracer, text: Node, *, is_about_the_request: bool) ->
         sought, is_pattern = _regular_expressions(tracer, text.parent.parent), True
     phrases = [phrase for node in sought for phrase in _flat(tracer, node)]
     if compared and (compared.operator not in ("In", "NotIn") or text.role == "left"):
-        # The whole text is compared, so a short word such as "no" is not found in it.
-        return any(isinstance(one, str) and len(one) > 3 and may_differ(one) for one in phrases)
+        return any(_equals_on_one_api(one) for one in phrases if isinstance(one, str))
     return any(
         phrase is NOT_CONSTANT
         or (
@@ -169,6 +168,12 @@ def _tells_wording(tracer: Tracer, text: Node, *, is_about_the_request: bool) ->
         )
         for phrase in phrases
     )
+
+
+def _equals_on_one_api(text: str) -> bool:
+    if text.endswith("Error"):
+        return text in (NOT_FOUND[0], BAD_REQUEST[0])
+    return len(text) > 3 and may_differ(text)  # a short word such as "no" stands inside many others
 
 
 def _regular_expressions(tracer: Tracer, call: Node) -> list[Node]:

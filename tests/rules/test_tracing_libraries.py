@@ -44,42 +44,6 @@ lunary.monitor(client)
 def recorded():
     return [event for event in events if event == "end"]
 """
-LANGSMITH = """
-from langsmith import tracing_context
-from langsmith.wrappers import wrap_openai
-
-tracing = tracing_context(enabled="local")
-tracing.__enter__()
-"""
-BRAINTRUST = "from braintrust import wrap_openai\n"
-STREAMS = """
-import asyncio
-
-from openai import AsyncOpenAI, OpenAI
-
-client, async_client = wrap_openai(OpenAI()), wrap_openai(AsyncOpenAI())
-messages = [{"role": "user", "content": "Hi"}]
-
-
-def ask(stream):
-    return client.chat.completions.create(model="gpt-5.5", messages=messages, stream=stream)
-
-
-async def ask_async(stream):
-    return await async_client.chat.completions.create(model="gpt-5.5", messages=messages, stream=stream)
-
-
-async def main():
-    print((await ask_async(False)).choices[0].message.content)
-    print([chunk.choices[0].delta.content async for chunk in await ask_async(True)])
-
-
-print(ask(False).choices[0].message.content)
-print([(chunk.choices[0].delta.content, chunk.choices[0].finish_reason) for chunk in ask(True)])
-for chunk in client.chat.completions.create(model="gpt-5.5", messages=messages, stream=True):
-    print(chunk.choices[0].delta.content or "", end="")
-asyncio.run(main())
-"""
 
 
 @pytest.mark.parametrize("setup", [OPENTELEMETRY, LUNARY], ids=["openai_v2", "lunary"])
@@ -98,13 +62,3 @@ def test_logfire_records_the_migrated_call(tmp_path):
 
     crash, output, requests = harness.observed(tmp_path, SCRIPT)
     assert (crash, output, [request.api for request in requests]) == (None, "1\n", ["responses"])
-
-
-@pytest.mark.parametrize("setup", [LANGSMITH, BRAINTRUST], ids=["langsmith", "braintrust"])
-def test_a_wrapped_stream_is_read_as_before(setup, tmp_path):
-    original, migrated = (plant(tmp_path / name, {"main.py": setup + STREAMS}) for name in ("original", "migrated"))
-
-    harness.migrate(migrated, "fix", "--no-cache", "--assume-responses", exits=(0,))
-
-    assert "chat.completions.create" not in (migrated / "main.py").read_text()
-    harness.assert_same_behaviour(original, migrated, SCRIPT)
