@@ -17,6 +17,7 @@ SDK_FLOORS: Final = {
     "functions_to_tools": _FIRST_WITH_RESPONSES,
     "to_tool_choice": _FIRST_WITH_RESPONSES,
     "to_format": _FIRST_WITH_RESPONSES,
+    "unknown_model_as_404": _FIRST_WITH_RESPONSES,
     "get_finish_reason": _READS_REPLIES,
     "get_usage": _READS_REPLIES,
     "get_refusal": _READS_REPLIES,

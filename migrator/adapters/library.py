@@ -17,6 +17,7 @@ _MODULES = (
     "fields",
     "messages",
     "tools",
+    "errors",
     "reads",
     "chat_shapes",
     "finished",

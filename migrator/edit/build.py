@@ -120,12 +120,16 @@ def insert_after(statement: Node, *parts: Part, layer: int = 3) -> Splice:
 
 
 def guard(statements: list[Node], *test: Part) -> Splice | None:
-    """Put statements under an `if`. None if they share a line with other code."""
+    return nest(statements, "if ", *test)
+
+
+def nest(statements: list[Node], *header: Part) -> Splice | None:
+    """Put statements under an `if` or a `with`. None if they share a line with other code."""
     if not all(map(owns_lines, statements)):
         return None
     lines, margin = _lines_of(*statements), indentation(statements[0])
     moved = Span(lines.start, lines.end, (margin, margin + indent_step(statements[0].module)))
-    return Splice(statements[0], lines.start, lines.end, (margin, "if ", *test, ":\n", moved), layer=4)
+    return Splice(statements[0], lines.start, lines.end, (margin, *header, ":\n", moved), layer=4)
 
 
 def unwrap(statement: Node, block: list[Node]) -> Splice | None:

@@ -28,11 +28,16 @@ rule = Rule(
 )
 
 
+def fits_the_bridge(request: Request) -> bool:
+    site = request.site
+    methods = {request.method, *(other.method.text for other in site.shares_resource)}
+    return site.api is Api.CHAT and not site.accessor and methods <= {"create", "parse", "completions"}
+
+
 @rule.bridges_call
 def bridge(request: Request) -> Steps:
     site, dropped = request.site, sorted(request.settings.drop)
-    methods = {request.method, *(other.method.text for other in site.shares_resource)}
-    if site.api is Api.CHAT and not site.accessor and methods <= {"create", "parse", "completions"}:
+    if fits_the_bridge(request):
         options = ["drop=[" + ", ".join(f'"{name}"' for name in dropped) + "]"] if dropped else []
         options += ["only_openai=True"] if vendor_reads(request) else []
         edit = replace(site.resource, *call("via_responses", site.client, *options))

@@ -1,26 +1,31 @@
 from collections.abc import Hashable, Iterator
 
 from migrator.api.request import Requests
+from migrator.edit.build import nest
+from migrator.edit.model import Adapter, Edit
 from migrator.index.contexts import comparison_of, field_read, is_negation
 from migrator.index.module import variable_of
 from migrator.index.tree import FUNCTIONS, Node
-from migrator.rule import Example, Hold, Request, Rule, Steps
-from migrator.trace.handlers import ANYTHING, Handler, handlers_of
+from migrator.rule import Example, Hold, Request, Rewrite, Rule, Steps
+from migrator.trace.handlers import ANYTHING, Handler
 from migrator.trace.objects import lookup
 from migrator.trace.tracer import Tracer
-from migrator.trace.values import Instance
+from migrator.trace.values import ITEM, Instance
 
 from ._error_reads import BAD_REQUEST, NOT_FOUND, Aspect, is_shown, splits_classes, telling_reads
 from ._error_wording import UNKNOWN_MODEL, UNKNOWN_MODEL_CODE, may_differ
+from .bridge import fits_the_bridge
 
 rule = Rule(
     "RM111",
     "error-handler",
     "A handler relies on an error that Responses reports in another way",
     """
-    An unknown model is a `NotFoundError` (404) on Chat and a `BadRequestError` (400) on Responses. An input that is too
-    long has other wording, and Azure's content filter has another body. A call is held if code can tell, wherever that
-    stands: in a caller, a retry decorator, a context manager or a web framework's error handler.
+    An unknown model is a `NotFoundError` (404) on Chat and a `BadRequestError` (400) on Responses. Where a handler
+    can tell, the call goes under the generated `unknown_model_as_404`, or is held if it is not in a simple statement.
+
+    An input that is too long has other wording, and Azure's content filter has another body. A call is held if code
+    reads those, wherever it stands: in a caller, a retry decorator, a context manager or a web framework's handler.
 
     Both APIs give the same `code`: `model_not_found`, `context_length_exceeded` and `content_filter`. Catch
     `APIStatusError` and test that. Code that only prints, logs or raises the error again holds nothing.
@@ -50,26 +55,54 @@ _WAY_FORWARD = (
     '"context_length_exceeded" or "content_filter".'
 )
 _FRAMEWORK_HOOKS = ("errorhandler", "exception_handler")
+_RESTORED = (Aspect.CLASS, Aspect.STATUS)
 _RAISES = "raises"
 
 
 @rule.checks_call
 def handlers_cannot_tell(request: Request) -> Steps:
-    tracer = request.tracer
-    handlers = handlers_of(tracer, request.node)
-    is_test = tracer.workspace.layout.is_test
+    for node, aspect in request.requests.once(_differences, request):
+        if aspect not in _RESTORED or _restoration(request) is None:
+            yield Hold(node, _REASONS[aspect], _WAY_FORWARD)
+
+
+@rule.rewrites_call
+def unknown_model(request: Request) -> Steps:
+    if request.requests.once(_differences, request) and (edit := _restoration(request)):
+        message = "A handler expects Chat's 404 for an unknown model"
+        yield Rewrite(request.node, message, [edit], "raise it with the generated `unknown_model_as_404`")
+
+
+@rule.bridges_call
+def unknown_model_behind_the_bridge(request: Request) -> Steps:
+    if fits_the_bridge(request):
+        yield from unknown_model(request)
+
+
+def _restoration(request: Request) -> Edit | None:
+    """None unless the request is sent while a simple statement runs."""
+    call, statement = request.node, request.node.statement
+    is_deferred = any(one.kind in ("Lambda", "GeneratorExp") for one in call.ancestors() if statement.contains(one))
+    if statement.get("body") or statement.kind == "Match" or is_deferred or request.is_pending:
+        return None
+    if request.site.route or request.method == "stream" or request.site.accessor == "with_streaming_response":
+        return None
+    return nest([statement], "with ", Adapter("unknown_model_as_404"), "()")
+
+
+def _differences(requests: Requests, request: Request) -> Iterator[tuple[Node, Aspect]]:
+    handlers = list(request.handlers)
+    is_test = request.tracer.workspace.layout.is_test
     if not is_test(request.node.module.path):  # a test that makes the call fail has a mock, which moves with it
         handlers = [handler for handler in handlers if not is_test(handler.node.module.path)]
     if any(not handler.is_readable for handler in handlers):
-        handlers += request.requests.remember(_registered_handlers, request.node)
-    for node in _splitting_handlers(request, handlers):
-        yield Hold(node, _REASONS[Aspect.CLASS], _WAY_FORWARD)
+        handlers += requests.remember(_registered_handlers, request.node)
     is_wrapped = False
     for handler in handlers:
         if _catches(handler, NOT_FOUND) or _catches(handler, BAD_REQUEST) or (is_wrapped and _is_foreign(handler)):
-            for node, aspect in request.requests.once(_reads, handler):
-                yield Hold(node, _REASONS[aspect], _WAY_FORWARD)
+            yield from requests.once(_reads, handler)
             is_wrapped = is_wrapped or any(node.is_in("Raise", "exc") for node in handler.node.walk())
+    yield from ((node, Aspect.CLASS) for node in _splitting_handlers(request, handlers))
 
 
 def _catches(handler: Handler, lineage: tuple[str, ...]) -> bool:
@@ -131,8 +164,10 @@ def _errors_given_to(tracer: Tracer, handler: Node) -> Iterator[Node]:
                 yield from (
                     node for node in callback.walk() if node.kind == "Call" and node["func"].text == "exception"
                 )
-    else:
-        yield handler  # `future.exception()`, or the results that `gather` mixes errors into
+    elif handler.kind == "Call" and handler["func"].text == "exception":  # a future's
+        yield handler
+    elif handler.parent.is_in("Call", "args") and (gather := handler.parent.parent).keyword("return_exceptions"):
+        yield from (use.node for use in tracer.uses(gather, (ITEM,)) if not use.within)
 
 
 def _splitting_handlers(request: Request, handlers: list[Handler]) -> Iterator[Node]:
