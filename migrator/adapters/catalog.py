@@ -13,6 +13,9 @@ _FIRST_WITH_RESPONSES: Final = "1.66.0"
 _READS_REPLIES: Final = "1.66.5"  # earlier ones can leave part of a reply as a plain dict
 SDK_FLOORS: Final = {
     "to_input": _FIRST_WITH_RESPONSES,
+    "to_content": _FIRST_WITH_RESPONSES,
+    "pair_function_calls": _FIRST_WITH_RESPONSES,
+    "split_custom_calls": _FIRST_WITH_RESPONSES,
     "to_tools": _FIRST_WITH_RESPONSES,
     "functions_to_tools": _FIRST_WITH_RESPONSES,
     "to_tool_choice": _FIRST_WITH_RESPONSES,

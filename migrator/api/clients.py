@@ -9,7 +9,7 @@ from enum import Enum, auto
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from migrator.api.client_options import OPTIONS, addresses_in_environment, assigned_options
+from migrator.api.client_options import OPTIONS, assigned_options
 from migrator.api.entries import call_entries
 from migrator.api.subclasses import changes_requests, copies_of, members_of, setups_of
 from migrator.index.module import variable_of
@@ -65,7 +65,7 @@ def clients_of(tracer: Tracer, node: Node) -> list[Client]:
 def is_a_siblings(tracer: Tracer, made: Node, asked: Node) -> bool:
     """A base class that keeps `self.client = self.make_client()` seems to give each subclass all their values."""
     asker, maker = asked.enclosing("ClassDef"), made.enclosing("ClassDef")
-    if not (asker and maker and "self." in asked.code) or maker in lineage(tracer, asker):
+    if not (asker and maker and asked.mentions("self")) or maker in lineage(tracer, asker):
         return False
     is_related = not set(lineage(tracer, asker)).isdisjoint(lineage(tracer, maker))
     return is_related and maker not in family(tracer, Instance(asker, exact=False))
@@ -82,7 +82,7 @@ def _clients_from(tracer: Tracer, value: Value, asked: Node, seen: set[Value]) -
     node = node_of(value) or asked
     if isinstance(value, Outside):
         if value.name in ("openai", "openai.chat", "openai.ChatCompletion"):
-            yield _with_environment(tracer, Client(Make.SDK, asked, "openai", assigned_options(tracer, value, asked)))
+            yield Client(Make.SDK, asked, "openai", assigned_options(tracer, value, asked))
         else:
             handed = (read for read in asked.module.names.get(value.name, []) if read.role == "value")
             yield _foreign(value.name, next((read for read in handed if read.parent.kind != "Attribute"), asked))
@@ -120,7 +120,7 @@ def _instance(tracer: Tracer, instance: Instance) -> Iterator[Client]:
     client = Client(Make.SDK, cls, sdk[1], assigned_options(tracer, instance, cls))
     for setup in [*setups_of(tracer, classes), *(() if instance.exact else copies_of(tracer, instance))]:
         client = replace(client, gap=setup) if isinstance(setup, Unknown) else _configured(tracer, client, setup)
-    yield _with_environment(tracer, client)
+    yield client
 
 
 def _home_made(tracer: Tracer, node: Node) -> Client:
@@ -137,8 +137,7 @@ def _built(tracer: Tracer, call: Node, seen: set[Value]) -> Iterator[Client]:
     function = call.keyword("default_factory") or call["func"]
     for maker in tracer.origins(function):
         if isinstance(maker, Outside) and (sdk := _SDK_CLASS.match(maker.name)):
-            client = _configured(tracer, Client(Make.SDK, call, sdk[1], assigned_options(tracer, call, call)), call)
-            yield _with_environment(tracer, client)
+            yield _configured(tracer, Client(Make.SDK, call, sdk[1], assigned_options(tracer, call, call)), call)
             if _is_patched_in_place(tracer, call):
                 yield Client(Make.LOOK_ALIKE, call)
         elif isinstance(maker, Outside) and _MOCK_CLASS.match(maker.name):
@@ -167,13 +166,6 @@ def _is_patched_in_place(tracer: Tracer, call: Node) -> bool:
     calls = (use.node.parent.parent for use in tracer.uses(call) if use.node.parent.is_in("Call", "args"))
     names = (name for found in calls for name in tracer.outside_names(found["func"]))
     return any(name in ("instructor.patch", "instructor.apatch") for name in names)
-
-
-def _with_environment(tracer: Tracer, client: Client) -> Client:
-    if client.options.get("base_url") or "Azure" in client.name:
-        return client
-    found = addresses_in_environment(tracer, client.node, is_module=client.name == "openai")
-    return replace(client, options={**client.options, "base_url": found}) if found else client
 
 
 def _by_annotation(tracer: Tracer, unknown: Unknown) -> Iterator[Client]:

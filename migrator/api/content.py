@@ -2,67 +2,94 @@
 
 from __future__ import annotations
 
-import re
 from typing import TYPE_CHECKING
 
-from migrator.index.module import variable_of
+from migrator.adapters.catalog import generated_spans
+from migrator.api.strays import is_serialised, stated_dicts, stray_parts
+from migrator.discover.root import display
+from migrator.evidence.declarations import annotations_of
 from migrator.index.tree import Node
-from migrator.trace.values import Element, How, Unknown, Value, node_of
+from migrator.trace.annotations import declared
+from migrator.trace.tracer import Tracer
+from migrator.trace.values import Element, Unknown, Value, node_of
 
 if TYPE_CHECKING:
     from migrator.api.request import Requests
 
-_PART = r"""["']type["']\s*:\s*["'](?:text|image_url|file|input_audio)["']|\btype\s*=\s*["'](?:text|image_url)["']"""
-_LIST_TYPE = re.compile(r"\b(?:list|List|Sequence|Iterable|tuple|Tuple)\b|ContentPart")
 _TEXT_FUNCTIONS = {
     "str", "repr", "input", "dumps", "dedent", "format", "join", "strip", "lstrip", "rstrip", "replace", "lower",
     "upper", "decode", "read", "read_text", "getenv", "chat_input", "text_input", "text_area", "render",
+    "write_stream",
 }  # fmt: skip
+_REPLIES = ("ChatCompletionMessage", "ChatCompletion", "ChatCompletionChunk", "ChoiceDelta")
 
 
-def may_hide_parts(requests: Requests, value: Value) -> str:
-    """Why a value that we cannot see into may be a list of parts; empty if we take it for text."""
-    node = node_of(value)
+def may_hide_parts(requests: Requests, given: Node) -> str:
+    """Why an expression may be a list of parts that we cannot see; empty if we take it for text."""
+    tracer = requests.tracer
+    values = tracer.origins(given)
+    if any(_is_generated(node) for node in map(node_of, values) if node):
+        return ""
+    return next(filter(None, (_why_parts(requests, value, given) for value in values)), "")
+
+
+def _why_parts(requests: Requests, value: Value, given: Node) -> str:
+    tracer, node = requests.tracer, node_of(value)
     is_opaque = isinstance(value, Unknown | Element) or (
         node is value and node.kind in ("Call", "Attribute", "Subscript")
     )
     if node is None or not is_opaque or (node.kind == "Call" and node["func"].text in _TEXT_FUNCTIONS):
         return ""
-    if node.kind == "Attribute" and (node.text == "output_text" or node.code.endswith(".message.content")):
-        return ""
-    if isinstance(value, Unknown) and node.kind in ("Param", "Name"):
-        declared = " ".join(annotation.code for annotation in variable_of(node).annotations)
-        if _LIST_TYPE.search(declared):
+    types = declared(tracer, *annotations_of(tracer, value))
+    if not isinstance(value, Element):
+        if types.allows_list:
             return "its annotation allows a list of parts"
-        if re.search(r"\bstr\b", declared):
+        if "str" in types.alternatives:
             return ""
-    stray = requests.remember(_stray_part, node)
-    return f"it may be a list with the part that {stray.module.path.name} builds" if stray else ""
+    base, key = _read(node)
+    if key == "output_text" or (base and _is_in_a_reply(tracer, base)):
+        return ""
+    if key == "content":
+        return "it is the `content` of something that we cannot see, and may be a list of parts"
+    if stated := next(stated_dicts(tracer, value, "type", "text", "image_url", "file"), None):
+        return f"it may be a list of parts{stated.source}"
+    word = node.parent.text if node.kind == "Param" else key
+    for part in requests.remember(stray_parts, node):
+        # It must have a way here: through this file, through storage, or to the name that this is read by.
+        is_named = bool(word) and part.module.path in tracer.workspace.holding(word or "", node.module.path)
+        is_stored = is_serialised(tracer, part) and any(one.mentions("load", "loads") for one in (node, given))
+        if part.module is node.module or is_named or is_stored:
+            return f"it may be a list with the part that {display(part.module.path)} builds"
+    return ""
 
 
-def _stray_part(requests: Requests, near: Node) -> Node | None:
-    """A content part that the project builds, and that goes somewhere that we cannot follow."""
-    tracer, workspace = requests.tracer, requests.tracer.workspace
-    for path in workspace.matching("type", _PART, near.module.path):
-        for module in workspace.modules([path]):
-            for part in (node.parent.parent for node in module.nodes if _names_a_part(node)):
-                for use in tracer.uses(part):
-                    call = use.node.parent.parent
-                    is_handed_on = use.how is How.USED and use.node.parent.kind == "Arg" and call.kind == "Call"
-                    if use.how is How.LOST or (is_handed_on and call["func"].text not in _KEEP_NOTHING):
-                        return part
-    return None
+def _read(node: Node) -> tuple[Node | None, str | None]:
+    """What a read is from, and by which name."""
+    if node.kind == "Attribute":
+        return node["value"], node.text
+    if node.kind == "Subscript":
+        return node["value"], node["slice"].string
+    if node.kind == "Call" and node["func"].kind == "Attribute" and node["func"].text == "get" and node.positional:
+        return node["func"]["value"], node.positional[0].string
+    return None, None
 
 
-_KEEP_NOTHING = ("create", "acreate", "parse", "stream", "print", "len", "isinstance", "to_input")
+def _is_in_a_reply(tracer: Tracer, node: Node, depth: int = 0) -> bool:
+    """Whether an expression is, or is part of, a Chat reply, whose content is always text."""
+    for value in tracer.origins(node) if depth < 4 else ():
+        made = node_of(value)
+        if made is None:
+            continue
+        base, key = _read(made)
+        if made.kind == "Call" and made["func"].text in ("model_dump", "to_dict", "dict"):
+            base = made["func"].get("value")
+        is_declared = any(
+            name.endswith(_REPLIES) for name in declared(tracer, *annotations_of(tracer, value)).mentioned
+        )
+        if key == "choices" or is_declared or _is_generated(made) or (base and _is_in_a_reply(tracer, base, depth + 1)):
+            return True
+    return False
 
 
-def _names_a_part(node: Node) -> bool:
-    if node.kind != "SimpleString" or node.role != "value" or node.parent.kind not in ("DictElement", "Arg"):
-        return False
-    key = node.parent.text or (node.parent.kind == "DictElement" and node.parent["key"].string)
-    if key != "type" or node.string not in ("text", "image_url", "file", "input_audio"):
-        return False
-    return any(
-        node.string in (item.text, item.children[0].string) for item in node.parent.siblings if item is not node.parent
-    )
+def _is_generated(node: Node) -> bool:
+    return any(start <= node.start < end for start, end in generated_spans(node.module.source.text))

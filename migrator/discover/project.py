@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from migrator.discover.git import Index
 from migrator.discover.root import absolute, common_folder, display, is_repository, marked_root
+from migrator.discover.texts import Texts
 from migrator.discover.walk import SOURCE_SUFFIXES, Listing, is_manifest, is_python_script
 from migrator.index.cache import digest
 from migrator.results import Failure
@@ -36,6 +37,7 @@ class Asked(NamedTuple):
 
     probes: dict[str, str]
     covered: dict[str, bool]
+    texts: dict[str, str]
 
 
 # The same settings for every file, or a function that reads them from the project's `settings_files`.
@@ -72,7 +74,7 @@ class Project:
         self._probed: dict[Path, str] = {}
         self._outside_links: set[str] = set()
         self.notes, self.failures = [], []
-        self.asked = Asked({}, {})
+        self.asked = Asked({}, {}, {})
         self.progress = lambda stage, done, total: None
 
         start = common_folder(paths)
@@ -92,6 +94,9 @@ class Project:
         self.settings_files = [Path(path) for path in sorted(listing.settings_files) if self._is_own(path)]
         self.settings = SettingsTree(settings) if isinstance(settings, Settings) else settings(self)
         self.links = self._sort_out_links(listing)
+        above = (str(folder) for folder in self.root.parents if not marked and folder.is_relative_to(Path.cwd()))
+        own = (folder for folder in listing.folders if self._is_own(os.path.join(folder, "")))
+        self.texts = Texts({str(self.root), *above, *own})
 
         names = sorted(listing.sources)
         self.files = list(map(Path, names))
@@ -245,6 +250,11 @@ class Project:
                 self._probed[path] = ascii(str(real)) + self.fingerprint(real)
         answer = self.asked.probes[str(path)] = self._probed[path]
         return answer
+
+    def texts_holding(self, word: str) -> dict[Path, bytes]:
+        """The small text files other than sources that hold a word."""
+        found, self.asked.texts[word] = self.texts.holding(word)
+        return found
 
     def _add_given(self, path: str, listing: Listing) -> None:
         """What the user names is taken even where git ignores it."""

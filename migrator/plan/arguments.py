@@ -14,11 +14,25 @@ from migrator.api.sharing import observers
 from migrator.api.types import retyped
 from migrator.edit.build import builtin, pass_through, wrap
 from migrator.edit.model import Adapter, Part
+from migrator.index.contexts import awaited
 from migrator.index.scopes import frame_of, is_target
 from migrator.index.tree import Node
 from migrator.plan.draft import Blocked, Draft, Lessons, Need, excerpt
-from migrator.rule import Built, Hold, Inspect, Opaque, Provides, Requires, Reshape, Rewrite, Rule, Shape
-from migrator.rulebook import ask_first, rule_named
+from migrator.rule import (
+    Built,
+    Converted,
+    Hold,
+    Inspect,
+    Opaque,
+    Prepare,
+    Provides,
+    Requires,
+    Reshape,
+    Rewrite,
+    Rule,
+    Shape,
+)
+from migrator.rulebook import ask_all, ask_first, rule_named
 from migrator.trace.values import ITEM, SAME, Box, Edge, Unknown, Value, node_of
 from migrator.trace.writes import writes_through
 
@@ -34,6 +48,7 @@ class Reshaping:
         self.native = Draft(draft.request)
         self.obstacles: list[Opaque] = []
         self.seen: set[Hashable] = set()
+        self.converted = Converted(self.request, step.entry.value, [], [])
         self.made: dict[Node, None] = {}
         self.edited: dict[tuple[Node, bool], None] = {}  # and whether it turns into any number of items
 
@@ -53,7 +68,8 @@ class Reshaping:
         if self.step.shape is Shape.MESSAGE and any(
             isinstance(found, Box) and found.kind == "other" for found in self.tracer.origins(value)
         ):
-            self.take_copy([builtin("list")], Rewrite(value, "", [wrap(value, [builtin("list"), "("], [")"])]))
+            listed: list[Part] = [builtin("list"), "("]
+            self.take_copy(listed, ")", Rewrite(value, "", [wrap(value, listed, [")"])]))
         self.draft.rewrites += self.native.rewrites
         self.draft.needs += self.native.needs
         self.draft.provides |= {*self.native.provides, ("native", self.request, self.step.entry.value)}
@@ -64,19 +80,27 @@ class Reshaping:
             reason = f"`{entry.key}` cannot be rewritten at its source: {obstacle.why}."
             self.draft.blocks.append(Blocked(self.rule, Hold(obstacle.node, reason, _NO_ADAPTERS, can_bridge=True)))
             return
-        edit = pass_through(adapter, entry.value, *self.step.options)
+        before: list[Part] = [Adapter(adapter), "("]
+        closing = ""
+        for rule, step in ask_all(("convert", self.step.shape), self.converted):
+            if isinstance(step, Prepare):
+                before += [Adapter(step.adapter), "("]
+                closing += ")"
+            else:
+                self.draft.blocks.append(Blocked(rule, step))
+        after = closing + "".join(f", {option}" for option in self.step.options) + ")"
+        edit = wrap(entry.value, before, [after]) if closing else pass_through(adapter, entry.value, *self.step.options)
         remedy = f"convert it at the call with `{adapter}`, because {obstacle.why}"
-        self.take_copy([Adapter(adapter)], Rewrite(entry.holder, f"`{entry.key}` has Chat's shape", [edit], remedy))
+        self.take_copy(before, after, Rewrite(entry.holder, f"`{entry.key}` has Chat's shape", [edit], remedy))
 
-    def take_copy(self, function: list[Part], rewrite: Rewrite) -> None:
+    def take_copy(self, before: list[Part], after: str, rewrite: Rewrite) -> None:
         """A conversion takes a copy. In a dict of keywords that could go stale, so it may have to wait for the call."""
         entry, call = self.step.entry, self.request.node
         if entry.box and not _stays_fresh(entry, call):
             splats = [argument["value"] for argument in call.all("args") if argument.mark == "**"]
             key = RENAMED.get(entry.key, entry.key)
             if len(splats) == 1 and splats[0].dotted and "." not in key and self.request.always_sets(entry.key):
-                options = "".join(f", {option}" for option in self.step.options if isinstance(function[0], Adapter))
-                converted: list[Part] = [f', "{key}": ', *function, f'({splats[0].dotted}["{key}"]{options})}}']
+                converted: list[Part] = [f', "{key}": ', *before, f'{splats[0].dotted}["{key}"]{after}}}']
                 rewrite = replace(rewrite, edits=[wrap(splats[0], ["{**"], converted)])
             else:
                 reason = f"`{entry.key}` needs converting, but may change between here and the call."
@@ -93,6 +117,7 @@ class Reshaping:
             elif step.shape is not Shape.PART and not is_absent(value):
                 unknown = as_unknown(value, step.node)
                 self.obstacles.append(Opaque(unknown.node, unknown.why))
+                self.converted.unseen.append(value)
                 self.look_for_evidence(value, step)
 
     def each(self, box: Box, shape: Shape) -> None:
@@ -101,10 +126,18 @@ class Reshaping:
         self.seen.add((box, shape))
         self.made[box.node] = None
         for edge in self.tracer.edges_into(box):
-            if isinstance(edge, Unknown):
-                self.obstacles.append(Opaque(edge.node, edge.why))
-            else:
+            if not isinstance(edge, Unknown):
                 self.element(edge, shape)
+            elif not self.is_only_consulted(edge):
+                self.obstacles.append(Opaque(edge.node, edge.why))
+
+    def is_only_consulted(self, gap: Unknown) -> bool:
+        """Whether a conversation without tools is handed to a library for an answer, and so is not being filled."""
+        argument = gap.node.parent
+        if self.step.shape is not Shape.MESSAGE or not argument.is_in("Call", "args") or argument.mark:
+            return False
+        is_answer_used = awaited(argument.parent).parent.kind != "Expr"
+        return is_answer_used and not any(map(self.request.may_set, ("tools", "functions")))
 
     def element(self, edge: Edge, shape: Shape) -> None:
         if len(edge.put) > 1 or edge.take not in ((), (ITEM,), (SAME,)):
@@ -123,11 +156,12 @@ class Reshaping:
             return
         self.seen.add((value, step.shape))
         workspace, twins = self.tracer.workspace, []
-        if node.kind in ("Attribute", "Subscript") and len(node.code) < 80:
+        if node.kind in ("Attribute", "Subscript"):
             word = node.text or node["value"].text
-            near = workspace.readable(workspace.matching(word, re.escape(node.code), node.module.path)) if word else []
+            pattern = r"\W+".join(re.findall(r"\w+", node.code)[-3:])
+            near = workspace.readable(workspace.matching(word, pattern, node.module.path)) if word else []
             named = (other for module in near or () for other in module.attributes.get(word, []))
-            twins = [other for found in named for other in (found, found.parent) if other.code == node.code]
+            twins = [other for found in named for other in (found, found.parent) if other.is_same_as(node)]
         for start in dict.fromkeys([node, step.node, *twins]):
             if is_target(start):
                 self.inspect(Inspect(start, step.shape, each=True))
@@ -142,8 +176,13 @@ class Reshaping:
         entries = dict_entries(self.tracer, [value], given) if isinstance(value, Box) else None
         built = Built(self.request, value, given, entries)
         steps = ask_first(("build", shape), built) or ask_first(("build last", shape), built)
-        if not steps or (entries and entries.gaps):
-            unknown = entries.gaps[0] if entries and entries.gaps else as_unknown(value, given)
+        gaps = [gap for gap in entries.gaps if not self.is_only_consulted(gap)] if entries else []
+        if entries:
+            self.converted.seen.append(entries)
+        elif not steps:
+            self.converted.unseen.append(value)
+        if not steps or gaps:
+            unknown = gaps[0] if gaps else as_unknown(value, given)
             self.obstacles.append(Opaque(unknown.node, unknown.why))
         for rule, step in steps:
             match step:

@@ -70,6 +70,7 @@ class Reuse:
             share.footprint.files.isdisjoint(changed)
             and all(searcher.hits(search) == hits for search, hits in share.footprint.searches.items())
             and all(project.probe(Path(name)) == answer for name, answer in share.asked.probes.items())
+            and all(project.texts.holding(word)[1] == answer for word, answer in share.asked.texts.items())
         )
 
     def shares_for(self, wanted: set[Path]) -> list[Share]:

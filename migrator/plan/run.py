@@ -56,7 +56,7 @@ def plan_job(workspace: Workspace, job: Job, backlog: Backlog, *, rewrite: bool)
 
 def _fresh_start(workspace: Workspace) -> Requests:
     """Nothing that was traced before is known, so that the new footprint shows all that the work depends on."""
-    workspace.footprint, workspace.project.asked = Footprint.empty(), Asked({}, {})
+    workspace.footprint, workspace.project.asked = Footprint.empty(), Asked({}, {}, {})
     # A client of unknown origin is held anyway, unless the user vouches for it: then evidence against it counts.
     vouching = (settings for settings in workspace.project.settings.all if settings.assume_responses)
     words = dict.fromkeys(word for settings in vouching for word in telltales(settings))
@@ -65,7 +65,7 @@ def _fresh_start(workspace: Workspace) -> Requests:
 
 def _finished(workspace: Workspace, ignores: Ignores, findings: list[Finding]) -> Share:
     footprint, workspace.footprint = workspace.footprint, Footprint.empty()
-    asked, workspace.project.asked = workspace.project.asked, Asked({}, {})
+    asked, workspace.project.asked = workspace.project.asked, Asked({}, {}, {})
     failures = [workspace.failures[path] for path in footprint.files & workspace.failures.keys()]
     return Share(footprint, asked, findings, list(ignores.used), failures)
 

@@ -10,6 +10,7 @@ from migrator.rule.steps import (
     Inspect,
     Keep,
     Opaque,
+    Prepare,
     Provides,
     Requires,
     Reshape,
@@ -17,10 +18,11 @@ from migrator.rule.steps import (
     Shape,
     Steps,
 )
-from migrator.rule.subjects import Built, Read, Setting, Walked
+from migrator.rule.subjects import Built, Converted, Read, Setting, Walked
 
 __all__ = [
     "Built",
+    "Converted",
     "Converts",
     "Example",
     "Follow",
@@ -28,6 +30,7 @@ __all__ = [
     "Inspect",
     "Keep",
     "Opaque",
+    "Prepare",
     "Provides",
     "Read",
     "Request",

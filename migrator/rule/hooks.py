@@ -12,7 +12,7 @@ from msgspec import Struct, field
 from migrator.api.request import Request
 from migrator.results import Severity
 from migrator.rule.steps import Shape, Steps
-from migrator.rule.subjects import Built, Read, Setting, Walked
+from migrator.rule.subjects import Built, Converted, Read, Setting, Walked
 
 Subject = TypeVar("Subject")
 Hook = Callable[[Subject], Steps]
@@ -73,6 +73,10 @@ class Rule(Struct, eq=False):
     def builds(self, *shapes: Shape, as_last_resort: bool = False) -> Register[Built]:
         """Asked about each value of these shapes that goes into a request. The first rule that answers has it."""
         return self.on(*(("build last" if as_last_resort else "build", shape) for shape in shapes))
+
+    def converts(self, shape: Shape) -> Register[Converted]:
+        """Asked when values of this shape cannot be rewritten where they are built, and go through an adapter."""
+        return self.on(("convert", shape))
 
     def reads(self, shape: Shape, *fields: str) -> Register[Read]:
         """Asked where one of these fields is read from a value of this shape."""

@@ -88,6 +88,12 @@ class Reshape(Struct, frozen=True):
     each: bool = False
 
 
+class Prepare(Struct, frozen=True):
+    """A value being converted must pass through this adapter first."""
+
+    adapter: str
+
+
 class Inspect(Struct, frozen=True):
     """A value being reshaped holds another, or with `each` a list of them."""
 
@@ -116,5 +122,5 @@ class Requires(Struct, frozen=True):
     way_forward: str = "Free that first."
 
 
-Step = Rewrite | Keep | Hold | Follow | Converts | Reshape | Inspect | Opaque | Provides | Requires
+Step = Rewrite | Keep | Hold | Follow | Converts | Reshape | Prepare | Inspect | Opaque | Provides | Requires
 Steps = Iterator[Step]

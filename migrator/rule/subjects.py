@@ -11,6 +11,7 @@ from migrator.api.request import Request, Trait
 from migrator.edit.build import pairs_of, rename, replace
 from migrator.edit.lines import owns_lines
 from migrator.edit.model import Edit, Part, Removal, Splice
+from migrator.evidence.values import shown_values
 from migrator.index.contexts import Field
 from migrator.index.tree import Node
 from migrator.rule.effects import may_have_effect
@@ -49,7 +50,8 @@ class Setting(Struct, frozen=True):
     @property
     def varies(self) -> bool:
         """Whether some runs may give another value, or none, so that only the bridge can tell each time."""
-        return len(self.request.literals(self.key)) > 1 or not self.request.always_sets(self.key)
+        is_computed = len(shown_values(self.request.tracer, self.value)) > 1
+        return is_computed or len(self.request.literals(self.key)) > 1 or not self.request.always_sets(self.key)
 
     def renamed(self, key: str) -> Edit:
         return rename(self.entry.name, key)
@@ -110,6 +112,15 @@ def plain_items(display: Node, entries: Entries) -> dict[str, Entry] | None:
     is_display = display.kind == "Dict" or (bool(items) and Box(display, "dict") in entries.boxes)
     is_whole = [entry.holder for entry in entries.found] == pairs_of(display) and not entries.gaps
     return items if is_display and is_whole and len(items) == len(entries.found) else None
+
+
+class Converted(Struct, frozen=True):
+    """A keyword's value that an adapter is to convert at the call."""
+
+    request: Request
+    given: Node
+    seen: list[Entries]  # the dicts that we see go into it
+    unseen: list[Value]  # what else does
 
 
 class Read(Struct, frozen=True):

@@ -25,11 +25,13 @@ def chat_only_address(request: Request) -> Address | None:
     real = (client for client in request.clients if client.make in (Make.SDK, Make.UNKNOWN))
     found = [addresses(request.tracer, client) for client in real]
     is_so = all(own and all(is_among(address, request.settings.chat_hosts) for address in own) for own in found)
-    return found[0][0] if is_so else None
+    # A sample or a deployment's file shows only what may be. The `.env` is what this checkout runs with.
+    is_sure = all(not address.shown.path or address.shown.path.name == ".env" for own in found for address in own)
+    return found[0][0] if is_so and is_sure else None
 
 
 @rule.checks_call
 def stays_on_chat(request: Request) -> Steps:
     if address := chat_only_address(request):
-        reason = f"{address.host} serves only Chat Completions."
+        reason = f"{address.host}{address.shown.source} serves only Chat Completions."
         yield Hold(address.node, reason, "Once it serves Responses, take it out of `chat-hosts`.", is_warning=True)

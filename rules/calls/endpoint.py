@@ -5,11 +5,19 @@ from msgspec.structs import replace
 
 from migrator.adapters.runtime.mapping import CHAT_ONLY_HOSTS, FIRST_AZURE_VERSION
 from migrator.api.clients import Client, Make
-from migrator.api.entries import is_absent
-from migrator.api.hosts import OPENAI_HOSTS, addresses, is_among, is_test_data
-from migrator.index.tree import Node
+from migrator.api.hosts import (
+    AZURE_HOSTS,
+    OPENAI_HOSTS,
+    RETIRED_HOSTS,
+    addresses,
+    is_among,
+    is_azure,
+    option_values,
+)
+from migrator.evidence.files import HOLE, Shown
+from migrator.evidence.values import shown_values
+from migrator.index.tree import NOT_CONSTANT, Node
 from migrator.rule import Example, Hold, Request, Rule, Steps
-from migrator.trace.values import constant, node_of
 
 from .chat_only_host import chat_only_address
 
@@ -23,9 +31,13 @@ rule = Rule(
     either, unless that changes how requests are sent.
 
     Any other or unknown address holds the call until you vouch for it, with `--assume-responses` or the
-    `responses-hosts` setting. Evidence against wins over both: an old Azure version, even as a fallback, a host
-    in `chat-hosts`, or another vendor's client behind the same variable. Where only some of several clients have
-    an old version or a built-in Chat-only host, `--bridge` can move the call, and leaves those clients on Chat.
+    `responses-hosts` setting. That goes for a gateway in `azure_endpoint` too, and for an address that only the
+    project's [settings files](../migrating.md) show.
+
+    Evidence against wins over `--assume-responses`: an old Azure version, even as a fallback, an address that names
+    a deployment or Chat's route, a host in `chat-hosts`, or another vendor's client behind the same variable. So does
+    another vendor's model on Azure, until `responses-hosts` names your Azure host. Where only some of several clients
+    have an old version or a built-in Chat-only host, `--bridge` can move the call, and leaves those clients on Chat.
     """,
     Example(
         """
@@ -36,7 +48,7 @@ rule = Rule(
 )
 
 _VOUCH = "If it serves Responses, pass --assume-responses."
-_OTHER_VENDORS_MODELS = re.compile(r"claude|gemini|gemma|llama|deepseek|mi[sx]tral|qwen|grok|glm-|/", re.IGNORECASE)
+_OTHER_VENDORS = r"claude|gemini|gemma|llama|deepseek|mi[sx]tral|ministral|qwen|grok|glm-|kimi|cohere|\bphi-?\d"
 
 
 @rule.checks_call
@@ -48,6 +60,7 @@ def serves_responses(request: Request) -> Steps:
     for hold in (hold for found in evidence for hold in found):
         # Where another client has nothing against it, the bridge can tell them apart at run time.
         yield replace(hold, can_bridge=hold.can_bridge and not all(evidence))
+    yield from _evidence_against_all(request, real)
     for client in request.clients:
         if client.make is Make.LOOK_ALIKE:
             yield Hold(client.node, "The client may also be this look-alike.", "Give OpenAI's client its own call.")
@@ -59,54 +72,84 @@ def serves_responses(request: Request) -> Steps:
                 yield from _doubts(request, client)
 
 
-def _is_azure(request: Request, client: Client) -> bool:
-    kinds = [kind for node in client.options.get("api_type", []) for kind in request.tracer.constants(node)]
-    return "Azure" in client.name or any(str(kind).startswith("azure") for kind in kinds)
-
-
-def _versions(request: Request, client: Client) -> list[tuple[Node, object]]:
-    given = ((node, value) for node in client.options.get("api_version", []) for value in request.tracer.origins(node))
-    found = ((node_of(value) or node, constant(value)) for node, value in given if not is_absent(value))
-    return [(node, version) for node, version in found if not is_test_data(request.tracer, node, client)]
-
-
 def _evidence_against(request: Request, client: Client) -> Iterator[Hold]:
-    for node, version in _versions(request, client):
-        if isinstance(version, str) and re.match(r"\d{4}-", version) and version < FIRST_AZURE_VERSION:
-            reason = f"Azure's version {version} has no Responses API."
-            yield Hold(node, reason, "Use 2025-03-01-preview or later.", can_bridge=True)
-    for address in addresses(request.tracer, client):
+    tracer = request.tracer
+    has_version = is_azure(tracer, client) or "api_version" in client.options
+    for version in option_values(tracer, client, "api_version") if has_version else ():
+        dated = re.fullmatch(r"\d{4}-[\d-]+(?:preview)?", str(version.value))
+        if dated and dated[0] < FIRST_AZURE_VERSION:
+            reason = f"Azure's version {dated[0]}{version.source} has no Responses API."
+            yield Hold(version.node, reason, "Use 2025-03-01-preview or later.", can_bridge=True)
+    for address in addresses(tracer, client):
+        node, source = address.node, address.shown.source
         if is_among(address, request.settings.chat_hosts):
-            reason = f"The client may point at {address.host}, which serves only Chat Completions."
-            yield Hold(
-                address.node, reason, "Give OpenAI's client its own call.", can_bridge=address.host in CHAT_ONLY_HOSTS
-            )
+            reason = f"The client may point at {address.host}{source}, which serves only Chat Completions."
+            yield Hold(node, reason, "Give OpenAI's client its own call.", can_bridge=address.host in CHAT_ONLY_HOSTS)
         elif "/deployments/" in address.path:
-            yield Hold(address.node, "Azure serves no Responses under a deployment's path.", "Use `/openai/v1/`.")
+            way_forward = "End the address at the host for Azure's client, or in `/openai/v1/` for the plain one."
+            yield Hold(node, f"Azure serves no Responses under a deployment's path{source}.", way_forward)
+        elif "/chat/completions" in address.path:
+            yield Hold(node, f"The client's address{source} names Chat's own route.", "End it before that route.")
+        elif is_among(address, AZURE_HOSTS) and address.path.rstrip("/") == "/models":
+            yield Hold(node, f"Azure serves no Responses under `/models`{source}.", "Use `/openai/v1/`.")
+
+
+def _evidence_against_all(request: Request, clients: list[Client]) -> Iterator[Hold]:
+    """What counts only if the call has no other server to go to."""
+    tracer = request.tracer
+    each = [addresses(tracer, client) for client in clients]
+    known = [address for own in each for address in own if address.host]
+    # Beside others, a retired host is a branch that is dead on Chat too.
+    if all(each) and known and all(is_among(address, RETIRED_HOSTS) for own in each for address in own if address.host):
+        reason = f"{known[0].host}{known[0].shown.source} has no Responses API, and is retired."
+        yield Hold(known[0].node, reason, "Point the client at another server.")
+    on_azure = (
+        is_azure(tracer, client) or (own and all(is_among(address, AZURE_HOSTS) for address in own))
+        for client, own in zip(clients, each, strict=True)
+    )
+    is_vouched_for = any("azure" in host or "microsoft" in host for host in request.settings.responses_hosts)
+    if clients and all(on_azure) and not is_vouched_for:
+        deployments = [node for client in clients for node in client.options.get("azure_deployment", [])]
+        for model in _models(request, deployments or _model_nodes(request), _OTHER_VENDORS):
+            reason = f"{model.named('The model')} is not OpenAI's, and Azure serves few others on Responses."
+            yield Hold(model.node, reason, "If it serves this one, add your Azure host to `responses-hosts`.")
 
 
 def _doubts(request: Request, client: Client) -> Steps:
+    tracer, on_azure = request.tracer, is_azure(request.tracer, client)
     if client.gap:
         yield Hold(client.gap.node, f"The client's address is unknown: {client.gap.why}.", _VOUCH)
     if providers := client.options.get("provider") or ([client.node] if "Bedrock" in client.name else []):
         yield Hold(providers[0], "This provider serves Responses only for some models.", _VOUCH)
-    if _is_azure(request, client):
-        versions = _versions(request, client) or [(client.node, None)]
-        for node in (node for node, version in versions if not isinstance(version, str)):
-            way_forward = "If it is 2025-03-01-preview or later, pass --assume-responses."
-            yield Hold(node, "The Azure API version is unknown.", way_forward)
-        return
-    for node in client.options.get("api_type", []):
-        if request.tracer.only_constant(node) not in ("openai", "open_ai", None):
-            yield Hold(node, "The kind of server is unknown.", _VOUCH)
-    found = addresses(request.tracer, client)
-    for address in found:
-        if not address.host:
-            yield Hold(address.node, "The client's address is known only at run time.", _VOUCH)
-        elif not is_among(address, (*OPENAI_HOSTS, *request.settings.responses_hosts)):
+    if on_azure:
+        given = option_values(tracer, client, "api_version") if "api_version" in client.options else []
+        for version in given or [Shown(NOT_CONSTANT, client.node)]:
+            if not isinstance(version.value, str) or HOLE in version.value:
+                way_forward = "If it is 2025-03-01-preview or later, pass --assume-responses."
+                yield Hold(version.node, "The Azure API version is unknown.", way_forward)
+    for kind in option_values(tracer, client, "api_type") if not on_azure else ():
+        if kind.value not in ("openai", "open_ai"):
+            yield Hold(kind.node, f"The kind of server{kind.source} is unknown.", _VOUCH)
+    found = addresses(tracer, client)
+    # A host that the project shows says more than one that it does not, so it comes first.
+    for address in sorted(found, key=lambda address: not address.host):
+        source = address.shown.source
+        if not address.host and not on_azure:
+            yield Hold(address.node, f"The client's address{source} is known only at run time.", _VOUCH)
+        elif address.host and not is_among(address, (*OPENAI_HOSTS, *request.settings.responses_hosts)):
             way_forward = "If it serves Responses, add it to `responses-hosts` or pass --assume-responses."
-            yield Hold(address.node, f"The client points at {address.host}.", way_forward)
-    for entry in request.entries.named("model") if not found else ():
-        models = (model for model in request.tracer.constants(entry.value) if isinstance(model, str))
-        for model in filter(_OTHER_VENDORS_MODELS.search, models):
-            yield Hold(entry.holder, f"`{model}` suggests that the environment points the client elsewhere.", _VOUCH)
+            yield Hold(address.node, f"The client points at {address.host}{source}.", way_forward)
+    for entry in request.entries.named("model") if not found and not on_azure else ():
+        for model in _models(request, [entry.value], f"{_OTHER_VENDORS}|/"):
+            reason = f"{model.named('The model')} suggests that the environment points the client elsewhere."
+            yield Hold(entry.holder, reason, _VOUCH)
+
+
+def _model_nodes(request: Request) -> list[Node]:
+    return [entry.value for entry in request.entries.named("model", "engine", "deployment_id")]
+
+
+def _models(request: Request, nodes: list[Node], pattern: str) -> Iterator[Shown]:
+    for model in (model for node in nodes for model in shown_values(request.tracer, node)):
+        if isinstance(model.value, str) and re.search(pattern, model.value, re.IGNORECASE):
+            yield model

@@ -6,6 +6,7 @@ from migrator.api.entries import is_absent
 from migrator.api.sharing import observers
 from migrator.edit.build import replace
 from migrator.edit.model import Part, Verbatim
+from migrator.evidence.values import shown_values
 from migrator.index.module import variable_of
 from migrator.index.tree import Node
 from migrator.rule import Example, Hold, Request, Rewrite, Rule, Setting, Steps
@@ -40,9 +41,9 @@ rule = Rule(
 
 @rule.setting("model")
 def exists_on_responses(setting: Setting) -> Steps:
-    for model in setting.literals:
-        if isinstance(model, str) and re.search(CHAT_ONLY_MODELS, model):
-            reason = f"`{model}` exists only on Chat Completions."
+    for model in shown_values(setting.request.tracer, setting.value):
+        if isinstance(model.value, str) and re.search(CHAT_ONLY_MODELS, model.value):
+            reason = f"{model.named('The model')} exists only on Chat Completions."
             yield Hold(setting.node, reason, "Choose another model.", can_bridge=setting.varies)
 
 
@@ -51,7 +52,7 @@ def names_the_deployment(setting: Setting) -> Steps:
     tracer, clients = setting.request.tracer, setting.request.clients
     given = [node for client in clients for node in client.options.get("azure_deployment", [])]
     deployments = [node for node in given if not all(map(is_absent, tracer.origins(node)))]
-    if all(_spellings(tracer, node) == _spellings(tracer, setting.value) for node in deployments):
+    if all(_is_among(tracer, node, setting.value) and _is_among(tracer, setting.value, node) for node in deployments):
         return
     is_always_set = len(deployments) == 1 == sum(client.make is not Make.FAKE for client in clients)
     name = _repeated_at(tracer, deployments[0], setting.value) if is_always_set and not _has_rival(setting) else None
@@ -73,9 +74,14 @@ def _has_rival(setting: Setting) -> bool:
     return is_shared or not all(map(is_absent, others))
 
 
-def _spellings(tracer: Tracer, node: Node) -> set[object]:
-    """Two reads of one environment variable are the same, if they are spelled the same."""
-    return {value.string or value.code if isinstance(value, Node) else value for value in tracer.origins(node)}
+def _is_among(tracer: Tracer, node: Node, other: Node) -> bool:
+    """Whether each value of one is a value of the other. Two reads of one environment variable are the same."""
+    others = tracer.origins(other)
+    return all(
+        value in others
+        or (isinstance(value, Node) and any(isinstance(o, Node) and value.is_same_as(o) for o in others))
+        for value in tracer.origins(node)
+    )
 
 
 def _repeated_at(tracer: Tracer, deployment: Node, model: Node) -> Part | None:

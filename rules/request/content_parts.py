@@ -1,9 +1,12 @@
 from migrator.adapters.runtime.mapping import PART_TYPES
+from migrator.api.content import may_hide_parts
 from migrator.api.entries import Entry, is_absent
 from migrator.edit.build import add_pair, restring, wrap
-from migrator.edit.model import Edit
+from migrator.edit.model import Adapter, Edit, Part
+from migrator.index.tree import Node
 from migrator.rule import Built, Example, Hold, Opaque, Rewrite, Rule, Shape, Steps
 from migrator.rule.nesting import moved_up
+from migrator.trace.writes import changes_list
 
 from .._spelling import with_default
 
@@ -15,6 +18,9 @@ rule = Rule(
     `text`, `image_url` and `file` parts become `input_text`, `input_image` and `input_file`, and lose their
     inner dict. An image keeps its `detail`, or gets `"auto"`, which Chat assumed and the SDK's types now require.
     Audio has no mechanical counterpart, and holds the call.
+
+    A value that we cannot trace goes through the generated `to_content` if it may be a list of parts: it is
+    annotated so, it is the `content` of something that we cannot see, or parts that the project shows may reach it.
     """,
     Example(
         """
@@ -59,6 +65,28 @@ def part(built: Built) -> Steps:
     else:
         edits = [restring(items["type"].value, PART_TYPES[kind]), *inner]
         yield Rewrite(built.node, f"Chat's `{kind}` part", edits, f"make it `{PART_TYPES[kind]}`")
+
+
+def unseen_parts(built: Built, content: Node) -> Steps:
+    """Convert a message's content, if it may be a list of parts that we cannot see."""
+    why = may_hide_parts(built.request.requests, content)
+    if not why:
+        return
+    roles: list[Part] = []
+    if not built.constants("role") <= {"system", "developer", "user", "tool"}:
+        role = (built.items or {}).get("role")
+        is_repeatable = role and not any(node.kind in ("Call", "Await", "NamedExpr") for node in role.value.walk())
+        roles = [", ", role.value] if role and is_repeatable else []
+        if not roles:
+            yield Opaque(content, why)
+            return
+    # The conversion takes a copy, which would miss what is added later.
+    mentions = content.module.names.get(content.text, []) if content.kind == "Name" else []
+    if built.items is None or any(changes_list(node) for node in mentions if node.start > content.start):
+        yield Opaque(content, why)
+    else:
+        edit = wrap(content, [Adapter("to_content"), "("], [*roles, ")"], layer=2)
+        yield Rewrite(built.node, "Content that may hold Chat's parts", [edit], f"convert it with `to_content`: {why}")
 
 
 def _flattened(built: Built, outer: Entry) -> list[Edit] | None:

@@ -1,9 +1,27 @@
-from migrator.api.content import may_hide_parts
 from migrator.api.entries import is_absent
+from migrator.api.strays import declared_name, stated_dicts, stray_name, writes
 from migrator.edit.model import Removal
-from migrator.rule import Built, Example, Hold, Inspect, Keep, Opaque, Reshape, Rewrite, Rule, Setting, Shape, Steps
+from migrator.rule import (
+    Built,
+    Converted,
+    Example,
+    Hold,
+    Inspect,
+    Keep,
+    Opaque,
+    Prepare,
+    Reshape,
+    Rewrite,
+    Rule,
+    Setting,
+    Shape,
+    Steps,
+    Trait,
+)
 from migrator.rule.effects import may_have_effect
 from migrator.trace.values import Box
+
+from .content_parts import unseen_parts
 
 rule = Rule(
     "RM201",
@@ -16,7 +34,8 @@ rule = Rule(
     is also read, sliced or saved, or that we cannot trace, keeps its Chat shape, and the generated `to_input`
     converts it at the call.
 
-    Responses has no speaker's `name`, so a message with one holds the call unless you pass `--drop name`.
+    Responses has no speaker's `name`, so a message with one holds the call unless you pass `--drop name`. For a
+    history that we cannot trace, so does a `name` in a message that the project stores or has in a data file.
     """,
     Example(
         """
@@ -36,6 +55,7 @@ rule = Rule(
     ),
 )
 
+_NO_NAME, _DROP_NAME = "Responses has no speaker's `name`", "Pass --drop name to lose it."
 _PLAIN = {"role", "content"}
 _CONVERTIBLE = {"tool_calls", "function_call", "tool_call_id", "refusal", "annotations", "parsed", "name"}
 
@@ -58,11 +78,9 @@ def message(built: Built) -> Steps:
         is_optional = is_branched or any(map(is_absent, tracer.origins(entry.value)))
         if entry.key == "name" and roles.isdisjoint({"tool", "function"}):
             if is_set and "name" not in built.request.settings.drop:
-                yield Hold(
-                    entry.holder, "Responses has no speaker's `name`.", "Pass --drop name to lose it.", is_optional
-                )
+                yield Hold(entry.holder, f"{_NO_NAME}.", _DROP_NAME, is_optional)
             elif built.items and not may_have_effect(tracer, entry.value):
-                yield Rewrite(built.node, "Responses has no speaker's `name`", [Removal(entry.holder)], "remove it")
+                yield Rewrite(built.node, _NO_NAME, [Removal(entry.holder)], "remove it")
                 continue
         elif entry.key not in _CONVERTIBLE and is_set:
             yield Hold(
@@ -77,10 +95,42 @@ def message(built: Built) -> Steps:
                 yield Opaque(entry.holder, "its parts may be the assistant's, which take another form")
             elif is_absent(value) and not roles <= {"system", "developer", "user"}:
                 yield Opaque(entry.holder, "its content may be None")
-            elif why := may_hide_parts(built.request.requests, value):
-                yield Opaque(entry.value, why)
             else:
                 continue
             break  # one obstacle is enough
+        yield from unseen_parts(built, entry.value)
         yield Inspect(entry.value, Shape.PART, each=True)
     yield Keep()
+
+
+@rule.converts(Shape.MESSAGE)
+def old_and_custom_calls(converted: Converted) -> Steps:
+    """Few histories hold these, so `to_input` leaves them to functions of their own."""
+    request, tracer = converted.request, converted.request.tracer
+
+    def shows(key: str, value: str, beside: str) -> bool:
+        seen = (entry.value for entries in converted.seen for entry in entries.named(key))
+        stated = (found for unseen in converted.unseen for found in stated_dicts(tracer, unseen, key, value))
+        is_in_sight = any(value in tracer.constants(node) for node in seen) or any(stated)
+        return is_in_sight or writes(tracer, request.node, key, value, beside)
+
+    if Trait.CUSTOM_TOOLS in request.traits or shows("type", "custom", beside="custom"):
+        yield Prepare("split_custom_calls")
+    is_called = any("function_call" in entries.keys for entries in converted.seen)
+    if is_called or Trait.FUNCTIONS in request.traits or shows("role", "function", beside="name"):
+        yield Prepare("pair_function_calls")
+
+
+@rule.converts(Shape.MESSAGE)
+def unseen_names(converted: Converted) -> Steps:
+    """`to_input` raises on a name, where Chat took it."""
+    request, tracer = converted.request, converted.request.tracer
+    if "name" in request.settings.drop or not converted.unseen:
+        return
+    for value in converted.unseen:
+        for name in stated_dicts(tracer, value, "role", "system", "developer", "user", "assistant", beside="name"):
+            yield Hold(name.node, f"{_NO_NAME}{name.source}.", _DROP_NAME, can_bridge=True)
+            return
+    declared = (declared_name(tracer, value) for value in converted.unseen)
+    if node := next(filter(None, declared), None) or request.requests.remember(stray_name, request.node):
+        yield Hold(node, f"{_NO_NAME}, and this one may come back in the history.", _DROP_NAME, can_bridge=True)

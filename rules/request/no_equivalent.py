@@ -1,5 +1,6 @@
 from migrator.adapters.runtime.mapping import NO_OPS
 from migrator.edit.build import replace
+from migrator.evidence.values import shown_numbers
 from migrator.index.tree import NOT_CONSTANT
 from migrator.rule import Example, Hold, Rewrite, Rule, Setting, Steps
 from migrator.settings import DROPPABLE
@@ -46,11 +47,11 @@ def keyword(setting: Setting) -> Steps:
         yield setting.removal(f"Responses has no `{key}`", "remove it, as --drop allows")
     elif not real:  # it overrides a real value, so it has to stay
         is_refused = key == "top_p" and setting.value.constant == 1
-        yield Rewrite(setting.node, "", [replace(setting.value, "None")] * is_refused)
+        yield Rewrite(setting.node, "", [replace(setting.value, "None")] if is_refused else [])
     elif key != "top_p":
         yield _needs_chat(setting, real)
-    elif 0 in real:
-        reason = "Responses replaces `top_p=0` with the model's default."
+    elif zeros := [shown for shown in shown_numbers(setting.request.tracer, setting.value) if shown.value == 0]:
+        reason = f"Responses replaces `top_p=0`{zeros[0].source} with the model's default."
         yield Hold(setting.node, reason, "Use `temperature=0`.", can_bridge=setting.varies)
 
 

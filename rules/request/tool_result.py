@@ -4,6 +4,8 @@ from migrator.rule import Built, Example, Inspect, Rewrite, Rule, Shape, Steps, 
 from migrator.rule.effects import may_have_effect
 from migrator.trace.values import Box
 
+from .content_parts import unseen_parts
+
 rule = Rule(
     "RM203",
     "tool-result",
@@ -59,5 +61,6 @@ def tool_result(built: Built) -> Steps:
     edits += [Removal(items["name"].holder)] if "name" in items else []
     floor = _LISTED_OUTPUT_SDK if has_parts else ""
     yield Rewrite(built.node, "Chat's `tool` message", edits, "make it a `function_call_output` item", floor)
+    yield from unseen_parts(built, output)
     if has_parts:
         yield Inspect(output, Shape.PART, each=True)

@@ -56,7 +56,7 @@ def tool(built: Built) -> Steps:
     elif kinds == {"custom"}:
         yield Rewrite(built.node, "", [], floor=_CUSTOM_SDK)
         inner = (built.items or {}).get("custom")
-        if "grammar" in built.node.code or not (inner and built.items_in(inner.value)):
+        if "grammar" in built.node.strings or not (inner and built.items_in(inner.value)):
             yield Opaque(built.node, "its format may be nested too")
         else:
             yield from lifted(built, "custom", {"name"}, {"description", "format"}, {})

@@ -1,5 +1,6 @@
 from migrator.adapters.runtime.mapping import MIN_OUTPUT_TOKENS
-from migrator.api.entries import Entry, dict_entries, literals
+from migrator.api.caps import tiny_caps
+from migrator.api.entries import Entry, dict_entries
 from migrator.index.contexts import comparison_of, is_condition, none_test
 from migrator.index.scopes import frame_of
 from migrator.index.tree import NOT_CONSTANT, Node
@@ -25,9 +26,11 @@ rule = Rule(
 @rule.on(CALL)
 def cap(call: Call) -> Steps:
     for entry in call.keywords("max_output_tokens"):
-        low = [cap for cap in literals(call.tracer, entry.value) if isinstance(cap, int) and cap < MIN_OUTPUT_TOKENS]
-        if low and not _is_vetted(entry.value, is_zero=not any(low)) and not _is_overwritten(call, entry):
-            message = f"The cap may be {low[0]}, and Responses refuses any under {MIN_OUTPUT_TOKENS}"
+        low = tiny_caps(call.tracer, entry.value)
+        is_zero = not any(cap.value for cap in low)
+        if low and not _is_vetted(entry.value, is_zero=is_zero) and not _is_overwritten(call, entry):
+            cap = f"{low[0].value:g}{low[0].source}"
+            message = f"The cap may be {cap}, and Responses refuses any under {MIN_OUTPUT_TOKENS}"
             yield Hold(entry.holder, message, f"Raise it to at least {MIN_OUTPUT_TOKENS}.")
 
 

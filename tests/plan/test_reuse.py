@@ -62,6 +62,7 @@ EDITS = {
     "a manifest": {"requirements.txt": "openai<1.50\n"},
     "a file that a manifest includes": {"deps/base.txt": "openai<1.50\n"},
     "a .env file": {".env": "OPENAI_BASE_URL=https://relay.example.com/v1\n"},
+    "a deployment's file": {"deploy/app.yml": "env:\n  OPENAI_BASE_URL: https://relay.example.com/v1\n"},
     "a setting": {"pyproject.toml": '[tool.migrate]\nchat-hosts = ["x.example.com"]\nexclude = ["alone.py"]\n'},
     "git's ignore file": {".gitignore": "alone.py\n"},
 }

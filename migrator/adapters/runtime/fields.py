@@ -12,9 +12,5 @@ def _is_set(value: object) -> bool:
 
 
 def _fields(value: Any, *known: str) -> dict[str, Any]:
-    """The `known` keys of a dict or SDK object. Any other key must be empty."""
-    fields = {key: item for key, item in dict(value).items() if _is_set(item)}
-    for key, item in fields.items():
-        if key not in known and item not in ("", [], {}):
-            raise ValueError(f"The Responses API has no equivalent for {key!r} here")
-    return {key: item for key, item in fields.items() if key in known}
+    """The `known` keys of a dict or SDK object that are set. Chat ignored any other."""
+    return {k: item for k, item in dict(value).items() if k in known and _is_set(item)}

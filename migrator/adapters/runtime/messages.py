@@ -2,112 +2,98 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
-
-from .fields import _fields
-from .mapping import PART_TYPES
 
 if TYPE_CHECKING:
     from openai.types.responses import ResponseInputParam
 
 
-def to_input(
-    messages: Iterable[Any], *, drop_names: bool = False
-) -> ResponseInputParam:
-    """Convert Chat messages to Responses input, or raise ValueError."""
+def to_input(messages: Iterable[Any], drop_names: bool = False) -> ResponseInputParam:
+    """Convert Chat messages to Responses input, without keys that Chat ignored."""
     items: list[Any] = []
+    refused = {"audio", "function_call", *([] if drop_names else ["name"])}
+    for original in messages:
+        message = {key: value for key, value in dict(original).items() if value}
+        role, content = message.get("role", ""), message.get("content", "")
+        if refusal := message.get("refusal"):
+            said = [content] if content and isinstance(content, str) else content
+            content = [*said, {"type": "refusal", "refusal": refusal}]
+        if not role or message.get("type") == "message" or "phase" in message:
+            items.append(original)  # already a Responses item
+        elif role == "tool":
+            result = {"call_id": message["tool_call_id"], "output": to_content(content)}
+            items.append({"type": "function_call_output", **result})
+        elif lost := message.keys() & refused:
+            raise ValueError(f"The Responses API has no equivalent for {lost} here")
+        elif content or role != "assistant":
+            items.append({"role": role, "content": to_content(content, role)})
+        for call in map(dict, message.get("tool_calls", [])):
+            fields = {key: dict(call["function"])[key] for key in ("name", "arguments")}
+            items.append({"type": "function_call", "call_id": call["id"], **fields})
+    return items
+
+
+def to_content(content: Any, role: str = "user") -> Any:
+    """Convert a list of Chat's content parts. Text stays as it is."""
+    if isinstance(content, (str, dict)) or not isinstance(content, Iterable):
+        return content
+    parts = [_to_part(part, role) for part in content]
+    is_text = all(part["type"] == "output_text" for part in parts)
+    return "".join(part["text"] for part in parts) if is_text else parts
+
+
+def _to_part(given: Any, role: str) -> dict[str, Any]:
+    part: Any = {"type": "text", "text": given} if type(given) is str else dict(given)
+    kind, inner = part["type"], part.get(part["type"], "")
+    kept = {key: part[key] for key in part if "cache" in key}
+    if kind == "text":
+        kind = "output_text" if role == "assistant" else "input_text"
+        return {"type": kind, "text": inner, **kept}
+    if kind == "image_url":
+        image = {"url": inner} if isinstance(inner, str) else dict(inner)
+        kept.update(image_url=image["url"], detail=image.get("detail") or "auto")
+        return {"type": "input_image", **kept}
+    return {"type": "input_file", **dict(inner), **kept} if kind == "file" else part
+
+
+def pair_function_calls(messages: Iterable[Any]) -> Iterator[Any]:
+    """Turn each legacy `function_call` and its result into a tool call with an id."""
+    call_id = None  # these have no id, so a result is paired by order
+    for number, original in enumerate(messages):
+        message = dict(original)
+        is_result = message.get("role") == "function"
+        function = message.pop("function_call", None)
+        if is_result and not call_id:  # Chat took a result with no call before it
+            function = {"name": message.get("name"), "arguments": "{}"}
+        elif not is_result:
+            yield message if function else original
+        if function:
+            call_id = f"call_legacy_{number}"
+            call = {"id": call_id, "function": function}
+            yield {"role": "assistant", "tool_calls": [call]}
+        if is_result:
+            yield {**message, "role": "tool", "tool_call_id": call_id}
+            call_id = None
+    if call_id:
+        raise ValueError("The Responses API needs a result for each 'function_call'")
+
+
+def split_custom_calls(messages: Iterable[Any]) -> Iterator[Any]:
+    """Turn each call of a custom tool, and its result, into a Responses item."""
     custom_ids = set()
-    legacy_id = None  # `function_call` has no id, so its result is paired by order
     for original in messages:
         message = dict(original)
-        role = message.get("role")
-        if drop_names and role != "function":
-            message.pop("name", None)
-        if message.get("type") == "message" or (message.get("type") and not role):
-            items.append(original)  # already a Responses item
-        elif role == "assistant":
-            for item in _reply_items(message):
-                if item.get("type") == "custom_tool_call":
-                    custom_ids.add(item["call_id"])
-                items.append(item)
-            if message.get("function_call"):
-                legacy_id = f"call_legacy_{len(items)}"
-                items.append(_call_item(legacy_id, message["function_call"]))
-        elif role in ("tool", "function"):
-            result = _fields(message, "role", "content", "tool_call_id", "name")
-            call_id = result.get("tool_call_id")
-            if role == "function":
-                call_id = legacy_id or f"call_legacy_{len(items)}"
-                if not legacy_id:  # Chat took a result with no call before it
-                    call = {"name": result.get("name"), "arguments": "{}"}
-                    items.append(_call_item(call_id, call))
-                legacy_id = None
-            kind = "custom_tool_call" if call_id in custom_ids else "function_call"
-            output = _to_content(result.get("content", ""))
-            items.append(
-                {"type": f"{kind}_output", "call_id": call_id, "output": output}
-            )
+        calls = message.pop("tool_calls", None) or []
+        if (call_id := message.get("tool_call_id")) in custom_ids:
+            result = {"call_id": call_id, "output": to_content(message["content"])}
+            yield {"type": "custom_tool_call_output", **result}
         else:
-            content = _fields(message, "role", "content").get("content")
-            items.append({"role": role, "content": _to_content(content)})
-    if legacy_id:
-        raise ValueError("The Responses API needs a result for each 'function_call'")
-    return items
-
-
-def _reply_items(message: dict[str, Any]) -> list[dict[str, Any]]:
-    """What an assistant message says, then its tool calls."""
-    kept = ("role", "content", "refusal", "tool_calls", "function_call", "phase")
-    reply = _fields(message, *kept, "annotations", "parsed")
-    content = reply.get("content") or []
-    parts = []
-    for part in [{"text": content}] if isinstance(content, str) else content:
-        part = _fields(part, "type", "text", "refusal", "annotations", "logprobs")
-        if "refusal" in part:
-            parts.append({"type": "refusal", "refusal": part["refusal"]})
-        else:
-            parts.append({"type": "output_text", "text": part.get("text", "")})
-    if reply.get("refusal"):
-        parts.append({"type": "refusal", "refusal": reply["refusal"]})
-    refused = any("refusal" in part for part in parts)
-    said = parts if refused else "".join(part["text"] for part in parts)
-    phase = {"phase": reply["phase"]} if "phase" in reply else {}
-    items = [{"role": "assistant", "content": said, **phase}] if said else []
-    for call in reply.get("tool_calls", []):
-        call = _fields(call, "id", "type", "function", "custom", "index")
-        target = call.get("function") or call.get("custom", {})
-        items.append(_call_item(call.get("id"), target))
-    return items
-
-
-def _call_item(call_id: str | None, target: Any) -> dict[str, Any]:
-    call = _fields(target, "name", "arguments", "input", "parsed_arguments")
-    call.pop("parsed_arguments", None)
-    kind = "custom_tool_call" if "input" in call else "function_call"
-    return {"type": kind, "call_id": call_id, **call}
-
-
-def _to_content(content: Any) -> Any:
-    if isinstance(content, (str, Mapping)) or not isinstance(content, Iterable):
-        return content
-    parts = ({"type": "text", "text": p} if isinstance(p, str) else p for p in content)
-    return [_to_part(dict(part)) for part in parts]
-
-
-def _to_part(part: dict[str, Any]) -> dict[str, Any]:
-    kind = part.get("type", "")
-    if kind in PART_TYPES.values():
-        return part
-    if kind not in PART_TYPES:
-        raise ValueError(f"The Responses API has no equivalent for a {kind!r} part")
-    part = _fields(part, "type", kind, "prompt_cache_breakpoint")
-    if kind == "image_url":
-        image = part.get(kind, {})
-        image = _fields(
-            {"url": image} if isinstance(image, str) else image, "url", "detail"
-        )
-        part.update(image_url=image.get("url"), detail=image.get("detail", "auto"))
-    elif kind == "file":
-        part.update(_fields(part.pop(kind, {}), "file_id", "file_data", "filename"))
-    return {**part, "type": PART_TYPES[kind]}
+            yield message if calls else original
+        for call in map(dict, calls):
+            if call.get("custom"):
+                custom_ids.add(call["id"])
+                fields = dict(call["custom"])
+                yield {"type": "custom_tool_call", "call_id": call["id"], **fields}
+            else:
+                yield {"role": "assistant", "tool_calls": [call]}

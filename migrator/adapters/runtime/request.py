@@ -13,10 +13,11 @@ from .mapping import (
     LOGPROBS_INCLUDE,
     MIN_OUTPUT_TOKENS,
     NO_OPS,
+    PART_TYPES,
     RENAMED,
     UNCHANGED,
 )
-from .messages import to_input
+from .messages import pair_function_calls, split_custom_calls, to_input
 from .tools import functions_to_tools, to_format, to_tool_choice, to_tools
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ def _to_request(
 ) -> dict[str, Any]:
     """Convert the keywords of a Chat call. Raises ValueError if it needs Chat."""
     converters: dict[str, Any] = {
-        "messages": lambda messages: to_input(messages, drop_names="name" in drop),
+        "messages": lambda messages: _to_input(list(messages), "name" in drop),
         "tools": to_tools,
         "functions": functions_to_tools,
         "tool_choice": to_tool_choice,
@@ -61,6 +62,25 @@ def _to_request(
     if chat.get("functions"):
         request["parallel_tool_calls"] = False
     return {"store": False, **request, "model": _model_for(client, request["model"])}
+
+
+def _to_input(messages: list[Any], drop_names: bool) -> Any:
+    """Another server may read keys that OpenAI's ignores, so those need Chat."""
+    known = {"role", "content", "name", "refusal", "annotations", "parsed", "phase"}
+    known |= {"tool_calls", "tool_call_id", "function_call"}
+    for message in map(dict, messages):
+        content = message.get("content")
+        odd = [key for key in message if message[key] and key not in known]
+        for part in content if isinstance(content, (list, tuple)) else []:
+            kind = "text" if isinstance(part, str) else dict(part).get("type", "")
+            if kind not in (*PART_TYPES, *PART_TYPES.values(), "refusal"):
+                odd.append(kind)
+            elif "cache_control" in part and not isinstance(part, str):
+                odd.append("cache_control")
+        if odd and message.get("role") and message.get("type") != "message":
+            raise ValueError(f"The Responses API has no equivalent for {odd[0]!r} here")
+    converted = split_custom_calls(pair_function_calls(messages))
+    return to_input(converted, drop_names=drop_names)
 
 
 def _needs_chat(key: str, value: Any) -> bool:

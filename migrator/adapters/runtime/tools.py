@@ -32,7 +32,6 @@ def _to_tool(tool: Any) -> Any:
     spec = dict(tool).get(kind)
     if spec is None:
         return tool  # already a Responses tool
-    _fields(tool, "type", kind)
     if kind == "custom":
         custom = _fields(spec, "name", "description", "format")
         if "grammar" in custom.get("format", {}):
@@ -41,6 +40,7 @@ def _to_tool(tool: Any) -> Any:
     # Left out, `strict` is off on Chat and on for Responses.
     flat: Any = {"type": kind, "parameters": None, "strict": False}
     flat.update(_fields(spec, "name", "description", "parameters", "strict"))
+    flat.update(_fields(tool, "cache_control"))  # some other servers read it
     if hasattr(spec, "model"):  # from pydantic_function_tool: keep its parsing
         from openai.lib._tools import ResponsesPydanticFunctionTool
 

@@ -7,7 +7,7 @@ import openai
 import pydantic
 import pytest
 
-from migrator.adapters.runtime.messages import to_input
+from migrator.adapters.runtime.messages import pair_function_calls, to_content, to_input
 from migrator.adapters.runtime.tools import functions_to_tools, to_format, to_tool_choice, to_tools
 from migrator.verify.compare import compare_requests
 from migrator.verify.server import Reply, ToolCall
@@ -48,18 +48,26 @@ def test_what_parsing_added_to_a_reply_goes(server, client):
     ("message", "cause"),
     [
         ({**ASK, "name": "ada"}, "name"),
-        ({**ASK, "avatar": "owl"}, "avatar"),
         ({"role": "assistant", "content": "Hi", "name": "bot"}, "name"),
         ({"role": "assistant", "audio": {"id": "audio_1"}}, "audio"),
-        ({"role": "assistant", "content": [{"type": "image_url", "image_url": {"url": "u"}}]}, "image_url"),
         ({"role": "assistant", "function_call": {"name": "f", "arguments": "{}"}}, "function_call"),
-        ({"role": "user", "content": [{"type": "input_audio", "input_audio": {"data": ""}}]}, "input_audio"),
-        ({"role": "user", "content": [{"type": "text", "text": "Hi", "cache_control": {"a": 1}}]}, "cache_control"),
     ],
 )
 def test_nothing_is_lost_silently(message, cause):
     with pytest.raises(ValueError, match=cause):
         to_input([message, ASK])
+
+
+def test_keys_that_chat_ignored_go():
+    assert to_input([{**ASK, "avatar": "owl"}]) == [ASK]
+    assert to_content([{"type": "text", "text": "Hi", "meta": {"a": 1}}]) == [{"type": "input_text", "text": "Hi"}]
+    assert functions_to_tools([{**SPEC, "required": ["city"]}]) == functions_to_tools([SPEC])
+
+
+def test_what_a_server_may_read_is_left_for_it_to_judge():
+    audio, cached = {"type": "input_audio", "input_audio": {"data": ""}}, {"cache_control": {"type": "ephemeral"}}
+    parts = to_content([audio, {"type": "text", "text": "Hi", **cached}])
+    assert parts == [audio, {"type": "input_text", "text": "Hi", **cached}]
 
 
 def test_names_go_only_with_consent():
@@ -75,7 +83,8 @@ def test_responses_items_pass_through(server, client):
 
 
 def test_a_legacy_result_with_no_call_gets_one(server, client):
-    client.responses.create(model="m", input=to_input([ASK, {"role": "function", "name": "f", "content": "sun"}]))
+    messages = pair_function_calls([ASK, {"role": "function", "name": "f", "content": "sun"}])
+    client.responses.create(model="m", input=to_input(messages))
     _, call, result = server.requests[0].body["input"]
     assert (call["name"], call["call_id"], result["output"]) == ("f", result["call_id"], "sun")
 
@@ -111,8 +120,6 @@ def test_a_pydantic_tool_is_flat_and_keeps_its_parsing(server, client):
     )
 
 
-def test_tools_and_formats_that_cannot_move_raise():
-    with pytest.raises(ValueError, match="required"):
-        functions_to_tools([{**SPEC, "required": ["city"]}])
+def test_a_format_without_a_schema_raises():
     with pytest.raises(ValueError, match="schema"):
         to_format({"type": "json_schema", "json_schema": {"name": "n"}})
