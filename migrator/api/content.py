@@ -8,6 +8,7 @@ from migrator.adapters.catalog import generated_spans
 from migrator.api.strays import is_serialised, stated_dicts, stray_parts
 from migrator.discover.root import display
 from migrator.evidence.declarations import annotations_of
+from migrator.index.module import variable_of
 from migrator.index.tree import Node
 from migrator.trace.annotations import declared
 from migrator.trace.tracer import Tracer
@@ -40,12 +41,12 @@ def _why_parts(requests: Requests, value: Value, given: Node) -> str:
     )
     if node is None or not is_opaque or (node.kind == "Call" and node["func"].text in _TEXT_FUNCTIONS):
         return ""
-    types = declared(tracer, *annotations_of(tracer, value))
-    if not isinstance(value, Element):
-        if types.allows_list:
-            return "its annotation allows a list of parts"
-        if "str" in types.alternatives:
-            return ""
+    own = variable_of(given).annotations if given.kind == "Name" else []
+    types = declared(tracer, *own, *annotations_of(tracer, value))
+    if types.allows_list:
+        return "its annotation allows a list of parts"
+    if "str" in types.alternatives:
+        return ""
     base, key = _read(node)
     if key == "output_text" or (base and _is_in_a_reply(tracer, base)):
         return ""

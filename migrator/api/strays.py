@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING
 
 from migrator.adapters.catalog import generated_spans
 from migrator.api.entries import is_absent
-from migrator.evidence.declarations import classes_of
+from migrator.evidence.declarations import classes_of, fields_named
 from migrator.evidence.files import Shown, files_holding
 from migrator.evidence.lookups import Lookups
 from migrator.evidence.services import speaks_for
 from migrator.index.tree import Node
-from migrator.trace.objects import lookup
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import How, Value, node_of
 
@@ -85,8 +84,8 @@ def declared_name(tracer: Tracer, value: Value) -> Node | None:
     """The field, if a message is the dump of a model that has a `name` and is no tool's result."""
     is_dump = isinstance(value, Node) and value.kind == "Call" and value["func"].ends_with("model_dump")
     for cls in classes_of(tracer, value["func"]["value"]) if isinstance(value, Node) and is_dump else ():
-        if not lookup(tracer, cls, "tool_call_id") and not lookup(tracer, cls, "function_call"):
-            return next(iter(lookup(tracer, cls, "name")), None)
+        if not fields_named(tracer, cls, "tool_call_id") and not fields_named(tracer, cls, "function_call"):
+            return next(iter(fields_named(tracer, cls, "name")), None)
     return None
 
 

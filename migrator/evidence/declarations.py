@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from migrator.index.module import variable_of
 from migrator.index.tree import Node
 from migrator.trace.annotations import meanings
-from migrator.trace.objects import declared, lineage, lookup, outside_bases
+from migrator.trace.objects import declared, lineage, outside_bases
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import Element, Instance, Outside, Unknown, Value, node_of
 
@@ -28,12 +28,18 @@ def fields_read(tracer: Tracer, value: Value, depth: int = 0) -> list[Node]:
         return []
     name = value.text if value.kind == "Attribute" else value["slice"].string
     classes = classes_of(tracer, value["value"], depth) if name else []
-    return [node for cls in classes for node in lookup(tracer, cls, name or "") if node.kind == "Name"]
+    return [field for cls in classes for field in fields_named(tracer, cls, name or "")]
+
+
+def fields_named(tracer: Tracer, cls: Node, name: str) -> list[Node]:
+    """The nearest annotated declaration of a field, if any."""
+    members = (ancestor.module.member(ancestor, name) for ancestor in lineage(tracer, cls))
+    return [member.annotations[0].parent["target"] for member in members if member and member.annotations][:1]
 
 
 def classes_of(tracer: Tracer, node: Node, depth: int = 0) -> list[Node]:
     """The project's classes that an expression is declared to be, or to hold."""
-    written: list[Node] = []
+    written = list(variable_of(node).annotations) if node.kind == "Name" else []
     classes = []
     for value in tracer.origins(node) if depth < 4 else ():
         value = value.of if isinstance(value, Element) else value

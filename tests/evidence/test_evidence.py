@@ -14,7 +14,9 @@ GEMINI = "https://generativelanguage.googleapis.com/v1beta/openai/"
 ASSUME = "--assume-responses"
 
 
-def program(setup="", keywords="", client="OpenAI()", model='"gpt-5.5"', messages='[{"role": "user", "content": "Hi"}]'):
+def program(
+    setup="", keywords="", client="OpenAI()", model='"gpt-5.5"', messages='[{"role": "user", "content": "Hi"}]'
+):
     return (
         "import argparse, json, os\nimport openai\nfrom openai import AzureOpenAI, OpenAI\n"
         f"{setup}\n{client}.chat.completions.create(model={model}, messages={messages}, {keywords})\n"
@@ -40,9 +42,17 @@ def reason(folder, files, *options):
         ("docker/api.Dockerfile", f'FROM python\nENV A=1 \\\n    OPENAI_BASE_URL="{RELAY}"\n', 3),
         ("k8s/app.yaml", f"kind: Service\n---\nenv:\n  - name: OPENAI_BASE_URL\n    value: {RELAY}\n", 5),
         ("chart/app.yaml", f"{{{{- if .Values.on }}}}\n- name: OPENAI_BASE_URL\n  value: {RELAY}\n{{{{- end }}}}\n", 3),
-        ("infra/main.bicep", f"param url string = '{RELAY}'\nvar env = {{\n  name: 'OPENAI_BASE_URL'\n  value: url\n}}", 1),
+        (
+            "infra/main.bicep",
+            f"param url string = '{RELAY}'\nvar env = {{\n  name: 'OPENAI_BASE_URL'\n  value: url\n}}",
+            1,
+        ),
         ("infra/main.tf", f'variables = {{\n  OPENAI_BASE_URL = "{RELAY}"\n}}\n', 2),
-        (".github/workflows/run.yml", f"steps:\n  - run: |\n      cd x\n      OPENAI_BASE_URL={RELAY} python a.py\n", 4),
+        (
+            ".github/workflows/run.yml",
+            f"steps:\n  - run: |\n      cd x\n      OPENAI_BASE_URL={RELAY} python a.py\n",
+            4,
+        ),
         ("run.sh", f"#!/bin/sh\nexport OPENAI_BASE_URL='{RELAY}'\n", 2),
         ("run.ps1", f'$env:OPENAI_BASE_URL = "{RELAY}"\n', 1),
         ("fly.toml", f'[env]\nOPENAI_BASE_URL = "{RELAY}"\n', 2),
@@ -58,7 +68,7 @@ def test_an_address_in_any_file_is_named_with_its_line(tmp_path, name, text, lin
 COMPOSE = "services:\n  bot:\n    build: .\n  other:\n    {}\n    environment:\n      OPENAI_BASE_URL: " + RELAY
 SILENT = {
     "empty": {".env": "OPENAI_BASE_URL=\nOTHER=1\n", "run.sh": "OPENAI_BASE_URL= python main.py\n"},
-    "commented out": {name: f"# OPENAI_BASE_URL={RELAY}\n" for name in (".env", "run.sh", "a.yml", "Dockerfile")},
+    "commented out": dict.fromkeys((".env", "run.sh", "a.yml", "Dockerfile"), f"# OPENAI_BASE_URL={RELAY}\n"),
     "overridden": {".env": f"OPENAI_BASE_URL={RELAY}\nOPENAI_BASE_URL=\n"},
     "OpenAI's own": {".env": "OPENAI_BASE_URL=https://eu.api.openai.com/v1\n"},
     "placeholders": {
@@ -98,7 +108,9 @@ def test_a_service_speaks_for_the_code_that_it_imports(tmp_path):
 
 
 @pytest.mark.parametrize("form", ["text", "json", "sarif", "github"])
-@pytest.mark.parametrize("url", ["https://me:s3cret@relay.example.com/s3cret?key=s3cret", "https://s3cret/x@relay.io/v1"])
+@pytest.mark.parametrize(
+    "url", ["https://me:s3cret@relay.example.com/s3cret?key=s3cret", "https://s3cret/x@relay.io/v1"]
+)
 def test_no_secret_is_printed(tmp_path, form, url):
     plant(tmp_path, {"main.py": program(), ".env": f"OPENAI_API_KEY=s3cret\nOPENAI_BASE_URL={url} # s3cret\n"})
     output = migrate(tmp_path, "check", "--no-cache", "--output-format", form).output
@@ -113,7 +125,10 @@ AGAINST = {
         {"main.py": program(client='OpenAI(base_url=os.getenv("LLM"))'), "run.sh": f"LLM={GEMINI} python main.py"},
         "run.sh:1",
     ),
-    "an update of the environment": ({"main.py": program(f'os.environ.update(OPENAI_BASE_URL="{GEMINI}")')}, "only Chat"),
+    "an update of the environment": (
+        {"main.py": program(f'os.environ.update(OPENAI_BASE_URL="{GEMINI}")')},
+        "only Chat",
+    ),
     "a retired host": ({"main.py": program(client='OpenAI(base_url="https://models.github.ai/inference")')}, "retired"),
     "the SDK's version variable": (
         {"main.py": program(client="AzureOpenAI()"), "Dockerfile": "ENV OPENAI_API_VERSION=2024-10-21"},
@@ -135,7 +150,10 @@ AGAINST = {
         {"main.py": program(model='os.environ["MODEL"].strip()'), ".env": "MODEL=gpt-5-search-api"},
         "The model (from .env:1) exists only on Chat",
     ),
-    "top_p": ({"main.py": program(keywords='top_p=float(os.environ["P"])'), ".env": "P=0.0"}, "`top_p=0` (from .env:1)"),
+    "top_p": (
+        {"main.py": program(keywords='top_p=float(os.environ["P"])'), ".env": "P=0.0"},
+        "`top_p=0` (from .env:1)",
+    ),
     "a name in a data file": (
         {
             "main.py": program(messages='[json.loads(line) for line in open("log.jsonl")]'),
@@ -155,7 +173,10 @@ def test_an_azure_gateway_and_a_foreign_model_can_be_vouched_for(tmp_path):
     gateway = {"main.py": program(client=AZURE), ".env": "AZURE_OPENAI_ENDPOINT=https://corp.azure-api.net"}
     assert "corp.azure-api.net" in reason(tmp_path, gateway)
     assert reason(tmp_path, {}, ASSUME) == ""
-    foreign = {"main.py": program(client=AZURE, model='"grok-4"'), ".env": "AZURE_OPENAI_ENDPOINT=https://a.openai.azure.com"}
+    foreign = {
+        "main.py": program(client=AZURE, model='"grok-4"'),
+        ".env": "AZURE_OPENAI_ENDPOINT=https://a.openai.azure.com",
+    }
     assert reason(tmp_path, foreign, "--responses-hosts", "a.openai.azure.com") == ""
 
 
@@ -183,7 +204,10 @@ CAPS = {
     "argparse in another file": (
         "from options import args",
         "args.max_tokens",
-        {"options.py": 'import argparse\np = argparse.ArgumentParser()\np.add_argument("--max-tokens", default=N)\nargs = p.parse_args()'},
+        {
+            "options.py": 'import argparse\np = argparse.ArgumentParser()\np.add_argument("--max-tokens", default=N)'
+            "\nargs = p.parse_args()"
+        },
     ),
     "a script's option": (
         'p = argparse.ArgumentParser()\np.add_argument("--cap", type=int)',

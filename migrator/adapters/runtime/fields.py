@@ -11,6 +11,6 @@ def _is_set(value: object) -> bool:
     return value is not None and not isinstance(value, (openai.NotGiven, openai.Omit))
 
 
-def _fields(value: Any, *known: str) -> dict[str, Any]:
+def _known(value: Any, *known: str) -> dict[str, Any]:
     """The `known` keys of a dict or SDK object that are set. Chat ignored any other."""
     return {k: item for k, item in dict(value).items() if k in known and _is_set(item)}

@@ -38,12 +38,12 @@ def to_content(content: Any, role: str = "user") -> Any:
     """Convert a list of Chat's content parts. Text stays as it is."""
     if isinstance(content, (str, dict)) or not isinstance(content, Iterable):
         return content
-    parts = [_to_part(part, role) for part in content]
+    parts = [_convert_part(part, role) for part in content]
     is_text = all(part["type"] == "output_text" for part in parts)
     return "".join(part["text"] for part in parts) if is_text else parts
 
 
-def _to_part(given: Any, role: str) -> dict[str, Any]:
+def _convert_part(given: Any, role: str) -> dict[str, Any]:
     part: Any = {"type": "text", "text": given} if type(given) is str else dict(given)
     kind, inner = part["type"], part.get(part["type"], "")
     kept = {key: part[key] for key in part if "cache" in key}

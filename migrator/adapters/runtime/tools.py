@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import openai
 
-from .fields import _fields, _is_set
+from .fields import _is_set, _known
 
 if TYPE_CHECKING:
     from openai.types.responses import ResponseFormatTextConfigParam, ToolParam
@@ -33,14 +33,14 @@ def _to_tool(tool: Any) -> Any:
     if spec is None:
         return tool  # already a Responses tool
     if kind == "custom":
-        custom = _fields(spec, "name", "description", "format")
+        custom = _known(spec, "name", "description", "format")
         if "grammar" in custom.get("format", {}):
             custom["format"] = {"type": "grammar", **custom["format"]["grammar"]}
         return {"type": kind, **custom}
     # Left out, `strict` is off on Chat and on for Responses.
     flat: Any = {"type": kind, "parameters": None, "strict": False}
-    flat.update(_fields(spec, "name", "description", "parameters", "strict"))
-    flat.update(_fields(tool, "cache_control"))  # some other servers read it
+    flat.update(_known(spec, "name", "description", "parameters", "strict"))
+    flat.update(_known(tool, "cache_control"))  # some other servers read it
     if hasattr(spec, "model"):  # from pydantic_function_tool: keep its parsing
         from openai.lib._tools import ResponsesPydanticFunctionTool
 
@@ -71,9 +71,9 @@ def to_format(response_format: Any) -> ResponseFormatTextConfigParam:
         return {"type": "text"}
     form = dict(response_format)
     if form.get("type") != "json_schema":
-        return cast("ResponseFormatTextConfigParam", _fields(form, "type"))
+        return cast("ResponseFormatTextConfigParam", _known(form, "type"))
     form.update(form.pop("json_schema", {}))
-    form = _fields(form, "type", "name", "schema", "description", "strict")
+    form = _known(form, "type", "name", "schema", "description", "strict")
     if "schema" not in form:
         raise ValueError("The Responses API needs a 'schema' in a 'json_schema' format")
     return cast("ResponseFormatTextConfigParam", {"strict": False, **form})
