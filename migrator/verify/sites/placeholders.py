@@ -30,6 +30,8 @@ _SAMPLES: dict[str, Any] = {
 # The key of a Chat request whose value each adapter takes.
 ADAPTED_KEYS = {
     "to_input": "messages",
+    "pair_function_calls": "messages",
+    "split_custom_calls": "messages",
     "to_tools": "tools",
     "functions_to_tools": "functions",
     "to_tool_choice": "tool_choice",
