@@ -48,7 +48,7 @@ def _why_parts(requests: Requests, value: Value, given: Node) -> str:
     if "str" in types.alternatives:
         return ""
     base, key = _read(node)
-    if key == "output_text" or (base and _is_in_a_reply(tracer, base)):
+    if key in ("text", "output_text") or (base and _is_in_a_reply(tracer, base)):
         return ""
     if key == "content":
         return "it is the `content` of something that we cannot see, and may be a list of parts"
