@@ -179,7 +179,7 @@ def test_the_users_names_are_left_alone(tmp_path, monkeypatch, company):
     monkeypatch.syspath_prepend(tmp_path)
     scope = execute(install(tmp_path, {"a.py": script, **company})["a.py"])
     sys.modules.pop("responses_adapters", None)
-    assert scope["f"](None) == [{"role": "user", "content": [{"type": "input_text"}]}]
+    assert scope["f"](None) == [{"role": "user", "content": [{"type": "input_text", "text": ""}]}]
     assert {scope[name] for name in mine.split(" = ")[:-1]} == {"mine"}
 
 
