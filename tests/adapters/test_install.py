@@ -174,7 +174,7 @@ def test_edits_to_the_module_stay(tmp_path):
 
 @pytest.mark.parametrize("company", [{}, {"b.py": ""}])
 def test_the_users_names_are_left_alone(tmp_path, monkeypatch, company):
-    mine = "dict = to_input = _fields = Any = openai = Mapping = 'mine'\n"
+    mine = "dict = to_input = _convert_part = Any = openai = Mapping = 'mine'\n"
     script = mine + "def f(to_input_):\n    return USE(to_input)([{'role': 'user', 'content': [{'type': 'text'}]}])\n"
     monkeypatch.syspath_prepend(tmp_path)
     scope = execute(install(tmp_path, {"a.py": script, **company})["a.py"])
