@@ -50,7 +50,7 @@ class Requirements:
         if blocker := next(filter(None, (self._blocker(pin, Version(floor), path) for pin in pins)), None):
             return blocker
         for pin, needed in self._conflicts(path, Version(floor)):
-            if not self._rises_with_the_sdk(pin, needed):
+            if not self._may_rise(pin, needed, path):
                 reason = f"The migrated code needs openai {floor}, which needs {pin.name}{needed}, and this is `{pin}`."
                 return Blocker(pin.place, CODE, reason, f"Raise `{pin}` first.")
         return None
@@ -70,10 +70,11 @@ class Requirements:
             if conflicts:
                 yield pin, needed
 
-    def _rises_with_the_sdk(self, pin: Pin, needed: SpecifierSet) -> bool:
-        if pin.name not in RAISED_WITH_THE_SDK or not pin.range.is_exact or not self._is_editable(pin):
+    def _may_rise(self, pin: Pin, needed: SpecifierSet, path: Path) -> bool:
+        """Whether `fix` raises the pin with the SDK, or the user has said that they will."""
+        if pin.name not in RAISED_WITH_THE_SDK or not pin.range.is_exact or pin.range.barrier(_lowest(needed)):
             return False
-        return pin.range.barrier(_lowest(needed)) is None
+        return self._is_editable(pin) or (pin.upkeep is Upkeep.BY_HAND and self._project.settings.of(path).upgrade_sdk)
 
     def raise_to(self, floors: Mapping[Path, str]) -> tuple[list[Change], list[str]]:
         """The manifests' changes for migrated files that need these versions, and notes for the summary."""
@@ -87,8 +88,10 @@ class Requirements:
         companions: dict[Pin, Version] = {}
         for path, floor in sorted(floors.items(), key=lambda item: Version(item[1])):
             for pin, needed in self._conflicts(path, Version(floor)):
-                if self._rises_with_the_sdk(pin, needed):
+                if self._may_rise(pin, needed, path) and self._is_editable(pin):
                     companions[pin] = _lowest(needed)
+                else:
+                    notes.append(f"Update {display(pin.place.path)}: it has `{pin}`, and that SDK needs {needed}.")
         notes += [f"{_becomes(pin, version)}, which that SDK needs." for pin, version in companions.items()]
 
         for path in floors:  # a lock records the requirement that it was made from

@@ -17,7 +17,7 @@ from ._error_wording import UNKNOWN_MODEL, UNKNOWN_MODEL_CODE, may_differ
 from .bridge import fits_the_bridge
 
 rule = Rule(
-    "RM111",
+    "RM114",
     "error-handler",
     "A handler relies on an error that Responses reports in another way",
     """

@@ -13,7 +13,7 @@ from migrator.trace.values import Box, How, Instance, Outside, Unknown, Value, i
 from ._error_reads import is_shown
 
 rule = Rule(
-    "RM110",
+    "RM113",
     "http-hook",
     "A hook or transport of the HTTP client reads Chat's traffic",
     """
@@ -44,12 +44,16 @@ _PLAIN_LIBRARIES = ("openai", "httpx", "httpx2", "httpx_aiohttp", "httpx_socks",
 _CALLBACK_OPTIONS = ("event_hooks", "transport", "mounts", "auth")
 _SENDING_METHODS = (
     "handle_request", "handle_async_request", "send", "request", "build_request", "auth_flow", "sync_auth_flow",
-    "async_auth_flow", "__call__",
+    "async_auth_flow", "__call__", "iter_bytes", "aiter_bytes", "iter_raw", "aiter_raw", "iter_lines", "aiter_lines",
 )  # fmt: skip
 # Of a request, a reply or an address, the parts that are the same for both APIs.
 _SAME = {
     "headers", "method", "extensions", "elapsed", "http_version", "is_success", "is_error", "is_client_error",
     "is_server_error", "raise_for_status", "close", "aclose", "host", "port", "scheme",
+}  # fmt: skip
+# These give all of it in another form.
+_WHOLE = {
+    "request", "url", "content", "text", "stream", "read", "aread", "json", "decode", "loads", "dumps", "indent", "str",
 }  # fmt: skip
 _BY_HAND = "Make it work with both APIs' traffic, and migrate its calls by hand."
 
@@ -128,10 +132,12 @@ def _readers(tracer: Tracer, value: Value, given: Node, seen: set[Value]) -> Ite
 
 def _given_to_class(tracer: Tracer, cls: Node) -> list[Value]:
     """The hooks and transports that a class of the project is built with, or sets up for itself."""
-    calls = [node for node in cls.walk() if node.kind == "Call"]
-    calls += [use.node.parent for use in tracer.uses(cls) if use.node.is_in("Call", "func")]
+    built = [use.node.parent for use in tracer.uses(cls) if use.node.is_in("Call", "func")]
+    calls = [*built, *(node for node in cls.walk() if node.kind == "Call")]
     options = (call.keyword(name) for call in calls for name in _CALLBACK_OPTIONS)
-    return [value for option in options if option for value in tracer.origins(option)]
+    wrapped = (value for call in built for argument in call.positional for value in tracer.origins(argument))
+    given = [value for option in options if option for value in tracer.origins(option)]
+    return [*given, *(value for value in wrapped if isinstance(value, Instance))]
 
 
 def _reads_in(tracer: Tracer, function: Node) -> Iterator[Node]:
@@ -142,15 +148,36 @@ def _reads_in(tracer: Tracer, function: Node) -> Iterator[Node]:
             node, field = use.node, field_read(use.node)
             if is_shown(node) and not _picks_from_body(node):
                 continue
-            if field and field.name in ("request", "url") and not use.within:
-                traffic += [field.node] if field.node not in traffic else []
-            elif field and field.name in ("read", "aread") and field.node.is_in("Call", "func"):
-                traffic += [field.node.parent] if field.node.parent not in traffic else []
+            if whole := _restated(node):
+                traffic += [whole] if whole not in traffic else []
+            elif classes := _rebuilt_by(tracer, node):
+                methods = (one for cls in classes for one in cls.all("body") if one.text in _SENDING_METHODS)
+                traffic += [call for one in methods for call in one.walk() if _sends(call) and call not in traffic]
             elif field and field.name == "status_code":
                 if _tests_for_refusal(tracer, field.node):
                     yield field.node
             elif not (field.name in _SAME if field else _is_passed_on(node)):
                 yield field.node if field else node
+
+
+def _restated(node: Node) -> Node | None:
+    parent = node.parent
+    if parent.kind == "Attribute" and parent.text in _WHOLE:
+        return parent.parent if parent.is_in("Call", "func") else parent
+    if parent.is_in("Call", "args") and parent.parent["func"].text in _WHOLE:
+        return parent.parent
+    return parent["target"] if node.is_in("For", "iter") else None
+
+
+def _rebuilt_by(tracer: Tracer, node: Node) -> list[Node]:
+    """The class, if a body or a request goes unread into a new response. For one of httpx's, the name stands in."""
+    if not node.parent.is_in("Call", "args") or node.parent.text not in ("stream", "content", "request"):
+        return []
+    maker = node.parent.parent["func"]
+    classes = [value for value in tracer.origins(maker) if isinstance(value, Node) and value.kind == "ClassDef"]
+    bases = [base.name for cls in classes for base in outside_bases(tracer, cls) if isinstance(base, Outside)]
+    is_response = any(name.endswith(".Response") for name in (*bases, *tracer.outside_names(maker)))
+    return (classes or [maker]) if is_response else []
 
 
 def _picks_from_body(node: Node) -> bool:

@@ -303,3 +303,11 @@ def test_cached_tokens_need_the_sdk_that_has_them(tmp_path, field, version):
     plant(tmp_path, {"main.py": f"import openai\nprint({call}.usage.{field})\n", "requirements.txt": "openai==1.60.0"})
     migrate(tmp_path, "fix", "--no-cache")
     assert (tmp_path / "requirements.txt").read_text() == f"openai=={version}"
+
+
+def test_a_dependency_that_fix_does_not_edit_takes_consent_and_gets_a_note(ask):
+    files = {"setup.py": 'setup(install_requires=["openai>=1.2", "typing-extensions==4.8.0"])'}
+    assert "typing-extensions>=4.11.0" in ask(files)[0].reason
+    obstacle, edited, notes = ask(files, upgrade_sdk=True)
+    assert (obstacle, edited) == (None, {})
+    assert "Update setup.py: it has `typing-extensions==4.8.0`" in notes
