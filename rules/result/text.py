@@ -68,17 +68,22 @@ def content(read: Read) -> Steps:
 
 
 @rule.builds(Shape.MESSAGE)
-def kept_with_none(built: Built) -> Steps:
-    """A history that other code reads keeps a reply's None, which Responses refuses."""
+def saved_with_none(built: Built) -> Steps:
+    """A saved history keeps a reply's None, and the conversion leaves that message out, since Responses refuses it."""
     for entry in built.seen.named("content") if built.seen and built.seen.keys == {"role", "content"} else ():
         text = entry.value
         is_reply = any(map(_is_reply_text, built.tracer.origins(text))) and not _is_padded(text)
-        if is_reply and not is_known_set(text) and not is_only_shown(built.request, text):
+        if is_reply and not is_known_set(text) and any(map(_is_dumped, built.tracer.uses(text))):
             yield Opaque(entry.holder, "its content may be None")
 
 
 def _is_reply_text(value: Value) -> bool:
     return isinstance(value, Node) and value.ends_with("message", "content")
+
+
+def _is_dumped(use: Use) -> bool:
+    argument = use.node.parent
+    return bool(use.within) and argument.is_in("Call", "args") and argument.parent["func"].text in ("dump", "dumps")
 
 
 def _is_padded(text: Node) -> bool:
