@@ -8,13 +8,13 @@ from pathlib import Path
 from migrator.discover.project import Project
 from migrator.discover.root import absolute, folders_above
 from migrator.results import Failure
-from migrator.sdk.pins import Pin, included_files, inline_pins, is_lock, manifest_pins
+from migrator.sdk.pins import Pin, included_files, inline_pins, is_build_script, is_lock, manifest_pins
 from migrator.source import Source, SourceError, load_source
 from migrator.source.text import load_text, mentions
 
 Declaration = Pin | Failure  # a failure stands for a manifest that names openai and cannot be read
 _SDK = ("openai",)
-_RUNTIME_FILES = (".python-version", "runtime.txt", "Dockerfile")
+_RUNTIME_FILES = (".python-version", "runtime.txt")
 
 
 class Manifests:
@@ -41,12 +41,13 @@ class Manifests:
         """The pins of other packages, or of `python`, in the environment that runs a file."""
         found = self._inline(path, names)
         is_self_contained = path.suffix != ".ipynb" and bool(self._inline(path, _SDK))
+        scripts = self._build_scripts()
         for folder in path.parents:
             if is_self_contained or not folder.is_relative_to(self._project.root):
                 break
             manifests = self._by_home.get(folder, [])
             runtimes = [folder / name for name in _RUNTIME_FILES if self._project.probe(folder / name)]
-            found += self._declarations([*manifests, *runtimes], names)
+            found += self._declarations([*manifests, *runtimes, *scripts.get(folder, [])], names)
             if self._declarations([*manifests], _SDK):
                 break
         return [pin for pin in dict.fromkeys(found) if isinstance(pin, Pin)]
@@ -55,14 +56,28 @@ class Manifests:
     def _by_home(self) -> dict[Path, list[Path]]:
         """A manifest in a folder with no code, such as requirements/ or docker/, speaks for the code above it."""
         project = self._project
-        with_code = folders_above(path.as_posix() for path in project.files)
         homes = defaultdict(list)
         for manifest in (*project.manifests, *project.links.keys() - project.files):
             target = project.links.get(manifest, manifest)
-            home = next((folder for folder in manifest.parents if folder.as_posix() in with_code), project.root)
+            home = self._home(manifest)
             if target in project.manifests and (manifest.name != "pyproject.toml" or home == manifest.parent):
                 homes[home].append(target)
         return homes
+
+    def _build_scripts(self) -> dict[Path, list[Path]]:
+        """By their homes. They are asked for each time, so that a kept result knows that it rests on them."""
+        homes = defaultdict(list)
+        for path in filter(is_build_script, self._project.texts_holding("")):
+            if self._project.probe(path):
+                homes[self._home(path)].append(path)
+        return homes
+
+    def _home(self, file: Path) -> Path:
+        return next((folder for folder in file.parents if folder.as_posix() in self._with_code), self._project.root)
+
+    @cached_property
+    def _with_code(self) -> set[str]:
+        return folders_above(path.as_posix() for path in self._project.files)
 
     def _declarations(self, manifests: list[Path], names: tuple[str, ...]) -> list[Declaration]:
         found = []

@@ -112,11 +112,20 @@ def is_lock(path: Path) -> bool:
     return path.suffix == ".lock" or path.name.startswith("pylock.")
 
 
+def is_build_script(path: Path) -> bool:
+    name = path.name.lower()
+    return "dockerfile" in name or "containerfile" in name or name.endswith(".sh")
+
+
+def _format_name(path: Path) -> str:
+    return "dockerfile" if is_build_script(path) else path.name.lower()
+
+
 def _is_requirements_file(path: Path) -> bool:
     """Whatever has no other format is one, since an included file may have any name."""
     if is_lock(path):
         return "requirements" in path.name
-    name = path.name.lower()
+    name = _format_name(path)
     return name not in (*_PATTERNS, "pipfile") and not name.endswith((".toml", ".yml", ".yaml"))
 
 
@@ -125,7 +134,7 @@ def manifest_pins(source: Source, names: Collection[str]) -> list[Pin]:
 
 
 def _mentions(source: Source, names: Collection[str]) -> Iterator[_Mention]:
-    path, text, name = source.path, source.text, source.path.name.lower()
+    path, text, name = source.path, source.text, _format_name(source.path)
     if _is_requirements_file(path):
         upkeep = Upkeep.GENERATED if is_lock(path) or _compiled(_COMPILED).search(text) else Upkeep.EDITED
         for pattern in (_LINE, _EGG, _ARCHIVE):

@@ -20,7 +20,7 @@ rule = Rule(
     """
     These record only Chat Completions, so their calls are held: OpenTelemetry's `openai_v2`, Elastic's instrumentation,
     Lunary, Literal AI and Chainlit. The first two need no code, so it is enough that a
-    manifest or a Dockerfile installs them. AgentOps misses only `parse`.
+    manifest, a Dockerfile or a shell script installs them. AgentOps misses only `parse`.
 
     These record Responses too, and hold a call only where the project pins a version from before they did: AgentOps,
     Braintrust, Datadog, Langfuse, LangSmith, Logfire, MLflow, New Relic, OpenInference, OpenLIT, Opik, Sentry,
