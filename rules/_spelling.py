@@ -8,11 +8,6 @@ from migrator.rule import Read, Rewrite, Steps, Trait
 from migrator.rule.effects import may_have_effect
 
 
-def answer_only(traits: Trait) -> list[str]:
-    """The adapters' option for text that a program parses."""
-    return ["answer_only=True"] if Trait.JSON in traits else []
-
-
 def legacy(traits: Trait) -> list[str]:
     """The adapters' option for a call with `functions=`."""
     return ["legacy=True"] if Trait.FUNCTIONS in traits else []

@@ -11,6 +11,7 @@ _INLINE: Final = re.compile(f"{re.escape(INLINE_START)}.*?{re.escape(INLINE_END)
 
 _FIRST_WITH_RESPONSES: Final = "1.66.0"
 _READS_REPLIES: Final = "1.66.5"  # earlier ones can leave part of a reply as a plain dict
+_SHARES_KEYWORDS: Final = "1.92.0"  # responses.create takes each keyword that Chat shares with it
 SDK_FLOORS: Final = {
     "to_input": _FIRST_WITH_RESPONSES,
     "to_content": _FIRST_WITH_RESPONSES,
@@ -38,16 +39,33 @@ SDK_FLOORS: Final = {
     "require_finished_async": "1.85.0",
     "checked": _READS_REPLIES,
     "checked_async": _READS_REPLIES,
+    "checked_answer": _READS_REPLIES,
+    "checked_answer_async": _READS_REPLIES,
+    "checked_start": _READS_REPLIES,
+    "checked_start_async": _READS_REPLIES,
     "chat_chunks": _READS_REPLIES,
     "chat_chunks_async": _READS_REPLIES,
-    "chunks_if_stream": _READS_REPLIES,
-    "chunks_if_stream_async": _READS_REPLIES,
+    "chat_stream": _READS_REPLIES,
+    "chat_stream_async": _READS_REPLIES,
+    "if_stream": _READS_REPLIES,
+    "if_stream_async": _READS_REPLIES,
     "checked_stream": _READS_REPLIES,
     "checked_stream_async": _READS_REPLIES,
     "chat_events": _READS_REPLIES,
     "chat_events_async": _READS_REPLIES,
-    "via_responses": "1.92.0",  # responses.create takes each keyword that Chat shares with it
+    "via_responses": _SHARES_KEYWORDS,
+    "WithAsync": _SHARES_KEYWORDS,
+    "WithStreams": _SHARES_KEYWORDS,
+    "WithAsyncStreams": _SHARES_KEYWORDS,
+    "WithFunctions": _SHARES_KEYWORDS,
+    "WithCustomTools": _SHARES_KEYWORDS,
+    "WithLogprobs": _SHARES_KEYWORDS,
+    "WithCitations": _SHARES_KEYWORDS,
+    "WithParse": _SHARES_KEYWORDS,
+    "WithHelper": _SHARES_KEYWORDS,
 }
+# Those around a call that give Chat's chunks for it.
+CHUNK_ADAPTERS: Final = frozenset({"chat_chunks", "chat_chunks_async", "chat_stream", "chat_stream_async"})
 
 
 def sdk_floor(name: str) -> str:

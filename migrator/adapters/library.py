@@ -27,6 +27,7 @@ _MODULES = (
     "helper_events",
     "request",
     "bridge",
+    "bridge_parts",
 )
 
 

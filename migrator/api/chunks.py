@@ -122,4 +122,4 @@ class ChunkReads(Struct):
 
 def _is_text_or_nothing(node: Node) -> bool:
     """`text if text else ""`"""
-    return node.kind == "IfExp" and node["body"].code == node["test"].code and node["orelse"].string == ""
+    return node.kind == "IfExp" and node["body"].is_same_as(node["test"]) and node["orelse"].string == ""

@@ -13,8 +13,6 @@ from msgspec import Struct
 from migrator.adapters.catalog import generated_spans
 from migrator.api.clients import Client, Make, clients_of
 from migrator.api.entries import Entries, dict_entries, is_absent, literals, may_lose
-from migrator.api.errors import FAILED_REPLY
-from migrator.api.reach import text_is_parsed
 from migrator.api.signs import CHAT_SIGNS
 from migrator.api.sites import Api, Site, sites_in
 from migrator.index.module import Module
@@ -35,7 +33,6 @@ class Trait(Flag):
     NEW_TOOLS = auto()
     CUSTOM_TOOLS = auto()
     FUNCTIONS = auto()  # the old `functions=`
-    JSON = auto()
     CAUGHT = auto()  # something may catch the error of a failed reply
     DICT_LIKE = auto()  # the 0.x SDK's results are also dicts
 
@@ -140,17 +137,7 @@ class Request(Struct, eq=False, dict=True):
             traits |= Trait.TOOLS | Trait.NEW_TOOLS
             if "custom" in self._types_in("tools"):
                 traits |= Trait.CUSTOM_TOOLS
-        if self._types_in("response_format") - {"text"} or self._parses_text:
-            traits |= Trait.JSON
-        if self.site.api is not Api.RESPONSES and self.may_be_caught(*FAILED_REPLY):
-            traits |= Trait.CAUGHT
         return traits
-
-    @property
-    def _parses_text(self) -> bool:
-        """Without JSON mode, only an adapter is worth it to keep commentary from a parser."""
-        is_chat = self.site.api is not Api.RESPONSES and self.site.call is not None
-        return is_chat and self.settings.adapters and text_is_parsed(self.tracer, self.node)
 
     def _types_in(self, key: str) -> set[Any]:
         """The `type` of each dict that a keyword gives, alone or in a list."""

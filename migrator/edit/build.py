@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from migrator.edit.lines import (
     comments_within,
     indent_step,
@@ -42,15 +44,19 @@ def call(adapter: str, argument: Node, *options: str) -> list[Part]:
     return [Adapter(adapter), "(", inner(argument), *(f", {option}" for option in options), ")"]
 
 
-def pass_through(adapter: str, node: Node, *options: str) -> Splice:
+def pass_through(adapter: str, node: Node, *options: str | list[Part]) -> Splice:
     """`adapter(node)`. Around a call of several lines, it gets lines of its own, as a formatter would give it."""
     if node.kind == "Call" and is_multiline(node) and (arguments := node.all("args")):
         outer, deeper = indentation(node), indentation(arguments[0])
         if starts_line(arguments[0]) and deeper.startswith(outer) and deeper != outer:
             parts: list[Part] = [Adapter(adapter), f"(\n{deeper}", Span(node.start, node.end, (outer, deeper))]
-            parts += [f",\n{deeper}{option}" for option in options]
+            parts += each_after(f",\n{deeper}", options)
             return Splice(node, node.start, node.end, (*parts, f"{',' * bool(options)}\n{outer})"), 1)
-    return wrap(node, [Adapter(adapter), "("], [*(f", {option}" for option in options), ")"])
+    return wrap(node, [Adapter(adapter), "("], [*each_after(", ", options), ")"])
+
+
+def each_after(separator: str, options: Iterable[str | list[Part]]) -> list[Part]:
+    return [part for option in options for part in (separator, *([option] if isinstance(option, str) else option))]
 
 
 def loosely(node: Node, *parts: Part) -> Splice:

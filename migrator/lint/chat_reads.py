@@ -114,8 +114,7 @@ def _traits(call: Call) -> Trait:
     """What Responses' own keywords say of the result. A stored reply of unknown origin may call tools."""
     traits = Trait(0) if call.makers else Trait.TOOLS | Trait.NEW_TOOLS
     for maker in call.makers:
-        is_json = any(form.only("type") in ("json_object", "json_schema") for form in maker.formats)
-        traits |= maker.request.traits | (Trait.JSON if is_json or maker.keywords("text_format") else Trait(0))
+        traits |= maker.request.traits
     return traits
 
 

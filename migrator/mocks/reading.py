@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from migrator.adapters.catalog import CHUNK_ADAPTERS
 from migrator.edit.model import Adapter, Edit, parts_of
 from migrator.index.contexts import is_tested
 from migrator.index.tree import Node
@@ -58,7 +59,7 @@ def passers(walked: Walked) -> Iterator[tuple[Node, Shape, Slots]]:
     """Each function that returns something whose shape changes, with that shape and what it is wrapped in."""
     request = walked.request
     starts: list[tuple[Node, Shape, Slots]] = []
-    if not any(name.startswith("chat_chunks") for name in written(walked.edits)):
+    if CHUNK_ADAPTERS.isdisjoint(written(walked.edits)):
         starts.append((request.node, Shape.STREAM if request.streams else Shape.COMPLETION, ()))
     for read in (read for read in walked.reads if not read.stays_chat):
         if read.name == "choices" and read.node.parent in walked.same_as:

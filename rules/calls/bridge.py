@@ -1,7 +1,18 @@
+from migrator.adapters.catalog import generated_spans
+from migrator.api.clients import Make
+from migrator.api.methods import DUMPS
+from migrator.api.reach import places
+from migrator.api.sharing import is_harmless
 from migrator.api.sites import Api
-from migrator.edit.build import call, replace
-from migrator.rule import Example, Request, Rewrite, Rule, Steps
+from migrator.edit.build import each_after, inner, replace
+from migrator.edit.model import Adapter, Part
+from migrator.index.contexts import builtin_call, field_read
+from migrator.index.module import Module
+from migrator.index.tree import NOT_CONSTANT
+from migrator.rule import Example, Request, Rewrite, Rule, Steps, Trait
+from migrator.trace.values import ITEM, How, Use, position
 
+from ..result.finish_reason import tells_forced_finish
 from ..result.vendor_fields import vendor_reads
 
 rule = Rule(
@@ -12,7 +23,8 @@ rule = Rule(
     With `--bridge`, a call whose keywords cannot be traced, or whose result leaves the project, goes through the
     generated `via_responses`. It takes Chat's keywords, calls Responses, and gives back real `ChatCompletion`
     objects and chunks. A request that turns out to use a Chat-only setting still goes to Chat Completions, and
-    `logging` says so once.
+    `logging` says so once. Only the parts that the call needs are copied: the classes that are passed to
+    `via_responses` add awaiting, streams, `parse` and rarer things.
     """,
     Example(
         """
@@ -21,24 +33,139 @@ rule = Rule(
         """,
         """
         def chat(**options):
-            return via_responses(client).create(**options)
+            return via_responses(client, WithStreams, WithCitations, reads_finish=True).create(**options)
         """,
         options="--bridge",
     ),
 )
 
+_MOST_FILES = 20
+
 
 def fits_the_bridge(request: Request) -> bool:
     site = request.site
     methods = {request.method, *(other.method.text for other in site.shares_resource)}
-    return site.api is Api.CHAT and not site.accessor and methods <= {"create", "parse", "completions"}
+    return site.api is Api.CHAT and not site.accessor and methods <= {"create", "parse", "stream", "completions"}
 
 
 @rule.bridges_call
 def bridge(request: Request) -> Steps:
-    site, dropped = request.site, sorted(request.settings.drop)
+    site = request.site
     if fits_the_bridge(request):
-        options = ["drop=[" + ", ".join(f'"{name}"' for name in dropped) + "]"] if dropped else []
-        options += ["only_openai=True"] if vendor_reads(request) else []
-        edit = replace(site.resource, *call("via_responses", site.client, *options))
+        edit = replace(site.resource, *via_responses(request, inner(site.client)))
         yield Rewrite(request.node, "", [edit], "call Responses through the generated `via_responses`")
+
+
+def via_responses(request: Request, *client: Part) -> list[Part]:
+    """The bridge for a call, and for the others that go through the same mention of `completions`."""
+    others = (request.requests.at(site.node) for site in request.site.shares_resource)
+    calls = sorted({request, *filter(None, others)}, key=lambda call: position(call.node))
+    options: list[str | list[Part]] = [[Adapter(name)] for name in _parts(calls)]
+    if dropped := sorted(request.settings.drop):
+        options.append("drop=[" + ", ".join(f'"{name}"' for name in dropped) + "]")
+    if any(map(vendor_reads, calls)):
+        options.append("only_openai=True")
+    if any("azure_deployment" in client.options for client in request.clients):
+        options.append("azure_deployment=True")
+    if any(map(_may_tell_forced_finish, calls)):
+        options.append("reads_finish=True")
+    return [Adapter("via_responses"), "(", *client, *each_after(", ", options), ")"]
+
+
+def _parts(calls: list[Request]) -> list[str]:
+    """What the calls need beyond a blocking `create`. Anything else goes to Chat at run time, so a guess is safe."""
+    methods = {call.method for call in calls}
+    kinds = {is_async for call in calls for is_async in _may_be_async(call)}
+    streams = any(map(_may_stream, calls))
+    needed = {
+        "WithAsync": True in kinds,
+        "WithStreams": streams and False in kinds,
+        "WithAsyncStreams": streams and True in kinds,
+        "WithParse": bool(methods & {"parse", "completions"}),
+        "WithHelper": bool(methods & {"stream", "completions"}),
+        "WithFunctions": any(_may_set(call, "functions", "function_call") for call in calls),
+        "WithLogprobs": any(_may_set(call, "logprobs") for call in calls),
+        "WithCitations": any(map(_may_read_citations, calls)),
+        "WithCustomTools": any(Trait.CUSTOM_TOOLS in call.traits for call in calls),
+    }
+    return [name for name, is_needed in needed.items() if is_needed]
+
+
+def _has_unseen_keywords(request: Request) -> bool:
+    return request.site.call is None or bool(request.entries.gaps)
+
+
+def _may_set(request: Request, *keys: str) -> bool:
+    """Whether the call sets a keyword, or takes some that we cannot see in a project that names it."""
+    if not _has_unseen_keywords(request):
+        return any(map(request.may_set, keys))
+    workspace = request.tracer.workspace
+    paths = sorted({path for key in keys for path in workspace.holding(key, request.node.module.path)})
+    return any(_names(module, keys) for module in workspace.modules(paths[:_MOST_FILES]))
+
+
+def _names(module: Module, keys: tuple[str, ...]) -> bool:
+    generated = generated_spans(module.source.text)
+    own = (node for node in module.root.children if not any(start <= node.start < end for start, end in generated))
+    return any(node.mentions(*keys) or set(node.strings).intersection(keys) for node in own)
+
+
+def _may_be_async(request: Request) -> set[bool]:
+    known = {client.name.startswith("Async") for client in request.clients if client.make is Make.SDK}
+    if request.method == "acreate" or (request.is_async and False not in known):
+        return {True}
+    is_unseen = any(client.make is Make.UNKNOWN for client in request.clients) and _leaves_unread(request)
+    return {False, True} if is_unseen and not known else known or {False}
+
+
+def _may_stream(request: Request) -> bool:
+    if request.method == "parse":
+        return False
+    if request.streams is not False:
+        return True
+    if not _has_unseen_keywords(request):
+        return False
+    uses = request.tracer.uses(request.node)
+    return _leaves_unread(request) or not all(is_harmless(use) or field_read(use.node) for use in uses)
+
+
+def _leaves_unread(request: Request) -> bool:
+    return request.site.call is None or any(map(_leaves, request.tracer.uses(request.node)))
+
+
+def _leaves(use: Use) -> bool:
+    return use.how in (How.LOST, How.SHOWN)
+
+
+def _may_tell_forced_finish(request: Request) -> bool:
+    """Whether a named tool may be forced, and code that we see or do not see may then read the finish reason."""
+    choices = (*request.literals("tool_choice"), *request.literals("function_call"))
+    if not _has_unseen_keywords(request) and NOT_CONSTANT not in choices:
+        return False
+    return request.site.call is None or tells_forced_finish(request) or _is_used_whole(request, "choices", "chunk")
+
+
+def _may_read_citations(request: Request) -> bool:
+    """Only a model that searches by itself gives any, since a request for a search goes to Chat."""
+    if request.streams or request.method == "parse":
+        return False
+    fields = filter(None, map(field_read, places(request.tracer, request.node)))
+    is_read = any(field.name == "annotations" for field in fields)
+    return is_read or request.site.call is None or _is_used_whole(request, "choices", "message")
+
+
+def _is_used_whole(request: Request, *inner_fields: str) -> bool:
+    """Whether the result, or what these fields of it hold, is dumped or handed on."""
+    tracer = request.tracer
+    holders = [request.node]
+    for holder in holders:
+        for use in (*tracer.uses(holder), *tracer.uses(holder, (ITEM,))):
+            field = field_read(use.node)
+            if _leaves(use) or (field and field.name in DUMPS):
+                return True
+            is_passed = use.how is How.USED and use.node.parent.kind == "Arg" and not (field or is_harmless(use))
+            if is_passed and not builtin_call(use.node, "len", "next", "anext"):
+                return True
+            if field and field.name in inner_fields and field.node not in holders:
+                holders.append(field.node)
+    return False

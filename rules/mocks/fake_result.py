@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from migrator.adapters.catalog import CHUNK_ADAPTERS
 from migrator.mocks import fields
 from migrator.mocks.fakes import Fakes
 from migrator.mocks.flow import StuckError, in_tests, resolved
@@ -95,7 +96,7 @@ def _stand_ins(walked: Walked) -> Iterator[tuple[StandIn, Shape, Slots]]:
 
 
 def _reshape_results(walked: Walked, fakes: Fakes, stand_in: StandIn, shape: Shape, within: Slots) -> None:
-    has_chunks = any(name.startswith("chat_chunks") for name in written(walked.edits))
+    has_chunks = not CHUNK_ADAPTERS.isdisjoint(written(walked.edits))
     for value, given in stand_in.replies:
         if shape is Shape.STREAM and not within and not has_chunks:
             fakes.stream(value, given)

@@ -1,5 +1,6 @@
 from msgspec import structs
 
+from migrator.adapters.catalog import CHUNK_ADAPTERS
 from migrator.api.types import annotations_at
 from migrator.edit.build import replace, wrap
 from migrator.edit.model import Adapter, Imported, parts_of
@@ -193,7 +194,7 @@ def chunks(read: Read) -> Steps:
     asks_for_keys = any(is_tested(delta) or membership(delta) for delta in deltas)
     steps = list(stream(structs.replace(read, stays_chat=read.stays_chat or asks_for_keys)))
     parts = (part for step in steps if isinstance(step, Rewrite) for edit in step.edits for part in parts_of(edit))
-    if not any(isinstance(part, Adapter) and part.name.startswith("chat_chunks") for part in parts):
+    if not any(isinstance(part, Adapter) and part.name in CHUNK_ADAPTERS for part in parts):
         yield from steps
         return
     result = awaited(read.base)

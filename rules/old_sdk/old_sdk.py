@@ -4,7 +4,7 @@ from migrator.api.request import Requests
 from migrator.discover.root import display
 from migrator.edit.build import replace
 from migrator.edit.lines import owns_lines
-from migrator.edit.model import Adapter, Edit, Part, Removal
+from migrator.edit.model import Edit, Part, Removal
 from migrator.index.contexts import assigned_name
 from migrator.index.module import Module, variable_of
 from migrator.index.tree import Node
@@ -24,6 +24,8 @@ from migrator.old_sdk.survey import (
 )
 from migrator.rule import Example, Hold, Request, Requires, Rewrite, Rule, Steps
 from migrator.rulebook import ask_all
+
+from ..calls.bridge import via_responses
 
 rule = Rule(
     "RM105",
@@ -124,15 +126,7 @@ def through_the_bridge(request: Request) -> Steps:
     elif entries.named(*CONNECTION, *OPTIONS) or (entries.gaps and request.tracer.workspace.matching("", given)):
         yield Hold(node, "The call may get a keyword that only the 0.x SDK knows.", "Write the keywords in the call.")
     elif not isinstance(client := _client(request), Hold):
-        dropped = ", ".join(f'"{name}"' for name in sorted(request.settings.drop))
-        edit = replace(
-            request.site.method,
-            Adapter("via_responses"),
-            "(",
-            *client,
-            f", drop=[{dropped}]" * bool(dropped),
-            ").create",
-        )
+        edit = replace(request.site.method, *via_responses(request, *client), ".create")
         yield Rewrite(node, "", [edit, *reads.edits], "call Responses through the generated `via_responses`")
         yield from (step for _, step in ask_all("check", request) if isinstance(step, Rewrite))
 

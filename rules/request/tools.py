@@ -45,7 +45,8 @@ def tools(setting: Setting) -> Steps:
     if setting.is_never_set:
         yield setting.removal("`tools` asks for nothing here")
     else:
-        yield Reshape(setting.entry, Shape.TOOL, "to_tools", each=True)
+        options = ("parses=True",) if setting.request.parses else ()
+        yield Reshape(setting.entry, Shape.TOOL, "to_tools", options, each=True)
 
 
 @rule.builds(Shape.TOOL)

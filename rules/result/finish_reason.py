@@ -1,11 +1,12 @@
 from collections.abc import Iterator
 
+from migrator.api.entries import is_absent
 from migrator.api.reach import places
 from migrator.edit.build import call
 from migrator.index.contexts import comparison_of, field_read, is_tested
-from migrator.index.tree import Node
+from migrator.index.tree import NOT_CONSTANT, Node
 from migrator.rule import Example, Hold, Read, Request, Rewrite, Rule, Shape, Steps
-from migrator.trace.values import Box, How
+from migrator.trace.values import Box, How, Value, constant
 
 from .._spelling import legacy
 
@@ -45,13 +46,23 @@ def after_a_forced_tool(request: Request) -> Steps:
     """Also for a bridged call and for rebuilt chunks, which work the reason out in the same way."""
     tracer = request.tracer
     choices = (entry.value for entry in request.entries.named("tool_choice", "function_call"))
-    if not any(isinstance(value, Box) for choice in choices for value in tracer.origins(choice)):
+    unworded = [value for choice in choices for value in tracer.origins(choice) if _may_name_a_tool(value)]
+    if not unworded:
         return
+    is_unseen = not any(isinstance(value, Box) for value in unworded)  # then the bridge can tell at run time
     for use in _uses_of_the_reason(request):
         if not _is_alike_for_both(use):
             reason = "After a forced tool, Chat says `stop` on some models and `tool_calls` on others."
-            yield Hold(use, reason, "Test the reply's tool calls instead of `finish_reason`.")
+            yield Hold(use, reason, "Test the reply's tool calls instead of `finish_reason`.", can_bridge=is_unseen)
             return
+
+
+def _may_name_a_tool(choice: Value) -> bool:
+    return constant(choice) is NOT_CONSTANT and not is_absent(choice)
+
+
+def tells_forced_finish(request: Request) -> bool:
+    return not all(map(_is_alike_for_both, _uses_of_the_reason(request)))
 
 
 def _uses_of_the_reason(request: Request) -> Iterator[Node]:

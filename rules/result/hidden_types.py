@@ -1,3 +1,4 @@
+from migrator.adapters.catalog import CHUNK_ADAPTERS
 from migrator.api.reach import places
 from migrator.edit.build import call, insert_before
 from migrator.edit.lines import starts_line
@@ -35,7 +36,7 @@ rule = Rule(
 )
 
 _GIVE_TYPES = ("to_input", "to_tools", "functions_to_tools")
-_REBUILD = ("chat_chunks", "chat_chunks_async", "to_chat_message", "to_chat_tool_calls")
+_REBUILD = (*CHUNK_ADAPTERS, "to_chat_message", "to_chat_tool_calls")
 
 
 @rule.tidies

@@ -4,11 +4,13 @@ from migrator.api.entries import dict_entries
 from migrator.api.methods import DUMPS
 from migrator.api.sharing import is_harmless
 from migrator.edit.build import pass_through
-from migrator.index.contexts import field_read
+from migrator.edit.model import Adapter, Part
+from migrator.index.contexts import builtin_call, field_read
 from migrator.rule import Hold, Request, Rewrite, Steps, Trait
 from migrator.trace.values import How, Use
 
-from .._spelling import answer_only, legacy
+from .._spelling import legacy
+from ._places import iterator_place, only_loops, readers_of, twin
 
 
 def includes_usage(request: Request) -> bool | None:
@@ -24,14 +26,36 @@ def includes_usage(request: Request) -> bool | None:
     return True if values == {True} and is_sure else None
 
 
-def chunk_options(request: Request, traits: Trait) -> list[str]:
-    return [*(["include_usage=True"] if includes_usage(request) else []), *legacy(traits)]
+def chunk_options(request: Request, traits: Trait) -> list[str | list[Part]]:
+    usage: list[list[Part]] = [["usage=", Adapter("to_chat_usage")]] if includes_usage(request) else []
+    return [*usage, *legacy(traits)]
 
 
-def as_chunks(request: Request, adapter: str, traits: Trait, uses: list[Use]) -> Steps:
+def as_chunks(request: Request, traits: Trait, uses: list[Use]) -> Steps:
+    """`uses` are those of the chunks."""
     yield from kept_in_the_project(uses, "chunk")
-    options = [*answer_only(traits), *chunk_options(request, traits)]
-    yield Rewrite(request.node, "", [pass_through(adapter, request.node, *options)])
+    yield from _without_azures_first_chunk(request)
+    options = chunk_options(request, traits)
+    may_be_in_loop = bool(request.streams) and Trait.DICT_LIKE not in traits
+    place = iterator_place(request, may_be_in_loop=may_be_in_loop and _is_only_looped_over(request))
+    adapter = twin(request, "chat_chunks" if place else "chat_stream")
+    if request.streams is None and request.is_async and not place:
+        adapter = "if_stream_async"
+    elif request.streams is None:
+        adapter, options = "if_stream", [[Adapter(adapter)], *options]
+    yield Rewrite(request.node, "", [pass_through(adapter, place or request.node, *options)])
+
+
+def _is_only_looped_over(request: Request) -> bool:
+    return all(only_loops(request, use) for use in request.tracer.uses(request.node))
+
+
+def _without_azures_first_chunk(request: Request) -> Steps:
+    """Azure opens with a chunk of filter results, unless filters are off. So we cannot know whether to make one."""
+    if any("Azure" in client.name for client in request.clients):
+        for taken in filter(None, (builtin_call(reader, "next", "anext") for reader in readers_of(request))):
+            reason = "On Azure, Chat's first chunk may have no choices, and this code takes chunks by their position."
+            yield Hold(taken, reason, "Read the chunks in a loop that skips those without choices.")
 
 
 def kept_in_the_project(uses: list[Use], item: str) -> Steps:

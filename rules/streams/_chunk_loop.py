@@ -15,12 +15,13 @@ from migrator.edit.lines import owns_lines
 from migrator.edit.model import Adapter, Edit, Part, Removal, Splice
 from migrator.index.contexts import assigned_name, comparison_of, is_negation, none_test, terms
 from migrator.index.module import variable_of
+from migrator.index.scopes import frame_of
 from migrator.index.tree import Node
 
 from ._empty_text import ignores_empty, is_joined
 
 _EVENTS = {Piece.TEXT: '"response.output_text.delta"', Piece.REFUSAL: '"response.refusal.delta"'}
-_LAST_EVENTS = '("response.completed", "response.incomplete")'
+_LAST_EVENTS = ('"response.completed"', '"response.incomplete"')
 _JUMPS = ("Break", "Continue", "Return", "Raise")
 
 
@@ -40,10 +41,22 @@ class Asked(NamedTuple):
     may_be_empty: bool = False
 
 
+def event_name(loop: Node) -> str:
+    """The loop's variable, with `event` in place of `chunk` if that name is free."""
+    target, frame = loop["target"], frame_of(loop)
+    old, new = target.text, target.text.replace("chunk", "event")
+    is_taken = any(frame.contains(node) for node in loop.module.names.get(new, []))
+    is_shared = frame.kind == "Module" and any(node.kind == "ImportStar" for node in loop.module.imports)
+    is_nested = any(node.kind == "For" and node["target"].text == old for node in loop.ancestors())
+    is_own = target.kind == "Name" and frame.contains(variable_of(target).scope)
+    return new if is_own and not (is_taken or is_shared or is_nested) else old
+
+
 class EventLoop:
-    def __init__(self, reads: ChunkReads, finish_options: list[str]) -> None:
+    def __init__(self, reads: ChunkReads, finish_options: list[str], *, is_type_checked: bool) -> None:
+        self.is_type_checked = is_type_checked
         self.reads, self.loop, self.finish_options = reads, reads.loop, finish_options
-        self.event = reads.loop["target"].text
+        self.event = event_name(reads.loop)
         self.edits: list[Edit] = []
         self.settled: set[Node] = set()
         self.has_choice = False  # whether the code here is skipped for the chunk that has only usage
@@ -55,7 +68,9 @@ class EventLoop:
             self.check_the_end()
         else:
             self.comprehension()
-        reads = self.reads
+        reads, target = self.reads, self.loop["target"]
+        if self.event != target.text:
+            self.edits.append(replace(target, self.event))
         require(self.settled >= {*reads.guards, *reads.leaves, *reads.aliases, *reads.choice_loops})
         return self.edits
 
@@ -83,7 +98,9 @@ class EventLoop:
     def is_kind(self, piece: Piece, *, negated: bool = False) -> str:
         if piece in _EVENTS:
             return f"{self.event}.type {'!=' if negated else '=='} {_EVENTS[piece]}"
-        return f"{self.event}.type {'not in' if negated else 'in'} {_LAST_EVENTS}"
+        if self.is_type_checked:  # not every checker narrows an event by `in`
+            return " or ".join(f"{self.event}.type == {name}" for name in _LAST_EVENTS)
+        return f"{self.event}.type in ({', '.join(_LAST_EVENTS)})"
 
     def value(self, piece: Piece) -> list[Part]:
         if piece is Piece.FINISH:
@@ -184,6 +201,8 @@ class EventLoop:
         for term in others:
             self.substitute(piece, term, keeps_names=False)
             parts += [" and ", term]
+        if self.is_type_checked and piece not in _EVENTS and len(parts) > 1:
+            parts[0] = f"({parts[0]})"
         return piece, may_be_empty, parts
 
     def compares_finish(self, term: Node) -> Asked | None:

@@ -17,7 +17,7 @@ _PIECES = {
 def event_names(kind: Node) -> list[Node]:
     """What a read of `event.type` is compared with or matched against."""
     if kind.is_in("Match", "subject"):
-        return [case["pattern"] for case in kind.parent.all("cases") if case["pattern"].code != "_"]
+        return [case["pattern"] for case in kind.parent.all("cases") if not _is_wildcard(case["pattern"])]
     compared = comparison_of(kind)
     return [compared.other] if compared else []
 
@@ -75,6 +75,10 @@ def _is_idle(statement: Node, pieces: list[Node]) -> bool:
     others = tests[1:] if _compared_event(tests[0], "Equal") else tests
     is_idle = others[0] in pieces if others else _are_idle(statement.all("body"), pieces)
     return is_idle and _are_idle(statement.all("orelse"), pieces)
+
+
+def _is_wildcard(pattern: Node) -> bool:
+    return pattern.kind == "MatchAs" and not pattern.children
 
 
 def _is_kind(node: Node) -> bool:

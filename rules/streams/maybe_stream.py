@@ -8,7 +8,7 @@ rule = Rule(
     "maybe-stream",
     "Whether the call streams is decided at run time",
     """
-    The generated `chunks_if_stream` turns a stream's events back into chunks, so loops over the result stay as they
+    The generated `if_stream` turns a stream's events back into chunks, so loops over the result stay as they
     are. It passes a whole Response through, and the reads of that are rewritten as usual.
     """,
     Example(
@@ -23,10 +23,11 @@ rule = Rule(
         """,
         """
         def ask(stream):
-            result = chunks_if_stream(
+            result = if_stream(
                 client.responses.create(
                     model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], stream=stream, store=False
-                )
+                ),
+                chat_stream,
             )
             if stream:
                 return "".join(chunk.choices[0].delta.content or "" for chunk in result)
@@ -39,9 +40,8 @@ rule = Rule(
 @rule.rewrites_call
 def either(request: Request) -> Steps:
     if request.streams is None:
-        adapter = "chunks_if_stream_async" if request.is_async else "chunks_if_stream"
         chunk_uses = [use for use in request.tracer.uses(request.node, (ITEM,)) if not use.within]
-        yield from as_chunks(request, adapter, request.traits, chunk_uses)
+        yield from as_chunks(request, request.traits, chunk_uses)
 
 
 @rule.uses(Shape.COMPLETION)

@@ -1,13 +1,16 @@
-from migrator.api.chunks import ChunkReads, Piece
-from migrator.api.sharing import is_harmless
-from migrator.api.types import annotations_at
-from migrator.edit.build import pass_through
-from migrator.rule import Example, Follow, Hold, Read, Rewrite, Rule, Setting, Shape, Steps, Trait
-from migrator.trace.values import ITEM, constant
+from msgspec import structs
 
-from .._spelling import answer_only, legacy
+from migrator.api.chunks import ChunkReads, Piece
+from migrator.api.shown import is_only_shown
+from migrator.edit.build import pass_through
+from migrator.index.tree import Node
+from migrator.rule import Example, Follow, Hold, Read, Request, Rewrite, Rule, Setting, Shape, Steps, Trait
+from migrator.trace.values import ITEM
+
+from .._spelling import legacy
 from ._chat_shape import as_chunks, includes_usage
 from ._chunk_loop import EventLoop, IntricateError, require
+from ._places import iterator_place, only_loops, readers_of, twin
 
 rule = Rule(
     "RM401",
@@ -18,10 +21,12 @@ rule = Rule(
     Guards against empty `choices` go, and so does `include_usage`, since the last event always has the usage.
 
     Responses reports a failure as one more event, which such a loop would pass over. So the stream goes through
-    the generated `checked`, which raises what Chat raised.
+    the generated `checked`, which raises. Unless the text is only shown, that is `checked_answer`, which also leaves
+    out the model's commentary. Where a handler or a retry could tell an error's class or its moment, the call goes
+    through `checked_start`, which raises a refusal there, in Chat's class.
 
     An intricate loop, such as one that gathers tool calls by index or acts on every chunk, keeps its body, and
-    the generated `chat_chunks` turns the events back into chunks.
+    the generated `chat_chunks` or `chat_stream` turns the events back into chunks.
     """,
     Example(
         """
@@ -32,20 +37,20 @@ rule = Rule(
             print(chunk.choices[0].delta.content or "", end="")
         """,
         """
-        stream = checked(
-            client.responses.create(
-                model="gpt-5.5",
-                input=[{"role": "user", "content": "Tell me a story."}],
-                stream=True,
-                store=False,
-            )
+        stream = client.responses.create(
+            model="gpt-5.5",
+            input=[{"role": "user", "content": "Tell me a story."}],
+            stream=True,
+            store=False,
         )
-        for chunk in stream:
-            if chunk.type == "response.output_text.delta":
-                print(chunk.delta, end="")
+        for event in checked(stream):
+            if event.type == "response.output_text.delta":
+                print(event.delta, end="")
         """,
     ),
 )
+
+_TYPE_CHECKERS = ("mypy", "pyright", "pyrefly", "[tool.ty", "ty check")
 
 
 @rule.setting("stream_options")
@@ -58,28 +63,38 @@ def stream_options(setting: Setting) -> Steps:
 
 @rule.uses(Shape.STREAM)
 def stream(read: Read) -> Steps:
-    call, request = read.base, read.request
-    suffix = "_async" if request.is_async else ""
-    options = answer_only(read.traits)
     try:
         require(not read.stays_chat)
-        yield from [*_as_events(read), Rewrite(call, "", [pass_through(f"checked{suffix}", call, *options)])]
+        yield from list(_as_events(read))
     except IntricateError:
-        yield from as_chunks(request, f"chat_chunks{suffix}", read.traits, read.tracer.uses(call, (ITEM,)))
+        yield from as_chunks(read.request, read.traits, read.tracer.uses(read.base, (ITEM,)))
 
 
 def _as_events(read: Read) -> Steps:
-    tracer = read.tracer
-    for use in tracer.uses(read.base):
-        node = use.node
-        require(not any("Stream" in found.code or "Chunk" in found.code for found in annotations_at(node)))
-        if node.role != "iter" or use.within:
-            require(is_harmless(use) or (node.parent.kind == "Attribute" and node.parent.text in ("close", "response")))
-            continue
-        require([value for value in tracer.origins(node) if constant(value) is not None] == [read.base])
-        reads = ChunkReads.of(node.parent, is_dict_like=Trait.DICT_LIKE in read.traits)
-        edits = EventLoop(reads, legacy(read.traits)).rewrite()
-        yield Rewrite(node.parent, "The loop reads Chat's chunks", edits, "test each event's type")
-        for leaf in (leaf for leaf, piece in reads.leaves.items() if piece is Piece.USAGE):
-            require(includes_usage(read.request))
-            yield Follow(leaf, Shape.USAGE, can_convert=True)
+    request = read.request
+    require(all(only_loops(request, use) for use in read.tracer.uses(read.base)))
+    is_exact = False
+    for loop in readers_of(request):
+        reads = ChunkReads.of(loop.parent, is_dict_like=Trait.DICT_LIKE in read.traits)
+        reads_the_end = not {Piece.FINISH, Piece.USAGE}.isdisjoint(reads.leaves.values())
+        is_type_checked = reads_the_end and any(map(read.tracer.workspace.project.texts_holding, _TYPE_CHECKERS))
+        edits = EventLoop(reads, legacy(read.traits), is_type_checked=is_type_checked).rewrite()
+        yield Rewrite(loop.parent, "The loop reads Chat's chunks", edits, "test each event's type")
+        for leaf, piece in reads.leaves.items():
+            if piece is Piece.USAGE:
+                require(includes_usage(request))
+                yield Follow(leaf, Shape.USAGE, can_convert=True)
+            elif piece is Piece.TEXT and not is_only_shown(request, leaf):
+                is_exact = True
+    yield from _checked(request, readers_of(request), is_exact=is_exact)
+
+
+def _checked(request: Request, loops: list[Node], *, is_exact: bool) -> Steps:
+    adapter = twin(request, "checked_answer" if is_exact else "checked")
+    if place := iterator_place(request, may_be_in_loop=True):
+        yield Rewrite(request.node, "", [pass_through(adapter, place)])
+        return
+    yield Rewrite(request.node, "", [pass_through(twin(request, "checked_start"), request.node)])
+    if is_exact:
+        require(len(loops) == 1)  # what one loop holds back, another would not get
+        yield Rewrite(request.node, "", [structs.replace(pass_through(adapter, loops[0]), layer=2)])

@@ -1,10 +1,17 @@
-from migrator.edit.build import pass_through, restring
-from migrator.rule import Example, Follow, Keep, Read, Request, Rewrite, Rule, Shape, Steps
-from migrator.trace.values import Element
+from migrator.api.reach import places
+from migrator.api.shown import is_only_shown
+from migrator.edit.build import inner, pass_through, restring
+from migrator.edit.model import Part
+from migrator.index.contexts import field_read
+from migrator.index.scopes import frame_of
+from migrator.index.tree import Node
+from migrator.rule import Example, Follow, Hold, Keep, Read, Request, Rewrite, Rule, Shape, Steps, Trait
+from migrator.trace.values import Box, Element, constant
 
-from .._spelling import answer_only
 from ._chat_shape import chunk_options, kept_in_the_project
+from ._failures import tells_failures_apart
 from ._helper_loop import event_at, event_names, needs_only_new_names
+from ._places import only_loops, readers_of, sole_loop, twin
 
 rule = Rule(
     "RM402",
@@ -12,8 +19,9 @@ rule = Rule(
     "The `.stream()` helper's events have other names",
     """
     No event keeps its name, so an old test of `event.type` would never match and never fail. `fix` renames those
-    for pieces of text, refusals and tool arguments, and `get_final_completion`. The generated `checked_stream` raises
-    on a failed stream, and raises Chat's two errors for a final reply that was cut off or filtered.
+    for pieces of text, refusals and tool arguments, and `get_final_completion`. A loop that is all there is goes
+    through the generated `checked`, as a plain stream does. Otherwise the call goes through `checked_stream`, which
+    also raises Chat's two errors for a final reply that was cut off or filtered.
 
     Chat also opens with an empty piece, ends the text only once, and has partly parsed values and a `chunk` event.
     A loop that could tell keeps its body, and the generated `chat_events` gives it Chat's events.
@@ -26,16 +34,15 @@ rule = Rule(
                     print(event.delta, end="")
         """,
         """
-        with checked_stream(
-            client.responses.stream(model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], store=False)
-        ) as stream:
-            for event in stream:
+        with client.responses.stream(model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], store=False) as stream:
+            for event in checked(stream):
                 if event.type == "response.output_text.delta":
                     print(event.delta, end="")
         """,
     ),
 )
 
+_BY_HAND = "Pass --bridge, or read parsed values from the final result."
 # Each event's new name, and the new names of its fields.
 _EVENTS = {
     "content.delta": ("response.output_text.delta", {"delta": "delta", "snapshot": "snapshot"}),
@@ -52,9 +59,49 @@ _EVENTS = {
 
 @rule.rewrites_call
 def still_raises(request: Request) -> Steps:
-    if request.method == "stream":
-        adapter = "checked_stream_async" if request.is_async else "checked_stream"
-        yield Rewrite(request.node, "", [pass_through(adapter, request.node, *answer_only(request.traits))])
+    if request.method != "stream":
+        return
+    loop = sole_loop(request)
+    if loop is None or not _needs_only_its_events(request, loop):
+        options = ["parses=True"] if _parses_text(request) else []
+        yield Rewrite(request.node, "", [pass_through(twin(request, "checked_stream"), request.node, *options)])
+        return
+    texts = [node for node in _fields(request, "delta") if event_at(node) == "content.delta"]
+    adapter = "checked" if all(is_only_shown(request, text) for text in texts) else "checked_answer"
+    yield Rewrite(request.node, "", [pass_through(twin(request, adapter), loop)])
+
+
+@rule.checks_call
+def outlives_a_parsing_error(request: Request) -> Steps:
+    """To learn why a reply ended, `checked_stream` reads on after the SDK has failed to parse it."""
+    if request.method == "stream" and _parses_text(request):
+        workspace = request.tracer.workspace
+        for module in workspace.modules(workspace.holding("langsmith", request.node.module.path)):
+            if module.root.mentions("wrap_openai"):
+                reason = "LangSmith closes a stream that cannot be parsed, so a cut-off reply would fail otherwise."
+                yield Hold(request.node, reason, "Pass --bridge.", can_bridge=True)
+                return
+
+
+def _needs_only_its_events(request: Request, loop: Node) -> bool:
+    """Whether a cut-off reply raised nothing on Chat, and a failure may as well raise from the loop."""
+    if _parses_text(request) or Trait.TOOLS in request.traits or not needs_only_new_names(loop.parent):
+        return False
+    is_only_looped_over = all(only_loops(request, use) for use in request.tracer.uses(request.node))
+    return is_only_looped_over and not tells_failures_apart(request, [loop])
+
+
+def _parses_text(request: Request) -> bool:
+    formats = (
+        value for entry in request.entries.named("response_format") for value in request.tracer.origins(entry.value)
+    )
+    return any(not isinstance(value, Box) and constant(value) is not None for value in formats)
+
+
+def _fields(request: Request, name: str) -> list[Node]:
+    """Where the code reads a field from the helper's events."""
+    fields = filter(None, map(field_read, places(request.tracer, request.node)))
+    return [field.node for field in fields if field.name == name]
 
 
 @rule.reads(Shape.HELPER_STREAM, "close")
@@ -78,14 +125,26 @@ def loop(read: Read) -> Steps:
     if read.base.role != "iter":
         return
     request, whole = read.request, read.base.parent
-    loops = {use.node for use in read.tracer.uses(request.node) if use.node.role == "iter" and not use.within}
-    if len(loops) == 1 and needs_only_new_names(whole):
+    if len(readers_of(request)) == 1 and needs_only_new_names(whole):
         yield Follow(whole["target"], Shape.HELPER_EVENT, value=Element(request.node))
         return
     yield from kept_in_the_project(read.tracer.uses(whole["target"]), "event")
-    adapter = "chat_events_async" if request.is_async else "chat_events"
-    edit = pass_through(adapter, read.base, *chunk_options(request, read.traits))
+    options = chunk_options(request, read.traits)
+    if _fields(request, "parsed_arguments") or whole.mentions("parsed_arguments"):
+        yield Hold(whole, "Responses parses a tool's arguments only at the end.", _BY_HAND, can_bridge=True)
+    if _parses_text(request) and (_fields(request, "parsed") or _fields(request, "snapshot")):
+        if form := _format_by_name(request, whole):
+            options.append(["response_format=", form])
+        else:
+            yield Hold(whole, "The loop reads parsed values, and cannot name their class.", _BY_HAND, can_bridge=True)
+    edit = pass_through(twin(request, "chat_events"), read.base, *options)
     yield Rewrite(whole, "The loop counts on Chat's events", [edit], "rebuild them")
+
+
+def _format_by_name(request: Request, loop: Node) -> Part | None:
+    """The class to parse the text as, if its name in the call means the same at the loop."""
+    form = request.node.keyword("response_format")
+    return inner(form) if form and form.dotted and frame_of(form) is frame_of(loop) else None
 
 
 @rule.uses(Shape.HELPER_EVENT)

@@ -43,6 +43,6 @@ def test_chat_shapes_behind_adapters_draw_nothing(migrated):
 
 def test_events_are_still_followed_through_checked(migrated):
     main = migrated / "main.py"
-    main.write_text(main.read_text().replace("chunk.delta,", "chunk.choices,"))
+    main.write_text(main.read_text().replace("event.delta,", "event.choices,"))
 
     assert [(finding["code"], finding["outcome"]) for finding in harness.check(migrated)] == [("RM511", "held")]

@@ -62,3 +62,26 @@ def test_logfire_records_the_migrated_call(tmp_path):
 
     crash, output, requests = harness.observed(tmp_path, SCRIPT)
     assert (crash, output, [request.api for request in requests]) == (None, "1\n", ["responses"])
+
+
+MAY_STREAM = """
+for streams in (True, False):
+    result = client.chat.completions.create(model="m", messages=[{"role": "user", "content": "Hi"}], stream=streams)
+    if streams:
+        print([chunk.choices[0].delta.content for chunk in result])
+    else:
+        print(result.choices[0].message.content)
+"""
+
+
+@pytest.mark.parametrize("library", ["langsmith.wrappers", "braintrust"])
+def test_a_wrapped_stream_gives_chats_chunks(library, tmp_path):
+    plant(
+        tmp_path, {"main.py": f"from {library} import wrap_openai\n{CLIENT}client = wrap_openai(client)\n{MAY_STREAM}"}
+    )
+
+    harness.migrate(tmp_path, "fix", "--no-cache", "--assume-responses", exits=(0,))
+
+    crash, output, requests = harness.observed(tmp_path, [Reply(text="Hi")])
+    assert (crash, output) == (None, "['', 'Hi', None]\nHi\n")
+    assert {request.api for request in requests} == {"responses"}

@@ -31,22 +31,14 @@ def to_chat_message(
     response: Response, *, legacy: bool = False
 ) -> ChatCompletionMessage:
     """The reply as a Chat message. `legacy` is for `functions=` calls."""
-    calls = _chat_calls(response)
-    message: dict[str, Any] = {
-        "role": "assistant",
-        "content": get_content(response),
-        "refusal": get_refusal(response),
-        "annotations": [],
-    }
+    message = _chat_message(response)
     for citation in get_citations(response):
         fields = citation.to_dict()
         message["annotations"].append(
             {"type": fields.pop("type"), "url_citation": fields}
         )
-    if calls and legacy:
-        message["function_call"] = calls[0]["function"]
-    elif calls:
-        message["tool_calls"] = calls
+    if legacy and "tool_calls" in message:
+        message["function_call"] = message.pop("tool_calls")[0]["function"]
     if not hasattr(response, "output_parsed"):
         return ChatCompletionMessage.construct(**message)
     parts = _answer_parts(response)
@@ -66,6 +58,13 @@ def to_chat_tool_calls(response: Any) -> Any:
     """The tool calls as in Chat's `message.tool_calls`: None if there are none."""
     message = ChatCompletionMessage.construct(tool_calls=_chat_calls(response))
     return message.tool_calls or None
+
+
+def _chat_message(response: Response) -> dict[str, Any]:
+    calls = _chat_calls(response)
+    said = {"content": get_content(response), "refusal": get_refusal(response)}
+    message: dict[str, Any] = {"role": "assistant", **said, "annotations": []}
+    return {**message, "tool_calls": calls} if calls else message
 
 
 def _chat_calls(response: Response) -> list[dict[str, Any]]:
@@ -96,13 +95,10 @@ def to_chat_usage(usage: ResponseUsage | None) -> CompletionUsage | None:
 
 def _envelope(response: Response) -> dict[str, Any]:
     """The fields that a Chat completion and its chunks have in common."""
-    fields = {
-        "id": response.id,
-        "created": int(response.created_at),
-        "model": response.model,
-    }
-    tier = getattr(response, "service_tier", None)
-    return {**fields, "service_tier": tier} if tier else fields
+    tier = getattr(response, "service_tier", None)  # "auto" until a stream ends
+    tier = "default" if tier == "auto" else tier
+    fields = {"id": response.id, "model": response.model, "service_tier": tier}
+    return {**fields, "created": int(response.created_at), "system_fingerprint": None}
 
 
 def _to_completion(response: Response, choice: dict[str, Any]) -> ChatCompletion:

@@ -2,139 +2,162 @@
 
 from __future__ import annotations
 
-import asyncio
 from typing import TYPE_CHECKING, Any, overload
 
-import openai
 from openai.types.chat import ChatCompletionChunk
 
-from .chat_shapes import _envelope, to_chat_usage
-from .reads import get_finish_reason
-from .streams import _AsyncRelay, _Relay, checked, checked_async
+from .chat_shapes import _envelope
+from .reads import _finish_reason
+from .streams import (
+    _AsyncRelay,
+    _Relay,
+    _sift,
+    _start_async,
+    _unless_failed,
+    checked_start,
+)
 
 if TYPE_CHECKING:
-    from collections.abc import Awaitable, Iterator
+    from collections.abc import AsyncIterator, Awaitable, Iterator
 
-    from openai.types.responses import ResponseStreamEvent
+    import openai
 
 
 @overload
 def chat_chunks(
-    stream: openai.Stream[ResponseStreamEvent], **options: bool
+    stream: openai.Stream[Any], **options: Any
+) -> Iterator[ChatCompletionChunk]: ...
+@overload
+def chat_chunks(stream: object, **options: Any) -> Any: ...
+def chat_chunks(stream: Any, **options: Any) -> Any:
+    """The events of a Responses stream as the chunks that Chat gave."""
+    chunker = _Chunker(**options)
+    try:
+        for event in stream:
+            yield from chunker.feed(event)
+    except Exception:
+        yield from chunker.flush(is_last=True)
+        raise
+
+
+@overload
+def chat_chunks_async(
+    stream: openai.AsyncStream[Any], **options: Any
+) -> AsyncIterator[ChatCompletionChunk]: ...
+@overload
+def chat_chunks_async(stream: object, **options: Any) -> Any: ...
+async def chat_chunks_async(stream: Any, **options: Any) -> Any:
+    """The events of a Responses stream as the chunks that Chat gave."""
+    chunker = _Chunker(**options)
+    try:
+        async for event in stream:
+            for chunk in chunker.feed(event):
+                yield chunk
+    except Exception:
+        for chunk in chunker.flush(is_last=True):
+            yield chunk
+        raise
+
+
+@overload
+def chat_stream(
+    stream: openai.Stream[Any], **options: Any
 ) -> openai.Stream[ChatCompletionChunk]: ...
 @overload
-def chat_chunks(stream: object, **options: bool) -> Any: ...
-def chat_chunks(stream: Any, **options: bool) -> Any:
-    """A Responses stream as Chat chunks.
-
-    `include_usage` adds the usage chunk, `legacy` is for `functions=` calls, and
-    `answer_only` leaves commentary out.
-    """
-    events = checked(stream, answer_only=options.pop("answer_only", False))
-    chunker = _Chunker(**options)
-    return _Relay(events, (chunk for event in events for chunk in chunker.feed(event)))
+def chat_stream(stream: object, **options: Any) -> Any: ...
+def chat_stream(stream: Any, **options: Any) -> Any:
+    """Chat's chunks in a real `Stream`. A refused request raises here, as on Chat."""
+    return _Relay(stream, chat_chunks(checked_start(stream), **options))
 
 
 @overload
-async def chat_chunks_async(
-    call: Awaitable[openai.AsyncStream[ResponseStreamEvent]], **options: bool
+async def chat_stream_async(
+    call: Awaitable[openai.AsyncStream[Any]], **options: Any
 ) -> openai.AsyncStream[ChatCompletionChunk]: ...
 @overload
-async def chat_chunks_async(call: object, **options: bool) -> Any: ...
-async def chat_chunks_async(call: Any, **options: bool) -> Any:
-    """The call's Responses stream as Chat chunks.
-
-    `include_usage` adds the usage chunk, `legacy` is for `functions=` calls, and
-    `answer_only` leaves commentary out.
-    """
-    events = await checked_async(call, answer_only=options.pop("answer_only", False))
-    chunker = _Chunker(**options)
-    chunks = (chunk async for event in events for chunk in chunker.feed(event))
-    return _AsyncRelay(events, chunks)
+async def chat_stream_async(call: object, **options: Any) -> Any: ...
+async def chat_stream_async(call: Any, **options: Any) -> Any:
+    """Chat's chunks in a real `Stream`. A refused request raises here, as on Chat."""
+    events = await _start_async(await call)
+    return _AsyncRelay(events, chat_chunks_async(events, **options))
 
 
-def chunks_if_stream(result: Any, **options: bool) -> Any:
-    """A stream as Chat chunks, and a whole Response as it is."""
-    is_stream = isinstance(result, openai.Stream)
-    return chat_chunks(result, **options) if is_stream else result
+def if_stream(result: Any, convert: Any, **options: Any) -> Any:
+    """A stream as `convert` gives it, and a whole Response as it is."""
+    return result if _is_whole(result) else convert(result, **options)
 
 
-async def chunks_if_stream_async(call: Awaitable[Any], **options: bool) -> Any:
-    """`chunks_if_stream` for a call that is still to be awaited."""
+async def if_stream_async(call: Awaitable[Any], **options: Any) -> Any:
+    """A stream as Chat's chunks in a real `Stream`, and a whole Response as it is."""
     result = await call
-    if not isinstance(result, openai.AsyncStream):
+    if _is_whole(result):
         return result
-    return await chat_chunks_async(asyncio.sleep(0, result), **options)
+    return _AsyncRelay(result, chat_chunks_async(await _start_async(result), **options))
+
+
+def _is_whole(result: Any) -> bool:
+    """A stream that a tracing library has wrapped is no `openai.Stream`."""
+    return hasattr(result, "output") or hasattr(result, "output_text")
 
 
 class _Chunker:
-    """Turns the events of one response into chunks."""
+    """`usage` builds the usage chunk's counts. `legacy` is for `functions=` calls."""
 
-    def __init__(self, include_usage: bool = False, legacy: bool = False) -> None:
-        self.include_usage, self.legacy = include_usage, legacy
-        self.envelope: dict[str, Any] = {}
-        self.started = False
-        self.calls: list[int] = []  # the output index of each tool call
-        self.streamed: set[int] = set()  # the calls whose arguments came in pieces
+    def __init__(self, usage: Any = None, legacy: bool = False) -> None:
+        self.usage, self.legacy, self.is_open = usage, legacy, False
+        self.commentary: dict[int, list[Any]] = {}
+        self.calls: dict[int, bool] = {}  # by output index: whether arguments came
+        self.unsent: list[dict[str, Any]] = []
 
-    def feed(self, event: Any) -> Iterator[ChatCompletionChunk]:
-        if getattr(event, "response", None):
-            self.envelope = _envelope(event.response)
-        delta = self.delta(event)
-        finished = event.type in ("response.completed", "response.incomplete")
-        if (delta or finished) and not self.started:
-            self.started = True
-            content = "" if finished or "content" in delta else None
-            yield self.choice(
-                {"role": "assistant", "content": content, "refusal": None}
-            )
-        if delta and getattr(event, "logprobs", None):
-            tokens = event.to_dict()["logprobs"]
-            yield self.choice(delta, logprobs={"content": tokens, "refusal": None})
-        elif delta:
-            yield self.choice(delta)
-        elif finished:
-            reason = get_finish_reason(event.response, legacy=self.legacy)
-            yield self.choice({}, finish_reason=reason)
-            if self.include_usage:
-                yield self.chunk(choices=[], usage=to_chat_usage(event.response.usage))
+    def feed(self, event: Any) -> Iterator[Any]:
+        if hasattr(_unless_failed(event), "response"):
+            self.response = event.response
+        self.unsent += filter(None, map(self.delta, _sift(event, self.commentary)))
+        is_finished = event.type in ("response.completed", "response.incomplete")
+        if is_finished and not (self.is_open or self.unsent):
+            yield self.chunk({"role": "assistant", "content": "", "refusal": None})
+        yield from self.flush(is_last=is_finished)
+        if is_finished:
+            yield self.chunk({}, _finish_reason(self.response, self.legacy))
+        if is_finished and self.usage:
+            yield self.chunk({}, choices=[], usage=self.usage(self.response.usage))
+
+    def flush(self, is_last: bool) -> Iterator[Any]:
+        """A lone call comes with the role, so a call waits while a second may come."""
+        if self.unsent and not self.is_open:
+            text = "" if "content" in self.unsent[0] else None
+            is_forced = hasattr(self.response.tool_choice, "name")
+            if text == "" or len(self.calls) != 1:
+                self.unsent.insert(0, {})
+            elif self.response.parallel_tool_calls and not (is_last or is_forced):
+                return
+            self.unsent[0].update(role="assistant", content=text, refusal=None)
+            self.is_open = True
+        while self.unsent:
+            yield self.chunk(self.unsent.pop(0))
 
     def delta(self, event: Any) -> dict[str, Any]:
-        if event.type == "response.output_text.delta":
-            return {"content": event.delta}
-        if event.type == "response.refusal.delta":
-            return {"refusal": event.delta}
-        if event.type == "response.function_call_arguments.delta":
-            self.streamed.add(event.output_index)
-            return self.call(event, function={"arguments": event.delta})
-        if event.type == "response.custom_tool_call_input.delta":
-            self.streamed.add(event.output_index)
-            return self.call(event, custom={"input": event.delta})
-        item: Any = getattr(event, "item", None)
-        if item is None or item.type not in ("function_call", "custom_tool_call"):
-            return {}
-        is_function = item.type == "function_call"
-        kind, key = ("function", "arguments") if is_function else ("custom", "input")
-        if event.type == "response.output_item.added":
-            self.calls.append(event.output_index)
-            target = {kind: {"name": item.name, key: ""}}
-            return self.call(event, id=item.call_id, type=kind, **target)
-        if event.output_index not in self.streamed and getattr(item, key):
-            return self.call(event, **{kind: {key: getattr(item, key)}})
-        return {}
+        name = getattr(getattr(event, "item", None), "type", str(event.type))
+        kind, key = ("custom", "input") if "tool" in name else ("function", "arguments")
+        if name == "response.output_text.delta":
+            return {"content": event.delta, "logprobs": event.to_dict().get("logprobs")}
+        if name.endswith("_call") and event.type == "response.output_item.added":
+            call: dict[str, Any] = {"id": event.item.call_id, "type": kind}
+            call[kind] = {"name": event.item.name, key: ""}
+        elif name.endswith(f"{key}.delta"):
+            call = {kind: {key: event.delta}}
+        elif name.endswith(f"{key}.done") and not self.calls[event.output_index]:
+            call = {kind: {key: getattr(event, key)}}  # some models send no pieces
+        else:
+            return {"refusal": event.delta} if name.endswith("refusal.delta") else {}
+        self.calls[event.output_index] = "id" not in call
+        call["index"] = list(self.calls).index(event.output_index)
+        return {"function_call": call[kind]} if self.legacy else {"tool_calls": [call]}
 
-    def call(self, event: Any, **fields: Any) -> dict[str, Any]:
-        if self.legacy:
-            return {"function_call": fields["function"]}
-        return {
-            "tool_calls": [{"index": self.calls.index(event.output_index), **fields}]
-        }
-
-    def choice(self, delta: dict[str, Any], **fields: Any) -> ChatCompletionChunk:
-        fields = {"finish_reason": None, "logprobs": None, **fields}
-        return self.chunk(choices=[{"index": 0, "delta": delta, **fields}])
-
-    def chunk(self, **fields: Any) -> ChatCompletionChunk:
-        return ChatCompletionChunk.construct(
-            **self.envelope, **fields, object="chat.completion.chunk"
-        )
+    def chunk(self, delta: Any, finish: Any = None, **fields: Any) -> Any:
+        tokens = delta.pop("logprobs", None)
+        choice = {"index": 0, "delta": delta, "finish_reason": finish}
+        choice["logprobs"] = {"content": tokens, "refusal": None} if tokens else None
+        fields = {**_envelope(self.response), "choices": [choice], **fields}
+        fields = {"usage": None, **fields} if self.usage else fields
+        return ChatCompletionChunk.construct(object="chat.completion.chunk", **fields)

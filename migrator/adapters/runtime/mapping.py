@@ -2,52 +2,26 @@
 
 # A dot means a key inside that keyword's dict.
 RENAMED = {
-    "messages": "input",
-    "max_tokens": "max_output_tokens",
-    "max_completion_tokens": "max_output_tokens",
-    "reasoning_effort": "reasoning.effort",
-    "verbosity": "text.verbosity",
+    "messages": "input", "functions": "tools", "function_call": "tool_choice",
+    "max_tokens": "max_output_tokens", "max_completion_tokens": "max_output_tokens",
+    "reasoning_effort": "reasoning.effort", "verbosity": "text.verbosity",
     "response_format": "text.format",
-    "functions": "tools",
-    "function_call": "tool_choice",
-}
+}  # fmt: skip
 
 UNCHANGED = {
-    "extra_headers",
-    "extra_query",
-    "metadata",
-    "model",
-    "moderation",
-    "parallel_tool_calls",
-    "prompt_cache_key",
-    "prompt_cache_options",
-    "prompt_cache_retention",
-    "safety_identifier",
-    "service_tier",
-    "store",
-    "stream",
-    "temperature",
-    "timeout",
-    "top_logprobs",
-    "top_p",
-    "user",
-}
+    "extra_headers", "extra_query", "metadata", "model", "moderation", "user",
+    "parallel_tool_calls", "prompt_cache_key", "prompt_cache_options", "top_p",
+    "prompt_cache_retention", "safety_identifier", "service_tier", "store", "stream",
+    "temperature", "timeout", "top_logprobs",
+}  # fmt: skip
 
 # Values that ask for nothing. Of these keywords, Responses has only `top_p`.
 NO_OPS: dict[str, list[object]] = {
-    "audio": [None],
-    "extra_body": [None, {}],
-    "frequency_penalty": [None, 0],
-    "logit_bias": [None, {}],
-    "modalities": [None, ["text"]],
-    "n": [None, 1],
-    "prediction": [None],
-    "presence_penalty": [None, 0],
-    "seed": [None],
-    "stop": [None, [], ()],
-    "top_p": [None, 1],
-    "web_search_options": [None],
-}
+    "audio": [None], "extra_body": [None, {}], "frequency_penalty": [None, 0],
+    "logit_bias": [None, {}], "modalities": [None, ["text"]], "n": [None, 1],
+    "prediction": [None], "presence_penalty": [None, 0], "seed": [None],
+    "stop": [None, [], ()], "top_p": [None, 1], "web_search_options": [None],
+}  # fmt: skip
 
 # A regular expression, for `re.search`.
 CHAT_ONLY_MODELS = r"-search-preview|-search-api|-audio-preview|gpt-audio"
@@ -69,7 +43,5 @@ USAGE_NAMES = {
 FIRST_AZURE_VERSION = "2025-03-01"
 
 CHAT_ONLY_HOSTS = (
-    "generativelanguage.googleapis.com",
-    "api.anthropic.com",
-    "api.cerebras.ai",
-)
+    "generativelanguage.googleapis.com", "api.anthropic.com", "api.cerebras.ai",
+)  # fmt: skip

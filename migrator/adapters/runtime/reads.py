@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import copy
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast, overload
 
 import openai
 
@@ -59,11 +59,18 @@ def get_content(response: Any) -> str | Any:
     return text or (None if has_calls or is_refused or is_filtered else "")
 
 
-def get_finish_reason(
-    response: Any, *, legacy: bool = False
-) -> Literal["stop", "length", "tool_calls", "content_filter", "function_call"]:
+_FinishReason = Literal[
+    "stop", "length", "tool_calls", "content_filter", "function_call"
+]
+
+
+def get_finish_reason(response: Any, *, legacy: bool = False) -> _FinishReason:
     """Why the model stopped, in Chat's words. `legacy` is for `functions=` calls."""
-    if require_success(response).status == "incomplete":
+    return cast("_FinishReason", _finish_reason(require_success(response), legacy))
+
+
+def _finish_reason(response: Any, legacy: bool) -> str:
+    if response.status == "incomplete":
         reason = getattr(response.incomplete_details, "reason", None)
         return "content_filter" if reason == "content_filter" else "length"
     if any(item.type.endswith("_call") for item in response.output):
@@ -84,14 +91,9 @@ def get_refusal(response: Response) -> str | None: ...
 def get_refusal(response: object) -> Any: ...
 def get_refusal(response: Any) -> Any:
     """The model's refusal, if it refused."""
-    refusals = [
-        part.refusal
-        for item in response.output
-        if item.type == "message"
-        for part in item.content
-        if part.type == "refusal"
-    ]
-    return "".join(refusals) or None
+    messages = (item for item in response.output if item.type == "message")
+    parts = (part for message in messages for part in message.content)
+    return "".join(part.refusal for part in parts if part.type == "refusal") or None
 
 
 def get_citations(response: Response) -> list[AnnotationURLCitation]:

@@ -1,118 +1,109 @@
-"""The SDK's `responses.stream` helper, failing as Chat's helper did."""
+"""The SDK's `responses.stream` helper, with the text and errors of Chat's helper."""
 
 from __future__ import annotations
 
 import contextlib
 from typing import TYPE_CHECKING, Any
 
-from openai.lib.streaming.responses import AsyncResponseStream, ResponseStream
-
 from .finished import _raise_if_cut_off
 from .reads import _T
-from .streams import _AsyncRelay, _check_async, _is_commentary, _Relay, checked
+from .streams import (
+    _AsyncRelay,
+    _Relay,
+    _start_async,
+    _unless_failed,
+    checked_answer,
+    checked_answer_async,
+    checked_start,
+)
 
 if TYPE_CHECKING:
     from collections.abc import AsyncGenerator, AsyncIterator, Generator, Iterator
-
-    from openai.lib.streaming.responses import (
-        AsyncResponseStreamManager,
-        ResponseStreamManager,
-    )
-    from openai.types.responses import ParsedResponse, Response
+    from contextlib import AbstractAsyncContextManager, AbstractContextManager
 
 
 @contextlib.contextmanager
 def checked_stream(
-    manager: ResponseStreamManager[_T], *, answer_only: bool = False
-) -> Generator[ResponseStream[_T], None, None]:
+    manager: AbstractContextManager[_T], *, parses: bool = False
+) -> Generator[_T, None, None]:
     """Open `responses.stream(...)` so that a failed or cut-off reply raises."""
     with manager as stream:
-        yield _CheckedStream(stream, checked(stream._raw_stream), answer_only)
+        helper: Any = _Helper(stream, parses)
+        yield helper
 
 
 @contextlib.asynccontextmanager
 async def checked_stream_async(
-    manager: AsyncResponseStreamManager[_T], *, answer_only: bool = False
-) -> AsyncGenerator[AsyncResponseStream[_T], None]:
+    manager: AbstractAsyncContextManager[_T], *, parses: bool = False
+) -> AsyncGenerator[_T, None]:
     """Open `responses.stream(...)` so that a failed or cut-off reply raises."""
     async with manager as stream:
-        events = await _check_async(stream._raw_stream, answer_only=False)
-        yield _AsyncCheckedStream(stream, events, answer_only)
+        helper: Any = _AsyncHelper(stream, await _start_async(stream), parses)
+        yield helper
 
 
-def _parses(stream: Any) -> bool:
+class _Ending:
     """Only with something to parse did Chat raise for a cut-off reply in the loop."""
-    state = stream._state
-    return bool(state._text_format) or any(
-        tool.get("strict") for tool in state._input_tools
-    )
+
+    def __init__(self, parses: bool) -> None:
+        self.parses = parses
+        self.cut_off: Any = None
+
+    def note(self, event: Any) -> Any:
+        if _unless_failed(event).type == "response.incomplete":
+            self.cut_off = event.response
+            strict = (getattr(tool, "strict", False) for tool in event.response.tools)
+            if self.parses or any(strict):
+                _raise_if_cut_off(self.cut_off)
+        return event
 
 
-class _CheckedStream(ResponseStream[_T]):
-    def __init__(
-        self, stream: ResponseStream[_T], events: Any, answer_only: bool
-    ) -> None:
-        vars(self).update(vars(stream))
-        self._cut_off: Response | None = None
-        self._raw_stream = _Relay(events, self._watch(events))
-        self._iterator = self._read(answer_only or bool(self._state._text_format))
+class _Helper(_Relay[Any]):
+    def __init__(self, stream: Any, parses: bool) -> None:
+        super().__init__(stream, self.read(checked_start(stream)))
+        self.ending = _Ending(parses)
 
-    def _watch(self, events: Any) -> Iterator[Any]:
-        for event in events:
-            if event.type == "response.incomplete":
-                self._cut_off = event.response
-            yield event
-
-    def _read(self, answer_only: bool) -> Iterator[Any]:
-        commentary: set[int] = set()
+    def read(self, events: Any) -> Iterator[Any]:
         try:
-            for event in self.__stream__():
-                if not (answer_only and _is_commentary(event, commentary)):
-                    yield event
+            yield from map(self.ending.note, checked_answer(events))
         except ValueError:  # the SDK parses the text before it learns why it ended
-            for _ in self._raw_stream:
-                pass
-            _raise_if_cut_off(self._cut_off)
+            self.ending.parses = True
+            for event in self.source.__stream__():
+                self.ending.note(event)
             raise
-        if _parses(self):
-            _raise_if_cut_off(self._cut_off)
 
-    def get_final_response(self) -> ParsedResponse[_T]:
+    def until_done(self) -> Any:
+        for _ in self:
+            pass
+        return self
+
+    def get_final_response(self) -> Any:
         self.until_done()
-        _raise_if_cut_off(self._cut_off)
-        return super().get_final_response()
+        _raise_if_cut_off(self.ending.cut_off)
+        return self.source.get_final_response()
 
 
-class _AsyncCheckedStream(AsyncResponseStream[_T]):
-    def __init__(
-        self, stream: AsyncResponseStream[_T], events: Any, answer_only: bool
-    ) -> None:
-        vars(self).update(vars(stream))
-        self._cut_off: Response | None = None
-        self._raw_stream = _AsyncRelay(events, self._watch(events))
-        self._iterator = self._read(answer_only or bool(self._state._text_format))
+class _AsyncHelper(_AsyncRelay[Any]):
+    def __init__(self, stream: Any, events: Any, parses: bool) -> None:
+        super().__init__(stream, self.read(events))
+        self.ending = _Ending(parses)
 
-    async def _watch(self, events: Any) -> AsyncIterator[Any]:
-        async for event in events:
-            if event.type == "response.incomplete":
-                self._cut_off = event.response
-            yield event
-
-    async def _read(self, answer_only: bool) -> AsyncIterator[Any]:
-        commentary: set[int] = set()
+    async def read(self, events: Any) -> AsyncIterator[Any]:
         try:
-            async for event in self.__stream__():
-                if not (answer_only and _is_commentary(event, commentary)):
-                    yield event
+            async for event in checked_answer_async(events):
+                yield self.ending.note(event)
         except ValueError:  # the SDK parses the text before it learns why it ended
-            async for _ in self._raw_stream:
-                pass
-            _raise_if_cut_off(self._cut_off)
+            self.ending.parses = True
+            async for event in self.source.__stream__():
+                self.ending.note(event)
             raise
-        if _parses(self):
-            _raise_if_cut_off(self._cut_off)
 
-    async def get_final_response(self) -> ParsedResponse[_T]:
+    async def until_done(self) -> Any:
+        async for _ in self:
+            pass
+        return self
+
+    async def get_final_response(self) -> Any:
         await self.until_done()
-        _raise_if_cut_off(self._cut_off)
-        return await super().get_final_response()
+        _raise_if_cut_off(self.ending.cut_off)
+        return await self.source.get_final_response()

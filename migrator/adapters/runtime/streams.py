@@ -1,8 +1,13 @@
-"""Streams of Responses events that fail as Chat streams did."""
+"""Streams of Responses events that fail as Chat streams did, and hold the same text.
+
+Tracing libraries wrap a stream in classes of their own, so any iterable will do.
+"""
 
 from __future__ import annotations
 
+import itertools
 import re
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import openai
@@ -10,165 +15,153 @@ import openai
 from .reads import _T
 
 if TYPE_CHECKING:
-    from collections.abc import AsyncIterator, Awaitable, Iterator
+    from collections.abc import (
+        AsyncIterable,
+        AsyncIterator,
+        Awaitable,
+        Iterable,
+        Iterator,
+    )
 
-    from openai.types.responses import ResponseStreamEvent
+
+def checked(stream: Iterable[_T]) -> Iterator[_T]:
+    """The same events, but a failure raises, as it did on Chat."""
+    return map(_unless_failed, stream)
 
 
-def checked(
-    stream: openai.Stream[ResponseStreamEvent], *, answer_only: bool = False
-) -> openai.Stream[ResponseStreamEvent]:
-    """The same events, but a failure raises. `answer_only` leaves commentary out.
+def checked_async(stream: AsyncIterable[_T]) -> AsyncIterator[_T]:
+    """The same events, but a failure raises, as it did on Chat."""
+    return (_unless_failed(event) async for event in stream)
 
-    Waits for the first output, so a refused request raises here as it did on Chat.
-    """
 
-    def read() -> Iterator[ResponseStreamEvent]:
-        commentary: set[int] = set()
-        try:
-            for event in stream:
-                _raise_if_failed(event, stream)
-                if not (answer_only and _is_commentary(event, commentary)):
-                    yield event
-        except openai.APIError as error:
-            stream.close()
-            raise _as_chat_error(error, stream) from error.__cause__
+def _unless_failed(event: Any, request: Any = None) -> Any:
+    if getattr(event, "event", event.type) in ("error", "response.failed"):
+        body = dict(getattr(getattr(event, "response", None), "error", None) or event)
+        request = request or openai.DefaultHttpxClient().build_request("POST", "")
+        raise openai.APIError(body.get("message", "Failed"), request, body=body)
+    return event
 
-    def replay() -> Iterator[ResponseStreamEvent]:
-        yield from head
-        if failure:
-            raise failure
-        yield from events
 
-    events, head, failure = read(), [], None
+def checked_answer(stream: Iterable[_T]) -> Iterator[_T]:
+    """The same events without commentary. A failure raises, as it did on Chat."""
+    held: dict[int, list[Any]] = {}
+    return (kept for event in stream for kept in _sift(_unless_failed(event), held))
+
+
+async def checked_answer_async(stream: AsyncIterable[_T]) -> AsyncIterator[_T]:
+    """The same events without commentary. A failure raises, as it did on Chat."""
+    held: dict[int, list[Any]] = {}
+    async for event in stream:
+        for kept in _sift(_unless_failed(event), held):
+            yield kept
+
+
+def _sift(event: Any, held: dict[int, list[Any]]) -> list[Any]:
+    """Commentary is content only if a tool call follows, so it waits in `held`."""
+    if event.type == "response.output_item.added" and event.item:
+        if getattr(event.item, "phase", None) == "commentary":
+            held[event.output_index] = []
+        elif event.item.type.endswith("_call"):
+            return [text for index in list(held) for text in held.pop(index)] + [event]
+    elif held and "text.delta" in str(event.type) and event.output_index in held:
+        held[event.output_index].append(event)
+        return []
+    return [event]
+
+
+def checked_start(stream: Iterable[_T]) -> openai.Stream[_T]:
+    """Wait for the first output, so that a refused request raises here, as on Chat."""
+    request = getattr(getattr(stream, "response", None), "request", None)
+    events, head = (_unless_failed(event, request) for event in stream), []
     try:
         for event in events:
             head.append(event)
             if str(event.type).endswith(".delta"):
                 break
-    except openai.APIStatusError:
+    except openai.APIError as error:
+        _raise_with_status(error, stream)
         raise
-    except openai.APIError as error:  # Chat raised these from the loop
-        failure = error
-    return _Relay(stream, replay())
+    return _Relay(stream, itertools.chain(head, events))
 
 
-async def checked_async(
-    call: Awaitable[openai.AsyncStream[ResponseStreamEvent]],
-    *,
-    answer_only: bool = False,
-) -> openai.AsyncStream[ResponseStreamEvent]:
-    """The call's events, but a failure raises. `answer_only` leaves commentary out.
-
-    Waits for the first output, so a refused request raises here as it did on Chat.
-    """
-    return await _check_async(await call, answer_only)
+async def checked_start_async(
+    call: Awaitable[AsyncIterable[_T]],
+) -> openai.AsyncStream[_T]:
+    """Wait for the first output, so that a refused request raises here, as on Chat."""
+    return await _start_async(await call)
 
 
-async def _check_async(
-    stream: openai.AsyncStream[ResponseStreamEvent], answer_only: bool
-) -> openai.AsyncStream[ResponseStreamEvent]:
-    async def read() -> AsyncIterator[ResponseStreamEvent]:
-        commentary: set[int] = set()
-        try:
-            async for event in stream:
-                _raise_if_failed(event, stream)
-                if not (answer_only and _is_commentary(event, commentary)):
-                    yield event
-        except openai.APIError as error:
-            await stream.close()
-            raise _as_chat_error(error, stream) from error.__cause__
-
-    async def replay() -> AsyncIterator[ResponseStreamEvent]:
+async def _start_async(stream: Any) -> openai.AsyncStream[Any]:
+    async def replay() -> AsyncIterator[Any]:
         for event in head:
             yield event
-        if failure:
-            raise failure
         async for event in events:
             yield event
 
-    events, head, failure = read(), [], None
+    request = getattr(getattr(stream, "response", None), "request", None)
+    events, head = (_unless_failed(event, request) async for event in stream), []
     try:
         async for event in events:
             head.append(event)
             if str(event.type).endswith(".delta"):
                 break
-    except openai.APIStatusError:
+    except openai.APIError as error:
+        _raise_with_status(error, stream)
         raise
-    except openai.APIError as error:  # Chat raised these from the loop
-        failure = error
     return _AsyncRelay(stream, replay())
 
 
-def _raise_if_failed(event: Any, stream: Any) -> None:
-    if event.type == "response.failed":
-        body = event.response.error.to_dict() if event.response.error else {}
-    elif event.type == "error":
-        body = event.to_dict()
-    elif getattr(event, "event", None) == "error":  # as older SDKs wrap it
-        body = event.data
-    else:
-        return
-    message = body.get("message") or "An error occurred during streaming"
-    raise openai.APIError(message, stream.response.request, body=body)
-
-
-def _as_chat_error(error: openai.APIError, stream: Any) -> openai.APIError:
-    """Chat refused these requests with an HTTP status, not inside the stream."""
-    cause = f"{error.code} {error.type}"
-    kind: type[openai.APIStatusError]
-    if re.search("rate_limit|quota|too_many_requests", cause):
+def _raise_with_status(error: openai.APIError, stream: Any) -> None:
+    """Before any output, Chat reported a failure by its HTTP status."""
+    if not isinstance(error.body, dict):
+        return  # the connection failed
+    kind: Any = openai.InternalServerError
+    cause, status = f"{error.code} {error.type}", 500
+    if re.search("rate_limit|quota|too_many_requests|429", cause):
         kind, status = openai.RateLimitError, 429
     elif re.search("invalid_|context_length|image|policy|content_filter", cause):
         kind, status = openai.BadRequestError, 400
-    else:
-        return error
-    refusal = kind(error.message, response=stream.response, body=error.body)
-    vars(refusal)["status_code"] = status  # the stream itself came with a 200
-    return refusal
-
-
-def _is_commentary(event: Any, commentary: set[int]) -> bool:
-    """Only a message's first event names its phase, so `commentary` remembers it."""
-    if getattr(getattr(event, "item", None), "phase", None) == "commentary":
-        commentary.add(event.output_index)
-    return getattr(event, "output_index", None) in commentary
+    body = {"error": error.body}
+    headers = getattr(getattr(stream, "response", None), "headers", {})
+    http: Any = SimpleNamespace(status_code=status, headers=headers, json=body.copy)
+    vars(http).update(request=error.request, history=[], next_request=None)
+    raise kind(f"Error code: {status} - {body}", response=http, body=error.body)
 
 
 class _Relay(openai.Stream[_T]):
     """A stream that gives `items` over the connection of `source`."""
 
     def __init__(self, source: Any, items: Iterator[_T]) -> None:
-        self._source, self._items = source, items
+        self.source, self.items = source, items
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._source, name)
+        return getattr(self.source, name)
 
     def __next__(self) -> _T:
-        return next(self._items)
+        return next(self.items)
 
     def __iter__(self) -> Iterator[_T]:
         return self
 
     def close(self) -> None:
-        self._source.close()
+        self.source.close()
 
 
 class _AsyncRelay(openai.AsyncStream[_T]):
     """A stream that gives `items` over the connection of `source`."""
 
     def __init__(self, source: Any, items: AsyncIterator[_T]) -> None:
-        self._source, self._items = source, items
+        self.source, self.items = source, items
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._source, name)
+        return getattr(self.source, name)
 
     async def __anext__(self) -> _T:
-        return await self._items.__anext__()
+        return await self.items.__anext__()
 
     async def __aiter__(self) -> AsyncIterator[_T]:
-        async for item in self._items:
+        async for item in self.items:
             yield item
 
     async def close(self) -> None:
-        await self._source.close()
+        await self.source.close()

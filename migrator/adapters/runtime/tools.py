@@ -13,11 +13,11 @@ if TYPE_CHECKING:
     from openai.types.responses.response_create_params import ToolChoice
 
 
-def to_tools(tools: Any) -> list[ToolParam]:
+def to_tools(tools: Any, parses: bool = False) -> list[ToolParam]:
     """Convert Chat tools to Responses tools. None leaves the keyword out."""
     if not _is_set(tools):
         return cast("list[ToolParam]", openai.NOT_GIVEN)
-    return [_to_tool(tool) for tool in tools]
+    return [_to_tool(tool, parses) for tool in tools]
 
 
 def functions_to_tools(functions: Any) -> list[ToolParam]:
@@ -27,11 +27,11 @@ def functions_to_tools(functions: Any) -> list[ToolParam]:
     return to_tools({"type": "function", "function": spec} for spec in functions)
 
 
-def _to_tool(tool: Any) -> Any:
+def _to_tool(tool: Any, parses: bool) -> Any:
     kind = dict(tool).get("type", "function")
     spec = dict(tool).get(kind)
-    if spec is None:
-        return tool  # already a Responses tool
+    if spec is None or (parses and hasattr(spec, "model")):
+        return tool  # a Responses tool, or a pydantic one for `parse` to convert
     if kind == "custom":
         custom = _known(spec, "name", "description", "format")
         if "grammar" in custom.get("format", {}):
@@ -41,10 +41,6 @@ def _to_tool(tool: Any) -> Any:
     flat: Any = {"type": kind, "parameters": None, "strict": False}
     flat.update(_known(spec, "name", "description", "parameters", "strict"))
     flat.update(_known(tool, "cache_control"))  # some other servers read it
-    if hasattr(spec, "model"):  # from pydantic_function_tool: keep its parsing
-        from openai.lib._tools import ResponsesPydanticFunctionTool
-
-        return ResponsesPydanticFunctionTool(flat, spec.model)
     return flat
 
 

@@ -4,7 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from migrator.adapters.runtime.bridge import _BridgedCall, via_responses
+from migrator.adapters.runtime.bridge import via_responses
+from migrator.adapters.runtime.bridge_parts import (
+    WithCitations,
+    WithCustomTools,
+    WithFunctions,
+    WithLogprobs,
+    WithStreams,
+)
 from migrator.report.terminal import count
 
 from ..compare import Difference, compare_requests, differences
@@ -20,6 +27,7 @@ _METHOD = (
     "Sent each sample to a loopback server as it is, and through the adapters that `fix` generates, and compared the"
     " requests and the results."
 )
+_BRIDGE_PARTS = (WithStreams, WithFunctions, WithCustomTools, WithLogprobs, WithCitations)
 _PART_OF_A_RESULT = {"content", "refusal", "annotations", "tool_calls", "function_call"}
 
 
@@ -54,7 +62,8 @@ def verify_samples(
 class _Replay:
     def __init__(self, session: Session, sample: Sample, drop: frozenset[str]) -> None:
         self.session, self.sample, self.drop, self.row = session, sample, drop, Call(sample.line)
-        self.chat, self.bridge = session.client().chat.completions, via_responses(session.client(), drop=drop)
+        self.chat = session.client().chat.completions
+        self.bridge: Any = via_responses(session.client(), *_BRIDGE_PARTS, drop=drop)
         self.keywords = {key: value for key, value in sample.request.items() if is_chat_keyword(key)}
         if extra := {key: value for key, value in sample.request.items() if key not in self.keywords}:
             self.keywords["extra_body"] = extra
@@ -72,7 +81,10 @@ class _Replay:
             return None
         if new.request.api == "chat":
             self.row.skipped = Verdict.ON_CHAT
-            self.row.remark(f"{_BridgedCall(self.session.client(), self.keywords, self.drop).obstacle}.")
+            try:
+                self.bridge.to_request("create", {key: item for key, item in self.keywords.items() if item is not None})
+            except (AttributeError, LookupError, TypeError, ValueError) as obstacle:
+                self.row.remark(f"{obstacle}.")
             return None
         return old.request, new.request
 

@@ -26,6 +26,9 @@ class ChatAnswer:
 
     def stream(self) -> Iterator[Json]:
         head = self._head("chat.completion.chunk")
+        wants_usage = (self.body.get("stream_options") or {}).get("include_usage")
+        if wants_usage:
+            head["usage"] = None
 
         def chunk(delta: Json, finish_reason: str | None = None) -> Json:
             choice = {"delta": delta, "finish_reason": finish_reason, "logprobs": self._logprobs(delta.get("content"))}
@@ -36,7 +39,7 @@ class ChatAnswer:
             yield {"error": error_object(self.request, self.reply)}
             return
         yield chunk({}, self._finish_reason())
-        if (self.body.get("stream_options") or {}).get("include_usage"):
+        if wants_usage:
             yield {**head, "choices": [], "usage": _USAGE}
 
     def _deltas(self) -> Iterator[Json]:
@@ -66,6 +69,7 @@ class ChatAnswer:
             "created": messages.CREATED,
             "model": self.request.model,
             "service_tier": "default",
+            "system_fingerprint": None,
         }
 
     def _calls(self) -> list[Json]:

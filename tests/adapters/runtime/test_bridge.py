@@ -1,11 +1,12 @@
 import copy
+from contextlib import nullcontext
 
 import openai
 import pydantic
 import pytest
 
-from migrator.adapters.runtime import bridge
-from migrator.adapters.runtime.bridge import via_responses
+from migrator.adapters.copying import new_module
+from migrator.adapters.runtime import bridge, bridge_parts
 from migrator.verify.compare import compare_requests
 from migrator.verify.server import Reply, ToolCall
 
@@ -17,8 +18,19 @@ class City(pydantic.BaseModel):
     name: str
 
 
+PARTS = [part for name, part in vars(bridge_parts).items() if name.startswith("With")]
+
+
+def via_responses(client, **options):
+    return bridge.via_responses(client, *PARTS, **options)
+
+
 def dump(completion):
-    return type(completion).__name__, completion._request_id, {**completion.to_dict(warnings=False), "id": None}
+    return (
+        type(completion).__name__.partition("[")[0],
+        completion._request_id,
+        {**completion.to_dict(warnings=False), "id": None},
+    )
 
 
 def apis(server):
@@ -65,8 +77,8 @@ def test_streams(server, client, run_async):
         return [chunk async for chunk in await via_responses(client).create(**request)]
 
     for *chunks, last in (via_responses(client).create(**request), run_async(read)):
-        assert "".join(chunk.choices[0].delta.content or "" for chunk in chunks) == "Hm." + OSLO
-        assert chunks[1].choices[0].logprobs.content[0].token == "Hm."
+        assert "".join(chunk.choices[0].delta.content or "" for chunk in chunks) == OSLO
+        assert chunks[1].choices[0].logprobs.content[0].token == chunks[1].choices[0].delta.content
         assert last.usage.prompt_tokens == 23
     with via_responses(client).stream(**ASK, response_format=City) as helper:
         assert helper.get_final_completion().choices[0].message.parsed == City(name="Oslo")
@@ -125,7 +137,7 @@ def test_azure(server, version, deployment, api, model):
     with openai.AzureOpenAI(
         azure_endpoint=server.url, azure_deployment=deployment, api_version=version, api_key="k"
     ) as client:
-        via_responses(client).create(**ASK)
+        via_responses(client, azure_deployment=True).create(**ASK)
     assert [(request.api, request.model) for request in server.requests] == [(api, model)]
 
 
@@ -160,5 +172,46 @@ def test_only_openai_leaves_other_servers_on_chat(server, client):
     ("host", "is_bridged"), [("api.openai.com", True), ("eu.api.openai.com", True), ("xapi.openai.com", False)]
 )
 def test_only_openai_knows_the_hosts(host, is_bridged):
-    with openai.OpenAI(base_url=f"https://{host}/v1", api_key="k") as client:  # nothing is sent
-        assert (via_responses(client, only_openai=True) is not client.chat.completions) == is_bridged
+    client = openai.OpenAI(base_url=f"https://{host}/v1", api_key="k")  # nothing is sent
+    with client, nullcontext() if is_bridged else pytest.raises(ValueError, match=host):
+        via_responses(client, only_openai=True).to_request("create", dict(ASK))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"stream": True},
+        {"logprobs": True},
+        {"functions": [{"name": "City"}]},
+        {"messages": [{"role": "function", "name": "City", "content": OSLO}]},
+    ],
+)
+def test_what_needs_a_missing_part_goes_to_chat(server, client, run_async, options):
+    bridge.via_responses(client, drop=["name"]).create(**{**ASK, **options})
+    run_async(lambda client: bridge.via_responses(client).create(**ASK))
+    assert apis(server) == ["chat", "chat"]
+
+
+def test_values_that_ask_for_nothing_need_no_part(server, client):
+    nothing = {"stream": False, "logprobs": False, "functions": None, "top_p": 1, "n": 1, "store": None}
+    bridge.via_responses(client).create(**ASK, **nothing)
+    assert (apis(server), server.requests[0].body["store"]) == (["responses"], False)
+
+
+def test_a_forced_tool_goes_to_chat_only_if_the_finish_reason_is_read(server, client):
+    tool = {"type": "function", "function": {"name": "City"}}
+    for choice, reads_finish in [(tool, True), (tool, False), ("required", True)]:
+        via_responses(client, reads_finish=reads_finish).create(**ASK, tools=[tool], tool_choice=choice)
+    assert apis(server) == ["chat", "responses", "responses"]
+
+
+def test_a_failed_reply_raises(server, client):
+    server.play([Reply(failed=True)])
+    for call in (via_responses(client).create, via_responses(client).parse):
+        with pytest.raises(openai.InternalServerError):
+            call(**ASK)
+
+
+def test_a_blocking_create_brings_nothing_else():
+    code = new_module(["via_responses"])
+    assert [word for word in ("async def", "Chunk", "def parse", "openai.lib") if word in code] == []

@@ -4,6 +4,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from migrator.adapters.runtime.bridge import via_responses
+from migrator.adapters.runtime.bridge_parts import WithCustomTools, WithFunctions, WithLogprobs, WithStreams
 from migrator.verify.compare import compare_requests
 from migrator.verify.server import Reply
 
@@ -110,7 +111,9 @@ def conversations(draw):
 def test_a_converted_request_means_the_same(listening, client, messages, tools, options):
     listening.play([Reply(text="{}")])
     client.chat.completions.create(messages=messages, **tools, **options)
-    via_responses(client).create(messages=messages, **tools, **options)
+    via_responses(client, WithFunctions, WithCustomTools, WithLogprobs, WithStreams).create(
+        messages=messages, **tools, **options
+    )
     old, new = listening.requests
     assert new.api == "responses"
     assert compare_requests(old, new) == []

@@ -99,6 +99,8 @@ def test_a_parsed_reply_keeps_its_values(server, client, reply):
     server.play([reply])
     old = client.beta.chat.completions.parse(model="m", messages=ASK, tools=tools, response_format=City)
     server.play([reply])
-    new = to_chat_message(client.responses.parse(model="m", input=ASK, tools=to_tools(tools), text_format=City))
+    new = to_chat_message(
+        client.responses.parse(model="m", input=ASK, tools=to_tools(tools, parses=True), text_format=City)
+    )
     assert new.parsed == old.choices[0].message.parsed == (City(name="Bern") if reply.text else None)
     assert new.tool_calls == old.choices[0].message.tool_calls

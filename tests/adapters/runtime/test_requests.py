@@ -115,6 +115,7 @@ def test_a_pydantic_tool_is_flat_and_keeps_its_parsing(server, client):
     tools = to_tools([openai.pydantic_function_tool(Weather)])
     client.responses.create(model="m", input="Hi", tools=tools)
     assert server.requests[0].body["tools"][0]["strict"] is True
+    tools = to_tools([openai.pydantic_function_tool(Weather)], parses=True)
     assert client.responses.parse(model="m", input="Hi", tools=tools).output[-1].parsed_arguments == Weather(
         city="Oslo"
     )
