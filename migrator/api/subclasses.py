@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 from migrator.index.scopes import is_target, scope_of
 from migrator.index.tree import Node
 from migrator.trace.objects import is_public, lookup, may_be
 from migrator.trace.tracer import Tracer
-from migrator.trace.values import How, Instance, Unknown, Value
+from migrator.trace.values import How, Instance, Unknown, Value, constant
 
 # The members that decide where a request goes and what it holds.
 _PLUMBING = re.compile(
@@ -51,6 +52,21 @@ def setups_of(tracer: Tracer, classes: list[Node]) -> list[Node | Unknown]:
     return setups
 
 
+def stores_over_responses(tracer: Tracer, client: Node) -> Iterator[Node]:
+    """Where the project's code gives a client a `responses` of its own, which hides the SDK's."""
+    workspace = tracer.workspace
+    paths = workspace.matching("responses", r"""\.responses\s*[=:,]|["']responses["']\s*,""", client.module.path)
+    for module in workspace.modules(path for path in paths if not workspace.layout.is_test(path)):
+        stores = [(node, node["value"]) for node in module.attributes.get("responses", []) if is_target(node)]
+        for call in (node.parent for node in module.names.get("setattr", [])):
+            if len(call.positional) == 3 and call.positional[1].string == "responses":
+                stores.append((call, call.positional[0]))
+        for store, owner in stores:
+            ours = [value for value in tracer.origins(client) if constant(value) is not None]
+            if any(may_be_same(tracer, one, other) for one in tracer.origins(owner) for other in ours):
+                yield store
+
+
 def copies_of(tracer: Tracer, instance: Instance) -> list[Node]:
     """The calls that copy an instance with other options. Its methods then run on the copy too."""
     workspace, copies = tracer.workspace, []
@@ -63,7 +79,10 @@ def copies_of(tracer: Tracer, instance: Instance) -> list[Node]:
 
 
 def _builds_own_class(call: Node) -> bool:
-    return call["func"].code in ("type(self)", "self.__class__")
+    maker = call["func"]
+    if maker.kind == "Call":
+        return maker["func"].dotted == "type" and [node.dotted for node in maker.positional] == ["self"]
+    return maker.dotted == "self.__class__"
 
 
 def _constructions(tracer: Tracer, cls: Node) -> list[Node | Unknown]:

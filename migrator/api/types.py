@@ -10,10 +10,11 @@ from migrator.edit.model import Edit, Imported, Part, Span
 from migrator.index.module import variable_of
 from migrator.index.scopes import is_target
 from migrator.index.tree import Node
+from migrator.trace.annotations import declared, meanings
 from migrator.trace.functions import returned_by
 from migrator.trace.library import TYPED_DICT
 from migrator.trace.tracer import Tracer
-from migrator.trace.values import Box, Outside
+from migrator.trace.values import Box
 
 _COUNTERPARTS = {
     "ChatCompletion": "Response",
@@ -84,26 +85,29 @@ def _counterpart(name: str) -> Imported | None:
 
 
 def _may_be_chat_type(tracer: Tracer, node: Node) -> bool:
-    """A look at the text, so that annotations do not have every class's file parsed."""
-    name = node.text
+    """Whether a name is worth resolving. Annotations must not have every class's file parsed."""
     definitions = variable_of(node).definitions if node.kind == "Name" else []
-    if any(found.kind == "ImportAlias" and "openai" in found.parent.code for found in definitions):
+    if any(found.kind != "ImportAlias" or found.parent.mentions("openai") for found in definitions):
         return True
-    alias = rf"{name}\s*(?::[^=\n]*)?=\s*(?:[^\n]*|[^\n\]]*\[[^\]]*)ChatCompletion|ChatCompletion\w* as {name}\b"
-    is_named_so = name in _COUNTERPARTS or "Completion" in name or "types." in node.dotted
-    return is_named_so or (
-        name[0].isupper() and name not in _TYPING and bool(tracer.workspace.matching(name, alias, node.module.path))
-    )
+    names = [found["name"].text for found in definitions] or [node.text]
+    for name in names:
+        if name in _COUNTERPARTS or "Completion" in name or "types." in node.dotted:
+            return True
+        alias = rf"(?m)^\s*(?:type\s+)?{name}\s*(?::[^=\n]*)?=|\bas {name}\b"
+        if name[0].isupper() and name not in _TYPING and tracer.workspace.matching(name, alias, node.module.path):
+            return True
+    return False
 
 
 def _restated(tracer: Tracer, node: Node) -> Iterator[Edit | None]:
     if node.dotted:
-        for value in tracer.origins(node) if _may_be_chat_type(tracer, node) else ():
-            if isinstance(value, Outside) and _CHAT_TYPE.match(value.name):
-                new = _counterpart(value.name)
-                yield replace(node, new) if new else None
-            elif isinstance(value, Node) and "ChatCompletion" in value.code and value.kind != "ClassDef":
-                yield None  # an alias, which other code may rely on
+        if not _may_be_chat_type(tracer, node):
+            return
+        names = list(filter(_CHAT_TYPE.match, tracer.outside_names(node)))
+        for new in map(_counterpart, names):
+            yield replace(node, new) if new else None
+        if not names and _hides_chat_type(tracer, node.dotted, node):
+            yield None
     elif node.kind == "SimpleString":
         yield from _restated_string(tracer, node)
     else:
@@ -111,11 +115,19 @@ def _restated(tracer: Tracer, node: Node) -> Iterator[Edit | None]:
             yield from _restated(tracer, child)
 
 
+def _hides_chat_type(tracer: Tracer, name: str, at: Node) -> bool:
+    """Whether a name is an alias such as `Replies = list[ChatCompletion]`, which other code may rely on."""
+    aliases = [one for one in meanings(tracer, name, at) if isinstance(one, Node) and not one.is_statement]
+    return any(map(_CHAT_TYPE.match, declared(tracer, *aliases).mentioned))
+
+
 def _restated_string(tracer: Tracer, node: Node) -> Iterator[Edit | None]:
     module = node.module
     parts: list[Part] = []
     cursor = node.start
     for found in _NAME_IN_STRING.finditer(module.source.text, node.start, node.end):
+        if _hides_chat_type(tracer, found[0], node):
+            yield None
         first, dot, rest = found[0].partition(".")
         variable = module.member(module.root, first)
         imported = (

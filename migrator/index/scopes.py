@@ -162,7 +162,7 @@ class _Reaching:
             case "With":
                 for item in node.all("items"):
                     state = self.evaluate(item, state)
-                swallows = any("suppress" in item.code for item in node.all("items"))
+                swallows = any(item.mentions("suppress", "raises", "assertRaises") for item in node.all("items"))
                 interrupted = _join(state, self.defined_in(node)) if swallows else None
                 return _join(self.block(node.all("body"), state), interrupted)
             case "Match":

@@ -121,6 +121,10 @@ class Node:
             node = node["value"]
         return node.is_same_as(base)
 
+    def is_empty(self, *kinds: str) -> bool:
+        """Whether this is a display of one of these kinds with nothing in it, such as `[]` for a List."""
+        return self.kind in kinds and not self.children
+
     def ends_with(self, *names: str) -> bool:
         """Whether this is a chain of attributes whose last names are these, whatever it starts from."""
         node: Node | None = self

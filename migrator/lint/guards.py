@@ -82,7 +82,7 @@ def _suits_its_case(node: Node, kind: str) -> bool:
 
 
 def _reads_type(read: Node, holder: Node) -> bool:
-    fields = (field_read(inner) for inner in read.walk() if inner.kind == holder.kind and inner.code == holder.code)
+    fields = (field_read(inner) for inner in read.walk() if inner.is_same_as(holder))
     return any(found and found.node is read and found.name == "type" for found in fields)
 
 
@@ -122,7 +122,7 @@ def _asked(tracer: Tracer, call: Node, holder: Node, kind: str) -> bool | None:
         matches = kind.startswith if function.text == "startswith" else kind.endswith
         return matches(tuple(map(str, ends))) if all(isinstance(end, str) for end in ends) else None
     classes = {node.text.lower().removeprefix("parsed") for node in last.walk()}
-    if function.dotted == "isinstance" and first.code == holder.code and any(c.startswith("response") for c in classes):
+    if function.dotted == "isinstance" and first.is_same_as(holder) and any(c.startswith("response") for c in classes):
         own = _ITEM_CLASSES.get(kind) or f"{kind.replace('.', '').replace('_', '')}Event"
         return own.lower() in classes
     return None

@@ -14,7 +14,7 @@ from migrator.lint.generated import is_generated
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import How
 
-_ROUTE = re.compile(r"""chat/completions/?(?:\?[^\s"']*)?["']+$""")
+_ROUTE = re.compile(r"""chat/completions/?(?:\?\S*)?$""")
 _JOINERS = ("urljoin", "join", "format", "rstrip")
 
 
@@ -47,9 +47,13 @@ def _longer(piece: Node) -> Node | None:
     return call if is_joined else None
 
 
+def _is_route(literal: Node) -> bool:
+    return bool(_ROUTE.search("*".join(literal.pieces) if literal.kind == "FormattedString" else literal.string or ""))
+
+
 def routes_in(requests: Requests, module: Module) -> list[Route]:
     """Tests name the route to serve or to mock it."""
     if requests.tracer.workspace.layout.is_test(module.path):
         return []
     strings = (node for node in module.nodes if node.kind in ("SimpleString", "FormattedString"))
-    return [Route(requests, node) for node in strings if _ROUTE.search(node.code) and not is_generated(node)]
+    return [Route(requests, node) for node in strings if _is_route(node) and not is_generated(node)]

@@ -11,18 +11,20 @@ from migrator.api.clients import Client, Make, clients_of
 from migrator.api.request import Request, Requests
 from migrator.api.signs import CHAT_SIGNS
 from migrator.api.sites import Api, sites_in
+from migrator.index.contexts import is_script_only
 from migrator.index.scopes import frame_of
 from migrator.index.tree import Node
-from migrator.mocks.flow import fixture_decorator, in_tests, tests_matching, values
+from migrator.mocks.flow import in_tests, tests_matching, values
 from migrator.mocks.objects import is_mock
 from migrator.mocks.patches import patch_at
 from migrator.mocks.seams import Seam
+from migrator.trace.functions import fixture_decorator
 from migrator.trace.imports import member, modules_named
-from migrator.trace.values import Edge, Package, Unknown
+from migrator.trace.values import Cause, Edge, Package, Unknown
 
 _IMPORT = re.compile(r"(?m)^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([^)]*|[^\r\n;]*)")
 _NAMED_IN_STRING = re.compile(r"""["']([\w/-]+\.py|\w+(?:[.:]\w+)+)["']|(?:import_module|run_module)\(["'](\w+)""")
-_NO_OTHER_CALLER = ("nothing in the project calls", "is public in a package")
+_LOADERS = ("spec_from_file_location", "run_path", "from_file", "SourceFileLoader", "import_module")
 
 
 class Coverage:
@@ -93,9 +95,9 @@ class Coverage:
 
     def _loaded_by_name(self, node: Node) -> list[Request]:
         """A test may load a script by a path that it puts together."""
-        code = self.workspace.code(node.module.path)
-        loads = re.search(r"spec_from_file_location|run_path|from_file|SourceFileLoader|import_module", code)
-        words = set(re.findall(r"[\w-]+", code)) if loads else set()
+        root = node.module.root
+        texts = root.strings if root.mentions(*_LOADERS) else []
+        words = {word for text in texts for word in re.findall(r"[\w-]+", text)}
         files = self._reached({path for path in self.workspace.project.files if path.stem in words}) if words else ()
         return [call for path in sorted(files) for call in self._calls_in(path)]
 
@@ -190,7 +192,7 @@ class Coverage:
             frame = frame_of(node)
             if in_tests(self.tracer, node) and _is_test(_outermost(node)):
                 tests.add(_outermost(node))
-            elif frame.kind == "Module" and (script := node.enclosing("If")) and "__main__" in script["test"].code:
+            elif frame.kind == "Module" and is_script_only(node):
                 continue
             elif frame.kind in ("Module", "ClassDef") or in_tests(self.tracer, node):
                 return None
@@ -198,7 +200,7 @@ class Coverage:
                 for caller in self.tracer.callers(frame):
                     if not isinstance(caller, Unknown):
                         waiting += [caller.call] * (caller.call not in waiting)
-                    elif not any(why in caller.why for why in _NO_OTHER_CALLER):
+                    elif caller.cause is not Cause.UNUSED:
                         return None
         return tests
 
@@ -215,7 +217,7 @@ def _outermost(node: Node) -> Node:
 
 def _mentions(node: Node, name: str) -> bool:
     if node.kind == "SimpleString":
-        return node.text[1:-1] == name  # as in `usefixtures`
+        return node.string == name  # as in `usefixtures`
     is_named = node.text == name and node.kind in ("Name", "Param", "Attribute")
     return is_named and not node.enclosing("Import", "ImportFrom")
 

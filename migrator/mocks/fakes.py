@@ -16,11 +16,11 @@ from migrator.index.tree import Node
 from migrator.mocks import fields as kinds
 from migrator.mocks.fields import CHOICE, MESSAGE, NAMESPACE, Fake, Field, Kind, Needs
 from migrator.mocks.flattening import Flattening, unused_definitions
-from migrator.mocks.flow import StuckError, calls_of, fixture_decorator, in_tests, items, places, values
+from migrator.mocks.flow import StuckError, calls_of, in_tests, items, places, values
 from migrator.mocks.objects import Path, Stuff, assigned, chain_from, holders, stuff_of
 from migrator.mocks.usage import Counts
 from migrator.mocks.writing import Write, rebuilt, refilled, renamed, runs_of
-from migrator.trace.functions import own_nodes, returned_by
+from migrator.trace.functions import fixture_decorator, own_nodes, returned_by
 from migrator.trace.objects import declared
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import Box, How, Instance, Use, Value, constant, node_of
@@ -167,7 +167,7 @@ class Fakes:
         if function and not fixture_decorator(function) and not calls_of(self.tracer, function):
             self.handed_to.append(node)
         is_compared = (compared := comparison_of(node)) and compared.operator in ("Is", "IsNot")
-        is_parameter = any(above.role == "decorators" and "parametrize" in above.code for above in node.ancestors())
+        is_parameter = any(above.role == "decorators" and above.mentions("parametrize") for above in node.ancestors())
         if is_harmless(use) or node in self.claimed or is_compared or is_parameter:
             return True
         if is_test and not use.within and node.parent.kind == "Attribute":

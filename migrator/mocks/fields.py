@@ -46,11 +46,12 @@ class Fake(Struct, frozen=True):
     def given(self, *path: str | int) -> Leaf | None:
         """The leaf at a path, unless it is missing or plainly None."""
         leaf = self.leaves.get(path)
-        return leaf if leaf and leaf.constant is not None and leaf.code != "[]" else None
+        is_blank = not leaf or leaf.constant is None or (leaf.literal and leaf.literal.is_empty("List"))
+        return None if is_blank else leaf
 
     def possible(self, leaf: Leaf) -> list[object]:
         found = [constant(value) for source in leaf.sources for value in values(self.tracer, source)]
-        return found + [None] * leaf.code.startswith("getattr(")
+        return [*found, None] if leaf.may_be_missing else found
 
     def or_else(self, leaf: Leaf, default: str) -> tuple[Part, ...]:
         return (*tight(leaf), f" or {default}") if None in self.possible(leaf) else leaf.parts

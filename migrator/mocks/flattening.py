@@ -22,12 +22,16 @@ class Leaf(Struct, frozen=True):
 
     parts: tuple[Part, ...]
     sources: tuple[Node, ...]
-    code: str
+    is_computed: bool = False  # it is read at run time from any one of the sources
+    may_be_missing: bool = False
+
+    @property
+    def literal(self) -> Node | None:
+        return None if self.is_computed else self.sources[0]
 
     @property
     def constant(self) -> object:
-        first = self.sources[0]
-        return first.constant if self.code == first.code else NOT_CONSTANT
+        return self.literal.constant if self.literal else NOT_CONSTANT
 
 
 class _Bound(Struct, frozen=True):
@@ -104,7 +108,7 @@ class Flattening:
         for key in dict.fromkeys(key for fields in each for key in fields):
             sources = tuple(fields[key]["value"] for fields in each if key in fields)
             code = f"{name.text}.{key}" if len(sources) == len(each) else f'getattr({name.text}, "{key}", None)'
-            self.leaves[*path, key] = Leaf((code,), sources, code)
+            self.leaves[*path, key] = Leaf((code,), sources, is_computed=True, may_be_missing=len(sources) < len(each))
 
     def _through(self, path: Path, name: Node, call: Node | None, outer: dict[Node, _Bound]) -> None:
         """Read a small class or function of the test's own as if it were written out here."""
@@ -144,7 +148,7 @@ class Flattening:
                 raise StuckError(statement, UNREADABLE)
 
     def _leaf(self, bound: _Bound) -> Leaf:
-        node, text = bound.node, bound.node.module.source.text
+        node = bound.node
         parts: list[Part] = []
         cursor = node.lo
         for name in (inner for inner in node.walk() if inner.kind == "Name"):
@@ -157,7 +161,7 @@ class Flattening:
                 cursor = name.end
             elif not (self.at.contains(name) or self._means_the_same(name, node)):
                 raise StuckError(name, UNREADABLE)
-        return Leaf((*parts, Span(cursor, node.hi)), (node,), text[node.start : node.end])
+        return Leaf((*parts, Span(cursor, node.hi)), (node,))
 
     def _means_the_same(self, name: Node, leaf: Node) -> bool:
         """Whether a name that the leaf reads has the same value at the place that the leaf moves to."""
@@ -177,7 +181,7 @@ def tight(leaf: Leaf) -> tuple[Part, ...]:
     """The leaf as an operand."""
     first = leaf.sources[0]
     is_loose = first.kind in ("IfExp", "BooleanOperation", "BinaryOperation", "Lambda", "Comparison")
-    return ("(", *leaf.parts, ")") if is_loose and first.lo == first.start and leaf.code == first.code else leaf.parts
+    return ("(", *leaf.parts, ")") if is_loose and first.lo == first.start and not leaf.is_computed else leaf.parts
 
 
 def _is_filler(statement: Node) -> bool:

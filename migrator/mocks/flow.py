@@ -11,9 +11,9 @@ from migrator.index.scopes import is_target
 from migrator.index.tree import Node
 from migrator.mocks.patches import injected, patch_at
 from migrator.trace.calls import Invocation
-from migrator.trace.functions import is_method, returned_by
+from migrator.trace.functions import fixture_decorator, is_method, returned_by
 from migrator.trace.tracer import Tracer
-from migrator.trace.values import ITEM, Box, How, Instance, Slots, Unknown, Use, Value
+from migrator.trace.values import ITEM, Box, Cause, How, Instance, Slots, Unknown, Use, Value
 from migrator.trace.writes import method_call
 
 
@@ -33,10 +33,6 @@ def tests_matching(tracer: Tracer, word: str, pattern: str, near: Node) -> list[
     workspace = tracer.workspace
     tests = filter(workspace.layout.is_test, workspace.holding(word, near.module.path))
     return workspace.modules(path for path in tests if re.search(pattern, workspace.code(path)))
-
-
-def fixture_decorator(function: Node) -> Node | None:
-    return next((node for node in function.all("decorators") if (node.get("func") or node).text == "fixture"), None)
 
 
 def requesters(tracer: Tracer, fixture: Node) -> list[Node]:
@@ -95,7 +91,7 @@ def _onward(tracer: Tracer, use: Use) -> list[tuple[Node, Slots]] | None:
         return [(call, slots) for call in calls_of(tracer, function)]
     if node.kind == "Attribute" and is_target(node):  # the test runner reads no field of a test's own object
         return [] if all(isinstance(owner, Instance) for owner in tracer.origins(node["value"])) else None
-    return [] if node.parent.kind == "Arg" and "decorator" in use.why else None
+    return [] if node.parent.kind == "Arg" and use.cause is Cause.DECORATOR else None
 
 
 def calls_of(tracer: Tracer, definition: Node) -> list[Node]:
@@ -138,7 +134,7 @@ def _parametrized(tracer: Tracer, parameter: Node) -> Iterator[Node]:
         names = (spelled.string or "").replace(",", " ").split() or [node.string or "" for node in spelled.children]
         tables = tracer.origins(table) if parameter.text in names else []
         for row in (row for found in tables if isinstance(found, Box) for row in found.node.all("elements")):
-            is_bare = len(names) == 1 and spelled.string and not row.code.startswith("pytest.param")
+            is_bare = len(names) == 1 and spelled.string and not (row.kind == "Call" and row["func"].text == "param")
             cells = [row] if is_bare else row.positional or row.all("elements")
             yield from cells[names.index(parameter.text) :][:1]
 

@@ -57,7 +57,7 @@ class Keywords:
 
     def _expectation(self, holder: Node) -> None:
         """A call or a dict that lists every keyword, and so stays just as strict."""
-        if holder.code == "{}":
+        if holder.is_empty("Dict"):
             return
         keys, outers = set(), []
         for pair in holder.all("args") if holder.kind == "Call" else holder.children:
@@ -120,7 +120,7 @@ class Keywords:
                 continue
             compared = comparison_of(node)
             if len(use.within) > 1:
-                if not (is_harmless(use) or (compared and compared.other.code == "[]")):
+                if not (is_harmless(use) or (compared and compared.other.is_empty("List"))):
                     self._listed(node)
             elif (found := field_read(node)) and found.spelling in ("key", "get"):
                 self._read(found)

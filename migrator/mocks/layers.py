@@ -36,14 +36,14 @@ def _nested_classes(seams: Seams, chat: Node, inner: list[Node]) -> None:
 def _field(seams: Seams, chat: Node, given: Node) -> None:
     mentions = chat.module.attributes.get("completions", [])
     stores = (node for node in mentions if is_target(node) and frame_of(chat).contains(node))
-    twins = [node for node in stores if node["value"].code in (chat.code, given.code)]
+    twins = [node for node in stores if node["value"].is_same_as(chat) or node["value"].is_same_as(given)]
     is_blank = stuff_of(seams.tracer, given) in (Stuff.MOCK, Stuff.NAMESPACE) and not given.all("args")
     if chat.kind == "Attribute" and [node.text for node in chat.siblings] == ["chat", "completions"]:
         twin = chat.siblings[1]  # `self.chat = self.completions = self`
         with seams.at(twin) as seam:
             seam.edits.append(Splice(chat, chat.start, twin.end, (chat["value"], ".responses")))
             seam.read_value(given)
-    elif chat.kind == "Attribute" and given.code == chat["value"].code and twins:  # `self.chat = self`
+    elif chat.kind == "Attribute" and given.is_same_as(chat["value"]) and twins:  # `self.chat = self`
         with seams.at(twins[0]) as seam:
             seam.edits += [_dropped(chat), renamed(twins[0], "responses")]
             seam.read_value(twins[0])

@@ -22,7 +22,7 @@ class Patch(Struct, frozen=True):
     def path(self) -> str:
         """The target's text, or as much of its end as is written out."""
         if self.target.kind == "FormattedString":
-            return self.target.code[:-1].rpartition("}")[2]
+            return self.target.pieces[-1]
         return self.target.string or ""
 
     @property

@@ -8,27 +8,29 @@ from migrator.api.request import Requests
 from migrator.edit.build import rename, replace
 from migrator.edit.model import Edit, Imported, Splice
 from migrator.index.module import Module, variable_of
-from migrator.index.scopes import is_target
+from migrator.index.scopes import frame_of, is_target
 from migrator.index.tree import Node
 from migrator.mocks.flow import StuckError, places, tests_matching, values
 from migrator.mocks.layers import read_layer
 from migrator.mocks.objects import Stuff, is_mock, stuff_of
 from migrator.mocks.patches import Patch, patches_in, receivers
 from migrator.mocks.seams import Seam, Seams, layer_name
+from migrator.trace.objects import declared
 
 _SIGN = r"\bcompletions\b|\b(?:Async)?Completions\b|\bChatCompletion\s*(?:\.\s*a?create|[\"',])"
 _SDK_CLASS = re.compile(r"openai\.resources\.(?:beta\.)?(?:chat\.)?(?:completions\.)*(Async)?Completions\b")
 _RESOURCE = re.compile(r"(?:\bbeta\.)?\bchat\.completions\b")
 # A patch's target, or the end of one that is put together.
 _TARGET = re.compile(
-    r"""^f?["'][\w.{}]*(?:
+    r"""[\w.*]*(?:
         \.(?:chat|Chat|AsyncChat)\.completions(?:\.\w+)*
       | \.chat\.(?:\w+\.)*(?:Async)?Completions(?:\.\w+)?
-      | (?:chat|(?<=["'}]))\.(?:completions|(?:Async)?Completions)\.(?:create|parse|stream)
-    )["']$""",
+      | (?:chat|^|(?<=\*))\.(?:completions|(?:Async)?Completions)\.(?:create|parse|stream)
+    )""",
     re.VERBOSE,
 )
 _SIGN_OF_CHAT = r"""(?:lient|openai)\w*(?:\.chat(?:["']|\s*=(?!=))|,\s*(?:["']chat["']|chat=))"""
+_NAME_IS_TAKEN = "This fake already has a `responses`, so its `chat` cannot take that name."
 _PATCHERS = ("object", "multiple", "setattr", "spy")
 
 
@@ -69,9 +71,10 @@ class _Search:
         """A stale mock lets a test reach the real API, so each other way to name Chat Completions counts as one."""
         module, seams, text = self.module, self.seams, self.module.source.text
         for node in module.nodes if "patch" in text or "setattr" in text else ():
-            if node.kind.endswith("String") and _TARGET.search(node.code) and node.parent not in seams.explained:
-                is_class = "resources" in node.code or "Completions" in node.code
-                seams.unless_explained(node, f"{'Async' * ('Async' in node.code)}Responses" if is_class else "")
+            path = "*".join(node.pieces) if node.kind == "FormattedString" else node.string
+            if path and _TARGET.fullmatch(path) and node.parent not in seams.explained:
+                sdk_class = "AsyncResponses" if "Async" in path else "Responses"
+                seams.unless_explained(node, sdk_class if "resources" in path or "Completions" in path else "")
             elif node.kind == "Call" and node["func"].text in _PATCHERS and node.all("args"):
                 owner = node["args"]["value"]
                 if sdk_class := self._sdk_class(owner):
@@ -139,6 +142,9 @@ class _Search:
     def _layer(self, chat: Node) -> None:
         before = len(self.seams.found)
         read_layer(self.seams, chat)
+        if rival := _responses_beside(chat):
+            for seam in self.seams.found[before:]:
+                seam.stuck = seam.stuck or StuckError(rival, _NAME_IS_TAKEN)
         if chat.kind == "Arg" and chat.parent["func"].text == "multiple":
             self._replaced_whole(chat, next(iter(chat.parent.positional), None), "", chat["value"])
         elif len(self.seams.found) == before and chat.kind in ("Arg", "Attribute"):
@@ -179,6 +185,8 @@ class _Search:
             seam.client = client["value"] if client.kind == "Attribute" and client.text == "beta" else client
             seam.edits.append(replace(resource, seam.client, ".responses"))
             self._refuse_listed_fields(seam.client)
+            if rival := _responses_beside(resource["value"]):
+                raise StuckError(rival, _NAME_IS_TAKEN)
             if is_target(resource):
                 seam.read_value(resource)
             else:
@@ -196,6 +204,20 @@ class _Search:
         with self.seams.at(key) as seam:
             seam.edits.append(_respelled(key, "chat.completions", "responses"))
             seam.read_keyword((key.string or "").partition("completions.")[2], key.parent["value"])
+
+
+def _responses_beside(chat: Node) -> Node | None:
+    """A field called `responses` that the test gives to the same fake."""
+    module = chat.module
+    if chat.kind == "Arg":
+        return chat.parent.keyword("responses")
+    cls = chat.enclosing("ClassDef") if chat.kind != "Attribute" or chat["value"].dotted == "self" else None
+    stores = [node for node in module.attributes.get("responses", []) if is_target(node)]
+    if cls:
+        own = [node for node in stores if cls.contains(node) and node["value"].dotted == "self"]
+        return next(iter([*declared(cls, "responses"), *own]), None)
+    nearby = (node for node in stores if frame_of(node) is frame_of(chat))
+    return next((node for node in nearby if node["value"].is_same_as(chat["value"])), None)
 
 
 def _is_chat(value: object) -> bool:

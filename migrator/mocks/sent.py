@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+from collections.abc import Callable
 from functools import cached_property
 
 from migrator.adapters.runtime.mapping import PART_TYPES
@@ -31,9 +31,7 @@ _SHAPES = {
     "response_format": (Shape.FORMAT, False, "to_format"),
 }
 _NESTED = ("function", "custom", "json_schema", "file")
-_PARTS = re.compile(r"""["']type["']\s*:\s*["'](?:text|image_url|file)["']""")
-_TOOL_TURNS = re.compile(r"""["']role["']\s*:\s*["'](?:tool|function)["']|["']tool_calls["']\s*:""")
-_SAYS_TOOL_RESULT = re.compile(r"""["']tool_call_id["']|["']role["']\]\s*(?:==|,)\s*["']tool["']""")
+_PAIRS = ("DictElement", "Arg")
 _RESULT_KEYS = {"role": "type", "tool_call_id": "call_id", "content": "output"}
 _EQUALITIES = ("assertEqual", "assertNotEqual", "assertListEqual", "assertDictEqual")
 
@@ -48,6 +46,26 @@ def expected_beside(node: Node) -> Node | None:
     return None
 
 
+def _key_of(pair: Node) -> str | None:
+    return pair.text if pair.kind == "Arg" else pair["key"].string
+
+
+def _is_part(pair: Node) -> bool:
+    return _key_of(pair) == "type" and pair["value"].string in ("text", "image_url", "file")
+
+
+def _is_tool_turn(pair: Node) -> bool:
+    is_calls = pair.kind == "DictElement" and _key_of(pair) == "tool_calls"
+    return is_calls or (_key_of(pair) == "role" and pair["value"].string in ("tool", "function"))
+
+
+def _says_tool_result(statement: Node) -> bool:
+    roles = (node for node in statement.walk() if node.kind == "Subscript" and node["slice"].string == "role")
+    expected = filter(None, map(expected_beside, roles))
+    is_denied = statement.mentions("assertNotEqual") or any(node.text == "NotEqual" for node in statement.walk())
+    return "tool_call_id" in statement.strings or (any(role.string == "tool" for role in expected) and not is_denied)
+
+
 class Sent:
     def __init__(self, walked: Walked, functions: list[Node]) -> None:
         self.request, self.tracer = walked.request, walked.request.tracer
@@ -55,24 +73,24 @@ class Sent:
         self.functions = functions
         self.edits: list[Edit] = []
 
-    def _mentions(self, pattern: re.Pattern[str], test: Node) -> bool:
+    def _mentions(self, is_sought: Callable[[Node], bool], test: Node) -> bool:
         modules: set[Module] = {test.module, *(edit.anchor.module for edit in self.walked.edits)}
         for entry in self.request.entries.named("messages"):
             modules |= {value.node.module for value in self.tracer.origins(entry.value) if isinstance(value, Box)}
-        return any(pattern.search(module.source.text) for module in modules)
+        return any(is_sought(node) for module in modules for node in module.nodes if node.kind in _PAIRS)
 
     def _has_other_items(self, test: Node) -> bool:
         """Whether the list of messages may now hold other items, in other places."""
         is_replayed = ".output" in self.new or {"to_input", "to_chat_message"} <= self.new
         return is_replayed or (
-            bool(self.new & {"to_input"} or self.request.traits) and self._mentions(_TOOL_TURNS, test)
+            bool(self.new & {"to_input"} or self.request.traits) and self._mentions(_is_tool_turn, test)
         )
 
     @cached_property
     def _was_live(self) -> bool:
         """Whether the mock recorded the very list that the code goes on to change, and now records a copy."""
         call = self.request.node
-        lists = {entry.value.code for entry in self.request.entries.named("messages") if entry.value.dotted}
+        lists = {entry.value.dotted for entry in self.request.entries.named("messages") if entry.value.dotted}
         later = (node for node in frame_of(call).walk() if node.start > call.end and node.dotted in lists)
         return "to_input" in self.new and any(map(changes_list, later))
 
@@ -91,12 +109,12 @@ class Sent:
 
     def _expect(self, value: Node, shape: Shape, adapter: str, *, each: bool) -> None:
         is_history = shape is Shape.MESSAGE and self._has_other_items(value)
-        if shape is Shape.MESSAGE and not is_history and not self._mentions(_PARTS, value):
+        if shape is Shape.MESSAGE and not is_history and not self._mentions(_is_part, value):
             return
         edits = self._reshaped(Inspect(value, shape, each), value)
         if edits is not None and not (is_history and ".output" in self.new):
             self.edits += edits
-        elif adapter in self.new and "ANY" not in value.code and (each or shape is not Shape.MESSAGE):
+        elif adapter in self.new and not value.mentions("ANY") and (each or shape is not Shape.MESSAGE):
             self.edits.append(pass_through(adapter, value))
         else:
             raise StuckError(value, f"We cannot restate the {shape.value} that the test expects.")
@@ -139,7 +157,7 @@ class Sent:
     def _walk(self, start: Node, shape: Shape, adapter: str, *, each: bool) -> None:
         is_history = shape is Shape.MESSAGE and self._has_other_items(start)
         is_live = shape is Shape.MESSAGE and self._was_live and not self._is_taken_at_once(start)
-        is_plain = shape in (Shape.MESSAGE, Shape.PART) and not self._mentions(_PARTS, start)
+        is_plain = shape in (Shape.MESSAGE, Shape.PART) and not self._mentions(_is_part, start)
         if is_plain and not (is_history or is_live):
             return
         moved: set[Node] = set()
@@ -167,8 +185,8 @@ class Sent:
         """Whether the test takes the last message, and knows it for a tool's result. That is then the last item too."""
         if not history.is_in("Subscript", "value") or history.parent["slice"].constant != -1:
             return False
-        statements = (use.node.statement.code for use in places(self.tracer, history.parent))
-        return any(map(_SAYS_TOOL_RESULT.search, statements))
+        statements = (use.node.statement for use in places(self.tracer, history.parent))
+        return any(map(_says_tool_result, statements))
 
     def _tool_result(self, message: Node) -> None:
         for use in (use for use in places(self.tracer, message) if use.how is not How.MOVED):
@@ -189,7 +207,7 @@ class Sent:
         fakes = [function for function in self.functions if function.contains(value)]
         uses = [use for use in places(self.tracer, value) if use.how is not How.MOVED]
         is_done = bool(fakes) and all(fakes[0].contains(use.node) for use in uses)
-        return is_done or any("deepcopy" in function.code for function in self.functions)
+        return is_done or any(function.mentions("deepcopy") for function in self.functions)
 
     def _is_stable(self, history: Node, is_history: bool) -> bool:
         """Whether the code takes one of the opening messages, which stay where they are."""

@@ -14,6 +14,7 @@ from migrator.mocks.coverage import Coverage
 from migrator.mocks.methods import StandIn
 from migrator.mocks.seams import Seam
 from migrator.mocks.search import seams_near
+from migrator.mocks.unspelled import unspelled_mocks
 from migrator.mocks.wire import interceptions
 
 
@@ -64,6 +65,10 @@ def _survey(requests: Requests, near: Node) -> Survey:
         mock = Mock(seam, coverage.covered_by(seam), coverage.replaces_the_client(seam), coverage)
         for call in mock.calls:
             survey.mocks[call].append(mock)
+    for stuck, calls in unspelled_mocks(coverage, near):
+        for call in calls:
+            seam = Seam(stuck.node, StandIn(requests.tracer), stuck=stuck)
+            survey.mocks[call].append(Mock(seam, calls, True, coverage))
     for node, reason in interceptions(requests, near):
         for call in coverage.run_with(node):
             survey.intercepted.setdefault(call, (node, reason))

@@ -9,32 +9,50 @@ from migrator.api.request import Requests
 from migrator.index.module import Module
 from migrator.index.tree import Node
 from migrator.mocks.flow import tests_matching
+from migrator.mocks.patches import patches_in
 
-_INTERCEPTS = re.compile(
-    r"\b(?:respx\w*|httpx_mock|MockTransport|(?:Async)?BaseTransport|aioresponses|pook|requests_mock|httpretty|mocket"
-    r"|httpserver|BaseHTTPRequestHandler|openai_responses)\b|\bresponses\.(?:add|post|activate)\b"
-    r"|(?:patch|setattr)[^\r\n]*(?:httpx|_base_client|[\"'.](?:_?request|_?post|send)[\"'])"
-)
+_SERVERS = (
+    "httpx_mock", "MockTransport", "BaseTransport", "AsyncBaseTransport", "aioresponses", "pook", "requests_mock",
+    "httpretty", "mocket", "httpserver", "BaseHTTPRequestHandler", "openai_responses",
+)  # fmt: skip
 _CHAT_ON_THE_WIRE = re.compile(r"chat/completions|^chat\.completion(?:\.chunk)?$|^choices$")
 _RECORDERS = ("vcr", "use_cassette", "default_cassette")
 
 
 def interceptions(requests: Requests, near: Node) -> Iterator[tuple[Node, str]]:
     tracer = requests.tracer
-    found = (
-        module
-        for word in ("chat/completions", "choices")
-        for module in tests_matching(tracer, word, _INTERCEPTS.pattern, near)
-    )
-    for module in dict.fromkeys(found):
+    sign = "|".join((*_SERVERS, "respx", r"responses\.", r"httpx|_base_client|[\"'.]_?(?:request|post|send)[\"']"))
+    found = (module for word in ("chat/completions", "choices") for module in tests_matching(tracer, word, sign, near))
+    for module in filter(_intercepts, dict.fromkeys(found)):
         for node in module.nodes:
-            if node.kind.endswith("String") and _CHAT_ON_THE_WIRE.search(node.string or node.code):
+            if node.kind.endswith("String") and any(map(_CHAT_ON_THE_WIRE.search, _texts(node))):
                 yield node, "This test answers Chat Completions' HTTP requests itself."
     for module in tests_matching(tracer, "vcr", r"\bvcr\b", near):
         tracer.workspace.footprint.browsed.add(module.path.parent)
         if cassette := _chat_cassette(module):
             for node in (node for name in _RECORDERS for node in module.attributes.get(name, [])):
                 yield node, f"This test replays Chat Completions from `{cassette}`."
+
+
+def _texts(literal: Node) -> list[str]:
+    value = literal.constant
+    if isinstance(value, bytes):
+        return [value.decode(errors="replace")]
+    return [value] if isinstance(value, str) else literal.strings
+
+
+def _intercepts(module: Module) -> bool:
+    """Whether a test module names a way to stand between the SDK and the network."""
+    for node in module.nodes:
+        if node.kind in ("Name", "Attribute", "Param") and (node.text in _SERVERS or node.text.startswith("respx")):
+            return True
+        if node.dotted in ("responses.add", "responses.post", "responses.activate"):
+            return True
+    for patch in patches_in(module):
+        names = {*patch.path.split("."), *(patch.owner.dotted.split(".") if patch.owner else ())}
+        if patch.name.lstrip("_") in ("request", "post", "send") or names & {"httpx", "httpx2", "_base_client"}:
+            return True
+    return False
 
 
 def _chat_cassette(module: Module) -> str:

@@ -31,9 +31,13 @@ class Write(Struct, frozen=True):
     def owner(self) -> str:
         """Writes with the same owner in one block are to the same fake."""
         if self.holder.kind == "Assign":
-            return self.root.code if self.root else ""
+            return _outline(self.root) if self.root else ""
         call = self.holder.parent
-        return call.parent["target"].code if call.is_in("Assign", "value") else f"at {call.start}"
+        return _outline(call.parent["target"]) if call.is_in("Assign", "value") else f"at {call.start}"
+
+
+def _outline(fake: Node) -> str:
+    return " ".join(node.string or node.text or node.kind for node in fake.walk())
 
 
 def runs_of(tracer: Tracer, writes: list[Write]) -> list[list[Write]]:

@@ -18,6 +18,7 @@ from migrator.index.tree import NOT_CONSTANT, Node
 from migrator.old_sdk.client import operand
 from migrator.old_sdk.shapes import FIELDS, Slot
 from migrator.rule import Hold
+from migrator.trace.annotations import declared
 from migrator.trace.values import ITEM, Box, Element, How, Unknown, Use, Value, constant
 from migrator.trace.writes import method_call
 
@@ -100,7 +101,7 @@ class Restyle(ABC):
         for use in self.tracer.walk(node, within, lambda at: self.claim(at, self.kinds.setdefault(at, slot.kind))):
             if use.within and self._is_sorted(use.node, slot):
                 continue
-            if self.gives_objects and any("dict" in found.code.lower() for found in annotations_at(use.node)):
+            if self.gives_objects and declared(self.tracer, *annotations_at(use.node)).mentions_dict:
                 self.refuse(use.node, "it is annotated as a dict")
             elif not is_harmless(use) and not self.suits(use, slot.kind):
                 self.refuse(use.node, use.why or "it is used whole")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import wraps
 from pathlib import Path
@@ -33,7 +32,6 @@ INTERNALS = {
 VERSIONS = {"__version__", "VERSION", "version"}
 _TOP_LEVEL_ERRORS = {"APIError", "InvalidRequestError", "OpenAIError"}
 _NAMES = CLASSES | SETTINGS | INTERNALS | VERSIONS | _TOP_LEVEL_ERRORS | {"error"}
-_CURRENT_SDK = re.compile(r"\bOpenAI\(|\.completions\b|\.responses\b")
 
 
 class Mention(NamedTuple):
@@ -94,12 +92,18 @@ def _survey(requests: Requests, near: Node) -> Survey:
     paths = sorted({*paths, *workspace.matching("ChatCompletion", r"\.\s*ChatCompletion\b", near.module.path)})
     found = Survey(workspace.modules(paths), [path for path in paths if not workspace.module(path)])
     for module in found.modules:
-        names = _NAMES - ({"APIError", "OpenAIError"} if _CURRENT_SDK.search(workspace.code(module.path)) else set())
+        names = _NAMES - ({"APIError", "OpenAIError"} if _uses_current_sdk(module) else set())
         imports = {alias: name for alias, name in _imports(module) if name.partition(".")[0] in {*names, "*"}}
         found.imports |= imports
         mentions = [*_through_module(tracer, module, names), *_through_imports(imports)]
         found.mentions += sorted(map(_in_full, mentions), key=lambda mention: mention.node.start)
     return found
+
+
+def _uses_current_sdk(module: Module) -> bool:
+    clients = (*module.names.get("OpenAI", []), *module.attributes.get("OpenAI", []))
+    has_resource = module.attributes.get("completions") or module.attributes.get("responses")
+    return bool(has_resource) or any(node.is_in("Call", "func") for node in clients)
 
 
 def imported_name(alias: Node) -> str:

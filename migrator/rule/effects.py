@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import re
 
+from migrator.index.contexts import field_read
 from migrator.index.module import variable_of
 from migrator.index.scopes import frame_of, is_target
 from migrator.index.tree import FUNCTIONS, Node
+from migrator.trace.annotations import declared
 from migrator.trace.functions import is_property, opaque_decorator
-from migrator.trace.objects import family, lookup
+from migrator.trace.objects import family, outside_bases
 from migrator.trace.tracer import Tracer
-from migrator.trace.values import Instance, Outside, Value, node_of
+from migrator.trace.values import Box, Edge, Instance, Outside, Value, node_of
 
 _PURE_FUNCTIONS = re.compile(
     r"(abs|bool|dict|float|getattr|hasattr|hash|int|isinstance|len|list|max|min|round|set|sorted|str|sum|tuple)$"
@@ -22,6 +24,21 @@ _PURE_METHODS = {
 }  # fmt: skip
 _EFFECTS = ("NamedExpr", "Await", "Yield", "Raise", "Assert", "Del", "With", "Import", "ImportFrom")
 _ITERATING = ("Arg", "StarredElement", "For", "CompFor")
+_ITERATORS = re.compile(r"(iter|map|filter|open|sys\.stdin|csv\.\w+|itertools\.[\w.]+)$")
+_MAY_BE_OBJECTS = ("Name", "Attribute", "Subscript", "Call")
+_NEVER_IMPLIED = {
+    "__init__", "__post_init__", "__new__", "__del__", "__call__", "__enter__", "__exit__", "__aenter__", "__aexit__",
+    "__setattr__", "__setitem__", "__delitem__", "__init_subclass__",
+}  # fmt: skip
+_DEFAULTDICT = Outside("collections.defaultdict")
+_DEFAULTING = {_DEFAULTDICT.name, "typing.DefaultDict"}
+_TABLES = ("collections.", "configparser.", "contextvars.", "types.")
+_RAISES = {
+    "Subscript": ("KeyError", "IndexError", "LookupError"),
+    "int": ("ValueError", "TypeError"),
+    "float": ("ValueError", "TypeError"),
+    "loads": ("ValueError", "JSONDecodeError"),
+}
 _MOST_CALLS_DEEP = 3
 
 
@@ -34,24 +51,77 @@ def may_have_effect(tracer: Tracer, code: Node, depth: int = 0) -> bool:
             return True
         if node.role in ("value", "iter") and node.parent.kind in _ITERATING and _is_used_up(tracer, node):
             return True
+        if (node.kind == "Subscript" and _fills_a_default(tracer, node["value"])) or _is_awaited_failure(node):
+            return True
     return False
 
 
 def _run_by(tracer: Tracer, node: Node) -> list[Value]:
-    """The functions that a node calls: also a property's getter, and the `key` of `sorted` and its kin."""
+    """The functions that a node calls, also unnamed ones: getters, special methods and a sort's `key`."""
+    found: list[Value] = []
     if node.kind == "Call":
         key = node.keyword("key") if node["func"].text in ("sorted", "min", "max") else None
-        return [*tracer.origins(node["func"]), *(tracer.origins(key) if key else ())]
-    owners = tracer.origins(node["value"]) if node.kind == "Attribute" else []
-    classes = (cls for owner in owners if isinstance(owner, Instance) for cls in family(tracer, owner))
-    members = (member for cls in classes for member in lookup(tracer, cls, node.text))
-    return [member for member in members if member.kind == "FunctionDef" and is_property(tracer, member)]
+        found += [*tracer.origins(node["func"]), *(tracer.origins(key) if key else ())]
+    if node.kind not in _MAY_BE_OBJECTS or node.parent.kind == "Return":
+        return found
+    field = field_read(node)
+    for owner in tracer.origins(node):
+        for cls in family(tracer, owner) if isinstance(owner, Instance) else []:
+            for method in (member for member in cls.all("body") if member.kind == "FunctionDef"):
+                is_getter = field and field.name == method.text and is_property(tracer, method)
+                if is_getter or _is_implied(method.text, node):
+                    found.append(method)
+    return found
+
+
+def _is_implied(method: str, operand: Node) -> bool:
+    """Whether Python may call a special method for what the code does with an object."""
+    if operand.parent.kind == "Attribute":
+        return method in ("__getattr__", "__getattribute__")
+    return method.startswith("__") and method.endswith("__") and method not in _NEVER_IMPLIED
 
 
 def _is_used_up(tracer: Tracer, iterable: Node) -> bool:
-    """Whether it names a generator, which other code would find empty afterwards."""
-    made = map(node_of, tracer.origins(iterable)) if iterable.dotted else ()
-    return any(node and node.kind in ("GeneratorExp", "FunctionDef") for node in made)
+    """Whether it names an iterator, which other code would find further on afterwards."""
+    if iterable.kind not in ("Name", "Attribute", "Subscript"):
+        return False
+    waiting = [iterable]
+    for node in waiting:
+        if node.kind == "Call" and any(map(_ITERATORS.match, tracer.outside_names(node["func"]))):
+            return True
+        for feed in tracer.feeds(node):
+            if isinstance(feed, Edge) and (not feed.put or node.kind == "Tuple") and feed.source not in waiting:
+                waiting.append(feed.source)
+    boxes = (value for value in tracer.origins(iterable) if isinstance(value, Box))
+    return any(box.kind == "other" and box.node.kind not in ("Set", "SetComp") for box in boxes)
+
+
+def _fills_a_default(tracer: Tracer, table: Node) -> bool:
+    """Whether it may be a `defaultdict`, which gains each key that is read."""
+    for value in tracer.origins(table):
+        if isinstance(value, Instance) and _DEFAULTDICT in outside_bases(tracer, value.cls):
+            return True
+        made = node_of(value)
+        if made and made.kind == "Call" and _DEFAULTDICT in tracer.origins(made["func"]):
+            return True
+        if made and made.kind == "Param" and _DEFAULTING & declared(tracer, *made.all("annotation")).alternatives:
+            return True
+    return False
+
+
+def _is_awaited_failure(node: Node) -> bool:
+    """Whether a lookup or a conversion may raise an error that a handler around it names."""
+    errors = _RAISES.get(node["func"].text if node.kind == "Call" else node.kind, ())
+    attempts = (above.parent for above in node.ancestors() if errors and above.is_in("Try", "body"))
+    handlers = (handler for attempt in attempts for handler in attempt.all("handlers"))
+    return any(kind.mentions(*errors) for handler in handlers for kind in handler.all("type"))
+
+
+def _is_a_service(tracer: Tracer, receiver: Node) -> bool:
+    """Whether it is an object of another package, such as an HTTP session, whose `get` is no lookup."""
+    calls = (value for value in tracer.origins(receiver) if isinstance(value, Node) and value.kind == "Call")
+    makers = (name for call in calls for name in tracer.outside_names(call["func"]))
+    return any(name.rpartition(".")[2][:1].isupper() and not name.startswith(_TABLES) for name in makers)
 
 
 def _sets_outer_state(node: Node) -> bool:
@@ -70,7 +140,8 @@ def _is_pure(tracer: Tracer, callee: Value, depth: int) -> bool:
     if callee.kind not in FUNCTIONS:
         keys = callee.parent.positional[:1]
         takes_from_queue = callee.text == "get" and all(isinstance(key.constant, bool) for key in keys)
-        return callee.kind == "Attribute" and callee.text in _PURE_METHODS and not takes_from_queue
+        is_known = callee.kind == "Attribute" and callee.text in _PURE_METHODS
+        return is_known and not takes_from_queue and not _is_a_service(tracer, callee["value"])
     if depth == _MOST_CALLS_DEEP or opaque_decorator(tracer, callee):
         return False
     return not any(may_have_effect(tracer, statement, depth + 1) for statement in callee.all("body"))

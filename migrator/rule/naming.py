@@ -56,7 +56,8 @@ def _name_for(walked: Walked, reads: list[Read], field: str) -> tuple[str, Node 
         return "", None  # the Response may be unbound there
     if any(map(is_inert, reads[0].tracer.origins(root))):
         return "", None  # code in between may test for None or for an error's text before it reads
-    own = assigned_name(first.parent if first.parent.code.endswith(("or []", "or ()")) else first)
+    is_defaulted = first.is_in("BooleanOperation", "left") and first.parent.text == "Or"
+    own = assigned_name(first.parent if is_defaulted and first.parent["right"].is_empty("List", "Tuple") else first)
     if own and own.parent is start and (len(reads) == 1 or len(variable_of(own).definitions) == 1):
         return own.text, None
     ours = {read.node for read in reads}

@@ -64,7 +64,12 @@ class Setting(Struct, frozen=True):
 
     def removal(self, message: str, remedy: str = "remove it") -> Rewrite | Hold:
         """Remove the keyword, unless its expression would be missed."""
-        if may_have_effect(self.request.tracer, self.value):
+        parts = [self.value]
+        if self.node.kind == "Subscript":
+            parts.append(self.node["value"])
+        elif self.node.kind == "Arg" and not self.node.text:  # the default of `setdefault`
+            parts.append(self.node.parent["func"]["value"])
+        if any(may_have_effect(self.request.tracer, part) for part in parts):
             reason = f"Removing `{self.key}` would also remove whatever else its expression does."
             return Hold(self.node, reason, "Work the value out in a statement of its own.", can_bridge=True)
         return Rewrite(self.node, message, [self.removed()], remedy)

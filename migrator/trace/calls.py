@@ -11,9 +11,9 @@ from migrator.index.contexts import in_annotation
 from migrator.index.scopes import frame_of
 from migrator.index.tree import FUNCTIONS, Node
 from migrator.trace import library, objects
-from migrator.trace.functions import decorator_names, is_method, opaque_decorator, results
+from migrator.trace.functions import decorator_names, fixture_decorator, is_method, opaque_decorator, results
 from migrator.trace.solver import bounded
-from migrator.trace.values import ITEM, SAME, Box, Edge, Feed, How, Instance, Outside, Unknown, Value, too_wide
+from migrator.trace.values import ITEM, SAME, Box, Cause, Edge, Feed, How, Instance, Outside, Unknown, Value, too_wide
 
 if TYPE_CHECKING:
     from migrator.trace.tracer import Tracer
@@ -134,6 +134,8 @@ def parameter(tracer: Tracer, node: Node) -> Iterator[Feed]:
     function = node.parent
     if is_method(function) and node is function["params"] and "staticmethod" not in decorator_names(function):
         cls = frame_of(function)
+        if function.text == "__init_subclass__":
+            yield Unknown(node, "it is any subclass")
         yield cls if "classmethod" in decorator_names(function) or node.text == "cls" else Instance(cls, exact=False)
         return
     if node.mark in ("*", "**"):
@@ -142,7 +144,7 @@ def parameter(tracer: Tracer, node: Node) -> Iterator[Feed]:
         edges, surely = caller.arguments(node) if isinstance(caller, Invocation) else ([], False)
         yield from edges
         if isinstance(caller, Unknown):
-            yield from _fixture(tracer, node) or [Unknown(node, f"it is a parameter, and {caller.why}")]
+            yield from _fixture(tracer, node) or [Unknown(node, f"it is a parameter, and {caller.why}", caller.cause)]
         if not surely:
             yield from map(Edge, node.all("default"))
 
@@ -155,7 +157,7 @@ def _fixture(tracer: Tracer, parameter: Node) -> list[Feed]:
     above = (workspace.layout.file(folder / "conftest") for folder in here.path.parents)
     for module in (here, *workspace.modules(filter(None, above))):
         for node in module.names.get(parameter.text, []):
-            if node.kind == "FunctionDef" and any("fixture" in found.code for found in node.all("decorators")):
+            if node.kind == "FunctionDef" and fixture_decorator(node):
                 given = (feed for feed in results(node, parameter) if isinstance(feed, Edge))
                 return [value for edge in given for value in tracer.partial_origins(edge.source)]
     return []
@@ -165,8 +167,8 @@ def _fixture(tracer: Tracer, parameter: Node) -> list[Feed]:
 def callers(tracer: Tracer, function: Node) -> Iterator[Invocation | Unknown]:
     """The calls that may run a function, and a reason if there may be others."""
     name = f"`{function.text or 'lambda'}`"
-    if why := _why_called_from_outside(tracer, function):
-        yield Unknown(function, f"{name} {why}")
+    if outside := _called_from_outside(tracer, function):
+        yield outside
         if objects.is_left_alone(tracer, function):
             return
     is_called = False
@@ -182,9 +184,9 @@ def callers(tracer: Tracer, function: Node) -> Iterator[Invocation | Unknown]:
             elif node.is_in("Call", "func") and start is function:
                 yield Invocation(call, function, is_bound=_is_bound(tracer, function, node), is_certain=False)
             elif (use.how is How.LOST or (use.how is How.USED and not _only_names(node))) and tracer.solver.settled():
-                yield Unknown(node, use.why or f"{name} is handed to code that we cannot read")
+                yield Unknown(node, use.why or f"{name} is handed to code that we cannot read", use.cause)
     if not is_called and tracer.solver.settled():
-        yield Unknown(function, f"nothing in the project calls {name}")
+        yield Unknown(function, f"nothing in the project calls {name}", Cause.UNUSED)
 
 
 def _spellings(tracer: Tracer, function: Node) -> list[Node]:
@@ -203,28 +205,32 @@ def _only_names(node: Node) -> bool:
         return (
             parent.role == "bases" or (parent.parent.get("func") and parent.parent["func"].text in _INSPECTORS) or False
         )
+    if parent.kind == "Attribute" and parent.text in _SAME_FUNCTION:
+        return False
     is_looked_at = node.role in ("func", "test") or parent.kind in ("Attribute", "Comparison", "ComparisonTarget")
     return is_looked_at or in_annotation(node)
 
 
+_SAME_FUNCTION = ("__call__", "__func__", "__wrapped__", "retry_with")  # these run it in another way
 _INSPECTORS = ("isinstance", "issubclass", "super", "callable", "object", "setattr")
 
 
-def _why_called_from_outside(tracer: Tracer, function: Node) -> str:
+def _called_from_outside(tracer: Tracer, function: Node) -> Unknown | None:
+    name = f"`{function.text}`"
     if function.kind == "Lambda":
-        return ""
+        return None
     if opaque_decorator(tracer, function):
-        return "has a decorator that we cannot read"
+        return Unknown(function, f"{name} has a decorator that we cannot read")
     if objects.is_public(tracer, function):
-        return "is public in a package that others install"
+        return Unknown(function, f"{name} is public in a package that others install", Cause.UNUSED)
     if objects.may_have_unfetched_users(tracer, function):
-        return f"may be called {objects.UNFETCHED}"
+        return Unknown(function, f"{name} may be called {objects.UNFETCHED}")
     if is_method(function) and function.text != "__init__":
         if function.text.endswith("__"):
-            return "is called by Python itself"
+            return Unknown(function, f"{name} is called by Python itself")
         bases = objects.outside_bases(tracer, frame_of(function))
         if not function.text.startswith("_") and any(
             not (isinstance(base, Outside) and base.name.startswith(_RECORD_BASES)) for base in bases
         ):
-            return "may override a method of another package"
-    return ""
+            return Unknown(function, f"{name} may override a method of another package")
+    return None

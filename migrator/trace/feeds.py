@@ -25,9 +25,7 @@ def feeds(tracer: Tracer, node: Node) -> Iterator[Feed]:
     match node.kind:
         case "Attribute" | "Subscript" | "Call" if kept := session.key_of(node):
             yield from session.read(tracer, node, kept)
-        case "Name" if (
-            node.text == "list" and node.parent.kind == "Arg" and node.parent.parent.code.endswith("defaultdict(list)")
-        ):
+        case "Name" if node.text == "list" and _is_factory(node):
             yield Box(node, "list")  # it stands for the lists that it will make
         case "Name" if node.constant is NOT_CONSTANT:
             yield from _name(tracer, node)
@@ -69,6 +67,11 @@ def feeds(tracer: Tracer, node: Node) -> Iterator[Feed]:
             yield from (Box(node, "dict"), Edge(node["value"], (), (ANY,)))
         case _:
             yield node
+
+
+def _is_factory(node: Node) -> bool:
+    call = node.parent.parent
+    return node.parent.is_in("Call", "args") and call["func"].text == "defaultdict" and call.positional == [node]
 
 
 def _key(key: Node) -> Slot:

@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from migrator.index.contexts import is_script_only
 from migrator.index.module import variable_of
 from migrator.index.scopes import Variable, is_target
 from migrator.index.tree import Node
-from migrator.trace import calls, importers, objects, session
+from migrator.trace import calls, importers, objects, reflection, session
 from migrator.trace.functions import is_property, opaque_decorator, results, returned_by
 from migrator.trace.solver import bounded
 from migrator.trace.values import (
     SAME,
     TOO_WIDE,
     Box,
+    Cause,
     Edge,
     How,
     Instance,
@@ -45,6 +47,7 @@ class Hop(NamedTuple):
 class Leak(NamedTuple):
     how: How
     why: str
+    cause: Cause = Cause.OTHER
 
 
 _KEPT = Leak(How.MOVED, "")  # a variable or a return: no use in itself, even if nothing reads it
@@ -68,7 +71,7 @@ def walk(tracer: Tracer, start: Node, within: Slots, stops: Callable[[Node], boo
         steps = _steps(tracer, node)
         for step in steps:
             if isinstance(step, Leak):
-                yield Use(node, inside, step.how, step.why)
+                yield Use(node, inside, step.how, step.why, step.cause)
                 continue
             yield Use(node, inside, How.OPENED if step.take else How.MOVED)
             if (after := _through(step, inside)) is not None and (step.to, after) not in seen:
@@ -132,6 +135,8 @@ def _hops(tracer: Tracer, source: Node, candidates: list[Node]) -> Iterator[Hop]
 def _bound(tracer: Tracer, source: Node, definition: Node) -> Iterator[Hop | Leak]:
     variable = variable_of(definition)
     yield from map(Hop, variable.reached_by(definition))
+    if source.kind == "ClassDef" and reflection.is_found_by_its_base(tracer, source):
+        yield Leak(How.LOST, f"`{source.text}` may be found through its base class")
     if variable.scope.kind == "Module":
         yield from _exported(tracer, source, variable)
     elif variable.scope.kind == "ClassDef":
@@ -147,13 +152,21 @@ def _exported(tracer: Tracer, source: Node, variable: Variable) -> Iterator[Hop 
     if readers is None:
         yield Leak(How.LOST, _TOO_MANY_FILES)
     elif importers.may_be_read_unseen(tracer, variable.scope.module, variable.name, readers):
-        yield Leak(How.LOST, f"`{variable.name}` may be read by name, or through an import that we cannot place")
+        yield Leak(How.LOST, f"`{variable.name}` may be read through an import that we cannot place")
     yield from _hops(tracer, source, readers or [])
-    script = source.enclosing("If")
-    if objects.is_public(tracer, source, variable.name) and not (script and "__main__" in script["test"].code):
+    yield from _looked_up(
+        reflection.global_lookups(tracer, variable.scope.module, variable.name, source), variable.name
+    )
+    if objects.is_public(tracer, source, variable.name) and not is_script_only(source):
         yield Leak(How.SHOWN, f"`{variable.name}` is public in a package that others install")
-    if objects.may_have_unfetched_users(tracer, source) and not (script and "__main__" in script["test"].code):
+    if objects.may_have_unfetched_users(tracer, source) and not is_script_only(source):
         yield Leak(How.LOST, f"`{variable.name}` may be read {objects.UNFETCHED}")
+
+
+def _looked_up(lookups: list[reflection.Lookup], name: str) -> Iterator[Hop | Leak]:
+    for lookup in lookups:
+        where = lookup.node.module.path.name
+        yield Hop(lookup.node) if lookup.is_followed else Leak(How.LOST, f"`{name}` may be read by name in {where}")
 
 
 def _field(tracer: Tracer, owner: Instance, name: str, source: Node) -> Iterator[Hop | Leak]:
@@ -165,8 +178,9 @@ def _field(tracer: Tracer, owner: Instance, name: str, source: Node) -> Iterator
         found = list(_hops(tracer, source, [reader]))
         # An object that we lost track of may be this one.
         yield from found or ([Hop(reader)] if reader in tracer.feeds(reader) else [])
-    if source.kind not in ("FunctionDef", "ClassDef") and (why := objects.why_field_escapes(tracer, owner, name)):
-        yield Leak(How.LOST, why)
+    yield from _looked_up(reflection.member_lookups(tracer, owner, name, source), name)
+    if source.kind not in ("FunctionDef", "ClassDef") and (escape := objects.field_escape(tracer, owner, name)):
+        yield Leak(How.LOST, escape.why, escape.cause)
 
 
 def _set_on(tracer: Tracer, source: Node, target: Node) -> Iterator[Hop | Leak]:
@@ -196,7 +210,7 @@ def _returned(tracer: Tracer, source: Node, function: Node) -> Iterator[Hop | Le
     for caller in tracer.callers(function):
         if isinstance(caller, Unknown):
             # A function that may return itself would otherwise make the reason longer without end.
-            yield Leak(How.LOST, _RETURNED + caller.why.removeprefix(_RETURNED))
+            yield Leak(How.LOST, _RETURNED + caller.why.removeprefix(_RETURNED), caller.cause)
         elif caller.is_certain:
             yield from _hops(tracer, source, [caller.call])
         else:
@@ -251,7 +265,7 @@ def _argument(tracer: Tracer, source: Node, call: Node) -> Iterator[Hop | Leak]:
     for callee in callees:
         if isinstance(callee, calls.Invocation):
             if opaque_decorator(tracer, callee.function):
-                yield Leak(How.LOST, f"`{callee.function.text}` has a decorator that we cannot read")
+                yield Leak(How.LOST, f"`{callee.function.text}` has a decorator that we cannot read", Cause.DECORATOR)
             for parameter in callee.function.all("params"):
                 edges = callee.arguments(parameter)[0]
                 yield from (Hop(parameter, edge.take, edge.put) for edge in edges if edge.source is source)

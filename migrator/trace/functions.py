@@ -9,13 +9,14 @@ from migrator.index.contexts import falls_through
 from migrator.index.module import variable_of
 from migrator.index.scopes import frame_of
 from migrator.index.tree import FUNCTIONS, Node
+from migrator.trace.retries import is_given_a_watcher
 from migrator.trace.values import ITEM, NONE, Box, Edge, Feed, Outside
 
 if TYPE_CHECKING:
     from migrator.trace.tracer import Tracer
 
 _PROPERTIES = {"property", "functools.cached_property"}
-# These pass arguments and results through untouched.
+# These pass arguments and results through untouched, unless they are given code that looks.
 _TRANSPARENT = _PROPERTIES | {
     "staticmethod", "classmethod", "abc.abstractmethod", "functools.cache", "functools.lru_cache", "functools.wraps",
     "typing.final", "typing.overload", "typing.override", "typing_extensions.override", "pytest.fixture",
@@ -55,6 +56,10 @@ def decorator_names(function: Node) -> list[str]:
     return [decorator.dotted for decorator in function.all("decorators")]
 
 
+def fixture_decorator(function: Node) -> Node | None:
+    return next((node for node in function.all("decorators") if (node.get("func") or node).text == "fixture"), None)
+
+
 def is_method(function: Node) -> bool:
     return function.kind == "FunctionDef" and frame_of(function).kind == "ClassDef"
 
@@ -69,7 +74,7 @@ def opaque_decorator(tracer: Tracer, function: Node) -> Node | None:
         is_made = decorator.kind == "Call"
         for value in tracer.partial_origins(decorator["func"] if is_made else decorator):
             if isinstance(value, Outside):
-                if value.name not in _TRANSPARENT or "_result" in decorator.code:
+                if value.name not in _TRANSPARENT or is_given_a_watcher(tracer, decorator, value.name):
                     return decorator
             elif not (isinstance(value, Node) and value.kind == "FunctionDef" and _only_forwards(value, is_made)):
                 return decorator

@@ -8,7 +8,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from migrator.index.contexts import builtin_call
 from migrator.index.module import Module
+from migrator.index.scopes import is_target
 from migrator.index.tree import Node
 from migrator.trace.layout import NEVER_LOCAL
 from migrator.trace.solver import query
@@ -21,13 +23,8 @@ if TYPE_CHECKING:
 STAR = r"import\s*\*"
 _IMPORT = re.compile(r"(?:from|import)(?=\b((?:\\\r\n|\\[\r\n]|[^\r\n(])*+(?:\([^)]*)?))")
 _IMPORT_STATEMENT = re.compile(r"\bimport\b *(\([^)]*\)|(?:\\\r?\n|[^\r\n])*)")
-_BARE_NAME = re.compile(
-    r"""(\b\w++\(|[,=:\[]|\breturn) \s*+  # what stands before it
-        (\w++) (?=\s*[,)\]}]|[ \t]*[\r\n])
-        (?=(?:,\s*["'](\w+)["'])?)        # a quoted word as the next argument""",
-    re.VERBOSE,
-)
-_LOOKS_ONLY = ("reload(", "setattr(", "object(", "multiple(", "hasattr(", "print(")
+_BARE_NAME = re.compile(r"""(?:[(,=:\[]|\breturn)\s*+(?:\w++\.)*?(\w++)(?=\s*[,)\]}]|[ \t]*[\r\n])""")
+_LOOKS_ONLY = ("reload", "setattr", "object", "multiple", "hasattr", "print")
 
 
 def _import_name(path: Path) -> str:
@@ -98,7 +95,7 @@ def foreign_readers(tracer: Tracer, module: Module, name: str) -> list[Node] | N
 def _reaching_it_unimported(tracer: Tracer, module: Module, name: str) -> Iterator[Path]:
     """The files that may get at a module through another one, as in `bot.llm.ask`, or be handed it as a value."""
     workspace = tracer.workspace
-    if any(before != "getattr(" for before, _ in _uses_as_a_value(tracer, module)):
+    if any(not builtin_call(mention, "getattr") for mention in mentions_as_a_value(tracer, module)):
         found = workspace.matching(f".{name}", rf"\.{name}\b(?<!\bself\.{name})", module.path)
     else:
         words = (f"{spelling}.{name}" for spelling in _spellings(tracer, module))
@@ -118,13 +115,32 @@ def _spellings(tracer: Tracer, module: Module) -> Iterator[str]:
 
 
 @query
-def _uses_as_a_value(tracer: Tracer, module: Module) -> Iterator[tuple[str, str]]:
-    """Where an importer seems to pass the module itself on: the call or sign before it, and a quoted word after."""
-    spellings = set(_spellings(tracer, module))
-    for code in map(tracer.workspace.code, _importers(tracer, module.path)):
-        bound = spellings.intersection(_bound_words(code))
-        found = (use for use in _BARE_NAME.findall(_IMPORT_STATEMENT.sub("", code)) if use[1] in bound) if bound else ()
-        yield from ((before, key) for before, _, key in found if before not in _LOOKS_ONLY)
+def mentions_as_a_value(tracer: Tracer, module: Module) -> Iterator[Node]:
+    """Where an importer seems to pass the module itself on, or to open its `__dict__`."""
+    workspace, spellings = tracer.workspace, set(_spellings(tracer, module))
+    for path in _importers(tracer, module.path):
+        code = workspace.code(path)
+        bound = sorted(spellings.intersection(_bound_words(code)))
+        if not bound or _bare_names(code).isdisjoint(bound):
+            continue
+        for other in workspace.modules([path]):
+            for name in bound:
+                mentions = (*other.names.get(name, []), *other.attributes.get(name, []))
+                yield from filter(_is_passed_on, mentions)
+
+
+def _is_passed_on(node: Node) -> bool:
+    parent = node.parent
+    if node.kind not in ("Name", "Attribute") or is_target(node):
+        return False
+    if parent.is_in("Call", "args"):
+        return parent.parent["func"].text not in _LOOKS_ONLY
+    return parent.text == "__dict__" if parent.kind == "Attribute" else node.role != "func"
+
+
+@lru_cache(maxsize=4096)
+def _bare_names(code: str) -> set[str]:
+    return {*_BARE_NAME.findall(_IMPORT_STATEMENT.sub("", code)), *re.findall(r"\b(\w++)\.__dict__", code)}
 
 
 @lru_cache(maxsize=4096)
@@ -133,9 +149,7 @@ def _bound_words(code: str) -> set[str]:
 
 
 def may_be_read_unseen(tracer: Tracer, module: Module, name: str, readers: list[Node]) -> bool:
-    """Whether `getattr` may read a global, or an import that we cannot place, as after a change to `sys.path`."""
-    if any(before == "getattr(" and key in ("", name) for before, key in _uses_as_a_value(tracer, module)):
-        return True
+    """Whether an import that we cannot place may read a global, as after a change to `sys.path`."""
     stem = _import_name(module.path)
     outside = (found for reader in readers for found in tracer.outside_names(reader))
     if any(f".{one}".endswith(f".{stem}.{name}") and one.partition(".")[0] not in NEVER_LOCAL for one in outside):

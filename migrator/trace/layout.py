@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 import sys
+import tomllib
 from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from migrator.discover.project import Project
 from migrator.discover.root import folders_above
@@ -99,15 +101,22 @@ class Layout:
         return {folder for folder in folders - self._distributions if self._is_project(folder)}
 
     def _is_project(self, folder: Path) -> bool:
-        declares = re.search(rb"(?m)^\[project\]", self.project.read(folder / "pyproject.toml"))
-        return bool(declares) and not self.is_package(folder) and not self.is_package(folder.parent)
+        declares = "project" in (self._tables(folder / "pyproject.toml") or {})
+        return declares and not self.is_package(folder) and not self.is_package(folder.parent)
 
     def _builds(self, manifest: Path) -> bool:
-        try:
-            data = self.project.read(manifest)
-        except SourceError:
+        if (tables := self._tables(manifest)) is None:
             return True
-        return b"[build-system]" in data and not re.search(rb"(?m)^package(-mode)?\s*=\s*false", data)
+        tools = tables.get("tool")
+        options = [table for table in tools.values() if isinstance(table, dict)] if isinstance(tools, dict) else []
+        is_opted_out = any(table.get(key) is False for table in options for key in ("package", "package-mode"))
+        return "build-system" in tables and not is_opted_out
+
+    def _tables(self, manifest: Path) -> dict[str, Any] | None:
+        try:
+            return tomllib.loads(self.project.read(manifest).decode("utf-8-sig"))
+        except (SourceError, ValueError):
+            return None
 
     def distribution(self, path: Path) -> Path | None:
         """The folder from which the file's distribution is built."""

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,7 @@ from migrator.index.tree import NOT_CONSTANT, Node
 from migrator.trace import imports, records
 from migrator.trace.functions import decorator_names, is_property, results
 from migrator.trace.solver import query
-from migrator.trace.values import Box, Edge, Feed, Instance, Outside, Package, Unknown, Value, constant
+from migrator.trace.values import Box, Cause, Edge, Feed, Instance, Outside, Package, Unknown, Value, constant
 from migrator.trace.writes import giver
 
 if TYPE_CHECKING:
@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 
 _PLAIN_BASES = {"object", "abc.ABC", "typing.Generic", "typing.Protocol", "typing_extensions.Protocol"}
 UNFETCHED = "by files outside the sparse checkout, which git has not fetched"
-_REFLECTION = re.compile(r"__dict__|\bvars\(|pickle\b|\basdict\b|__getstate__")
+_REFLECTION = ("__dict__", "__getstate__", "asdict", "vars", "pickle", "cloudpickle", "jsonpickle", "to_pickle")
+_BY_NAME = ("getattr", "hasattr", "setattr", "delattr", "attrgetter", "methodcaller")
 
 
 def _base_values(tracer: Tracer, cls: Node) -> list[Value]:
@@ -31,6 +32,10 @@ def _base_values(tracer: Tracer, cls: Node) -> list[Value]:
 
 def _is_class(value: Value) -> bool:
     return isinstance(value, Node) and value.kind == "ClassDef"
+
+
+def is_class_or_instance(value: Value) -> bool:
+    return isinstance(value, Instance) or _is_class(value)
 
 
 def _bases(tracer: Tracer, cls: Node) -> list[Node]:
@@ -54,7 +59,7 @@ def descendants(tracer: Tracer, cls: Node) -> Iterator[Node]:
     heirs = workspace.matching(name, rf"class\s+\w+[^:(]*\([^:]*\b{name}\b", near)
     for module in workspace.modules(dict.fromkeys(renamers + heirs)):
         for other in module.classes:
-            may_name_it = module.path in renamers or any(name in base.code for base in other.all("bases"))
+            may_name_it = module.path in renamers or any(base.mentions(name) for base in other.all("bases"))
             if may_name_it and cls in _bases(tracer, other):
                 yield from descendants(tracer, other)
 
@@ -196,14 +201,43 @@ def _constructed(tracer: Tracer, cls: Node, declaration: Node) -> Iterator[Feed]
 
 def _is_closed_dataclass(tracer: Tracer, cls: Node) -> bool:
     """Whether every way to fill the class's fields is a call that we can see."""
-    copiers = tracer.workspace.matching("replace", r"dataclasses\.replace|import[^\n]*\breplace\b", cls.module.path)
+    workspace = tracer.workspace
+    paths = workspace.matching(
+        "replace", r"(?:dataclasses|copy)\.replace|import\s*(?:\([^)]*|.*)\breplace\b", cls.module.path
+    )
+    copiers = _any_file(tracer, paths, _copies_records)
     has_factory = any("classmethod" in decorator_names(node) for node in cls.all("body"))
     return records.is_plain_dataclass(tracer, cls) and not (copiers or has_factory or is_public(tracer, cls))
 
 
+def _any_file(tracer: Tracer, paths: list[Path], test: Callable[[Module], bool]) -> bool:
+    """A file that does not parse may hold anything."""
+    return any(module is None or test(module) for module in map(tracer.workspace.module, paths))
+
+
+def _copies_records(module: Module) -> bool:
+    is_imported = any(alias.kind == "ImportAlias" and alias["name"].text == "replace" for alias in module.imports)
+    return is_imported or any(
+        node["value"].text in ("dataclasses", "copy") for node in module.attributes.get("replace", [])
+    )
+
+
+def _quotes_field(name: str, module: Module) -> bool:
+    callees = (node for word in _BY_NAME for node in (*module.names.get(word, []), *module.attributes.get(word, [])))
+    return any(argument.string == name for callee in callees for argument in callee.parent.positional[:2])
+
+
+def _reflects(module: Module) -> bool:
+    return any(module.names.get(word) or module.attributes.get(word) for word in _REFLECTION) or any(
+        alias.parent.mentions(*_REFLECTION) for alias in module.imports
+    )
+
+
 def field_readers(tracer: Tracer, owner: Instance, name: str, *, only_its_own: bool) -> list[Node] | None:
     found = mentions(tracer, owner, name, stores=False, only_its_own=only_its_own)
-    if found is None or tracer.workspace.matching(name, rf"attr\([^()]*[\"']{name}[\"']", owner.cls.module.path):
+    quoting = rf"(?:attr|attrgetter|methodcaller)\((?:[^()]|\([^()]*\))*[\"']{name}[\"']"
+    paths = tracer.workspace.matching(name, quoting, owner.cls.module.path)
+    if found is None or _any_file(tracer, paths, partial(_quotes_field, name)):
         return None
     return [node for node in found if any(may_be(tracer, v, owner) for v in _receivers(tracer, node))]
 
@@ -215,19 +249,22 @@ def _receivers(tracer: Tracer, attribute: Node) -> list[Value]:
     return tracer.partial_origins(base)
 
 
-def why_field_escapes(tracer: Tracer, owner: Instance, name: str) -> str:
-    """Why code that we cannot see may get at a field; empty if none can."""
+def field_escape(tracer: Tracer, owner: Instance, name: str) -> Unknown | None:
+    """Why code that we cannot see may get at a field, if any can."""
     workspace, cls = tracer.workspace, owner.cls
     if is_public(tracer, cls) and not name.startswith("_"):
-        return f"`.{name}` is public in a package that others install"
+        return Unknown(cls, f"`.{name}` is public in a package that others install", Cause.UNUSED)
     if may_have_unfetched_users(tracer, cls):
-        return f"`.{name}` may be used {UNFETCHED}"
+        return Unknown(cls, f"`.{name}` may be used {UNFETCHED}")
     is_private = _is_closed_dataclass(tracer, cls) and not records.is_shown_whole(tracer, cls)
     if not is_private and any(is_record(tracer, member) for member in family(tracer, owner)):
-        return f"`{cls.text}` has a decorator or a base that may show or save its fields"
-    if any(_REFLECTION.search(workspace.code(path)) for path in workspace.holding(cls.text, cls.module.path)):
-        return f"the fields of `{cls.text}` may be saved or read by name"
-    return ""
+        return Unknown(cls, f"`{cls.text}` has a decorator or a base that may show or save its fields")
+    near = workspace.holding(cls.text, cls.module.path)
+    if _any_file(
+        tracer, [path for path in near if any(word in workspace.code(path) for word in _REFLECTION)], _reflects
+    ):
+        return Unknown(cls, f"the fields of `{cls.text}` may be saved or read by name")
+    return None
 
 
 def is_left_alone(tracer: Tracer, definition: Node, name: str | None = None) -> bool:

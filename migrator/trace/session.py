@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from migrator.index.contexts import comparison_of, field_read
+from migrator.index.module import Module
 from migrator.index.scopes import is_target
 from migrator.index.tree import Node
 from migrator.trace.solver import query
@@ -21,13 +22,17 @@ _NAME = "session_state"
 def key_of(node: Node) -> str | None:
     """The key, if the node is `st.session_state.key`, `st.session_state["key"]` or a `get` of it."""
     base = node["func"].get("value") if node.kind == "Call" else node.get("value")
-    if base is None or base.text != _NAME or "streamlit" not in node.module.source.text:
+    if base is None or base.text != _NAME or not _imports_streamlit(node.module):
         return None
     if is_target(node):
         return node.text if node.kind == "Attribute" else node["slice"].string
     found = field_read(base)
     is_method = node.kind == "Attribute" and node.is_in("Call", "func")
     return found.name if found and found.node is node and not is_method else None
+
+
+def _imports_streamlit(module: Module) -> bool:
+    return any(alias.parent.mentions("streamlit") for alias in module.imports)
 
 
 @query

@@ -67,9 +67,18 @@ class Element(Struct, frozen=True):
     of: Node
 
 
+class Cause(Enum):
+    """Why a trace stops, where some code acts on the difference."""
+
+    OTHER = auto()
+    UNUSED = auto()  # only code outside the project could go on from here
+    DECORATOR = auto()  # the value is handed to a function whose decorator we cannot read
+
+
 class Unknown(Struct, frozen=True):
     node: Node
     why: str
+    cause: Cause = Cause.OTHER
 
 
 Value = Node | Box | Instance | Package | Outside | Element | Unknown
@@ -141,3 +150,4 @@ class Use(NamedTuple):
     within: Slots
     how: How
     why: str = ""
+    cause: Cause = Cause.OTHER

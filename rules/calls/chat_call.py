@@ -1,6 +1,7 @@
 from migrator.adapters.runtime.mapping import UNCHANGED
 from migrator.api.indirect import may_be_a_twin
 from migrator.api.sites import METHODS, Api
+from migrator.api.subclasses import stores_over_responses
 from migrator.edit.build import replace
 from migrator.edit.lines import indentation, is_multiline, line_start, starts_line
 from migrator.edit.model import Edit, Span, Splice
@@ -67,6 +68,12 @@ def client_is_within_reach(request: Request) -> Steps:
     for node in (request.site.client, *addresses):
         if request.settings.assume_responses and too_wide(node) in request.tracer.origins(node):
             yield Hold(node, f"We cannot tell which server this means: {TOO_WIDE}.", "Migrate the call by hand.")
+
+
+@rule.checks_call
+def responses_is_the_sdks(request: Request) -> Steps:
+    for store in stores_over_responses(request.tracer, request.site.client):
+        yield Hold(store, "This hides the client's own `responses`.", "Give the field another name.")
 
 
 @rule.rewrites_call

@@ -17,7 +17,7 @@ rule = Rule(
     `create`, and each assertion on the keywords, which stays as strict as it was.
 
     A patch on the SDK's own class covers every call. A mock that cannot move holds its calls, and is named.
-    A fake client that never spells `chat`, such as one built on `__getattr__`, is not seen, and its test then fails.
+    So does a fake client that is built on `__getattr__`, and one whose `method_calls` or `mock_calls` a test reads.
     """,
     Example(
         """

@@ -110,7 +110,7 @@ def _counts_on_absence(read: Read) -> bool:
 def _is_guarded(read: Read) -> bool:
     """Whether the read is under a test for this very field, or for the finish reason that comes with it."""
     branches = (node.parent["test"] for node in read.node.ancestors() if node.is_in("If", "body"))
-    return any(read.name in test.code for test in branches)
+    return any(test.mentions(read.name) or read.name in test.strings for test in branches)
 
 
 def _has_key(read: Read, test: Node, name: str, is_wanted: bool) -> Steps:

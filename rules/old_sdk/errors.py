@@ -179,7 +179,7 @@ def _named(requests: Requests, found: Survey, mention: Mention, mentions: dict[N
             for name in (("APIStatusError",) if names[1:] and is_annotation else names)
         ]
         edit = Splice(node, earlier[-1].hi, node.hi, ()) if is_repeat else _listed(node, parts)
-        if edit.parts != (node.code,):
+        if edit.parts != (node.dotted,):
             yield Rewrite(node, f"The 0.x SDK's `{old}`", [edit], f"name `{'` and `'.join(names)}`")
 
 

@@ -139,7 +139,7 @@ def _may_change(found: Survey, store: Node) -> bool:
         return {above.parent: above.role for above in node.ancestors() if above.parent.kind == "If"}
 
     own = branches(store)
-    rivals = (other for other in found.stores(store.text) if other.statement.code != store.statement.code)
+    rivals = (other for other in found.stores(store.text) if not other.statement.is_same_as(store.statement))
     is_repeated = store.enclosing("For", "While") is not None
     return is_repeated or any(
         all(own.get(at, role) == role for at, role in branches(other).items()) for other in rivals

@@ -30,5 +30,5 @@ def lines(route: Route) -> Steps:
         keys = {other: other.text or other.children[0].string for other in pair.siblings}
         if keys[pair] == "url" and "custom_id" in keys.values():
             yield Hold(holder, rule.summary, _ADVICE)
-        elif keys[pair] == "endpoint" and holder.kind == "Call" and holder["func"].code.endswith("batches.create"):
+        elif keys[pair] == "endpoint" and holder.kind == "Call" and holder["func"].ends_with("batches", "create"):
             yield Hold(pair, "The batch is for Chat Completions", _ADVICE)

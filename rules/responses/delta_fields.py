@@ -34,6 +34,10 @@ def reads(call: Call) -> Steps:
             continue
         kinds = [kind for kind in _EVENTS if may_be(call.tracer, sight.node, kind)]
         has_an_item = may_be(call.tracer, sight.node, "response.output_item.done")
-        if kinds and not has_an_item and not any("attr(" in test.code for test, _ in conditions(field.node)):
+        if (
+            kinds
+            and not has_an_item
+            and not any(test.mentions("getattr", "hasattr") for test, _ in conditions(field.node))
+        ):
             advice = "Take it from `event.item` of `response.output_item.added` or `.done`."
             yield Hold(field.node, f"`{kinds[0]}` has no `{field.name}`", advice)

@@ -58,4 +58,4 @@ def _is_file_id(call: Call, piece: Node) -> bool:
     makers = (
         value for value in call.tracer.origins(piece["value"]) if isinstance(value, Node) and value.kind == "Call"
     )
-    return any(maker["func"].code.endswith((".files.create", ".files.retrieve")) for maker in makers)
+    return any(maker["func"].ends_with("files", method) for maker in makers for method in ("create", "retrieve"))

@@ -41,7 +41,7 @@ def tools(call: Call) -> Steps:
         kind = tool.only("type")
         if kind in _KEYS and kind in tool.known.keys:
             edits, obstacle = _flattened(tool, kind)
-            if kind == "custom" and "grammar" in tool.node.code:
+            if kind == "custom" and ("grammar" in tool.node.strings or _has_computed_format(tool)):
                 obstacle = Obstacle(tool.node, "Its format may be nested too")
             message = f"The tool is nested under `{kind}`"
             yield from tool.repair(message, _REMEDY, edits, obstacle, adapter="to_tools" * sets_strict)
@@ -51,6 +51,10 @@ def tools(call: Call) -> Steps:
             if obstacle:  # an SDK that lacks the newer helper
                 edits, obstacle = [wrap(tool.node, ['{"type": "function", **'], ['["function"]}'])], None
             yield from tool.repair(message, "give Responses the flat tool", edits, obstacle)
+
+
+def _has_computed_format(tool: Sent) -> bool:
+    return any(entry.value.kind != "Dict" for inner in tool.under("custom") for entry in inner.known.named("format"))
 
 
 def _flattened(tool: Sent, kind: str) -> tuple[list[Edit], Obstacle | None]:

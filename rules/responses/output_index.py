@@ -33,7 +33,7 @@ def indexed(call: Call) -> Steps:
         # Without functions to call, the last item is the message.
         if not isinstance(index, int) or (index == -1 and not call.offers_functions):
             continue
-        twins = [node for node in frame_of(item).walk() if node.kind == "Subscript" and node.code == item.code]
+        twins = [node for node in frame_of(item).walk() if node.kind == "Subscript" and node.is_same_as(item)]
         is_checked = any(_tests_type(use.node) for twin in twins for use in call.tracer.uses(twin) if not use.within)
         fields = (field_read(use.node) for use in call.tracer.uses(item) if not use.within)
         if not is_checked and any(f and f.name not in _ON_EVERY_ITEM and f.default is None for f in fields):

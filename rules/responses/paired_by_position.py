@@ -78,7 +78,7 @@ def _is_call_of(node: Node, name: str) -> bool:
 
 def _follows(node: Node, calls: Node, depth: int) -> bool:
     """False only with evidence that a sequence is not one for one with the calls, in their order."""
-    if node.code == calls.code or depth > 6:
+    if node.is_same_as(calls) or depth > 6:
         return True
     if node.kind == "Name":
         values = [d.parent["value"] for d in variable_of(node).reaching(node) if d.is_in("Assign", "target")]
@@ -99,5 +99,5 @@ def _follows(node: Node, calls: Node, depth: int) -> bool:
 
 def _is_skipped(append: Node, loop: Node) -> bool:
     """Whether the one `append` of a loop is under a condition."""
-    is_alone = sum(node.code == append["func"].code for node in loop.walk() if node.kind == "Attribute") == 1
+    is_alone = sum(node.is_same_as(append["func"]) for node in loop.walk() if node.kind == "Attribute") == 1
     return is_alone and any(loop.contains(test) for test, _ in conditions(append))

@@ -29,7 +29,8 @@ _SENDERS = ("post", "request", "stream", "Request", "urlopen", "build_request", 
 def sent(route: Route) -> Steps:
     uses = list(route.uses())
     strings = (node for use in uses for node in use.walk() if node.kind in ("SimpleString", "Name", "FormattedString"))
-    texts = [value.code for node in strings for value in route.tracer.origins(node) if isinstance(value, Node)]
+    made = (value for node in strings for value in route.tracer.origins(node) if isinstance(value, Node))
+    texts = [text for value in made if not value.is_statement for text in value.strings]
     if any(host in text for host in route.requests.settings_at(route.node).chat_hosts for text in texts):
         return
     for address in (use for use in uses if use.parent.is_in("Call", "args")):

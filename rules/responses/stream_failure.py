@@ -68,7 +68,9 @@ def _tested(call: Call, event: Sight) -> list[Any]:
         if compared := comparison_of(use.node):
             names += strings_in(call.tracer, compared.other)
         elif use.node.is_in("Match", "subject"):
-            names += [case["pattern"].code for case in use.node.parent.all("cases")]
+            names += [
+                part.string or part.text for case in use.node.parent.all("cases") for part in case["pattern"].walk()
+            ]
         elif use.how is not How.MOVED:
             names.append(NOT_CONSTANT)
     return names

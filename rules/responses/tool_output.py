@@ -59,7 +59,7 @@ def outputs(call: Call) -> Steps:
 
 def _is_made_text(call: Call, output: Entry) -> bool:
     """Whether the code encodes the output in place, as in `item["output"] = json.dumps(item["output"])`."""
-    rereads = is_target(output.holder) and output.holder.code in output.value.code
+    rereads = is_target(output.holder) and any(map(output.holder.is_same_as, output.value.walk()))
     return rereads and not any(_is_data(call, value) for value in call.tracer.origins(output.value))
 
 
@@ -97,9 +97,13 @@ def _is_asked_about(node: Node) -> bool:
     return node.kind == "Name" and any(builtin_call(read, "isinstance", "type") for read in variable_of(node).reads)
 
 
+def _imports_json(definition: Node) -> bool:
+    return definition.parent.kind == "Import" and definition["name"].dotted == "json"
+
+
 def _dumps(value: Node) -> list[Part]:
     found = value.module.member(value.module.root, "json")
     imports = found.definitions if found else []
-    is_there = len(imports) == 1 and imports[0].parent.code == "import json" and imports[0].start < value.start
+    is_there = len(imports) == 1 and _imports_json(imports[0]) and imports[0].start < value.start
     is_shadowed = any(variable_of(node) is not found for node in value.module.names.get("json", []))
     return ["json.dumps"] if is_there and not is_shadowed else [Imported("json", "dumps")]

@@ -63,8 +63,11 @@ def _cuts(call: Call, history: Box) -> Iterator[Node]:
 def _is_count(call: Call, bound: Node | None, *, from_the_end: bool) -> bool:
     if bound is None:
         return False
-    is_negative = bound.kind == "UnaryOperation" or (bound.kind == "BinaryOperation" and bound["left"].code[:1] == "-")
-    is_measured = bound.kind == "BinaryOperation" and bound["left"].code.startswith("len(")
+    first = bound
+    while first.kind == "BinaryOperation":
+        first = first["left"]
+    is_negative = first.kind == "UnaryOperation"
+    is_measured = first is not bound and first.kind == "Call" and first["func"].dotted == "len"
     return is_negative or is_measured or (not from_the_end and isinstance(call.tracer.only_constant(bound), int))
 
 
