@@ -44,6 +44,7 @@ def origins(tracer: Tracer, node: Node) -> Iterator[Value]:
             found.update(dict.fromkeys(values))
     yield from list(found)[:MOST_VALUES]
     if len(found) > MOST_VALUES:
+        tracer.solver.give_up()
         yield Unknown(node, "too many values meet here")
 
 
@@ -79,7 +80,7 @@ def contents(tracer: Tracer, box: Box, slot: Slot) -> Iterator[Value]:
 def _taken(tracer: Tracer, source: Node, slots: Slots, reader: Node) -> list[Value]:
     values = origins(tracer, source)
     for slot in slots:
-        values = [inner for value in values for inner in _inside(tracer, value, slot, reader)]
+        values = list(dict.fromkeys(inner for value in values for inner in _inside(tracer, value, slot, reader)))
     return values
 
 

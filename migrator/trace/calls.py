@@ -135,7 +135,7 @@ def parameter(tracer: Tracer, node: Node) -> Iterator[Feed]:
     if is_method(function) and node is function["params"] and "staticmethod" not in decorator_names(function):
         cls = frame_of(function)
         if function.text == "__init_subclass__":
-            yield Unknown(node, "it is any subclass")
+            yield from objects.descendants(tracer, cls)
         yield cls if "classmethod" in decorator_names(function) or node.text == "cls" else Instance(cls, exact=False)
         return
     if node.mark in ("*", "**"):

@@ -64,6 +64,8 @@ def walk(tracer: Tracer, start: Node, within: Slots, stops: Callable[[Node], boo
     seen = set(waiting)
     for node, inside in waiting:
         if len(inside) > MOST_NESTING or len(seen) > MOST_PLACES:
+            if len(seen) > MOST_PLACES:
+                tracer.solver.give_up()
             yield Use(node, inside[:1], How.LOST, "it spreads further than we follow")
             continue
         if not inside and stops(node):

@@ -16,7 +16,8 @@ Key = tuple[Any, ...]  # a function and its arguments
 # How many other questions an answer may rest on. Those answered earlier count too, so the order of asking does not.
 MOST_QUESTIONS: Final = 12_000
 # How many facts may be handed over while one answer settles. This ends a cycle whose answers never stop growing.
-MOST_FACTS: Final = 20_000_000
+MOST_FACTS: Final = 5_000_000
+_LONG_ANSWER: Final = 100
 
 
 class TooWideError(Exception):
@@ -31,6 +32,7 @@ class _Question(Struct, eq=False):
     readers: dict[_Question, None] = field(default_factory=dict)
     breadth: int = 0  # no fewer than the questions that it rests on; 0 while it is open
     is_settled: bool = False
+    is_last_try: bool = False
 
 
 class Solver:
@@ -74,6 +76,11 @@ class Solver:
             self._waiting[question] = None
         return question.is_settled
 
+    def give_up(self) -> None:
+        """The answer under way will say that it is incomplete, so it is not worth working out again."""
+        if self._asking:
+            self._asking[-1].is_last_try = True
+
     def _opened(self, key: Key) -> _Question:
         question = self._questions[key] = _Question(key)
         self._open.append(question)
@@ -112,9 +119,12 @@ class Solver:
                 oldest = next(iter(self._waiting))
                 oldest.is_settled = True
                 self._stale[oldest] = self._waiting.pop(oldest)
-            for question in list(self._stale):
+            # A long answer costs the most to work out again, so it waits until the short ones have stopped growing.
+            short = [question for question in self._stale if len(question.answer) < _LONG_ANSWER]
+            for question in short or list(self._stale):
                 del self._stale[question]
-                self._compute(question)
+                if not question.is_last_try:
+                    self._compute(question)
 
     def _abandon(self) -> None:
         """Forget every answer that may be unfinished, and remember which questions are sure to be too wide."""
