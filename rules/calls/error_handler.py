@@ -7,7 +7,7 @@ from migrator.index.contexts import comparison_of, field_read, is_negation
 from migrator.index.module import variable_of
 from migrator.index.tree import FUNCTIONS, Node
 from migrator.rule import Example, Hold, Request, Rewrite, Rule, Steps
-from migrator.trace.handlers import ANYTHING, Handler
+from migrator.trace.handlers import Handler
 from migrator.trace.objects import lookup
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import ITEM, Instance
@@ -183,8 +183,6 @@ def _splitting_handlers(request: Request, handlers: list[Handler]) -> Iterator[N
     if not one_sided and not exemptions:
         return
     outcomes = _Outcomes(request.tracer, handlers)
-    if _has_one_model(request) and not outcomes.survives_not_found():
-        return  # the program either has its model or never works, so it expects no such error
     yield from exemptions
     for handler in one_sided:
         if not handler.is_readable or outcomes.of(handler.node.parent, NOT_FOUND) != outcomes.of(
@@ -193,24 +191,11 @@ def _splitting_handlers(request: Request, handlers: list[Handler]) -> Iterator[N
             yield handler.node
 
 
-def _has_one_model(request: Request) -> bool:
-    models = request.literals("model")
-    return all(isinstance(model, str) and model == models[0] for model in models)
-
-
 class _Outcomes:
     """What each `try` does about an unknown model, apart from showing it."""
 
     def __init__(self, tracer: Tracer, handlers: list[Handler]) -> None:
         self._tracer, self._handlers = tracer, handlers
-
-    def survives_not_found(self) -> bool:
-        return any(
-            self.of(one.node.parent, NOT_FOUND) != _RAISES if one.is_readable else not _catches(one, BAD_REQUEST)
-            for one in self._handlers
-            if one.caught != ANYTHING or one.is_readable
-            if _catches(one, NOT_FOUND)
-        )
 
     def of(self, attempt: Node, lineage: tuple[str, ...]) -> Hashable:
         for handler in self._handlers:
