@@ -44,6 +44,42 @@ lunary.monitor(client)
 def recorded():
     return [event for event in events if event == "end"]
 """
+LANGSMITH = """
+from langsmith import tracing_context
+from langsmith.wrappers import wrap_openai
+
+tracing = tracing_context(enabled="local")
+tracing.__enter__()
+"""
+BRAINTRUST = "from braintrust import wrap_openai\n"
+STREAMS = """
+import asyncio
+
+from openai import AsyncOpenAI, OpenAI
+
+client, async_client = wrap_openai(OpenAI()), wrap_openai(AsyncOpenAI())
+messages = [{"role": "user", "content": "Hi"}]
+
+
+def ask(stream):
+    return client.chat.completions.create(model="gpt-5.5", messages=messages, stream=stream)
+
+
+async def ask_async(stream):
+    return await async_client.chat.completions.create(model="gpt-5.5", messages=messages, stream=stream)
+
+
+async def main():
+    print((await ask_async(False)).choices[0].message.content)
+    print([chunk.choices[0].delta.content async for chunk in await ask_async(True)])
+
+
+print(ask(False).choices[0].message.content)
+print([(chunk.choices[0].delta.content, chunk.choices[0].finish_reason) for chunk in ask(True)])
+for chunk in client.chat.completions.create(model="gpt-5.5", messages=messages, stream=True):
+    print(chunk.choices[0].delta.content or "", end="")
+asyncio.run(main())
+"""
 
 
 @pytest.mark.parametrize("setup", [OPENTELEMETRY, LUNARY], ids=["openai_v2", "lunary"])
@@ -64,24 +100,11 @@ def test_logfire_records_the_migrated_call(tmp_path):
     assert (crash, output, [request.api for request in requests]) == (None, "1\n", ["responses"])
 
 
-MAY_STREAM = """
-for streams in (True, False):
-    result = client.chat.completions.create(model="m", messages=[{"role": "user", "content": "Hi"}], stream=streams)
-    if streams:
-        print([chunk.choices[0].delta.content for chunk in result])
-    else:
-        print(result.choices[0].message.content)
-"""
+@pytest.mark.parametrize("setup", [LANGSMITH, BRAINTRUST], ids=["langsmith", "braintrust"])
+def test_a_wrapped_stream_is_read_as_before(setup, tmp_path):
+    original, migrated = (plant(tmp_path / name, {"main.py": setup + STREAMS}) for name in ("original", "migrated"))
 
+    harness.migrate(migrated, "fix", "--no-cache", "--assume-responses", exits=(0,))
 
-@pytest.mark.parametrize("library", ["langsmith.wrappers", "braintrust"])
-def test_a_wrapped_stream_gives_chats_chunks(library, tmp_path):
-    plant(
-        tmp_path, {"main.py": f"from {library} import wrap_openai\n{CLIENT}client = wrap_openai(client)\n{MAY_STREAM}"}
-    )
-
-    harness.migrate(tmp_path, "fix", "--no-cache", "--assume-responses", exits=(0,))
-
-    crash, output, requests = harness.observed(tmp_path, [Reply(text="Hi")])
-    assert (crash, output) == (None, "['', 'Hi', None]\nHi\n")
-    assert {request.api for request in requests} == {"responses"}
+    assert "chat.completions.create" not in (migrated / "main.py").read_text()
+    harness.assert_same_behaviour(original, migrated, SCRIPT)
