@@ -151,7 +151,7 @@ class _Chunker:
         else:
             return {"refusal": event.delta} if name.endswith("refusal.delta") else {}
         self.calls[event.output_index] = "id" not in call
-        call["index"] = list(self.calls).index(event.output_index)
+        call = {"index": list(self.calls).index(event.output_index), **call}
         return {"function_call": call[kind]} if self.legacy else {"tool_calls": [call]}
 
     def chunk(self, delta: Any, finish: Any = None, **fields: Any) -> Any:
