@@ -1,6 +1,9 @@
 from migrator.api.methods import DUMPS
+from migrator.api.reach import places
 from migrator.edit.build import builtin, wrap
-from migrator.rule import Example, Follow, Keep, Read, Rewrite, Rule, Shape, Steps
+from migrator.index.contexts import field_read
+from migrator.rule import Example, Follow, Hold, Keep, Read, Request, Rewrite, Rule, Shape, Steps
+from migrator.trace.values import How
 
 from .._spelling import as_constant
 
@@ -11,7 +14,7 @@ rule = Rule(
     """
     `id`, `model`, `service_tier`, `metadata` and `_request_id` stay, though an id now starts with `resp_`. So do
     the headers and the status of a raw response. `object` becomes the word that it always was.
-    `system_fingerprint` has no counterpart, and holds the call.
+    `system_fingerprint` has no counterpart, and holds the call. So does code that looks for `chatcmpl` in an id.
     """,
     Example(
         """
@@ -31,6 +34,21 @@ rule = Rule(
 @rule.reads(Shape.COMPLETION, "id", "model", "service_tier", "metadata", "_request_id")
 def same(read: Read) -> Steps:
     yield Rewrite(read.node, "", read.renamed(read.name))
+
+
+@rule.checks_call
+def id_is_opaque(request: Request) -> Steps:
+    """Also for a bridged call and for rebuilt chunks, which keep the Response's id."""
+    if not request.tracer.workspace.holding("chatcmpl", request.node.module.path):
+        return
+    for field in map(field_read, places(request.tracer, request.node)):
+        uses = request.tracer.uses(field.node) if field and field.name == "id" else []
+        for node in (use.node for use in uses if use.how is How.USED and not use.within):
+            if any("chatcmpl" in text for text in node.parent.parent.strings):
+                yield Hold(
+                    node, "This counts on Chat's prefix of an id, which becomes `resp_`.", "Take the id as it is."
+                )
+                return
 
 
 @rule.reads(Shape.COMPLETION, "created")
