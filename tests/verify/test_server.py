@@ -234,6 +234,20 @@ def test_azure_routes(server):
         azure.with_options(api_version="2024-10-21", set_default_query={}).responses.create(model="m", input="Hi")
 
 
+def test_azures_chat_stream_starts_without_choices(server):
+    azure = openai.AzureOpenAI(azure_endpoint=server.url, api_key="x", api_version="2025-04-01-preview")
+    first, second, *_ = azure.chat.completions.create(model="m", messages=[USER], stream=True)
+    assert (first.choices, first.id, first.prompt_filter_results[0]["prompt_index"]) == ([], "", 0)
+    assert second.choices[0].delta.role == "assistant"
+
+
+def test_what_a_request_leaves_out_comes_back_with_its_default(client):
+    old, new = (client.responses.create(model=model, input="Hi") for model in ("gpt-5", "gpt-5.2"))
+    assert (old.top_p, new.top_p, new.metadata, new.reasoning.effort) == (1, 0.98, {}, None)
+    usage = client.chat.completions.create(model="m", messages=[USER]).usage
+    assert usage.prompt_tokens_details.audio_tokens == usage.completion_tokens_details.rejected_prediction_tokens == 0
+
+
 def user_part(part):
     return {"input": [{"role": "user", "content": [part]}]}
 
@@ -246,6 +260,8 @@ def user_part(part):
         ({"seed": 1}, "Unknown parameter: 'seed'"),
         ({"stop": None}, "Unknown parameter: 'stop'"),
         ({"stream_options": {"include_usage": True}}, "Unknown parameter: 'stream_options.include_usage'"),
+        ({"temperature": -1}, "Expected a value >= 0"),
+        (user_part({"type": "input_file", "file_data": "data:audio/mpeg;base64,AA"}), "unsupported MIME type"),
         ({"max_output_tokens": 5}, "Expected a value >= 16"),
         ({"tools": [{"type": "function", "function": {"name": "f"}}]}, "Missing required parameter: 'tools[0].name'"),
         ({"tool_choice": {"type": "function", "function": {"name": "f"}}}, "parameter: 'tool_choice.name'"),
@@ -283,6 +299,9 @@ def test_refuses(server, client, body, message):
         {"tools": [{"type": "function", "name": "f"}], "temperature": None, "user": None},
         {"input": [USER, {"role": "assistant", "content": [{"type": "output_text", "text": "Hello"}]}]},
         {"input": [USER, CALL, {**RESULT, "output": [{"type": "input_text", "text": "done"}]}]},
+        {"input": [USER, {**CALL, "status": None}, RESULT]},
+        {"input": [RESULT], "conversation": "conv_1"},
+        {"input": [USER, {"type": "tool_search_call", "call_id": "call_1", "arguments": {}}, RESULT]},
         user_part({"type": "input_image", "image_url": "https://example.com/a.png"}),
     ],
 )
@@ -294,6 +313,8 @@ def test_accepts(client, body):
     ("replay", "message"),
     [
         (lambda reasoning, call: [reasoning, call], None),
+        (lambda reasoning, call: [reasoning, {**CALL, "call_id": call.call_id}], None),
+        (lambda reasoning, call: [reasoning, {"role": "assistant", "content": "Hm."}], "required following item"),
         (lambda reasoning, call: [call], "without its required 'reasoning' item"),
         (lambda reasoning, call: [reasoning, {**call.to_dict(), "id": "fc_other"}], "required following item"),
         (lambda reasoning, call: [reasoning.model_dump(), call], "Unknown parameter: 'input[0].status'"),
@@ -311,6 +332,23 @@ def test_replayed_reasoning(server, client, replay, message):
         with pytest.raises(openai.APIStatusError):
             client.responses.create(model="m", input=items)
         assert message in server.requests[1].refused
+
+
+AUDIO = user_part({"type": "input_audio", "input_audio": {"data": "AA", "format": "mp3"}})["input"]
+
+
+@pytest.mark.parametrize(
+    ("body", "refuser", "taker"),
+    [
+        ({"messages": AUDIO}, "gpt-5-mini", "gpt-audio"),
+        ({"messages": [USER], "web_search_options": {}}, "gpt-4o", "gpt-5-search-api"),
+        ({"messages": [{"role": "system", "content": "Hi"}]}, "o1-mini", "o3"),
+    ],
+)
+def test_chat_refuses_what_only_other_models_take(client, body, refuser, taker):
+    assert client.chat.completions.create(model=taker, **body).choices
+    with pytest.raises(openai.BadRequestError):
+        client.chat.completions.create(model=refuser, **body)
 
 
 def test_chat_refuses_responses_shapes(client):

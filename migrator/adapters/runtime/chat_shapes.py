@@ -90,6 +90,13 @@ def to_chat_usage(usage: ResponseUsage | None) -> CompletionUsage | None:
         return None
     counts: dict[str, Any] = usage.to_dict()
     renamed = {old: counts[new] for old, new in USAGE_NAMES.items() if new in counts}
+    unused = [
+        "audio_tokens",
+        "accepted_prediction_tokens",
+        "rejected_prediction_tokens",
+    ]
+    for kind, names in (("prompt", unused[:1]), ("completion", unused)):
+        (renamed.get(f"{kind}_tokens_details") or {}).update(dict.fromkeys(names, 0))
     return CompletionUsage.construct(**renamed)
 
 

@@ -21,8 +21,8 @@ class ChatAnswer:
         if calls := self._calls():
             message |= {"function_call": calls[0]["function"]} if self.is_legacy else {"tool_calls": calls}
         choice = {"message": message, "finish_reason": self._finish_reason(), "logprobs": self._logprobs(content)}
-        choices = [{"index": index, **choice} for index in range(self.body.get("n") or 1)]
-        return {**self._head("chat.completion"), "choices": choices, "usage": _USAGE}
+        completion = {**self._head("chat.completion"), "choices": self._choices(choice), "usage": _USAGE}
+        return completion | _PROMPT_VERDICT if self.request.is_azure else completion
 
     def stream(self) -> Iterator[Json]:
         head = self._head("chat.completion.chunk")
@@ -32,8 +32,10 @@ class ChatAnswer:
 
         def chunk(delta: Json, finish_reason: str | None = None) -> Json:
             choice = {"delta": delta, "finish_reason": finish_reason, "logprobs": self._logprobs(delta.get("content"))}
-            return {**head, "choices": [{"index": index, **choice} for index in range(self.body.get("n") or 1)]}
+            return {**head, "choices": self._choices(choice)}
 
+        if self.request.is_azure:
+            yield {"id": "", "object": "", "created": 0, "model": "", "choices": [], **_PROMPT_VERDICT}
         yield from map(chunk, self._deltas())
         if self.reply.error:
             yield {"error": error_object(self.request, self.reply)}
@@ -41,6 +43,10 @@ class ChatAnswer:
         yield chunk({}, self._finish_reason())
         if wants_usage:
             yield {**head, "choices": [], "usage": _USAGE}
+
+    def _choices(self, choice: Json) -> list[Json]:
+        verdict = {"content_filter_results": _SAFE} if self.request.is_azure else {}
+        return [{"index": index, **choice, **verdict} for index in range(self.body.get("n") or 1)]
 
     def _deltas(self) -> Iterator[Json]:
         content = self.reply.content
@@ -68,7 +74,7 @@ class ChatAnswer:
             "object": kind,
             "created": messages.CREATED,
             "model": self.request.model,
-            "service_tier": "default",
+            "service_tier": self.request.service_tier,
             "system_fingerprint": None,
         }
 
@@ -92,6 +98,8 @@ class ChatAnswer:
         return {"content": messages.logprobs(text, self.body.get("top_logprobs")), "refusal": None}
 
 
+_SAFE = {kind: {"filtered": False, "severity": "safe"} for kind in ("hate", "self_harm", "sexual", "violence")}
+_PROMPT_VERDICT = {"prompt_filter_results": [{"prompt_index": 0, "content_filter_results": _SAFE}]}
 _USAGE = {
     "prompt_tokens": messages.INPUT_TOKENS,
     "completion_tokens": messages.OUTPUT_TOKENS,
@@ -99,6 +107,12 @@ _USAGE = {
     "prompt_tokens_details": {
         "cached_tokens": messages.CACHED_TOKENS,
         "cache_write_tokens": messages.CACHE_WRITE_TOKENS,
+        "audio_tokens": 0,
     },
-    "completion_tokens_details": {"reasoning_tokens": messages.REASONING_TOKENS},
+    "completion_tokens_details": {
+        "reasoning_tokens": messages.REASONING_TOKENS,
+        "audio_tokens": 0,
+        "accepted_prediction_tokens": 0,
+        "rejected_prediction_tokens": 0,
+    },
 }

@@ -55,6 +55,11 @@ class Reply:
     finish: str | None = None  # Chat's finish_reason, such as the "stop" of older models after a forced tool
 
     @property
+    def is_failure(self) -> bool:
+        """Whether it fails in a way that Responses may report with HTTP 200."""
+        return self.failed or bool(self.error)
+
+    @property
     def content(self) -> str | None:
         """Chat's `message.content`."""
         if self.calls:
@@ -87,6 +92,11 @@ class Request:
     @property
     def is_azure(self) -> bool:
         return self.path.startswith("/openai/")
+
+    @property
+    def service_tier(self) -> str:
+        asked = self.body.get("service_tier")
+        return "default" if asked in (None, "auto") else str(asked)
 
     @property
     def conversation_key(self) -> str:

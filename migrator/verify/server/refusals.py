@@ -17,6 +17,7 @@ _MOVED = {
 _CHAT_ONLY_MODEL = re.compile(r"-(search|audio)-preview|^gpt-audio|^gpt-5-search-api")
 _RESPONSES_ONLY_MODEL = re.compile(r"^(o[13]|gpt-5(\.5)?)-pro|^gpt-5-codex|-deep-research|^computer-use-preview")
 _REASONS_BY_DEFAULT = re.compile(r"^(o\d|gpt-5(\.[56])?(-|$)|gpt-6)")
+_OPENAI_MODEL = re.compile(r"^(gpt-|o\d)")
 _FIRST_AZURE_VERSION = "2025-03-01"
 _ID_PREFIXES = {"function_call": "fc", "custom_tool_call": "ctc", "message": "msg", "reasoning": "rs"}
 
@@ -46,6 +47,7 @@ def check_chat(request: Request) -> None:
         raise Refusal("This model is only supported in v1/responses and not in v1/chat/completions.", "model")
     if body.get("stream_options") and not body.get("stream"):
         raise Refusal("The 'stream_options' parameter is only allowed when 'stream' is enabled.", "stream_options")
+    _check_chat_model(request)
     _check_sampling(body, body.get("reasoning_effort"), bool(body.get("logprobs")))
     if (body.get("response_format") or {}).get("type") == "json_object" and not _mentions_json(request):
         raise Refusal("'messages' must contain the word 'json' in some form to use 'json_object'.", "messages")
@@ -79,9 +81,44 @@ def check_responses(request: Request, memory: Memory) -> None:
     if ((body.get("text") or {}).get("format") or {}).get("type") == "json_object" and not _mentions_json(request):
         message = "Response input messages must contain the word 'json' in some form to use 'text.format' of type"
         raise Refusal(f"{message} 'json_object'.", "input")
+    _check_files(request.items)
+    if body.get("conversation"):
+        return  # it holds items that this server has not seen
+    searches = [item.get("call_id") for item in request.items if item.get("type") == "tool_search_call"]
     for kind in ("function_call", "custom_tool_call"):
         calls = [item["call_id"] for item in request.items if item.get("type") == kind]
-        _check_pairs(calls, [item.get("call_id") for item in request.items if item.get("type") == f"{kind}_output"])
+        results = [item.get("call_id") for item in request.items if item.get("type") == f"{kind}_output"]
+        _check_pairs(calls, [result for result in results if result not in searches])
+
+
+def _check_chat_model(request: Request) -> None:
+    """What only some of OpenAI's models take. Any other name may be a deployment of one that does."""
+    model = request.model
+    if request.is_azure or not _OPENAI_MODEL.search(model):
+        return
+    if request.body.get("web_search_options") is not None and "search" not in model:
+        raise Refusal("Web search options not supported with this model.", "web_search_options")
+    for index, message in enumerate(request.items):
+        path, role = f"messages[{index}]", message["role"]
+        if model.startswith("o1-mini") and role in ("system", "developer"):
+            text = f"Unsupported value: '{path}.role' does not support '{role}' with this model."
+            raise Refusal(text, f"{path}.role", "unsupported_value")
+        if "audio" not in model and any(part.get("type") == "input_audio" for part in _parts(message, "content")):
+            text = f"Invalid '{path}'. Content blocks are expected to be either text or image_url type."
+            raise Refusal(text, path, "invalid_value")
+
+
+def _check_files(items: list[Json]) -> None:
+    for index, item in enumerate(items):
+        for key in ("content", "output"):
+            for position, part in enumerate(_parts(item, key)):
+                if (part.get("file_data") or "").startswith("data:audio/"):
+                    path = f"input[{index}].{key}[{position}].file_data"
+                    raise Refusal(f"Invalid file data: '{path}'. Got an unsupported MIME type.", path, "invalid_value")
+
+
+def _parts(item: Json, key: str) -> list[Json]:
+    return [part for part in item[key] if isinstance(part, dict)] if isinstance(item.get(key), list) else []
 
 
 def _check_route(request: Request) -> None:
@@ -114,7 +151,10 @@ def _check_settings(request: Request) -> None:
 
 
 def _check_sampling(body: Json, effort: str | None, wants_logprobs: bool) -> None:
-    """Only where the request itself turns reasoning on: a model's defaults change, and bind both APIs alike."""
+    if (temperature := body.get("temperature") or 0) < 0:
+        message = f"decimal below minimum value. Expected a value >= 0, but got {temperature} instead."
+        raise Refusal(f"Invalid 'temperature': {message}", "temperature", "decimal_below_min_value")
+    # Only where the request itself turns reasoning on: a model's defaults change, and bind both APIs alike.
     if effort in (None, "none"):
         return
     for name in ("temperature", "top_p"):
@@ -164,7 +204,8 @@ def _check_reasoning(item: Json, following: Json, account: str, memory: Memory) 
     if encrypted and (encrypted, account) != memory.encrypted.get(identifier):
         message = f"The encrypted content for item {identifier} could not be verified."
         raise Refusal(message, None, "invalid_encrypted_content")
-    if memory.reasoning_before.get(following.get("id", "")) != identifier:
+    is_bare_call = "call_id" in following and "name" in following and following.get("id") is None
+    if not is_bare_call and memory.reasoning_before.get(following.get("id", "")) != identifier:
         raise Refusal(
             f"Item '{identifier}' of type 'reasoning' was provided without its required following item.", "input"
         )

@@ -1,5 +1,6 @@
 """A reply in the form of the Responses API, whole or as events."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import asdict
 
@@ -15,19 +16,22 @@ _STREAMED = {
     "refusal": ("refusal", "response.refusal"),
 }
 _ECHOED: Json = {
-    "instructions": None,
-    "max_output_tokens": None,
-    "metadata": None,
+    **dict.fromkeys(("instructions", "max_output_tokens", "max_tool_calls", "previous_response_id")),
+    **dict.fromkeys(("prompt_cache_key", "safety_identifier", "user")),
+    "background": False,
+    "metadata": {},
     "parallel_tool_calls": True,
-    "previous_response_id": None,
-    "reasoning": None,
+    "reasoning": {"effort": None, "summary": None},
     "store": True,
     "temperature": 1.0,
-    "text": {"format": {"type": "text"}},
+    "text": {"format": {"type": "text"}, "verbosity": "medium"},
     "tool_choice": "auto",
     "tools": [],
+    "top_logprobs": 0,
     "top_p": 1.0,
+    "truncation": "disabled",
 }
+_LOWER_TOP_P = re.compile(r"^gpt-(5\.[2-9]|[6-9])")
 
 
 class ResponsesAnswer:
@@ -38,25 +42,27 @@ class ResponsesAnswer:
 
     def whole(self) -> Json:
         reason = "max_output_tokens" if self.reply.cut == "length" else self.reply.cut
+        defaults = _ECHOED | {"top_p": 0.98} if _LOWER_TOP_P.search(self.request.model) else _ECHOED
         response = {
             "id": self.id,
             "object": "response",
             "created_at": messages.CREATED,
+            "completed_at": None if reason else messages.CREATED + 1,
             "model": self.request.model,
-            "service_tier": "default",
+            "service_tier": self.request.service_tier,
             "status": "incomplete" if reason else "completed",
             "incomplete_details": reason and {"reason": reason},
             "error": None,
             "output": self.output,
             "usage": _USAGE,
-            **{key: default if self.body.get(key) is None else self.body[key] for key, default in _ECHOED.items()},
+            **{key: default if self.body.get(key) is None else self.body[key] for key, default in defaults.items()},
         }
         return self._failed(response) if self.reply.failed else response
 
     def _failed(self, response: Json) -> Json:
         error = error_object(self.request, self.reply)
         failure = {"code": error["code"], "message": error["message"]}
-        return {**response, "status": "failed", "error": failure, "usage": None}
+        return {**response, "status": "failed", "completed_at": None, "error": failure, "usage": None}
 
     def stream(self) -> Iterator[Json]:
         for sequence_number, event in enumerate(self._events()):
@@ -101,11 +107,11 @@ class ResponsesAnswer:
     def _events(self) -> Iterator[Json]:
         reply, response = self.reply, self.whole()
         begun: Json = {**response, "status": "in_progress", "output": []}
-        begun |= dict.fromkeys(("incomplete_details", "error", "usage"))
+        begun |= dict.fromkeys(("completed_at", "incomplete_details", "error", "usage"))
         yield {"type": "response.created", "response": begun}
         yield {"type": "response.in_progress", "response": begun}
         events = [event for index, item in enumerate(self.output) for event in self._item_events(item, index)]
-        if not (reply.error or reply.failed):
+        if not reply.is_failure:
             yield from events
             yield {"type": f"response.{response['status']}", "response": response}
             return

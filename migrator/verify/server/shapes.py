@@ -88,7 +88,7 @@ class _Checker:
                 message = f"Missing required parameter: '{prefix}{key}'."
                 raise Refusal(message, prefix + key, "missing_required_parameter")
         for key, member in value.items():
-            is_stray_null = member is None and key == "status" and NoneType not in _alternatives(fields.get(key))
+            is_stray_null = member is None and key == "status" and value.get("type") == "reasoning"
             if self.closed and (key not in fields or is_stray_null):
                 raise Refusal(f"Unknown parameter: '{prefix}{key}'.", prefix + key, "unknown_parameter")
             if key in fields and (member is not None or _is_required(fields[key])):
