@@ -19,10 +19,13 @@ _MOST_CALLS = 8
 class Occasion:
     """What a request leaves the model free to say."""
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, label: str | None = None) -> None:
+        """`label` is an answer that the program looks for."""
+        self._label = label
         self._intent = intent = intent_of(request)
         self.is_streamed = bool(intent.get("stream"))
         self.is_json = "format" in intent
+        self.has_schema = "schema" in intent.get("format", {})
         choice = intent.get("tool_choice")
         named = choice.get("tools", [choice]) if isinstance(choice, dict) else intent.get("tools", [])
         names = [tool.get("name") for tool in named if tool.get("type") in ("function", "custom")]
@@ -32,6 +35,8 @@ class Occasion:
         is_named = isinstance(choice, dict) and "mode" not in choice
         mode = choice.get("mode") if isinstance(choice, dict) else choice
         self.must_call = bool(self._tools) and (is_named or mode == "required")
+        searches = "web_search_options" in request.body or "search" in str(request.model)
+        self.may_cite = searches and not (self.must_call or self.is_json)
         self._calls_one = is_named or not intent.get("parallel_tool_calls")
 
     @property
@@ -40,6 +45,10 @@ class Occasion:
 
     def ordinary(self) -> Reply:
         return self.one_call() if self.must_call else Reply(text=self._text())
+
+    def after_commentary(self) -> Reply:
+        text = self._text() if self.is_json else self._label or ANSWER
+        return Reply(text=text, commentary=COMMENTARY)
 
     def one_call(self) -> Reply:
         return Reply(calls=[_call_of(tool, 0) for tool in self._tools[:1]])
@@ -78,7 +87,7 @@ def _first_half(text: str) -> str:
 
 def _with_reasoning(occasion: Occasion) -> Reply:
     cited = [Citation("https://example.com/source", "A source", 2, 8)]
-    return replace(occasion.ordinary(), citations=() if occasion.must_call or occasion.is_json else cited)
+    return replace(occasion.ordinary(), citations=cited if occasion.may_cite else ())
 
 
 def _if_calling(reply: Reply) -> Reply | None:
@@ -89,16 +98,18 @@ def _if_streamed(occasion: Occasion, reply: Reply) -> Reply | None:
     return reply if occasion.is_streamed else None
 
 
-# Each gives None for a request that it does not fit. All but one start with a reasoning item.
+# Each gives None for a request that it does not fit. Most start with a reasoning item.
 SCENARIOS: dict[str, Callable[[Occasion], Reply | None]] = {
     "reasoning": _with_reasoning,
-    "commentary": lambda it: None if it.must_call else replace(it.ordinary(), commentary=COMMENTARY),
+    "commentary": lambda it: None if it.must_call else it.after_commentary(),
     "refusal": lambda it: None if it.must_call else Reply(refusal="I cannot help with that."),
+    "empty": lambda it: None if it.must_call or it.has_schema else Reply(text=""),
     "cut off": lambda it: replace(it.unfinished(), cut="length"),
     "no output": lambda it: Reply(cut="length", reasoning=False),
     "filtered": lambda it: replace(it.unfinished(), cut="content_filter"),
     "tool call": lambda it: None if it.must_call else _if_calling(it.one_call()),
     "tool calls": lambda it: _if_calling(it.several_calls()),
+    "failed": lambda it: Reply(failed=True),
     "stream fails": lambda it: _if_streamed(it, replace(it.unfinished(), error="server_error")),
     "error event": lambda it: _if_streamed(it, replace(it.unfinished(), error="server_error", error_form="flat")),
     "overflow": lambda it: _if_streamed(it, Reply(error="context_length_exceeded", error_form="nested")),
@@ -107,25 +118,24 @@ SCENARIOS: dict[str, Callable[[Occasion], Reply | None]] = {
 SCENARIO_NAMES = ("text", "stream", "JSON", "forced tool", *SCENARIOS)
 
 
-def replies_for(request: Request, chosen: tuple[str, ...]) -> dict[str, Reply]:
+def replies_for(request: Request, chosen: tuple[str, ...], label: str | None = None) -> dict[str, Reply]:
     """The ordinary reply, without reasoning, and those of the chosen scenarios that fit."""
-    occasion = Occasion(request)
+    occasion = Occasion(request, label)
     fitting = {name: reply for name in chosen if (reply := SCENARIOS[name](occasion))}
     return {occasion.ordinary_name: replace(occasion.ordinary(), reasoning=False), **fitting}
 
 
-def is_none_or_empty(reply: Reply) -> bool:
-    """Chat's content is None or "" for this reply, by model, so even code that tells them apart may get either."""
-    return reply.cut == "length" and reply.text is None and not reply.calls
+def as_shown(reply: Reply) -> Reply | None:
+    """The Chat reply with the text that `output_text` gives, where that is another text.
 
-
-def as_shown(request: Request, reply: Reply) -> Reply | None:
-    """The Chat reply with the text that `output_text` gives, where that is another text and may be.
-
-    Text for people may include the commentary, and may be empty where Chat had None. Text that a program parses may
-    not hold commentary, and None beside tool calls is to be kept.
+    Text that is only shown may include commentary, and may be empty for a refusal or a failed reply.
     """
+    if reply.is_failure:
+        return Reply(text=reply.text or "", calls=reply.calls)
+    if reply.calls:
+        return None
     if reply.commentary:
-        return None if Occasion(request).is_json else replace(reply, text=reply.commentary + (reply.text or ""))
-    is_silent = reply.text is None and not (reply.calls or reply.status or reply.error)
-    return replace(reply, text="") if is_silent else None
+        return replace(reply, text=reply.commentary + (reply.text or ""))
+    if reply.content == "":
+        return Reply(refusal="")  # no text, which beside tools is shown as None
+    return replace(reply, text="") if reply.content is None else None

@@ -31,16 +31,19 @@ class Streamed:
         member = getattr(self._stream, name)
         return (lambda *arguments: self._session.finish(member(*arguments))) if callable(member) else member
 
-    def through(self, adapter: Callable[..., Any], options: dict[str, Any]) -> Self:
+    def through(self, adapter: Callable[..., Any], arguments: list[Any], options: dict[str, Any]) -> Self:
         """The same stream, with the events that a generated function makes of these."""
-        events = adapter(_Replay(self._stream, self.events), **options)
+        events = adapter(_Replay(self._stream, self.events), *arguments, **options)
         listed = self._session.finish(_listed(events)) if isinstance(events, AsyncIterator) else list(events)
         return type(self)(self._session, self._stream, listed)
 
 
 class _Replay:
     def __init__(self, stream: Any, events: list[Any]) -> None:
-        self._state, self._events = stream._state, events
+        self._stream, self._events = stream, events
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self._events)
@@ -102,10 +105,10 @@ class Session:
 
     def finish(self, result: Any, streamed: type[Streamed] = Streamed) -> Any:
         """Awaits, enters and reads to the end whatever a call gave."""
-        if isawaitable(result) or hasattr(type(result), "__aenter__"):
+        if isawaitable(result) or hasattr(type(result), "__aenter__") or isinstance(result, AsyncIterator):
             return self._runner.run(self._finish_async(result, streamed))
         if not hasattr(type(result), "__enter__"):
-            return result
+            return streamed(self, result, list(result)) if isinstance(result, Iterator) else result
         with result as entered:
             if hasattr(entered, "http_response"):  # of `with_streaming_response`
                 entered.read()
@@ -115,7 +118,7 @@ class Session:
     async def _finish_async(self, result: Any, streamed: type[Streamed]) -> Any:
         result = await result if isawaitable(result) else result
         if not hasattr(type(result), "__aenter__"):
-            return result
+            return streamed(self, result, await _listed(result)) if isinstance(result, AsyncIterator) else result
         async with result as entered:
             return streamed(self, entered, [event async for event in entered])
 

@@ -1,5 +1,6 @@
 """Which line of the project made a request."""
 
+import ast
 import json
 import re
 from functools import cache
@@ -10,7 +11,8 @@ from migrator.results import Place
 from ..evidence import Line
 from ..migration import Migration, Side
 from ..server import Request
-from ..sites.calls import File
+from ..sites.program import Program
+from ..sites.uses import fitting_answer, inspections_after
 from .guard import CALLERS_HEADER
 from .stage import Run
 
@@ -19,20 +21,39 @@ class Callers:
     def __init__(self, migration: Migration) -> None:
         self._migration = migration
         self.migrated = {migration.line_at("original", place): place for place in migration.calls}
+        self._program = Program(migration, "original")
         self._calls_in = cache(self._find_calls)
+        self._inspectors = cache(self._find_inspectors)
+
+    def is_inspected(self, request: Request) -> bool:
+        """Whether the code that made a request is seen to do more with the answer than show it."""
+        return bool(self._inspectors(self._place(request)))
+
+    def label(self, request: Request) -> str | None:
+        return fitting_answer(self._program, self._inspectors(self._place(request)))
+
+    def _find_inspectors(self, place: Place | None) -> list[ast.AST]:
+        if not (file := place and self._program.file(place.path)):
+            return []
+        calls = (call for call in file.calls if file.place(call.node) == place)
+        return [found for call in calls for found in inspections_after(self._program, call)]
 
     def _find_calls(self, path: Path) -> list[Place]:
-        file = File.of(self._migration.source("original", path))
+        file = self._program.file(path)
         found = [file.place(call.node) for call in file.calls] if file else []
         return [*(place for place in self.migrated.values() if place.path == path), *found]
 
     def site(self, request: Request) -> Line | None:
         """The innermost API call on the stack of a request of the original, else the project's innermost line."""
+        place = self._place(request)
+        return self._migration.line_at("original", place) if place else self.line("original", request)
+
+    def _place(self, request: Request) -> Place | None:
         for path, number in self._stack(request):
             for place in self._calls_in(path):
                 if place.line <= number <= place.end_line:
-                    return self._migration.line_at("original", place)
-        return self.line("original", request)
+                    return place
+        return None
 
     def line(self, side: Side, request: Request) -> Line | None:
         """A module that the migration added is skipped: the user's line says more."""

@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 
 from ..compare import Difference, compare_requests, without_ids
 from ..intent import intent_of
+from ..scenarios import COMMENTARY
 from ..server import Request
 from ..server.messages import FAILURE_MESSAGE
 from .stage import Run
@@ -63,7 +64,7 @@ def paired(old: Run, new: Run, drop: Collection[str]) -> Iterator[tuple[int | No
     yield from ((index, None) for index in waiting)
 
 
-def gaps_between(old: Run, new: Run, drop: Collection[str]) -> list[Gap]:
+def gaps_between(old: Run, new: Run, drop: Collection[str], *, past_accidents: bool = False) -> list[Gap]:
     gaps = []
     for old_index, new_index in paired(old, new, drop):
         before = None if old_index is None else old.requests[old_index]
@@ -74,7 +75,7 @@ def gaps_between(old: Run, new: Run, drop: Collection[str]) -> list[Gap]:
             found = [Difference("request", _described(before), _described(after))]
         spans = [frozenset([-1 if index is None else index]) for index in (old_index, new_index)]
         gaps += [Gap(each.field, spans[0], spans[1], each, before, after) for each in found]
-    if accident_in(old):
+    if accident_in(old) and not past_accidents:
         lines = len(old.stdout.splitlines())
         is_line_open = not old.stdout.endswith("\n")
         shown = new.stdout[: len(old.stdout)] if is_line_open else "".join(new.stdout.splitlines(keepends=True)[:lines])
@@ -88,9 +89,26 @@ def gaps_between(old: Run, new: Run, drop: Collection[str]) -> list[Gap]:
 
 
 def accident_in(run: Run) -> str | None:
-    """The error of a run that died of using a None, which is no behaviour to keep."""
+    """The error of a run that died of using a None, with nothing to catch it."""
     crash = re.search(rf"{_TRACEBACK}((?:Type|Attribute)Error: .*NoneType.*)\s*\Z", run.stderr, re.MULTILINE)
     return crash[1].strip() if crash and run.status else None
+
+
+def only_went_on(old: Run, new: Run) -> bool:
+    """Whether the original died of an error of the SDK that nothing caught, and the other did the same up to there."""
+    errors = re.findall(rf"{_TRACEBACK}(.*)", old.stderr, re.MULTILINE)
+    is_uncaught = bool(old.status) and len(errors) == 1 and errors[0].startswith("openai.")
+    return is_uncaught and "".join(_lines(new.stdout)).startswith("".join(_lines(old.stdout)))
+
+
+def only_looks_different(gap: Gap) -> bool:
+    """Whether a text has gained the commentary, or shows no text in another way, and has gained no other word."""
+    old, new = (str(text or "").lower() for text in (gap.difference.old, gap.difference.new))
+    has_commentary = COMMENTARY.lower() in new
+    had, has = (set(re.findall(r"\w+", text.replace(COMMENTARY.lower(), ""))) for text in (old, new))
+    if not has_commentary:
+        return had - {"none", "null"} == has - {"none", "null"}
+    return not had or all(any(earlier.startswith(word) for earlier in had) for word in has)  # it may be cut short
 
 
 def _before_the_crash(old: Run, new: Run) -> tuple[str, str]:
@@ -109,11 +127,13 @@ def _described(request: Request | None) -> object:
 
 def _output_gaps(channel: str, old: str, new: str) -> Iterator[Gap]:
     before, after = _lines(old), _lines(new)
-    for tag, i1, i2, j1, j2 in SequenceMatcher(None, before, after).get_opcodes():
-        if tag == "equal":
-            continue
+    # A line that only gained the commentary stays beside its original, even if another line is the same as that.
+    bare = [[line.replace(COMMENTARY, "") for line in lines] for lines in (before, after)]
+    for _, i1, i2, j1, j2 in SequenceMatcher(None, bare[0], bare[1]).get_opcodes():
         is_line_for_line = i2 - i1 == j2 - j1
-        steps = [(i, i + 1, j, j + 1) for i, j in zip(range(i1, i2), range(j1, j2), strict=False)]
+        steps = [
+            (i, i + 1, j, j + 1) for i, j in zip(range(i1, i2), range(j1, j2), strict=False) if before[i] != after[j]
+        ]
         for start, end, new_start, new_end in steps if is_line_for_line else [(i1, i2, j1, j2)]:
             texts = (
                 "".join(lines).removesuffix("\n") if lines else None

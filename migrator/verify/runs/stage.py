@@ -17,6 +17,7 @@ from migrator.cli.errors import ToolError
 
 from ..migration import Migration, Side
 from ..server import Reply, Request, Server
+from ..sites.program import Program
 from . import guard
 from .copies import Copy, State, state_of
 
@@ -58,9 +59,8 @@ class Stage:
     def __init__(self, migration: Migration, command: Command, folder: Path, server: Server) -> None:
         self._root, self._command, self._folder, self._server = migration.project.root, command, folder, server
         self._copies = {side: Copy(self._root, folder / side, files) for side, files in migration.files.items()}
-        sources = (migration.data("original", path) or b"" for path in migration.project.files)
         # With Azure's variables set, the SDK's module-level client refuses to choose.
-        self._uses_azure = any(b"AzureOpenAI" in source or b"AZURE_OPENAI" in source for source in sources)
+        self._uses_azure = Program(migration, "original").names("AzureOpenAI", "AsyncAzureOpenAI", "AZURE_OPENAI")
         self._refused_writes = folder / "refused"
         self._refused_writes.touch()
         (folder / "guard").mkdir()

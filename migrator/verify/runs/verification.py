@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from ..evidence import Call, Evidence, Line, Progress, Verdict
 from ..migration import Migration
-from ..scenarios import SCENARIOS, Occasion, as_shown, is_none_or_empty
+from ..scenarios import SCENARIOS, Occasion, as_shown
 from ..server import Reply, Request
 from .callers import Callers
-from .gaps import Gap, accident_in, counterpart, gaps_between, paired
+from .gaps import Gap, accident_in, counterpart, gaps_between, only_looks_different, only_went_on, paired
 from .stage import Command, RealProjectError, Run, Stage, stage_for
 
 Script = Callable[[Request], Reply]
@@ -90,7 +90,7 @@ class _Verification:
         given: dict[Site, Request] = {}
 
         def script(request: Request) -> Reply:
-            occasion, site = Occasion(request), self.callers.site(request)
+            occasion, site = Occasion(request, self.callers.label(request)), self.callers.site(request)
             if site in sites and site not in given and (reply := SCENARIOS[name](occasion)):
                 given[site] = request
                 return reply
@@ -106,14 +106,18 @@ class _Verification:
         new = self.stage.run("migrated", self._replaying(old))
         if _LACKS_RESPONSES.search(new.stderr + new.stdout):
             self._note("The command's `openai` has no Responses API. Install the version that `migrate check` names.")
-        gaps = self._unexplained(gaps_between(old, new, self.migration.drop), old, new)
+        # A check that crashes on a refusal has not let it through.
+        fails_closed = any(
+            it.reply and it.reply.content is None and self.callers.is_inspected(it) for it in old.requests
+        )
+        gaps = self._unexplained(gaps_between(old, new, self.migration.drop, past_accidents=fails_closed), old, new)
         if len(given) > 1 and any(gap.old_request is None for gap in gaps):
             return False
         for before, after in paired(old, new, self.migration.drop):
             if before is not None:
                 self._note_reached(old.requests[before], None if after is None else new.requests[after], name, given)
         suspect = next(iter(given.values()), None) or self._last_moved(old, new)
-        if accident := accident_in(old):
+        if not fails_closed and (accident := accident_in(old)):
             last = self._row(self.callers.site(self._last_moved(old, old)))
             last.remark(f"Some replies crash the original (`{accident}`). Those runs are compared up to the crash.")
         for gap in gaps:
@@ -145,16 +149,22 @@ class _Verification:
             row.ran(Occasion(old).ordinary_name)
 
     def _unexplained(self, gaps: list[Gap], old: Run, new: Run) -> list[Gap]:
-        """Leaves out what the policy accepts, and what also differs between two runs of the original."""
+        """Leaves out how text that is only shown may differ, and what also differs between two runs of the original."""
         drop = self.migration.drop
-        shown = {id(request): request.reply and as_shown(request, request.reply) for request in old.requests}
-        is_open = any(it.reply and (it.reply.commentary or is_none_or_empty(it.reply)) for it in old.requests)
-        # Without a None in sight, the code told None from "" on purpose.
-        shows_none = any(re.search("None|null", str(gap.difference.old or "")) for gap in gaps)
-        if gaps and any(shown.values()) and (is_open or shows_none):
-            lenient = self.stage.run("original", self._replaying(old, shown))
-            left = gaps_between(lenient, new, drop)
-            gaps = [gap for gap in gaps if any(gap.channel == it.channel and gap.new_span & it.new_span for it in left)]
+        shown = {
+            id(request): as_shown(request.reply)
+            for request in old.requests
+            if request.reply and not self.callers.is_inspected(request)
+        }
+        has_failed = any(request.reply and request.reply.is_failure for request in old.requests)
+        excusable = (gaps if only_went_on(old, new) else []) if has_failed else list(filter(only_looks_different, gaps))
+        if excusable and any(shown.values()):
+            left = gaps_between(self.stage.run("original", self._replaying(old, shown)), new, drop)
+            gaps = [
+                gap
+                for gap in gaps
+                if gap not in excusable or any(gap.channel == it.channel and gap.new_span & it.new_span for it in left)
+            ]
         if any((gap.difference.old, gap.difference.new) not in self.known_gaps for gap in gaps):
             noise = gaps_between(old, self.stage.run("original", self._replaying(old)), drop)
             for channel in dict.fromkeys(gap.channel for gap in noise):

@@ -16,7 +16,7 @@ from migrator.report.terminal import count
 
 from ..compare import Difference, compare_requests, differences
 from ..evidence import Call, Evidence, Progress, RequestPair, Verdict
-from ..scenarios import Occasion, as_shown, replies_for
+from ..scenarios import Occasion, replies_for
 from ..server import Reply, Request
 from ..server.messages import Json
 from ..server.shapes import is_chat_keyword
@@ -93,10 +93,7 @@ class _Replay:
         for difference in compare_requests(old, new, self.drop):
             self.row.differs(next(iter(replies)), difference)
         for name, reply in replies.items() if not new.refused else ():
-            after = self._send(self.bridge, reply)
-            found = _differences(self._send(self.chat, reply), after)
-            if found and reply.commentary and (shown := as_shown(old, reply)):
-                found = _differences(self._send(self.chat, shown), after)
+            found = _differences(self._send(self.chat, reply), self._send(self.bridge, reply))
             self.row.ran(name)
             for difference in found:
                 self.row.differs(name, difference)
@@ -135,6 +132,7 @@ def _summary(result: Any) -> Json:
     choice = result.choices[0]
     return {
         **{key: value for key, value in choice.message.model_dump(include=_PART_OF_A_RESULT).items() if value},
+        "content": choice.message.content,
         "finish_reason": choice.finish_reason,
         "logprobs": (choice.logprobs and [token.to_dict() for token in choice.logprobs.content or ()]) or None,
         "usage": result.usage.to_dict(),

@@ -18,7 +18,15 @@ Kind = Literal["chat", "old SDK", "responses", "bridge"]
 _ACCESSORS = ("with_raw_response", "with_streaming_response")
 _ROUTE = ("beta", "chat", "completions", "responses", "ChatCompletion", *_ACCESSORS)
 _METHODS = ("create", "acreate", "parse", "stream")
-_WRAPPERS = ("checked", "chat_chunks", "require_finished")
+_WRAPPERS = (
+    "checked",
+    "chat_chunks",
+    "chat_stream",
+    "chunks_if_stream",
+    "if_stream",
+    "require_finished",
+    "require_success",
+)
 
 
 @dataclass(frozen=True)
@@ -97,7 +105,7 @@ class File:
     def _wrappers(self, node: ast.AST) -> Iterator[ast.Call]:
         while True:
             node = self.parents[node]
-            if isinstance(node, ast.Call) and last_name(node.func).startswith(_WRAPPERS):
+            if isinstance(node, ast.Call) and node.args and last_name(node.func).startswith(_WRAPPERS):
                 yield node
             elif not isinstance(node, ast.Await):
                 return

@@ -7,6 +7,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from migrator.adapters.catalog import MODULE_NAME
+
 from ..session import Streamed
 from .calls import File
 from .library import harmless, imported
@@ -219,8 +221,8 @@ class Evaluator:
         arguments = self.sequence(node.args, bound)
         if key := ADAPTED_KEYS.get(getattr(function, "__name__", "").rstrip("_")):
             arguments = [filled(argument, key) for argument in arguments]
-        elif getattr(function, "__name__", "").startswith("chat_events") and isinstance(arguments[0], Streamed):
-            return arguments[0].through(function, self.keywords(node, bound))
+        elif getattr(function, "__module__", "") == MODULE_NAME and arguments and isinstance(arguments[0], Streamed):
+            return arguments[0].through(function, arguments[1:], self.keywords(node, bound))
         elif getattr(function, "__name__", "") in ("join", "extend"):
             arguments = [as_list(argument) for argument in arguments]
         elif getattr(function, "__name__", "") == "update":

@@ -8,12 +8,14 @@ from .program import Function, Program
 
 
 def following_check(program: Program, call: ApiCall) -> ast.expr | None:
-    """The test of an `if ...: raise` that comes right after the call's statement."""
+    """What stands right after the call's statement: the test of an `if ...: raise`, or a call of `require_success`."""
     parent, statement = next(pair for pair in program.ancestors(call.node) if isinstance(pair[1], ast.stmt))
     block = next(it for _, it in ast.iter_fields(parent) if isinstance(it, list) and statement in it)
     match block[block.index(statement) + 1 :]:
         case [ast.If(test, [*_, ast.Raise()]), *_]:
             return test
+        case [ast.Expr(ast.Call(function) as check), *_] if last_name(function).rstrip("_") == "require_success":
+            return check
     return None
 
 
@@ -22,8 +24,8 @@ def looks_for_stream_failure(program: Program, call: ApiCall) -> bool:
     return call.kind == "responses" and not call.wrappers and "response.failed" in constants
 
 
-def can_tell_apart(program: Program, call: ApiCall, old: Exception, new: Exception) -> bool:
-    """Whether a handler around the call, or around a caller of its function, catches only one of two errors."""
+def can_tell_apart(program: Program, call: ApiCall, old: Exception, new: Exception | None) -> bool:
+    """Whether a handler around the call, or around a caller of its function, catches only one of two outcomes."""
     old_names, new_names = ({kind.__name__ for kind in type(error).__mro__} for error in (old, new))
     for handler in _handlers(program, call.node, set()):
         caught = {last_name(node) for node in ast.walk(handler.type)} if handler.type else {"BaseException"}

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from migrator.adapters.catalog import MODULE_NAME
+
 from ..migration import Migration, Side
 from .calls import File, last_name, start_of
 
@@ -42,6 +44,11 @@ class Program:
 
     def paths_with(self, word: str) -> list[Path]:
         return [path for path in self._paths if word.encode() in (self._migration.data(self._side, path) or b"")]
+
+    def names(self, *words: str) -> bool:
+        """Whether the code has a name, a keyword or a string that starts with one of the words."""
+        files = filter(None, (self.file(path) for word in words for path in self.paths_with(word)))
+        return any(_word_of(node).startswith(words) for file in files for node in file.parents)
 
     def ancestors(self, node: ast.AST) -> Iterator[tuple[ast.AST, ast.AST]]:
         """Each node that holds this one, outwards, with its child on the way."""
@@ -108,7 +115,7 @@ class Program:
     def _calls_named(self, name: str) -> tuple[list[ast.Call], int]:
         """The project's calls of anything with this name, and how many functions or classes have it."""
         if name not in self._callers:
-            files = filter(None, map(self.file, self.paths_with(f"{name}(")))
+            files = filter(None, map(self.file, self.paths_with(name)))
             calls, definitions = [], 0
             for file in files:
                 nodes = [node for node in file.parents if isinstance(node, ast.Call) and last_name(node.func) == name]
@@ -125,11 +132,19 @@ class Program:
             used = {node.id for top in file.generated for node in ast.walk(top) if isinstance(node, ast.Name)}
             imports = [node for node in file.tree.body if _is_safe_import(node, used)]
             module = ast.Module([*imports, *file.generated], [])
-            namespace: dict[str, Any] = {"__name__": "responses_adapters"}
+            namespace: dict[str, Any] = {"__name__": MODULE_NAME}
             exec(compile(module, file.path, "exec", __future__.annotations.compiler_flag), namespace)
-            defined = (_written(node) for top in file.generated for node in ast.walk(top) if isinstance(node, Function))
+            nodes = (node for top in file.generated for node in ast.walk(top))
+            defined = (node.name for node in nodes if isinstance(node, Function | ast.ClassDef))
             self._adapters[file] = {name: namespace[name] for name in defined if name in namespace}
         return self._adapters[file]
+
+
+def _word_of(node: ast.AST) -> str:
+    match node:
+        case ast.Constant(str(word)) | ast.keyword(str(word)) | ast.alias(word):
+            return word
+    return last_name(node)
 
 
 def _is_safe_import(node: ast.stmt, used: set[str]) -> bool:

@@ -8,13 +8,13 @@ import openai
 from pydantic import BaseModel
 
 from ..compare import Difference, differences
-from ..scenarios import as_shown, is_none_or_empty
-from ..server import Reply, Request
+from ..scenarios import as_shown
+from ..server import Reply
 from ..session import compare_errors, described
 from .calls import ApiCall, last_name
 from .placeholders import NotSampled, Unknown
-from .reads import is_none_test
 from .sender import Outcome, Sender
+from .uses import inspections
 from .variables import InStream, NoElement
 
 _OBJECT = "an object of the SDK"
@@ -26,7 +26,6 @@ class ReadComparison:
     new: Sender
     old_call: ApiCall
     new_call: ApiCall
-    request: Request
 
     def of(self, old_read: ast.expr, new_read: ast.expr, reply: Reply) -> list[Difference] | None:
         """None if the read says nothing for this reply: it fails by accident, is not reached or needs the program."""
@@ -39,10 +38,18 @@ class ReadComparison:
         if isinstance(new.error, NotSampled) or any(isinstance(it.result, Unknown) for it in (old, new)):
             return None
         found = _differences(old_read, old, new, is_test)
-        shown = found and (is_none_or_empty(reply) or not is_none_test(old_read)) and as_shown(self.request, reply)
+        is_only_shown = bool(found) and self.is_only_shown(old_read)
+        if is_only_shown and all(it.result in (None, "") and not it.error for it in (old, new)):
+            return []
+        shown = is_only_shown and as_shown(reply)
         if shown and not _differences(old_read, self.old.read(old_read, {self.old_call: shown}), new, is_test):
             return []
         return None if found and not (old.is_from_stream or self._is_reached(old_read, reply)) else found
+
+    def is_only_shown(self, read: ast.expr) -> bool:
+        """Whether nothing is seen to decide anything by what the read gives."""
+        is_judged = any(last_name(node) in ("finish_reason", "parsed") for node in ast.walk(read))
+        return not (is_judged or inspections(self.old.evaluator.program, read))
 
     def is_no_loss(self, read: ast.expr) -> bool:
         """An object is judged by the reads through it, and a test in a stream loop by the texts that it lets pass."""
@@ -79,7 +86,7 @@ def _differences(read: ast.expr, old: Outcome, new: Outcome, is_test: bool) -> l
             )
         ]
     before, after = (bool(it.result) if is_test else _plain(it.result) for it in (old, new))
-    if before is None and after in ("", []):
+    if before is None and after == []:
         return []  # only a test tells these apart, and tests are compared on their own
     has_become_float = type(before) is int and type(after) is float
     return [Difference(field, before, after)] if has_become_float or any(differences(before, after, field)) else []

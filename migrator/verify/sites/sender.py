@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from inspect import isawaitable
 from itertools import groupby
 from typing import Any
 
@@ -114,11 +115,13 @@ class Sender:
         """Evaluates everything first, as the arguments may need other calls to be sent."""
         evaluator = self.evaluator
         keywords = self._keywords(call)
-        wrappers = [(evaluator.value(it.func, {}), evaluator.keywords(it, {})) for it in call.wrappers]
-        is_async = any("async" in last_name(wrapper.func) for wrapper in call.wrappers)
-        if isinstance(bridge := call.receiver, ast.Call) and call.kind == "bridge":
-            client = self._client(call, bridge.args[0], is_async=self._is_awaited(call))
-            resource = self._adapter(evaluator.value(bridge.func, {}))(client, **evaluator.keywords(bridge, {}))
+        wrappers = [(self._adapter(wrapper), isinstance(wrapper.args[0], ast.Await)) for wrapper in call.wrappers]
+        bridge = call.receiver if isinstance(call.receiver, ast.Call) and call.kind == "bridge" else None
+        named = (node for it in (*call.wrappers, bridge) if it for node in (it.func, *it.args[1:]))
+        is_async = any("async" in last_name(node).lower() for node in named)
+        if bridge:
+            is_async = is_async or self._is_awaited(call)
+            resource = self._adapter(bridge)(self._client(call, bridge.args[0], is_async=is_async))
         else:
             client = self._client(call, call.receiver, is_async=is_async)
             resource = client.responses if call.kind == "responses" else client.chat.completions
@@ -126,20 +129,28 @@ class Sender:
 
         def start() -> Any:
             result = method(**keywords)
-            for wrapper, options in wrappers:
-                result = self._adapter(wrapper)(result, **options)
+            for wrapper, _ in wrappers:
+                result = wrapper(result)
             return result
 
-        return start
+        async def start_async() -> Any:
+            result = method(**keywords)
+            for wrapper, awaits_first in wrappers:
+                result = wrapper(await result if awaits_first else result)
+            return await result if isawaitable(result) else result
+
+        return start_async if is_async else start
 
     def _is_awaited(self, call: ApiCall) -> bool:
-        return isinstance(self.evaluator.program.parents[call.whole], ast.Await)
+        return isinstance(self.evaluator.program.parents[call.node], ast.Await)
 
-    @staticmethod
-    def _adapter(function: Any) -> Callable[..., Any]:
+    def _adapter(self, call: ast.Call) -> Callable[[Any], Any]:
+        """The call of a generated function, short of its first argument."""
+        function, *arguments = (self.evaluator.value(node, {}) for node in (call.func, *call.args[1:]))
+        keywords = self.evaluator.keywords(call, {})
         if not callable(function):
             raise NotSampled("it goes through a function that `fix` did not generate")
-        return function  # type: ignore[no-any-return]
+        return lambda first: function(first, *arguments, **keywords)
 
     def _client(self, call: ApiCall, receiver: ast.expr, *, is_async: bool) -> Any:
         try:

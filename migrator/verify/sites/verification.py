@@ -4,6 +4,8 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterator
 
+import openai
+
 from migrator.index.stack import deeply
 from migrator.report.terminal import count
 from migrator.results import Place
@@ -21,6 +23,7 @@ from .program import Program
 from .reads import read_pairs
 from .results import ReadComparison
 from .sender import Outcome, Sender
+from .uses import fitting_answer, inspections
 
 _METHOD = (
     "Built a sample from each migrated call, sent its old and its new form through the SDK to a loopback server, and"
@@ -105,7 +108,9 @@ class _Verification:
     def _compare_sample(
         self, row: Call, old_call: ApiCall, new_call: ApiCall, request: Request, new: Outcome, *, with_reads: bool
     ) -> None:
-        replies = replies_for(request, self.scenarios if with_reads else ())
+        original = self.programs["original"]
+        label = fitting_answer(original, [it for read, _ in self.reads[old_call] for it in inspections(original, read)])
+        replies = replies_for(request, self.scenarios if with_reads else (), label)
         ordinary = next(iter(replies))
         new_line = self._line("migrated", new_call.node)
         row.ran(ordinary)
@@ -121,22 +126,22 @@ class _Verification:
             else:
                 row.differs(ordinary, difference, new_line=new_line)
         if with_reads and not new.request.refused:
-            self._compare_results(row, ReadComparison(self.old, self.new, old_call, new_call, request), replies)
+            self._compare_results(row, ReadComparison(self.old, self.new, old_call, new_call), replies)
 
     def _may_have_deployment(self, call: ApiCall) -> bool:
-        return call in self.old.unknown_clients and bool(self.programs["original"].paths_with("azure_deployment"))
+        return call in self.old.unknown_clients and self.programs["original"].names("azure_deployment")
 
     def _compare_results(self, row: Call, comparison: ReadComparison, replies: dict[str, Reply]) -> None:
         old_call, new_call = comparison.old_call, comparison.new_call
         compared: set[ast.expr] = set()
         for name, reply in replies.items():
-            if reply.error and looks_for_stream_failure(self.programs["migrated"], new_call):
+            if reply.is_failure and looks_for_stream_failure(self.programs["migrated"], new_call):
                 row.verdicts[name] = Verdict.NOT_SAMPLED
                 continue
             row.ran(name)
             old_error, new_error = self.old.send(old_call, reply).error, self.new.send(new_call, reply).error
             if old_error or new_error:
-                for difference in self._compare_failures(old_error, new_error, new_call, reply):
+                for difference in self._compare_failures(old_error, new_error, comparison, reply):
                     row.differs(name, difference, new_line=self._line("migrated", new_call.node))
                 continue
             for old_read, new_read in self.reads[old_call]:
@@ -152,14 +157,27 @@ class _Verification:
             row.remark(f"No read of its result was found. {_TRY_COMMAND}")
 
     def _compare_failures(
-        self, old: Exception | None, new: Exception | None, call: ApiCall, reply: Reply
+        self, old: Exception | None, new: Exception | None, comparison: ReadComparison, reply: Reply
     ) -> list[Difference]:
-        program = self.programs["migrated"]
-        check = following_check(program, call) if new is None else None
-        if check and self.new.read(check, {call: reply}).result is True:
-            new = RuntimeError("raised by the check after the call")
-        found = compare_errors(old, new)
-        return [] if found and old and new and not can_tell_apart(program, call, old, new) else found
+        program, call, reads = self.programs["migrated"], comparison.new_call, self.reads[comparison.old_call]
+        new = new or self._raised_later(call, [read for _, read in reads if read], reply)
+        if old and new:
+            return compare_errors(old, new) if can_tell_apart(program, call, old, new) else []
+        is_only_shown = reply.is_failure and all(comparison.is_only_shown(read) for read, _ in reads)
+        return (
+            [] if old and is_only_shown and not can_tell_apart(program, call, old, None) else compare_errors(old, new)
+        )
+
+    def _raised_later(self, call: ApiCall, reads: list[ast.expr], reply: Reply) -> Exception | None:
+        """The error of a check that follows the call, or of a read that checks."""
+        check = following_check(self.programs["migrated"], call)
+        for node in filter(None, [check, *reads]):
+            outcome = self.new.read(node, {call: reply})
+            if node is check and outcome.result is True:
+                return RuntimeError("raised by the check after the call")
+            if isinstance(outcome.error, openai.OpenAIError):
+                return outcome.error
+        return None
 
     def _line(self, side: Side, node: ast.expr | None) -> Line | None:
         return self.migration.line_at(side, self.programs[side].file_of(node).place(node)) if node else None
