@@ -7,6 +7,9 @@ MODULE_NAME: Final = "responses_adapters"
 MODULE_HEADER: Final = '"""Adapters between Chat Completions and the Responses API, written by `migrate fix`.'
 INLINE_START: Final = "# Adapters between Chat Completions and the Responses API, added by `migrate fix`."
 INLINE_END: Final = "# End of the adapters."
+# Follows the first marker, or heads what a later run adds. Copies above it are of the first edition, which had no mark.
+EDITION: Final = "`migrate fix`. v2"
+SIGN: Final = ("by `migrate fix`.", "")  # for a search of the files that may hold copies
 _INLINE: Final = re.compile(f"{re.escape(INLINE_START)}.*?{re.escape(INLINE_END)}", re.DOTALL)
 
 _FIRST_WITH_RESPONSES: Final = "1.66.0"

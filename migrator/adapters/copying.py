@@ -5,10 +5,11 @@ import textwrap
 from collections.abc import Callable, Collection, Iterable, Mapping
 from itertools import count
 
-from migrator.adapters.catalog import INLINE_END, INLINE_START, MODULE_HEADER, generated_spans
+from migrator.adapters.catalog import EDITION, INLINE_END, INLINE_START, MODULE_HEADER, generated_spans
+from migrator.adapters.copies import reusable_names
 from migrator.adapters.document import Document, is_docstring
 from migrator.adapters.imports import insert_import
-from migrator.adapters.library import Selection, defined_names, select
+from migrator.adapters.library import Selection, select
 from migrator.adapters.placement import CHAT_CALL
 from migrator.adapters.statements import IMPORTS, Import, import_block, imports_of, is_type_checking
 from migrator.index.scopes import scope_of
@@ -21,25 +22,18 @@ _STRING = re.compile(r'''#.*|"""(?s:.*?)"""|"((?:[^"\\\n]|\\.)*)"''')
 def new_module(wanted: Iterable[str]) -> str:
     selection = select(wanted)
     at_run_time = [found for name, found in selection.imports.items() if name not in selection.type_only]
-    header = f'{MODULE_HEADER}\n\nThey are yours to edit. A later run only adds what is missing.\n"""'
+    header = f'{_marked(MODULE_HEADER)}\n\nThey are yours to edit. A later run only adds what is missing.\n"""'
     imports = import_block([Import("__future__", "annotations"), *at_run_time])
     parts = [header, imports, _type_imports(selection, selection.type_only, {})]
     return _joined([*filter(None, parts)], [definition.code for definition in selection.definitions]) + "\n"
 
 
+def _marked(marker: str) -> str:
+    return marker.replace("`migrate fix`.", EDITION)
+
+
 def free_name(name: str, is_free: Callable[[str], bool]) -> str:
     return next(filter(is_free, (name + "_" * number for number in count())))
-
-
-def copied_names(document: Document) -> dict[str, str]:
-    """The local name of each definition that an earlier run put in a file, unless something else now shadows it."""
-    spans = generated_spans(document.text)
-    return {
-        name.rstrip("_"): name
-        for name, nodes in (document.bindings.items() if spans else ())
-        if name.rstrip("_") in defined_names()
-        if all(any(start <= node.start < end for start, end in spans) for node in nodes)
-    }
 
 
 def needs_openai_to_load(document: Document) -> bool:
@@ -55,7 +49,7 @@ def imports_openai_late(document: Document) -> bool:
 def copy_into(source: Source, text: str, wanted: Mapping[str, str]) -> str:
     """`text` with the definitions that it lacks. `wanted` gives the local names that it already calls them by."""
     document = Document.of(text)
-    present = copied_names(document)
+    present = reusable_names(document)
     selection = select(wanted, present)
     if not selection.definitions:
         return text
@@ -156,11 +150,13 @@ def _limit(document: Document, names: Collection[str]) -> int:
 def _insert_code(document: Document, code: str, source: Source, limit: int) -> str:
     text, newline = document.text, source.newline
     if spans := generated_spans(text):
-        end = spans[-1][1]
+        start, end = spans[-1]
+        if EDITION not in text[start:end]:
+            code = f"# The rest was added by a later {EDITION}\n{code}"
         if text.endswith(INLINE_END, 0, end):
             return document.insert(document.line_start(end), f"{code}\n\n\n", newline)
         return document.insert(end, f"\n\n{code}\n", newline)
-    block = f"{INLINE_START}\n{code}\n\n\n{INLINE_END}\n"
+    block = f"{_marked(INLINE_START)}\n{code}\n\n\n{INLINE_END}\n"
     earlier = [node for node in document.body if node.lo < limit]
     if not (preamble := [node for node in earlier if _is_preamble(node) and document.below(node) <= limit]):
         return document.insert(document.above(document.body[len(earlier)]), block + "\n\n", newline)

@@ -4,13 +4,13 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from itertools import count
 from pathlib import Path
 
 from migrator.adapters.catalog import MODULE_NAME, generated_spans
+from migrator.adapters.copies import reusable_names
 from migrator.adapters.copying import (
-    copied_names,
     copy_into,
     free_name,
     imports_openai_late,
@@ -34,17 +34,24 @@ class _SharedModule:
     existing: Source | None
     wanted: dict[Source, set[str]] = field(default_factory=dict)  # by the file that imports them
 
+    def name_of(self, adapter: str) -> str:
+        return _name_in(self.document, adapter) if self.existing else adapter
+
+    @cached_property
+    def document(self) -> Document:
+        return Document.of(self.existing.text if self.existing else "")
+
     def change(self) -> Change:
         wanted = set().union(*self.wanted.values())
         if self.existing is None:
             newline = min(self.wanted, key=lambda source: source.path).newline
             return Change(self.path, None, new_module(wanted).replace("\n", newline).encode())
         text, newline = self.existing.text, self.existing.newline
-        present = copied_names(Document.of(text))
+        present = reusable_names(self.document)
         if text == new_module(present).replace("\n", newline):  # nobody has edited it
             text = new_module({*present, *wanted}).replace("\n", newline)
         else:
-            text = copy_into(self.existing, text, {name: name for name in wanted})
+            text = copy_into(self.existing, text, {name: self.name_of(name) for name in wanted})
         return Change(self.path, self.existing.data, self.existing.encode(text))
 
 
@@ -98,12 +105,13 @@ class Installer:
         return self._homes[source.path]
 
     def _import(self, home: Home, name: str) -> Import:
-        return Import(home.prefix + self._module(home).path.stem, name)
+        module = self._module(home)
+        return Import(home.prefix + module.path.stem, module.name_of(name) if name else "")
 
     def _local_name(self, source: Source, name: str) -> str:
         document, home = Document.of(source.text), self._home(source)
         if home is None:
-            return copied_names(document).get(name) or free_name(name, lambda local: not document.mentions(local))
+            return _name_in(document, name)
 
         def is_free(local: str) -> bool:
             ours, nodes = self._import(home, name).called(local), document.bindings.get(local)
@@ -111,7 +119,7 @@ class Installer:
                 return not document.mentions(local)
             return all(node.kind == "ImportAlias" and Import.of(node) == ours for node in nodes)
 
-        return free_name(name, is_free)
+        return free_name(self._module(home).name_of(name), is_free)
 
     def _imports_late(self, source: Source, document: Document) -> bool:
         """Whether a top-level import could make an optional SDK a required one."""
@@ -145,6 +153,11 @@ class Installer:
         except (SourceError, ParseError):
             return None
         return source if generated_spans(source.text) == [(0, len(source.text))] else None
+
+
+def _name_in(document: Document, adapter: str) -> str:
+    """The name under which a file defines an adapter, or would."""
+    return reusable_names(document).get(adapter) or free_name(adapter, lambda name: not document.mentions(name))
 
 
 def _functions_using(document: Document, name: str) -> dict[Node, int]:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from migrator.adapters.catalog import SIGN
+
 if TYPE_CHECKING:
     from migrator.trace.workspace import Workspace
 
@@ -58,7 +60,7 @@ FLOW_SIGNS = {
 }
 _FEW_FILES = 50
 # An empty pattern accepts the word anywhere, in a comment too.
-CALL_SIGNS = [*CHAT_SIGNS.items(), *RESPONSES_SIGNS.items(), *CHAT_ROUTE_SIGNS.items(), ("migrate-ignore", "")]
+CALL_SIGNS = [*CHAT_SIGNS.items(), *RESPONSES_SIGNS.items(), *CHAT_ROUTE_SIGNS.items(), ("migrate-ignore", ""), SIGN]
 
 
 def is_plainly_irrelevant(workspace: Workspace) -> bool:

@@ -13,6 +13,7 @@ from migrator.cli.errors import ToolError
 _COMMANDS = {
     "check": "migrator.cli.check",
     "fix": "migrator.cli.fix",
+    "refresh": "migrator.cli.refresh",
     "verify": "migrator.verify.command",
     "explain": "migrator.cli.explain",
 }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from migrator.adapters.catalog import SIGN
 from migrator.index.module import place_of
 from migrator.plan.draft import Draft, adapters_in
 from migrator.plan.ignores import MARK, Ignores
@@ -39,6 +40,17 @@ def findings_of(draft: Draft, planner: Planner) -> Iterator[Finding]:
             yield Finding(
                 place_of(rewrite.node), rule.code, rule.name, rule.severity, rewrite.message, own, rewrite.remedy
             )
+
+
+def outdated_adapters(workspace: Workspace) -> Iterator[Finding]:
+    rule = rule_named("outdated-adapter")
+    for module in workspace.modules(workspace.selected_showing([SIGN])):
+        from migrator.adapters.faults import FAULTS, faulty_copies  # late: few projects hold copies
+
+        for copy in faulty_copies(module):
+            message = f"This copy of `{copy.name}` {FAULTS[copy.name].effect}"
+            place = place_of(copy.statements[-1])
+            yield Finding(place, rule.code, rule.name, rule.severity, message, Outcome.HELD, "Run `migrate refresh`.")
 
 
 def unused_ignores(ignores: Ignores, workspace: Workspace) -> Iterator[Finding]:

@@ -15,7 +15,7 @@ from migrator.edit.model import Edit
 from migrator.lint import Linted, lint, route_findings
 from migrator.lint.reach import Reach
 from migrator.plan.draft import Draft
-from migrator.plan.findings import findings_of, unused_ignores
+from migrator.plan.findings import findings_of, outdated_adapters, unused_ignores
 from migrator.plan.ignores import Ignores
 from migrator.plan.jobs import Backlog, Job
 from migrator.plan.planner import Planner
@@ -74,7 +74,7 @@ def _survey(workspace: Workspace) -> Share:
     """Findings that belong to no call, and the files that we had to read but cannot parse."""
     requests, ignores = _fresh_start(workspace), Ignores()
     workspace.modules(sorted(set(relevant_files(workspace)).difference(files_to_plan(workspace))))
-    findings = [*route_findings(requests, ignores), *unused_ignores(ignores, workspace)]
+    findings = [*route_findings(requests, ignores), *unused_ignores(ignores, workspace), *outdated_adapters(workspace)]
     return _finished(workspace, ignores, findings)._replace(surveyed=workspace.project.selection)
 
 
