@@ -113,7 +113,6 @@ class Sender:
 
     def _prepared(self, call: ApiCall) -> Callable[[], Any]:
         """Evaluates everything first, as the arguments may need other calls to be sent."""
-        evaluator = self.evaluator
         keywords = self._keywords(call)
         wrappers = [(self._adapter(wrapper), isinstance(wrapper.args[0], ast.Await)) for wrapper in call.wrappers]
         bridge = call.receiver if isinstance(call.receiver, ast.Call) and call.kind == "bridge" else None
