@@ -128,11 +128,13 @@ def test_a_later_fix_leaves_old_copies_to_old_code(holder):
 
 def test_a_function_that_has_not_changed_is_used_again_with_its_edit(tmp_path):
     folder = shutil.copytree(RELEASED / "shared" / "migrated", tmp_path / "shared")
-    edit(folder / "responses_adapters.py", '"".join(refusals)', '"Mine: " + "".join(refusals)')
-    main = folder / "main.py"
-    main.write_text(main.read_text() + LATER.replace('content == "yes"', "refusal"))
+    module, main = folder / "responses_adapters.py", folder / "main.py"
+    edit(module, 'cast("ToolChoice", choice)', 'cast("ToolChoice", choice.lower())')
+    call = """client.chat.completions.create(model="m", messages=[{"role": "user", "content": ""}], tool_choice=it)"""
+    main.write_text(f"""{main.read_text()}it = json.loads('"NONE"')\n{call}\n""")
     harness.migrate(folder, "fix", "--no-cache", exits=[0])
-    assert output(folder, [Reply(refusal="No.")])[-1] == "True Mine: No."
+    *_, requests = harness.observed(folder, eventful)
+    assert (requests[-1].api, requests[-1].body["tool_choice"]) == ("responses", "none")
 
 
 def test_todays_copies_draw_nothing(tmp_path):

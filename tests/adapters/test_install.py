@@ -14,7 +14,7 @@ from migrator.source import load_source
 from tests.trees import notebook, plant, snapshot
 
 # USE(name) stands for an adapter that the rewritten code calls.
-USE = 'def ask():\n    return USE(get_final_text).__name__.rstrip("_")\n'
+USE = 'def ask():\n    return USE(get_refusal).__name__.rstrip("_")\n'
 MAIN = 'if __name__ == "__main__":\n    print(ask())\n'
 EVERYTHING = "".join(f"USE({name})\n" for name in SDK_FLOORS)
 
@@ -63,7 +63,7 @@ def show(module):
 # The files, the modules that they gain, and the commands that must work.
 LAYOUTS = {
     "lone script": ({"main.py": USE + MAIN}, [], ["main.py"]),
-    "one line": ({"main.py": "import os; print(USE(get_final_text).__name__)\n"}, [], ["main.py"]),
+    "one line": ({"main.py": "import os; print(USE(get_refusal).__name__)\n"}, [], ["main.py"]),
     "scripts": ({"a.py": USE + MAIN, "b.py": USE, "c.py": show("b")}, ["responses_adapters.py"], ["a.py", "c.py"]),
     "scripts in a folder": (
         {"my-tools/a.py": USE + MAIN, "my-tools/b.py": USE + MAIN},
@@ -148,7 +148,7 @@ def test_layouts(tmp_path, layout):
     assert sorted(after.keys() - files.keys()) == modules
     assert all(after[name] == text for name, text in files.items() if "USE" not in text)
     for command in commands:
-        assert run(tmp_path, command) == "get_final_text"
+        assert run(tmp_path, command) == "get_refusal"
 
 
 def test_a_module_holds_only_what_is_needed_and_grows(tmp_path):

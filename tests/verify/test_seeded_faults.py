@@ -25,7 +25,7 @@ FAULTS = {
     "timeout lost": ("caption", "timeout=20,", "", "timeout"),
     "another model": ("caption", "gpt-5.4", "gpt-5.5", "model"),
     "output[0]": ("caption", "content(completion)", "completion.output[0].content[0].text", "TypeError"),
-    "None became an empty text": ("caption", "is_cut_off else None", 'is_cut_off else ""', "text is None"),
+    "None became an empty text": ("caption", "is_cut_off else None", 'is_cut_off else ""', "refusal"),
     "a failed reply passes": ("caption", '== "failed"', '== "cancelled"', "failed"),
     "an empty answer became None": ("caption", "content(completion)", "content(completion) or None", "empty"),
     "wrong token counter": ("caption", "usage.input_tokens,", "usage.output_tokens,", "prompt_tokens"),
