@@ -22,7 +22,7 @@ from migrator.write import write_changes
 def refresh(paths: tuple[Path, ...], diff: bool) -> None:
     """Correct the generated functions that an earlier version got wrong.
 
-    These are the ones that `check` reports as RM120. The code that calls them stays as it is, and so do your edits.
+    These are the ones that `check` reports as RM902. The code that calls them stays as it is, and so do your edits.
     """
     run = Run(paths, {"cache": False}, "text", statistics=False, no_baseline=True, stdin_filename=None)
     run.deal_with_interrupted_fix(repair=not diff)

@@ -2,7 +2,7 @@ from migrator.rule import Example, Rule, Severity
 
 # A copy belongs to no call, so `migrator.plan.findings` reports this.
 rule = Rule(
-    "RM120",
+    "RM902",
     "outdated-adapter",
     "A function that an earlier `fix` generated is known to be wrong",
     """

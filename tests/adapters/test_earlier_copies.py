@@ -38,7 +38,7 @@ def edit(path, old, new):
 
 def reported(folder):
     findings = harness.check(folder)
-    assert all((finding["code"], finding["severity"]) == ("RM120", "warning") for finding in findings)
+    assert all((finding["code"], finding["severity"]) == ("RM902", "warning") for finding in findings)
     return {finding["message"].split("`")[1] for finding in findings}
 
 
@@ -140,5 +140,5 @@ def test_a_function_that_has_not_changed_is_used_again_with_its_edit(tmp_path):
 def test_todays_copies_draw_nothing(tmp_path):
     folder = shutil.copytree(RELEASED / "shared" / "original", tmp_path / "shared")
     harness.migrate(folder, "fix", "--no-cache", "--bridge")
-    assert "RM120" not in [finding["code"] for finding in harness.check(folder)]
+    assert "RM902" not in [finding["code"] for finding in harness.check(folder)]
     assert "No generated function needs" in harness.migrate(folder, "refresh", exits=[0]).stdout
