@@ -177,7 +177,7 @@ def stand_in_for(tracer: Tracer, function: Node) -> StandIn:
         for patch in (patch for patch in patches_in(module) if patch.name == name):
             if _may_mean(tracer, patch, function):
                 stand_in.patched(patch)
-        for node in module.attributes.get(name, []) if is_method(function) or home.stem in module.source.text else ():
+        for node in module.attributes.get(name, []) if is_method(function) or module.root.mentions(home.stem) else ():
             if node["value"].text == "completions":
                 continue
             if is_target(node):
