@@ -13,6 +13,7 @@ from msgspec import Struct
 from migrator.adapters.catalog import generated_spans
 from migrator.api.clients import Client, Make, clients_of
 from migrator.api.entries import Entries, dict_entries, is_absent, literals, may_lose
+from migrator.api.errors import FAILED_REPLY
 from migrator.api.signs import CHAT_SIGNS
 from migrator.api.sites import Api, Site, sites_in
 from migrator.index.module import Module
@@ -137,6 +138,8 @@ class Request(Struct, eq=False, dict=True):
             traits |= Trait.TOOLS | Trait.NEW_TOOLS
             if "custom" in self._types_in("tools"):
                 traits |= Trait.CUSTOM_TOOLS
+        if self.site.api is not Api.RESPONSES and self.may_be_caught(*FAILED_REPLY):
+            traits |= Trait.CAUGHT
         return traits
 
     def _types_in(self, key: str) -> set[Any]:

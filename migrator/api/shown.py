@@ -89,7 +89,7 @@ def only_shows(tracer: Tracer, statement: Node) -> bool:
     if statement.kind == "If":
         return all(only_shows(tracer, inner) for inner in (*statement.all("body"), *statement.all("orelse")))
     if statement.kind == "Expr" and (call := statement["value"]).kind == "Call":
-        return _displays(tracer, call) or (call["func"].text == "append" and not _is_constant(call.positional))
+        return _displays(tracer, call) or (_is_append(call) and not _is_constant(call.positional))
     if statement.kind == "AugAssign":
         return statement.text == "AddAssign" and not _is_constant([statement["value"]])
     return statement.kind == "Pass"
@@ -101,9 +101,18 @@ def _is_constant(values: list[Node]) -> bool:
 
 
 def _displays(tracer: Tracer, call: Node) -> bool:
-    target = call.keyword("file")
-    is_redirected = target is not None and tracer.outside_names(target) not in (["sys.stdout"], ["sys.stderr"])
-    return _is_one_of(tracer, call, _DISPLAYS) and not is_redirected
+    return _is_one_of(tracer, call, _DISPLAYS) and not _is_redirected(tracer, call)
+
+
+def _is_redirected(tracer: Tracer, call: Node) -> bool:
+    """Whether the call, or the console that it is made on, is given a file to write to."""
+    callee = call["func"]
+    consoles = tracer.origins(callee["value"]) if callee.kind == "Attribute" else []
+    calls = [call, *(made for made in consoles if isinstance(made, Node) and made.kind == "Call")]
+    targets = [one.keyword(name) for one in calls for name in ("file", "stream", "record")]
+    if callee.text in ("echo", "secho", "pprint", "pp"):
+        targets += call.positional[1:2]
+    return any(tracer.outside_names(one) not in (["sys.stdout"], ["sys.stderr"]) for one in targets if one)
 
 
 def _is_one_of(tracer: Tracer, call: Node, functions: dict[str, set[str]]) -> bool:
@@ -135,7 +144,15 @@ def _outermost_test(node: Node) -> Node:
 
 def _decides_what_is_shown(tracer: Tracer, text: Node) -> bool:
     test = _outermost_test(text)
-    return test.is_in("If", "test") and only_shows(tracer, test.parent)
+    if not (test.is_in("If", "test") and only_shows(tracer, test.parent)):
+        return False
+    # To keep anything but the text is to record the outcome of the test.
+    keeps = (node for node in test.parent.walk() if node.kind == "AugAssign" or _is_append(node))
+    return all(any(part.is_same_as(text) for part in node.walk()) for node in keeps)
+
+
+def _is_append(node: Node) -> bool:
+    return node.kind == "Call" and node["func"].text == "append"
 
 
 def _dressed_up(tracer: Tracer, use: Use) -> Node | None:

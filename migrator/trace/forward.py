@@ -264,6 +264,8 @@ def _argument(tracer: Tracer, source: Node, call: Node) -> Iterator[Hop | Leak]:
     callees = calls.invocations(tracer, call)
     taken = list(_hops(tracer, source, [call]))
     yield from taken
+    if taken and call["func"].text == "sorted" and call.keyword("key"):
+        yield Leak(How.SHOWN, "a sort key reads its items")
     for callee in callees:
         if isinstance(callee, calls.Invocation):
             if opaque_decorator(tracer, callee.function):

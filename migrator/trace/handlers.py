@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Final, NamedTuple
 
 from migrator.index.module import variable_of
 from migrator.index.scopes import frame_of
-from migrator.index.tree import FUNCTIONS, Node
+from migrator.index.tree import FUNCTIONS, NOT_CONSTANT, Node
 from migrator.trace.calls import Invocation
 from migrator.trace.functions import own_nodes
 from migrator.trace.objects import lookup
@@ -22,6 +22,8 @@ ANYTHING: Final = frozenset({"BaseException"})
 _MOST_FUNCTIONS = 50
 _RETRY_LIBRARIES = ("tenacity.", "backoff.", "retry.", "retrying.", "stamina.")
 _CATCHING_MANAGERS = ("suppress", "raises", "assertRaises", "assertRaisesRegex")
+# A task keeps its error to itself, and the program may go on without ever asking for it.
+_TASK_STARTERS = ("submit", "create_task", "ensure_future")
 # Their context managers do the same with and without an error.
 _INDIFFERENT_LIBRARIES = {
     "aiofiles", "aiohttp", "asyncio", "concurrent", "httpx", "httpx2", "io", "open", "openai", "pathlib", "requests",
@@ -54,6 +56,10 @@ def handlers_of(tracer: Tracer, raiser: Node, *, is_pending: bool = False) -> li
             continue
         nearby, frame = list(_around(tracer, step)), frame_of(step)
         found.update(dict.fromkeys(nearby))
+        lazy = step.enclosing("GeneratorExp")
+        if lazy and lazy not in frames and frame_of(lazy) is frame:
+            frames.add(lazy)
+            steps += _runs(tracer, lazy)
         if frame.kind in FUNCTIONS and frame not in frames and not any(map(_is_last, nearby)):
             frames.add(frame)
             steps += _beyond(tracer, frame) if len(frames) <= _MOST_FUNCTIONS else [Handler(frame)]
@@ -81,8 +87,24 @@ def _around(tracer: Tracer, node: Node, depth: int = 0) -> Iterator[Handler]:
             yield handler
             if _is_last(handler):
                 return
+        if _finally_can_tell(above.parent):
+            yield Handler(above.parent["finalbody"])
         for item in above.parent.all("items"):
             yield from _of_manager(tracer, item["item"], depth)
+
+
+def _finally_can_tell(attempt: Node) -> bool:
+    """Whether a `finally` block swallows an error, or reads a flag that says how far the `try` came."""
+    nodes = [node for statement in attempt.all("finalbody") for node in statement.walk()]
+    flags = (
+        target.text
+        for statement in attempt.all("body")
+        if statement.kind == "Assign" and any(value.constant is not NOT_CONSTANT for value in statement.all("value"))
+        for target in statement.all("target")
+    )
+    return any(node.kind in ("Return", "Break", "Continue") for node in nodes) or any(
+        node.text == flag for flag in flags for node in nodes
+    )
 
 
 def _classes(tracer: Tracer, expressions: list[Node]) -> frozenset[str]:
@@ -177,6 +199,8 @@ def _is_deferred(caller: Invocation) -> bool:
 
 def _runs(tracer: Tracer, call: Node) -> Iterator[Handler | Node]:
     for use in tracer.uses(call):
+        if use.node.kind == "Call" and use.node["func"].text in _TASK_STARTERS:
+            yield Handler(use.node)
         node, called = use.node, method_call(use.node)
         taker = node.parent.parent if node.parent.is_in("Call", "args") else None
         is_handed_on = use.how is How.USED and taker is not None and taker["func"].text not in ("print", "join")

@@ -259,6 +259,9 @@ def field_escape(tracer: Tracer, owner: Instance, name: str) -> Unknown | None:
     is_private = _is_closed_dataclass(tracer, cls) and not records.is_shown_whole(tracer, cls)
     if not is_private and any(is_record(tracer, member) for member in family(tracer, owner)):
         return Unknown(cls, f"`{cls.text}` has a decorator or a base that may show or save its fields")
+    columns = (node for member in family(tracer, owner) for node in declared(member, name))
+    if any(node.is_in("Assign", "target") for node in columns) and outside_bases(tracer, cls):
+        return Unknown(cls, f"`{cls.text}` declares `{name}` for a base that may save it")
     near = workspace.holding(cls.text, cls.module.path)
     if _any_file(
         tracer, [path for path in near if any(word in workspace.code(path) for word in _REFLECTION)], _reflects

@@ -35,10 +35,11 @@ def require_success(response: _T) -> _T:
         body = dict(getattr(response, "error", None) or {"code": "server_error"})
         code = {"server_error": 500, "rate_limit_exceeded": 429}.get(body["code"], 400)
         kinds = {500: openai.InternalServerError, 429: openai.RateLimitError}
-        error: Any = Exception.__new__(kinds.get(code, openai.BadRequestError), body)
-        error.response = SimpleNamespace(status_code=code, headers={}, text=f"{body}")
-        vars(error).update(body, body=body, status_code=code, request_id=None)
-        raise error  # built by hand, since its constructor needs a real HTTP exchange
+        kind, data = kinds.get(code, openai.BadRequestError), {"error": body}
+        http: Any = SimpleNamespace(status_code=code, headers={}, text=f"{data}")
+        http.request = openai.DefaultHttpxClient().build_request("POST", "")
+        vars(http).update(json=data.copy, history=[], next_request=None)
+        raise kind(f"Error code: {code} - {data}", response=http, body=body)
     return response
 
 

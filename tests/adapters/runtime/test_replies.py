@@ -75,7 +75,10 @@ def test_a_failed_reply_raises_as_on_chat(server, client, read):
     with pytest.raises(type(old.value)) as new:
         read(client.responses.create(model="m", input=ASK))
     assert (new.value.status_code, new.value.response.status_code) == (500, 500)
+    assert new.value.response.json()["error"]["message"] == new.value.body["message"]
     assert new.value.body["message"] in str(new.value)
+    assert new.value.message.startswith("Error code: 500")
+    assert new.value.request.method == old.value.request.method
 
 
 def test_a_budget_spent_on_reasoning_leaves_empty_text(server, client):
