@@ -39,7 +39,7 @@ _FIELDS = {
     },
     Aspect.RESPONSE: {
         **_STATUS_FIELDS,
-        **dict.fromkeys(("text", "content", "reason_phrase"), Aspect.WORDING),
+        "text": Aspect.WORDING,
         "json": Aspect.BODY,
     },
     Aspect.BODY: {"error": Aspect.BODY, "message": Aspect.WORDING, "param": Aspect.WORDING, "status": Aspect.STATUS},
@@ -75,8 +75,10 @@ def telling_reads(
                 tells = may_be_either and _tells_class(tracer, use.node)
             elif aspect is Aspect.WORDING:
                 tells = _tells_wording(tracer, use.node, is_about_the_request=not may_be_other)
+            elif aspect is Aspect.RESPONSE:
+                tells = _tells_response(use.node)
             else:
-                tells = aspect is Aspect.BODY and _tells_body(use.node)
+                tells = _tells_body(use.node)
             if tells:
                 yield use.node, aspect
             elif (inner := _part_of(tracer, use.node, aspect, error)) and inner not in parts:
@@ -135,9 +137,18 @@ def _patterns(subject: Node) -> list[Node]:
 def _tells_class(tracer: Tracer, error: Node) -> bool:
     if checked := builtin_call(error, "isinstance", "issubclass"):
         return splits_classes(tracer, checked.positional[-1])
+    if (field := field_read(error)) and field.name == "__name__" and field.node.role == "slice":
+        return True
     if compared := comparison_of(error):
         return splits_classes(tracer, compared.other)
     return any(node.text in (NOT_FOUND[0], BAD_REQUEST[0]) or node.constant in (400, 404) for node in _patterns(error))
+
+
+def _tells_response(response: Node) -> bool:
+    """The error for a failed reply has only a stand-in for an HTTP response."""
+    field = field_read(response)
+    is_required = field is not None and field.spelling == "attribute"
+    return is_required and response.parent.text not in (*_FIELDS[Aspect.RESPONSE], "headers", "request", "get")
 
 
 def _tells_body(body: Node) -> bool:

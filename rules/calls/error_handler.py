@@ -48,6 +48,7 @@ _REASONS = {
     Aspect.CLASS: f"{_UNKNOWN_MODEL}, and this tells them apart.",
     Aspect.STATUS: f"{_UNKNOWN_MODEL}, and this depends on the status.",
     Aspect.WORDING: "This depends on an error's wording, which differs on Responses.",
+    Aspect.RESPONSE: "This reads a part of an error's HTTP response that a failed reply does not have.",
     Aspect.BODY: "This reads a part of an error's body that differs on Responses.",
 }
 _WAY_FORWARD = (

@@ -12,6 +12,7 @@ from migrator.index.tree import Node
 from migrator.mocks.survey import survey_for
 from migrator.rule import Example, Hold, Read, Request, Rewrite, Rule, Shape, Steps, Trait, Walked
 from migrator.rule.naming import always_runs
+from migrator.trace.functions import own_nodes
 from migrator.trace.values import How
 from migrator.trace.writes import method_call
 
@@ -116,9 +117,15 @@ def _only_shows_text(walked: Walked, checks: list[Read]) -> bool:
         places = [use.node for use in read.tracer.uses(read.node) if use.how is not How.MOVED]
         for place in (place for place in places if not is_known_set(place)):
             after = _without_calls(place)
-            if after is None or not all(_shows(read, statement, texts) for statement in after):
+            if after is None or not all(_shows(read, one, texts) for one in (*after, *_verdicts(place))):
                 return False
     return True
+
+
+def _verdicts(calls: Node) -> list[Node]:
+    """The returns by which a caller may learn whether there were tool calls."""
+    returns = own_nodes(frame_of(calls), "Return")
+    return [node for node in returns if any(value.string is None for value in node.children)]
 
 
 def _without_calls(calls: Node) -> list[Node] | None:

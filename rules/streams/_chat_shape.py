@@ -70,4 +70,4 @@ def _leaves_the_project(use: Use) -> bool:
     if use.how is not How.USED or is_harmless(use):
         return use.how in (How.LOST, How.SHOWN)
     found = field_read(use.node)
-    return found.name in DUMPS if found else True
+    return found.name in DUMPS if found else not use.node.is_in("WithItem", "item")

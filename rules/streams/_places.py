@@ -40,7 +40,8 @@ def only_loops(request: Request, use: Use) -> bool:
         return False
     if node.role == "iter" and not use.within:
         return [value for value in request.tracer.origins(node) if constant(value) is not None] == [request.node]
-    return is_harmless(use) or (field is not None and field.name in ("close", "aclose", "response"))
+    is_managed = field.name in ("close", "aclose", "response") if field else node.is_in("WithItem", "item")
+    return is_managed or is_harmless(use)
 
 
 def sole_loop(request: Request) -> Node | None:
