@@ -75,6 +75,19 @@ def test_any_other_text_must_be_exact(scratch, use):
     assert faulted(scratch, use) == {"commentary", "refusal", "failed"}
 
 
+def test_a_guard_against_empty_chunks_is_no_look_at_the_text(scratch):
+    program = """
+        from openai import OpenAI
+        ask = [{"role": "user", "content": "Hi"}]
+        for chunk in OpenAI().chat.completions.create(model="m", messages=ask, stream=True):
+            piece = chunk.choices[0].delta.content
+            if piece is not None:
+                print(piece, end="")
+    """
+    scratch.write({"main.py": program})
+    assert scratch.report("--no-cache", "--scenario", "commentary", "--", sys.executable, "main.py")["exit"] == 0
+
+
 def test_a_failed_reply_must_reach_a_handler(scratch):
     assert faulted(scratch, CAUGHT) == {"failed"}
 

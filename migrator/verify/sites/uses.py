@@ -5,10 +5,12 @@
 
 import ast
 from collections.abc import Iterator
+from itertools import islice
 
 from .calls import ApiCall, end_of, last_name, start_of
 from .program import Function, Program, variable_name
 
+_LOOPS = (ast.For, ast.AsyncFor, ast.GeneratorExp, ast.ListComp)
 _FORMATTERS = {"str", "join", "format", "dedent"}
 _TRIMMERS = {"strip", "lstrip", "rstrip", "removeprefix", "removesuffix", "replace", "lower", "upper", "title"}
 _NUMBERS = {"int", "float"}
@@ -19,8 +21,11 @@ _READERS |= {"search", "match", "fullmatch", "findall", "dump", "write_text", "w
 def inspections(program: Program, read: ast.AST) -> list[ast.AST]:
     """The expressions and statements that look into any text that is read within a node."""
     texts: list[ast.AST] = [node for node in ast.walk(read) if _is_text(node)]
+    is_piece = any(_is_in_stream_loop(program, text) for text in texts)
     found = []
     for text in texts:
+        if is_piece and _skips_empty(program.parents[text]):
+            continue
         if _inspects(program.parents[text], text, program):
             found.append(program.parents[text])
         else:
@@ -60,6 +65,19 @@ def fitting_answer(program: Program, inspectors: list[ast.AST]) -> str | None:
 def _is_text(node: ast.AST) -> bool:
     match node:
         case ast.Attribute(_, "content", ast.Load()) | ast.Subscript(_, ast.Constant("content"), ast.Load()):
+            return True
+    return False
+
+
+def _is_in_stream_loop(program: Program, text: ast.AST) -> bool:
+    """Whether the text is read in a loop that takes chunks apart."""
+    loops = (node for node, _ in program.ancestors(text) if isinstance(node, _LOOPS))
+    return any(last_name(node) == "delta" for loop in islice(loops, 1) for node in ast.walk(loop))
+
+
+def _skips_empty(test: ast.AST) -> bool:
+    match test:
+        case ast.Compare(_, [_], [ast.Constant(None | "")]):
             return True
     return False
 
