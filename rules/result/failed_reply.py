@@ -117,15 +117,17 @@ def _only_shows_text(walked: Walked, checks: list[Read]) -> bool:
         places = [use.node for use in read.tracer.uses(read.node) if use.how is not How.MOVED]
         for place in (place for place in places if not is_known_set(place)):
             after = _without_calls(place)
-            if after is None or not all(_shows(read, one, texts) for one in (*after, *_verdicts(place))):
+            if after is None or not all(_shows(read, one, texts) for one in (*after, *_verdicts(place, after))):
                 return False
     return True
 
 
-def _verdicts(calls: Node) -> list[Node]:
+def _verdicts(calls: Node, after: list[Node]) -> list[Node]:
     """The returns by which a caller may learn whether there were tool calls."""
     returns = own_nodes(frame_of(calls), "Return")
-    return [node for node in returns if any(value.string is None for value in node.children)]
+    if any(node.kind == "Return" and node.children for node in after):  # a literal is then shown, as the text is
+        return [node for node in returns if any(value.string is None for value in node.children)]
+    return returns
 
 
 def _without_calls(calls: Node) -> list[Node] | None:

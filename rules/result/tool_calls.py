@@ -9,7 +9,7 @@ from migrator.rule.naming import named_once
 from migrator.trace.handlers import may_be_caught
 from migrator.trace.tracer import Tracer
 
-from .._spelling import as_truth_test, loop_variable
+from .._spelling import as_constant, as_truth_test, loop_variable
 
 rule = Rule(
     "RM307",
@@ -55,13 +55,19 @@ _TYPES = {"function": "function_call", "custom": "custom_tool_call"}
 
 @rule.reads(Shape.REPLY, "tool_calls")
 def tool_calls(read: Read) -> Steps:
-    if read.stays_chat:
+    if _has_only_legacy_calls(read):
+        yield from as_constant(read, "None")
+    elif read.stays_chat:
         rebuilt = call("to_chat_tool_calls", read.base)
         if read.request.parses:  # only the whole message has `parsed_arguments`
             rebuilt = [*call("to_chat_message", read.base), ".tool_calls"]
         yield Rewrite(read.node, _MESSAGE, [read.becomes(*rebuilt)], "rebuild them")
     else:  # `name_the_list` writes the edit, once it knows every read
         yield Follow(read.node, Shape.TOOL_CALL, each=True, can_convert=Trait.DICT_LIKE not in read.traits)
+
+
+def _has_only_legacy_calls(read: Read) -> bool:
+    return Trait.FUNCTIONS in read.traits and Trait.NEW_TOOLS not in read.traits
 
 
 @rule.reads(Shape.TOOL_CALL, "id")
@@ -100,7 +106,9 @@ def name_the_list(walked: Walked) -> Steps:
     is_plain = walked.request.settings.adapters and Trait.CUSTOM_TOOLS not in walked.request.traits
     repeated = (lambda read: call("get_tool_calls", read.base)) if is_plain else None
     for read, source, naming in named_once(walked, "tool_calls", _filtered, spell_repeated=repeated, even_once=True):
-        yield Rewrite(read.node, _MESSAGE, [_in_place(read, source), *naming], "take the calls among the output items")
+        if not _has_only_legacy_calls(read):
+            edits = [_in_place(read, source), *naming]
+            yield Rewrite(read.node, _MESSAGE, edits, "take the calls among the output items")
 
 
 def _filtered(read: Read) -> list[Part]:
