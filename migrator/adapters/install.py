@@ -110,13 +110,17 @@ class Installer:
 
     def _local_name(self, source: Source, name: str) -> str:
         document, home = Document.of(source.text), self._home(source)
+
+        def is_unused(local: str) -> bool:
+            return not document.mentions(local) and not self._placement.may_be_starred_over(local)
+
         if home is None:
-            return _name_in(document, name)
+            return reusable_names(document).get(name) or free_name(name, is_unused)
 
         def is_free(local: str) -> bool:
             ours, nodes = self._import(home, name).called(local), document.bindings.get(local)
             if not nodes:
-                return not document.mentions(local)
+                return is_unused(local)
             return all(node.kind == "ImportAlias" and Import.of(node) == ours for node in nodes)
 
         return free_name(self._module(home).name_of(name), is_free)

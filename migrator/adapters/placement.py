@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from migrator.adapters.catalog import generated_spans
 from migrator.adapters.document import Document
 from migrator.adapters.statements import imports_of
 from migrator.discover.project import Project
@@ -18,6 +19,8 @@ _RUNS_ITSELF = re.compile(r"""\A#!|__name__\s*==\s*["']__main__""")
 # A server imports such a file by a dotted name that is written on its command line.
 _SERVED = re.compile(r"(?m)^(?:app|application)\b[^=\r\n]*=|^(?:async )?def (?:\w+_)?handler\(")
 _IMPORT = re.compile(rb"(?m)^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([^)]*|[^\r\n#;]*)")
+_STAR_IMPORT = re.compile(rb"(\w+) import \*")
+_PATH_LOADERS = (b"spec_from_file_location", b"SourceFileLoader", b"run_path")
 CHAT_CALL = re.compile(r"\.\s*completions\b|\bChatCompletion\s*\.")
 
 
@@ -116,6 +119,7 @@ class Placement:
         has_company = any(path != source.path for path in self._files_by_folder.get(folder, []))
         is_top_level = folder == self.project.root and not self.layout.is_package(folder)
         is_sure = is_sure and not _SERVED.search(source.text) and not self.layout.is_test(source.path)
+        is_sure = is_sure and not self._loads_by_path
         if not source.path.suffix:  # such a script gets installed by itself
             return None
         return folder if has_company and (is_top_level or is_sure) else None
@@ -160,6 +164,23 @@ class Placement:
             return self.project.read(path)
         except SourceError:  # the analysis reports it
             return b""
+
+    def may_be_starred_over(self, name: str) -> bool:
+        """Whether an `import *` may mix up an adapter of this name with the project's own function."""
+        definition = re.compile(rf"(?m)^(?:async )?def {name}\(")
+        return any(definition.search(text) and not generated_spans(text) for text in self._starred_texts)
+
+    @cached_property
+    def _starred_texts(self) -> list[str]:
+        found = {match[1] for path in self.project.files for match in _STAR_IMPORT.finditer(self._read(path))}
+        stems = {stem.decode() for stem in found}
+        starred = (path for path in self.project.files if path.stem in stems or path.parent.name in stems)
+        return [self._read(path).decode(errors="replace") for path in starred]
+
+    @cached_property
+    def _loads_by_path(self) -> bool:
+        """Whether some file may be run as a plugin, without its folder on `sys.path`."""
+        return any(word in data for data in map(self._read, self.project.files) for word in _PATH_LOADERS)
 
     @cached_property
     def _files_by_folder(self) -> dict[Path, list[Path]]:

@@ -10,7 +10,7 @@ from migrator.trace.values import Outside, Value
 
 OPTIONS = (
     "base_url", "api_base", "azure_endpoint", "api_version", "azure_deployment", "provider", "api_type",
-    "http_client", "api_key", "organization", "project",
+    "http_client", "api_key", "organization", "project", "default_query",
 )  # fmt: skip
 
 

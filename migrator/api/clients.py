@@ -140,6 +140,9 @@ def _built(tracer: Tracer, call: Node, seen: set[Value]) -> Iterator[Client]:
             yield _configured(tracer, Client(Make.SDK, call, sdk[1], assigned_options(tracer, call, call)), call)
             if _is_patched_in_place(tracer, call):
                 yield Client(Make.LOOK_ALIKE, call)
+        elif isinstance(maker, Node) and (sdk := _partial_class(tracer, maker)):
+            client = Client(Make.SDK, call, sdk[1], assigned_options(tracer, call, call))
+            yield _configured(tracer, _configured(tracer, client, maker, skipped=1), call)
         elif isinstance(maker, Outside) and _MOCK_CLASS.match(maker.name):
             yield _home_made(tracer, call)
         elif isinstance(maker, Outside) and not maker.name.startswith("openai."):
@@ -152,8 +155,14 @@ def _built(tracer: Tracer, call: Node, seen: set[Value]) -> Iterator[Client]:
             yield Client(Make.UNKNOWN, call, "it comes from code that we cannot read")
 
 
-def _configured(tracer: Tracer, client: Client, call: Node) -> Client:
-    entries = call_entries(tracer, call)
+def _partial_class(tracer: Tracer, maker: Node) -> re.Match[str] | None:
+    if not maker.positional or "functools.partial" not in tracer.outside_names(maker["func"]):
+        return None
+    return next(filter(None, map(_SDK_CLASS.match, tracer.outside_names(maker.positional[0]))), None)
+
+
+def _configured(tracer: Tracer, client: Client, call: Node, skipped: int = 0) -> Client:
+    entries = call_entries(tracer, call, skipped=skipped)
     options = {key: list(nodes) for key, nodes in client.options.items()}
     for entry in entries.named(*OPTIONS):
         options.setdefault(entry.key, []).append(entry.value)

@@ -5,22 +5,22 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from migrator.adapters.catalog import generated_spans
-from migrator.api.strays import is_serialised, stated_dicts, stray_parts
+from migrator.api.strays import escapes, is_serialised, stated_dicts, written_parts
 from migrator.discover.root import display
 from migrator.evidence.declarations import annotations_of
 from migrator.index.module import variable_of
 from migrator.index.tree import Node
 from migrator.trace.annotations import declared
+from migrator.trace.importers import may_run_together
 from migrator.trace.tracer import Tracer
-from migrator.trace.values import Element, Unknown, Value, node_of
+from migrator.trace.values import Box, Element, Unknown, Value, node_of
 
 if TYPE_CHECKING:
     from migrator.api.request import Requests
 
 _TEXT_FUNCTIONS = {
     "str", "repr", "input", "dumps", "dedent", "format", "join", "strip", "lstrip", "rstrip", "replace", "lower",
-    "upper", "decode", "read", "read_text", "getenv", "chat_input", "text_input", "text_area", "render",
-    "write_stream",
+    "upper", "decode", "read", "read_text", "getenv", "chat_input", "text_input", "text_area", "write_stream",
 }  # fmt: skip
 _REPLIES = ("ChatCompletionMessage", "ChatCompletion", "ChatCompletionChunk", "ChoiceDelta")
 
@@ -36,6 +36,9 @@ def may_hide_parts(requests: Requests, given: Node) -> str:
 
 def _why_parts(requests: Requests, value: Value, given: Node) -> str:
     tracer, node = requests.tracer, node_of(value)
+    is_repeated = node is value and node.kind == "BinaryOperation" and node.text == "Multiply"
+    if node and is_repeated and any(isinstance(one, Box) for side in node.children for one in tracer.origins(side)):
+        return "it is a repeated list"
     is_opaque = isinstance(value, Unknown | Element) or (
         node is value and node.kind in ("Call", "Attribute", "Subscript")
     )
@@ -55,11 +58,12 @@ def _why_parts(requests: Requests, value: Value, given: Node) -> str:
     if stated := next(stated_dicts(tracer, value, "type", "text", "image_url", "file"), None):
         return f"it may be a list of parts{stated.source}"
     word = node.parent.text if node.kind == "Param" else key
-    for part in requests.remember(stray_parts, node):
-        # It must have a way here: through this file, through storage, or to the name that this is read by.
+    for part in requests.remember(written_parts, node):
+        # It must have a way here: within one program, through storage, or to the name that this is read by.
         is_named = bool(word) and part.module.path in tracer.workspace.holding(word or "", node.module.path)
         is_stored = is_serialised(tracer, part) and any(one.mentions("load", "loads") for one in (node, given))
-        if part.module is node.module or is_named or is_stored:
+        has_way = is_named or is_stored or may_run_together(tracer, part.module.path, node.module.path)
+        if (has_way and escapes(tracer, part)) or any(use.node is node for use in tracer.uses(part)):
             return f"it may be a list with the part that {display(part.module.path)} builds"
     return ""
 

@@ -68,19 +68,22 @@ def _touches_only_other_keys(node: Node, key: str) -> bool:
     return compared is not None and node.role == "comparator" and compared.other.string not in (None, key)
 
 
-def observers(requests: Requests, made: Node, *, key: str = "", resizes: bool = False) -> Observers:
+def observers(requests: Requests, made: Node, *, key: str = "", resizes: bool = False, sent_as: str = "") -> Observers:
     """The calls that receive a value, and each other place that would notice it change.
 
     With `key`, only that key of the dict changes. With `resizes`, the value turns into any number of list items.
+    With `sent_as`, the change suits only that keyword of a call.
     """
-    return requests.once(_observers, made, key, resizes)
+    return requests.once(_observers, made, key, resizes, sent_as)
 
 
-def _observers(requests: Requests, made: Node, key: str, resizes: bool) -> Iterator[Request | Unknown]:
+def _observers(requests: Requests, made: Node, key: str, resizes: bool, sent_as: str) -> Iterator[Request | Unknown]:
     for use in requests.tracer.uses(made, (key,) if key else ()):
         node = use.node
         if use.how is How.USED and node.parent.is_in("Call", "args") and (request := requests.at(node.parent.parent)):
-            yield request
+            keyword = node.parent.text or next(iter(use.within), "")
+            is_other = sent_as and isinstance(keyword, str) and keyword != sent_as
+            yield Unknown(node, f"it is also sent as `{keyword}`") if is_other else request
         elif use.how in (How.LOST, How.SHOWN):
             yield Unknown(node, use.why)
         elif resizes and len(use.within) == 1 and _counts_items(use):

@@ -6,14 +6,16 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from migrator.adapters.catalog import generated_spans
-from migrator.api.entries import is_absent
-from migrator.evidence.declarations import classes_of, fields_named
+from migrator.api.entries import dict_entries, is_absent
+from migrator.evidence.declarations import classes_of, dumped, fields_named
 from migrator.evidence.files import Shown, files_holding
 from migrator.evidence.lookups import Lookups
 from migrator.evidence.services import speaks_for
+from migrator.index.scopes import is_target
 from migrator.index.tree import Node
 from migrator.trace.tracer import Tracer
-from migrator.trace.values import How, Value, node_of
+from migrator.trace.values import ITEM, Box, How, Instance, Unknown, Value, node_of
+from migrator.trace.writes import writes_through
 
 if TYPE_CHECKING:
     from migrator.api.request import Requests
@@ -55,17 +57,18 @@ def _receivers(tracer: Tracer, made: Node) -> Iterator[str]:
             yield use.node.parent.parent["func"].text
 
 
-def _escapes(tracer: Tracer, made: Node) -> bool:
-    return any(name not in _KEEP_NOTHING for name in _receivers(tracer, made))
+def escapes(tracer: Tracer, made: Node) -> bool:
+    is_object = any(isinstance(value, Instance) for value in tracer.origins(made))  # we do not follow its dumps
+    return is_object or any(name not in _KEEP_NOTHING for name in _receivers(tracer, made))
 
 
 def is_serialised(tracer: Tracer, made: Node) -> bool:
     return any(name in ("dump", "dumps") for name in _receivers(tracer, made))
 
 
-def stray_parts(requests: Requests, near: Node) -> list[Node]:
+def written_parts(requests: Requests, near: Node) -> list[Node]:
     found = _dicts_with(requests.tracer, near, "type", *_PART_TYPES)
-    return [part for part, items in found if items["type"].string in items and _escapes(requests.tracer, part)]
+    return [part for part, items in found if items["type"].string in items]
 
 
 def stray_name(requests: Requests, near: Node) -> Node | None:
@@ -75,18 +78,52 @@ def stray_name(requests: Requests, near: Node) -> Node | None:
         if "content" in items and "tool_call_id" not in items:
             is_set = not all(map(is_absent, tracer.origins(items["name"])))
             is_said = not set(tracer.constants(items["role"])) <= set(_RESULT_ROLES)
-            if is_set and is_said and _escapes(tracer, message):
+            if is_set and is_said and escapes(tracer, message):
                 return items["name"]
+    paths = tracer.workspace.matching("role", r"""\[["']name["']\]\s*=(?!=)""", near.module.path)
+    for module in tracer.workspace.modules(path for path in paths if speaks_for(tracer, path, near.module)):
+        for store in (node for node in module.nodes if node.kind == "Subscript" and is_target(node)):
+            for box in tracer.origins(store["value"]) if store["slice"].string == "name" else ():
+                if isinstance(box, Box) and _is_a_speakers(tracer, box) and escapes(tracer, box.node):
+                    return store
+    return None
+
+
+def _is_a_speakers(tracer: Tracer, box: Box) -> bool:
+    entries = dict_entries(tracer, [box], box.node)
+    roles = {role for entry in entries.named("role") for role in tracer.constants(entry.value)}
+    return "content" in entries.keys and "tool_call_id" not in entries.keys and not roles <= set(_RESULT_ROLES)
+
+
+def zipped_name(tracer: Tracer, message: Node) -> Node | None:
+    """The key, if a message is `dict(zip(keys, row))` with a speaker's `name` among those keys."""
+    pairs = next(iter(message.positional), message)
+    for box in tracer.origins(pairs.positional[0]) if pairs.positional and pairs["func"].dotted == "zip" else ():
+        keys = {key.string: key for key in box.node.children} if isinstance(box, Box) else {}
+        if "name" in keys and "tool_call_id" not in keys:
+            return keys["name"]
     return None
 
 
 def declared_name(tracer: Tracer, value: Value) -> Node | None:
     """The field, if a message is the dump of a model that has a `name` and is no tool's result."""
-    is_dump = isinstance(value, Node) and value.kind == "Call" and value["func"].ends_with("model_dump")
-    for cls in classes_of(tracer, value["func"]["value"]) if isinstance(value, Node) and is_dump else ():
+    model = dumped(value)
+    for cls in classes_of(tracer, model) if model else ():
         if not fields_named(tracer, cls, "tool_call_id") and not fields_named(tracer, cls, "function_call"):
             return next(iter(fields_named(tracer, cls, "name")), None)
     return None
+
+
+def added_name(tracer: Tracer, value: Value) -> Node | None:
+    """Where the project sets a `name` on a message that we cannot see, or on one in such a list."""
+    node = node_of(value)
+    if node is None or (isinstance(value, Unknown) and node.kind != "Param"):
+        return None
+    if isinstance(value, Instance):  # a subclass of dict
+        messages = [name for name in node.module.names.get("self", []) if node.contains(name)]
+    else:
+        messages = [use.node for within in ((), (ITEM,)) for use in tracer.uses(node, within) if not use.within]
+    return next((edge.source for one in messages for edge in writes_through(one) if edge.put == ("name",)), None)
 
 
 def writes(tracer: Tracer, near: Node, key: str, value: str, beside: str) -> bool:

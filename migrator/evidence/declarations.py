@@ -45,6 +45,8 @@ def classes_of(tracer: Tracer, node: Node, depth: int = 0) -> list[Node]:
         value = value.of if isinstance(value, Element) else value
         if isinstance(value, Instance):
             classes.append(value.cls)
+        elif model := dumped(value):
+            classes += classes_of(tracer, model, depth + 1)
         elif isinstance(value, Node) and value.kind == "Call" and value["func"].kind == "Attribute":
             written.append(value["func"]["value"])  # as in `Request.model_validate(data)`
         else:
@@ -52,6 +54,16 @@ def classes_of(tracer: Tracer, node: Node, depth: int = 0) -> list[Node]:
     names = ((name.string or name.dotted, name) for expression in written for name in expression.walk())
     meant = (meaning for text, at in names if text for meaning in meanings(tracer, text, at))
     return classes + [meaning for meaning in meant if isinstance(meaning, Node) and meaning.kind == "ClassDef"]
+
+
+def dumped(value: Value) -> Node | None:
+    """The object, if a value is the dict of its fields."""
+    if not isinstance(value, Node) or value.kind not in ("Call", "Attribute"):
+        return None
+    function = value.get("func") or value
+    if function.kind == "Attribute" and function.text in ("model_dump", "dict", "_asdict", "__dict__"):
+        return function["value"]
+    return next(iter(value.positional), None) if function.text in ("asdict", "vars") else None
 
 
 def defaults_of(tracer: Tracer, call: Node) -> list[Node] | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from fnmatch import fnmatch
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -58,7 +59,7 @@ class Lookup(NamedTuple):
 
     def may_be_in(self, path: Path) -> bool:
         if self.files:
-            return real_name(path) in self.files
+            return any(real_name(path) == name or fnmatch(path.name, name) for name in self.files)
         return bool(_SETTINGS.search(f"{path.parent.name}/{path.name}".lower()))
 
 

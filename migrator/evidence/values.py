@@ -5,14 +5,16 @@ The tracer stops at a conversion, at arithmetic and at whatever a library reads.
 
 from __future__ import annotations
 
+import math
 import operator
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice, product
 from typing import Any
 
-from migrator.evidence import declarations
-from migrator.evidence.files import HOLE, Shown, stated_at, stated_for
+from migrator.evidence import declarations, handed
+from migrator.evidence.files import HOLE, Lookup, Shown, stated_at, stated_for
 from migrator.evidence.lookups import Lookups
 from migrator.evidence.services import speaks_for
 from migrator.index.scopes import is_target
@@ -29,7 +31,11 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "Divide": operator.truediv,
     "FloorDivide": operator.floordiv,
 }
-_CONVERSIONS: dict[str, Callable[..., Any]] = {"int": int, "float": float, "str": str, "round": round}
+_CONVERSIONS: dict[str, Callable[..., Any]] = {
+    "int": int, "float": float, "str": str, "round": round, "math.ceil": math.ceil, "math.floor": math.floor
+}  # fmt: skip
+_SERIES = ("range", "arange", "linspace")
+_DOTTED_KEY = re.compile(r"\w+(?:\.\w+)+")
 _TEXT_METHODS = ("strip", "rstrip", "lstrip", "lower", "removesuffix")
 
 
@@ -84,6 +90,9 @@ class _Search:
                 yield from (shown for shown in self.expression(node["left"]) if shown.value)
                 yield from self.expression(node["right"])
             else:
+                key = node.positional[0].string if node.positional else None
+                if key and _DOTTED_KEY.fullmatch(key):  # as in `config.get("llm.max_tokens")`
+                    yield from stated_at(self.tracer, Lookup(tuple(key.split("."))), node)
                 feeds = self.tracer.feeds(node)
                 edges = [feed for feed in feeds if isinstance(feed, Edge) and not feed.put]
                 values = [feed for feed in feeds if not isinstance(feed, Edge)]
@@ -98,18 +107,24 @@ class _Search:
             yield Shown(constant(value), node)
         elif node is value and (name := _variable_read(node)):
             yield from self._read(node, name)
+        elif isinstance(value, Element) and node.kind == "Call" and node["func"].text in _SERIES:
+            yield Shown(NOT_CONSTANT, node)
+            yield from self._all(node.positional[:1] if node.positional[1:] else [])
+        elif isinstance(value, Element) and node.kind == "ClassDef":  # an enum
+            yield from self._all(member.get("value") for member in node.all("body") if member.kind == "Assign")
         elif node is value and (computed := self._computed(node)) is not None:
             yield from computed
         else:
             yield Shown(NOT_CONSTANT, node)
             yield from self._declared(value, node)
+            yield from self._all(handed.given_for(self.tracer, value))
             for lookup in self.lookups.of(value):
                 yield from stated_at(self.tracer, lookup, node)
 
     def _computed(self, node: Node) -> Iterable[Shown] | None:
         """None if the node is no operation on other values."""
-        if node.kind == "BinaryOperation" and node.text in _OPERATORS:
-            return self._combined(node, lambda *sides: _calculated(node.text, *sides), node.children)
+        if node.kind in ("BinaryOperation", "AugAssign") and (name := node.text.removesuffix("Assign")) in _OPERATORS:
+            return self._combined(node, lambda *sides: _calculated(name, *sides), node.children)
         if node.kind == "ConcatenatedString":
             return self._combined(node, _joined, node.children)
         if node.kind == "FormattedString":
@@ -124,6 +139,12 @@ class _Search:
             return self._combined(node, _CONVERSIONS[function.dotted], arguments)
         if function.dotted == "min" and len(arguments) > 1:
             return self._all(arguments)
+        if function.dotted == "len" and arguments:
+            boxes = (box for box in self.tracer.origins(arguments[0]) if isinstance(box, Box))
+            fixed = (box.node for box in boxes if all(_is_written_in(box, one) for one in self.tracer.edges_into(box)))
+            return [Shown(NOT_CONSTANT, node), *(Shown(len(one.children), node) for one in fixed if one.children)]
+        if function.dotted == "max" and len(arguments) > 1:
+            return self._combined(node, lambda *values: max(map(_number, values)), arguments)
         if function.kind == "Attribute" and function.text in _TEXT_METHODS:
             return self._combined(node, getattr(str, function.text), [function["value"], *arguments])
         if (defaults := declarations.defaults_of(self.tracer, node)) is not None:
@@ -172,6 +193,9 @@ class _Search:
             yield from self._all(defaults) if defaults else [Shown(None, node)]
         # The name may as well be a key of one of the project's dicts, or be handed to one of its functions.
         for value in self.tracer.origins(node):
+            key = _key_read(node_of(value) or node)
+            if key and key.kind == "FormattedString" and len(key.children) == 1:  # a getter that adds a prefix
+                yield from self.variable(name.join(key.pieces), node)
             if value is node:
                 yield from (one for lookup in self.lookups.of(node) for one in stated_at(self.tracer, lookup, node))
             elif _is_read_from_a_dict(self.tracer, node) or (node.kind == "Call" and not node.all("args")[1:]):
@@ -187,15 +211,21 @@ class _Search:
             yield from self._all(_stored_in_environment(self.tracer, key) for key in keys)
 
 
+def _is_written_in(box: Box, edge: Edge | Unknown) -> bool:
+    return isinstance(edge, Edge) and box.node.kind in ("List", "Tuple") and edge.source.parent is box.node
+
+
+def _key_read(node: Node) -> Node | None:
+    if node.kind == "Subscript" and not is_target(node):
+        return node["slice"]
+    return next(iter(node.positional), None)
+
+
 def _variable_read(node: Node) -> str | None:
     """The name, if this is `os.getenv(...)`, or reads a name in capitals as `env.int("CAP")` and `config["CAP"]` do."""
-    if node.kind == "Subscript" and not is_target(node):
-        reader, key = node["value"], node["slice"]
-    elif node.kind == "Call" and node.positional:
-        reader, key = node["func"], node.positional[0]
-    else:
+    if not (key := _key_read(node)):
         return None
-    name = key.string or ""
+    reader, name = node.get("func") or node["value"], key.string or ""
     is_environment = not {"environ", "getenv"}.isdisjoint(reader.dotted.split("."))
     return name if name.isidentifier() and (is_environment or name.isupper()) else None
 

@@ -214,7 +214,8 @@ class Reshaping:
                 self.edited[made, False] = None
 
     def keep_private(self, made: Node, *, resizes: bool = False) -> None:
-        found = observers(self.request.requests, made, resizes=resizes) if not self.obstacles else ()
+        key = self.step.entry.key
+        found = observers(self.request.requests, made, resizes=resizes, sent_as=key) if not self.obstacles else ()
         if found in self.seen:
             return
         self.seen.add(found)
@@ -223,7 +224,7 @@ class Reshaping:
                 self.obstacles.append(Opaque(observer.node, observer.why))
                 continue
             why = f"it is shared with `{excerpt(observer.site.method)}`, which keeps Chat's shape"
-            shared = observer.entries.named(self.step.entry.key)
+            shared = observer.entries.named(key)
             for entry in shared:
                 self.need(("native", observer, entry.value), observer.node, why)
             if not shared:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from migrator.api.entries import Entries, Entry, dict_entries
+from migrator.api.entries import Entries, Entry, dict_entries, may_lose
 from migrator.edit.build import add_pair, replace, restring, splice_in
 from migrator.edit.model import Edit, Part, Splice
 from migrator.rule.steps import Hold, Opaque, Rewrite, Steps
@@ -21,13 +21,13 @@ def lifted(built: Built, kind: str, required: set[str], optional: set[str], defa
     values = built.tracer.origins(outer.value)
     each = [dict_entries(built.tracer, [value], outer.value) for value in values]
     yield from (step for inner in each for step in misfits(built, inner, required, optional))
-    missing = [key for key in defaults if any(key not in inner.keys for inner in each)]
+    missing = [key for key in defaults if not all(_always_has(inner, key) for inner in each)]
     edits: list[Edit] = []
     if items := plain_items(outer.value, each[0]):
         edits = [*moved_up(outer, items), *(add_pair(built.node, key, defaults[key]) for key in missing)]
     elif built.node.kind != "Dict":
         yield Opaque(outer.value, "its inner dict is not written out")
-    elif any(entry.box and entry.holder.parent is not entry.box.node for inner in each for entry in inner.found):
+    elif any(_changes_later(built, entry) for inner in each for entry in inner.found):
         yield Opaque(outer.value, "its inner dict is changed later, which a copy of it would miss")
     else:
         spread: list[Part] = (
@@ -35,6 +35,16 @@ def lifted(built: Built, kind: str, required: set[str], optional: set[str], defa
         )
         edits = [replace(outer.holder, *(f'"{key}": {defaults[key]}, ' for key in missing), "**", *spread)]
     yield Rewrite(built.node, f"Chat's nested `{kind}`", edits, "move its items up a level")
+
+
+def _always_has(inner: Entries, key: str) -> bool:
+    """A dict that is unpacked into another may be one of several."""
+    return any(entry.box == inner.boxes[0] for entry in inner.named(key))
+
+
+def _changes_later(built: Built, entry: Entry) -> bool:
+    box = entry.box
+    return box is not None and (entry.holder.parent is not box.node or may_lose(built.tracer, box, entry.key))
 
 
 def moved_up(outer: Entry, items: dict[str, Entry], **new_keys: str) -> list[Edit]:

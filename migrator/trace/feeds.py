@@ -132,6 +132,8 @@ def _joined(tracer: Tracer, node: Node) -> Iterator[Feed]:
     if any(map(any, boxed)):
         slot = ITEM if node.text == "Add" else SAME
         yield Box(node, "list" if node.text == "Add" else "dict")
+        if any(isinstance(value, Box) and value.kind == "other" for value in tracer.partial_origins(sides[0])):
+            yield Box(node, "other")  # the sum of two deques
         yield from (Edge(side, (slot,), (slot,)) for side in sides)
     if not any(map(all, boxed)):
         yield node

@@ -62,7 +62,7 @@ def function_result(tracer: Tracer, call: Node, name: str) -> Iterator[Feed]:
             yield from _copy(tracer, call, source)
         case "enumerate", [source, *_]:
             yield from (Box(call, "other"), Edge(source, (ITEM,), (ITEM, 1)), Edge(call["func"], (), (ITEM, 0)))
-        case "zip", _ if not starred:
+        case "zip" | "itertools.product", _ if not starred:
             yield Box(call, "other")
             yield from (Edge(source, (ITEM,), (ITEM, index)) for index, source in enumerate(arguments))
         case "asyncio.gather" | "tqdm.asyncio.tqdm_asyncio.gather", _:

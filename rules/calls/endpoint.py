@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from migrator.adapters.runtime.mapping import CHAT_ONLY_HOSTS, FIRST_AZURE_VERSION
 from migrator.api.clients import Client, Make
+from migrator.api.entries import dict_entries
 from migrator.api.hosts import (
     AZURE_HOSTS,
     OPENAI_HOSTS,
@@ -75,7 +76,12 @@ def serves_responses(request: Request) -> Steps:
 def _evidence_against(request: Request, client: Client) -> Iterator[Hold]:
     tracer = request.tracer
     has_version = is_azure(tracer, client) or "api_version" in client.options
-    for version in option_values(tracer, client, "api_version") if has_version else ():
+    versions = option_values(tracer, client, "api_version") if has_version else []
+    queries = [entry.value for entry in request.entries.named("extra_query")]
+    for query in (*client.options.get("default_query", []), *queries):
+        for entry in dict_entries(tracer, tracer.origins(query), query).named("api-version"):
+            versions += shown_values(tracer, entry.value)
+    for version in versions:
         dated = re.fullmatch(r"\d{4}-[\d-]+(?:preview)?", str(version.value))
         if dated and dated[0] < FIRST_AZURE_VERSION:
             reason = f"Azure's version {dated[0]}{version.source} has no Responses API."

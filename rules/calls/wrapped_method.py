@@ -1,15 +1,20 @@
+from collections.abc import Iterator
+from typing import NamedTuple
+
 from migrator.api.request import Requests
 from migrator.api.subclasses import may_be_same
 from migrator.index.scopes import is_target
 from migrator.index.tree import Node
 from migrator.rule import Example, Hold, Request, Rule, Steps
+from migrator.trace.tracer import Tracer
 
 rule = Rule(
     "RM130",
     "wrapped-method",
     "The project wraps Chat's method, and would not see a Responses call",
     """
-    Code that counts, caches or retries calls sometimes assigns its own function to `chat.completions.create`.
+    Code that counts, caches or retries calls sometimes puts its own function in place of
+    `chat.completions.create`, by assignment, `setattr`, `patch` or wrapt.
     A migrated call would silently go around it, so the calls on that client are held, and so are all calls if it is
     the SDK's class that is changed.
     """,
@@ -24,31 +29,63 @@ rule = Rule(
 )
 
 _CLASSES = ("Completions", "AsyncCompletions")
+_PATCHERS = ("setattr", "patch", "object", "wrap_function_wrapper", "patch_function_wrapper")
+
+
+class Replaced(NamedTuple):
+    node: Node
+    method: str  # empty if it may be any
+    client: Node | None  # None for all
 
 
 @rule.checks_call
 def is_not_replaced(request: Request) -> Steps:
-    for store in request.requests.remember(_replaced_methods, request.node):
-        if store.text == request.method and _may_cover(request, store["value"]):
-            reason = f"This replaces `{store.text}`, and a Responses call would go around it."
-            yield Hold(store, reason, "Wrap the Responses method instead, and migrate its calls by hand.")
+    for node, method, client in request.requests.remember(_replaced_methods, request.node):
+        if method in ("", request.method) and _may_cover(request, node, client):
+            reason = f"This replaces `{request.method}`, and a Responses call would go around it."
+            yield Hold(node, reason, "Wrap the Responses method instead, and migrate its calls by hand.")
 
 
-def _replaced_methods(requests: Requests, near: Node) -> list[Node]:
+def _replaced_methods(requests: Requests, near: Node) -> list[Replaced]:
     """Those outside tests, whose mocks move with the calls."""
-    workspace = requests.tracer.workspace
-    paths = workspace.matching("ompletions.", r"ompletions\.(?:create|parse|stream)\s*=(?!=)", near.module.path)
+    tracer, workspace = requests.tracer, requests.tracer.workspace
+    pattern = r"""ompletions(?:\.(?:create|parse|stream))?(?:\s*=(?!=)|["']|\s*,|\r?\n)"""
+    paths = workspace.matching("ompletions", pattern, near.module.path)
     modules = workspace.modules(path for path in paths if not workspace.layout.is_test(path))
-    stores = (node for module in modules for node in module.nodes if node.kind == "Attribute" and is_target(node))
-    return [store for store in stores if store["value"].text in ("completions", *_CLASSES)]
+    return [found for module in modules for node in module.nodes for found in _replacements(tracer, node)]
 
 
-def _may_cover(request: Request, resource: Node) -> bool:
-    if resource.text in _CLASSES:
-        return not any(name.endswith("Responses") for name in resource.module.names)  # else it wraps both
-    owners = [node["value"] for node in resource.walk() if node.kind == "Attribute" and node.text == "chat"]
+def _replacements(tracer: Tracer, node: Node) -> Iterator[Replaced]:
+    if node.kind == "SimpleString" and _is_given_to_patcher(node):
+        *owners, method = (node.string or "").split(".")
+        if owners and owners[-1] in ("completions", *_CLASSES):
+            yield Replaced(node, method, None)
+    elif node.kind == "Attribute" and node.text in ("post", "request") and is_target(node):
+        yield Replaced(node, "", node["value"])
+    elif node.kind == "Attribute" and node.ends_with("chat", "completions") and (client := node["value"].get("value")):
+        client = client["value"] if client.kind == "Attribute" and client.text == "beta" else client
+        yield from [Replaced(node, "", client)] if is_target(node) else _set_on(tracer, node, client)
+    elif node.kind in ("Name", "Attribute") and node.text in _CLASSES:
+        yield from _set_on(tracer, node, None)
+
+
+def _set_on(tracer: Tracer, resource: Node, client: Node | None) -> Iterator[Replaced]:
+    for node in (use.node for use in tracer.uses(resource) if not use.within):
+        given = node.parent.parent.positional
+        if node.parent.kind == "Attribute" and is_target(node.parent):
+            yield Replaced(node.parent, node.parent.text, client)
+        elif _is_given_to_patcher(node) and given[1:] and given[0] is node:
+            yield Replaced(node, given[1].string or "", client)
+
+
+def _is_given_to_patcher(node: Node) -> bool:
+    return node.parent.is_in("Call", "args") and node.parent.parent["func"].text in _PATCHERS
+
+
+def _may_cover(request: Request, node: Node, client: Node | None) -> bool:
+    if client is None:
+        words = (*node.module.names, *node.module.root.strings)
+        return not any(word.split(".")[0].endswith("Responses") for word in words)  # else it wraps both
     tracer = request.tracer
-    clients = tracer.origins(request.site.client)
-    return any(
-        may_be_same(tracer, value, client) for one in owners for value in tracer.origins(one) for client in clients
-    )
+    ours = tracer.origins(request.site.client)
+    return any(may_be_same(tracer, one, other) for one in tracer.origins(client) for other in ours)

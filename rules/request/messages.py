@@ -1,5 +1,5 @@
 from migrator.api.entries import is_absent
-from migrator.api.strays import declared_name, stated_dicts, stray_name, writes
+from migrator.api.strays import added_name, declared_name, stated_dicts, stray_name, writes, zipped_name
 from migrator.edit.model import Removal
 from migrator.rule import (
     Built,
@@ -87,6 +87,8 @@ def message(built: Built) -> Steps:
                 entry.holder, f"Responses refuses `{entry.key}` in a message.", "Leave it out of the request.", True
             )
         yield Opaque(entry.holder, f"a message with `{entry.key}` becomes other items")
+    if "name" not in built.request.settings.drop and (key := zipped_name(tracer, built.node)):
+        yield Hold(key, f"{_NO_NAME}.", _DROP_NAME, can_bridge=True)
     if not built.seen.keys >= _PLAIN:
         yield Opaque(built.node, "a message may lack its content")
     for entry in built.seen.named("content"):
@@ -131,6 +133,6 @@ def unseen_names(converted: Converted) -> Steps:
         for name in stated_dicts(tracer, value, "role", "system", "developer", "user", "assistant", beside="name"):
             yield Hold(name.node, f"{_NO_NAME}{name.source}.", _DROP_NAME, can_bridge=True)
             return
-    declared = (declared_name(tracer, value) for value in converted.unseen)
+    declared = (declared_name(tracer, value) or added_name(tracer, value) for value in converted.unseen)
     if node := next(filter(None, declared), None) or request.requests.remember(stray_name, request.node):
         yield Hold(node, f"{_NO_NAME}, and this one may come back in the history.", _DROP_NAME, can_bridge=True)

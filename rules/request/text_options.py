@@ -3,11 +3,15 @@ from itertools import chain
 from migrator.api.entries import Entry
 from migrator.edit.build import wrap
 from migrator.edit.model import Edit, Part
+from migrator.evidence.declarations import annotations_of
+from migrator.evidence.lookups import Lookups
 from migrator.index.tree import Node
 from migrator.rule import Built, Example, Hold, Keep, Request, Reshape, Rewrite, Rule, Setting, Shape, Steps
 from migrator.rule.nesting import lifted
+from migrator.trace.annotations import declared
 from migrator.trace.objects import lookup
-from migrator.trace.values import Box
+from migrator.trace.tracer import Tracer
+from migrator.trace.values import Box, Value
 
 from ..result.parse import SKIPS_COMMENTARY_SDK
 
@@ -42,10 +46,17 @@ rule = Rule(
 )
 
 _VERBOSITY_SDK = "1.100.1"
+_DICT_MAKERS = ("load", "loads", "safe_load", "type_to_response_format_param")
 
 
 def _is_class(request: Request, entry: Entry) -> bool:
-    return request.parses and not any(isinstance(v, Box) for v in request.tracer.origins(entry.value))
+    tracer = request.tracer
+    return request.parses and not any(_is_data(tracer, value) for value in tracer.origins(entry.value))
+
+
+def _is_data(tracer: Tracer, value: Value) -> bool:
+    is_loaded = isinstance(value, Node) and value.kind == "Call" and value["func"].text in _DICT_MAKERS
+    return isinstance(value, Box) or is_loaded or any(lookup.files for lookup in Lookups(tracer).of(value))
 
 
 def _formats(request: Request) -> list[Entry]:
@@ -58,16 +69,18 @@ def _formats(request: Request) -> list[Entry]:
 def response_format(setting: Setting) -> Steps:
     request, values = setting.request, setting.request.tracer.origins(setting.value)
     classes = [value for value in values if isinstance(value, Node) and value.kind == "ClassDef"]
+    types = declared(request.tracer, *(found for value in values for found in annotations_of(request.tracer, value)))
+    may_be_either = request.parses and types.mentions_dict
     if not request.may_set("response_format"):
         yield setting.removal("`response_format` is never set")
-    elif _is_class(request, setting.entry):
+    elif _is_class(request, setting.entry) and not may_be_either:
         found = (lookup(request.tracer, cls, name) for cls in classes for name in ("__len__", "__bool__"))
         for method in chain.from_iterable(found):
             yield Hold(method, "`output_parsed` is None for an object that counts as false.", "Migrate it by hand.")
         edits = [setting.renamed("text_format")]
         floor = SKIPS_COMMENTARY_SDK if request.method == "stream" else ""
         yield Rewrite(setting.node, "Chat's `response_format`", edits, "rename it to `text_format`", floor)
-    elif classes:
+    elif classes or may_be_either:
         yield Hold(
             setting.node, "The format may be a class or a dict.", "Pass --bridge, or make two calls.", can_bridge=True
         )

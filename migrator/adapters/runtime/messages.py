@@ -19,7 +19,7 @@ def to_input(messages: Iterable[Any], drop_names: bool = False) -> ResponseInput
         if refusal := message.get("refusal"):
             said = [content] if content and isinstance(content, str) else content
             content = [*said, {"type": "refusal", "refusal": refusal}]
-        if not role or message.get("type") == "message" or "phase" in message:
+        if not role or message.keys() >= {"type", "status"} or "phase" in message:
             items.append(original)  # already a Responses item
         elif role == "tool":
             result = {"call_id": message["tool_call_id"], "output": to_content(content)}
