@@ -30,7 +30,6 @@ class Needs(Struct, frozen=True):
     output: bool
     status: bool
     copes_with_no_text: bool
-    takes_empty_for_none: bool
     is_text_exact: bool
     reads_whole_message: bool
     dumps_usage: bool
@@ -92,8 +91,6 @@ def _response(fake: Fake) -> Iterator[Field]:
     lacks_text = None in fake.possible(text) if text else has_content
     if lacks_text and not (calls or refusal or needs.copes_with_no_text or needs.is_text_exact):
         raise StuckError(fake.node, 'This fake\'s text may be None, where the code would now get "".')
-    if text and needs.takes_empty_for_none and "" in fake.possible(text):
-        raise StuckError(fake.node, 'This fake\'s text may be "", which the code would now take for None.')
     if text and not is_real and (calls or refusal or needs.output):
         _require_repeatable(text)
     if not is_real and has_content:

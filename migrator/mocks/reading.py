@@ -34,14 +34,12 @@ def needs_of(walked: Walked) -> Needs:
     if request.streams and any(".response.usage" in text for text in new):
         fields.add("usage")
     texts = [read.node for read in walked.reads if read.shape is Shape.REPLY and read.name == "content"]
-    keeps_none = " or None" in written([edit for edit in walked.edits if edit.anchor in texts])
-    copes = Trait.TOOLS in request.traits or keeps_none or all(_is_guarded(walked, text) for text in texts)
+    copes = Trait.TOOLS in request.traits or all(_is_guarded(walked, text) for text in texts)
     return Needs(
         frozenset(fields),
         output=bool(new & {*_READ_OUTPUT, ".output"} or fields & {"tool_calls", "function_call"}),
         status="get_finish_reason" in new or request.method == "parse",
         copes_with_no_text=copes,
-        takes_empty_for_none=keeps_none,
         is_text_exact=bool(new & {"get_content", "to_chat_message"}),
         reads_whole_message=bool(new & {"get_citations", "to_chat_message", ".output"}),
         dumps_usage="to_chat_usage" in new,

@@ -1,9 +1,9 @@
 from migrator.api.errors import USE_OF_NONE
 from migrator.api.request import Request
 from migrator.api.shown import direct_uses, has_default, is_displayed, is_only_shown, is_sent
-from migrator.edit.build import call, loosely
+from migrator.edit.build import call
 from migrator.edit.model import Edit, Splice
-from migrator.index.contexts import is_known_set, is_tested, known_tests, none_test
+from migrator.index.contexts import is_known_set, known_tests, none_test
 from migrator.index.tree import Node
 from migrator.rule import Built, Example, Opaque, Read, Rewrite, Rule, Shape, Steps, Trait
 from migrator.trace.handlers import may_be_caught
@@ -20,7 +20,7 @@ rule = Rule(
     That is the short form, and it differs from `message.content`: it includes the commentary that some models write
     before their answer, and it is `""` where Chat gave None or raised. So `fix` writes it only for text that is
     printed, logged, displayed or sent back to the model, after no more than joining, formatting or trimming, and where
-    nothing may catch an error. Text that may be shown beside a tool call is `output_text or None`.
+    nothing may catch an error. Beside a tool call, None is no rare case, so there the code must rule calls out first.
 
     Any other text is read with the generated `get_content`, which gives what Chat gave: the answer without commentary,
     what the model says before a tool call, None when calls, a refusal or a filter took its place, and an exception for
@@ -45,23 +45,20 @@ def content(read: Read) -> Steps:
     # The uses that may get None.
     exposed = [use for use in direct_uses(tracer, node) if not (is_known_set(node) or is_known_set(use.node))]
     may_be_beside_calls = Trait.TOOLS in read.traits and not _has_no_calls(read)
-    shows_none = may_be_beside_calls and any(_shows_none(tracer, use) for use in exposed)
     is_exact = (
         Trait.CAUGHT in read.traits
         or not is_only_shown(read.request, node)
         or any(none_test(use.node) or may_be_caught(tracer, use.node, USE_OF_NONE) for use in exposed)
-        or (shows_none and not all(_takes_none(read.request, use) for use in exposed))
+        or (may_be_beside_calls and any(_shows_none(tracer, use) for use in exposed))
     )
     edits: list[Edit]
     if is_exact:
         edits = [read.becomes(*call("get_content", read.base))]
-    elif shows_none:
-        edits = [loosely(node, read.base, ".output_text or None")]
     elif has_default(node) and node.parent["right"].string == "":
         edits = [Splice(node.parent, node.parent.lo, node.parent.hi, (read.base, ".output_text"))]
     else:
         edits = [read.becomes(read.base, ".output_text")]
-    if (is_exact or shows_none) and not is_known_set(node):
+    if is_exact and not is_known_set(node):
         edits += [with_default(place, '""') for place in _sent_as_content(read.request, node)]
     remedy = "read the answer with `get_content`" if is_exact else "read `output_text`"
     yield Rewrite(node, "Chat's `message.content`", edits, remedy)
@@ -92,10 +89,6 @@ def _is_padded(text: Node) -> bool:
 
 def _shows_none(tracer: Tracer, use: Use) -> bool:
     return is_displayed(tracer, use.node) or use.node.parent.kind == "FormattedStringExpression"
-
-
-def _takes_none(request: Request, use: Use) -> bool:
-    return bool(use.within) or _shows_none(request.tracer, use) or is_tested(use.node) or is_sent(request, use)
 
 
 def _has_no_calls(read: Read) -> bool:

@@ -107,7 +107,7 @@ def only_looks_different(gap: Gap) -> bool:
     has_commentary = COMMENTARY.lower() in new
     had, has = (set(re.findall(r"\w+", text.replace(COMMENTARY.lower(), ""))) for text in (old, new))
     if not has_commentary:
-        return had - {"none", "null"} == has - {"none", "null"}
+        return has in (had, had - {"none", "null"})
     return not had or all(any(earlier.startswith(word) for earlier in had) for word in has)  # it may be cut short
 
 

@@ -39,7 +39,7 @@ class ReadComparison:
             return None
         found = _differences(old_read, old, new, is_test)
         is_only_shown = bool(found) and self.is_only_shown(old_read)
-        if is_only_shown and all(it.result in (None, "") and not it.error for it in (old, new)):
+        if is_only_shown and (old.result, new.result) == (None, "") and not (old.error or new.error):
             return []
         shown = is_only_shown and as_shown(reply)
         if shown and not _differences(old_read, self.old.read(old_read, {self.old_call: shown}), new, is_test):
