@@ -61,8 +61,9 @@ rule = Rule(
             parallel_tool_calls=False,
             store=False,
         )
+        require_success(response)
         if not get_function_call(response):
-            print(response.output_text or None)
+            print(get_content(response))
         """,
         options="--upgrade-sdk",
     ),

@@ -31,7 +31,7 @@ rule = Rule(
             tool_choice={"type": "function", "name": "clock"},
             store=False,
         )
-        print(reply.output_text or None)
+        print(get_content(reply))
         """,
     ),
 )

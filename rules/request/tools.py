@@ -28,7 +28,7 @@ rule = Rule(
         reply = client.responses.create(
             model="gpt-5.5", input=[{"role": "user", "content": "Time?"}], tools=[clock], store=False
         )
-        print(reply.output_text or None)
+        print(get_content(reply))
         """,
     ),
 )
