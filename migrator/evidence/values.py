@@ -144,7 +144,7 @@ class _Search:
             fixed = (box.node for box in boxes if all(_is_written_in(box, one) for one in self.tracer.edges_into(box)))
             return [Shown(NOT_CONSTANT, node), *(Shown(len(one.children), node) for one in fixed if one.children)]
         if function.dotted == "max" and len(arguments) > 1:
-            return self._combined(node, lambda *values: max(map(_number, values)), arguments)
+            return [Shown(NOT_CONSTANT, node), *self._combined(node, _floor, arguments)]
         if function.kind == "Attribute" and function.text in _TEXT_METHODS:
             return self._combined(node, getattr(str, function.text), [function["value"], *arguments])
         if (defaults := declarations.defaults_of(self.tracer, node)) is not None:
@@ -262,3 +262,8 @@ def _joined(*pieces: Any) -> str:
 
 def _formatted(node: Node, values: Iterable[Any]) -> str:
     return _joined(*(piece for pair in zip(node.pieces, [*values, ""], strict=True) for piece in pair))
+
+
+def _floor(*values: Any) -> Any:
+    """What `max` gives when its unknown operands are small."""
+    return max(_number(value) for value in values if value is not NOT_CONSTANT)

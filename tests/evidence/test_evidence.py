@@ -235,6 +235,7 @@ CAPS = {
         "C.model_validate(data).llm.cap",
         {"etc/bot.yml": "llm: {cap: N}"},
     ),
+    "a floor": ("", "max(N, len(input()) // 4)", {}),
     "unpacked": (f"{LOAD}def get(cap):\n    return cap", "get(**data)", {"etc/bot.yml": "cap: N"}),
     "INI": (
         'import configparser\nini = configparser.ConfigParser()\nini.read("a.ini")',
