@@ -54,7 +54,7 @@ PROGRAMS = {
     "a task that is awaited later": (
         f"{AWAITED}async def g():\n    task = asyncio.create_task(f())\n    try:\n        await task\n"
         "    except KeyError:\n        pass\nasyncio.run(g())",
-        {"KeyError"},
+        {"KeyError", ANY},
     ),
     "gathered errors": (
         f"{AWAITED}async def g():\n    await asyncio.gather(f(), return_exceptions=True)\nasyncio.run(g())",
@@ -62,7 +62,7 @@ PROGRAMS = {
     ),
     "a future": (
         f"{CALLED}future = pool.submit(f)\ntry:\n    future.result()\nexcept KeyError:\n    pass",
-        {"KeyError"},
+        {"KeyError", ANY},
     ),
     "a future that is asked": (f"{CALLED}print(pool.submit(f).exception())", {ANY}),
 }
