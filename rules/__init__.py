@@ -1,1 +1,1 @@
-"""One rule a file. Every module here that defines `rule` is loaded by `migrator.rulebook`."""
+"""One rule a file. Every module here that defines `rule` is loaded by `migrator.rule.registry`."""

@@ -16,9 +16,9 @@ import openai.resources.responses
 import pytest
 from click.testing import CliRunner
 
-from migrator.adapters.catalog import generated_spans
 from migrator.cli import main
 from migrator.rule import Example
+from migrator.spec.adapters import generated_spans
 from migrator.verify.compare import compare_requests, without_ids
 from migrator.verify.server import Server
 from tests.trees import plant, snapshot

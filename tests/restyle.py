@@ -4,8 +4,8 @@ import keyword
 import re
 import textwrap
 
-from migrator.index.parse import parse
-from migrator.index.scopes import is_target
+from migrator.syntax.parse import parse
+from migrator.syntax.scopes import is_target
 
 _STRINGS = ("FormattedString", "ConcatenatedString")
 

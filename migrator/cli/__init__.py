@@ -14,7 +14,7 @@ _COMMANDS = {
     "check": "migrator.cli.check",
     "fix": "migrator.cli.fix",
     "refresh": "migrator.cli.refresh",
-    "verify": "migrator.verify.command",
+    "verify": "migrator.cli.verify",
     "explain": "migrator.cli.explain",
 }
 

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from migrator.discover.git import git_folder
+from migrator.project.git import git_folder
 
 NOTE = (
     "pre-commit has filled a command line with files. Its next batch fixes or reports what remains in these."

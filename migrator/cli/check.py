@@ -6,10 +6,10 @@ import click
 
 from migrator.cli.options import PathsCommand, fix_options, run_options
 from migrator.cli.run import Run
-from migrator.discover.root import common_folder, display
+from migrator.model.results import Change
+from migrator.project.root import common_folder, display
 from migrator.report.model import Report
 from migrator.report.terminal import count
-from migrator.results import Change
 
 
 @click.command(cls=PathsCommand)

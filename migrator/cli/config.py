@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from migrator.adapters.runtime.mapping import CHAT_ONLY_HOSTS
 from migrator.cli.errors import ToolError, suggestion
-from migrator.discover.project import Project
-from migrator.discover.root import absolute, display
-from migrator.settings import DROPPABLE, Patterns, Settings, SettingsTree
-from migrator.source.text import SourceError, load_text
+from migrator.model.settings import DROPPABLE, Patterns, Settings, SettingsTree
+from migrator.project.files import Project
+from migrator.project.root import absolute, display
+from migrator.spec.mapping import CHAT_ONLY_HOSTS
+from migrator.syntax.source.text import SourceError, load_text
 
 _HOST = re.compile(r"(?:[a-z][a-z0-9+]*://)?(?P<host>(?:[\w.*-]+|\[[0-9a-f:]+\])(?::\d+)?)(?:/.*)?")
 # Only such files are parsed, so a template that is no valid TOML stops nothing. `migrate` may be a table or a key.
@@ -156,7 +156,7 @@ def _rules(raw: Any, folder: Path) -> tuple[str, ...]:
 
 
 def _code_prefix(word: str) -> str:
-    from migrator.rulebook import all_rules
+    from migrator.rule.registry import all_rules
 
     codes = {"ALL": ""} | {rule.name: rule.code for rule in all_rules()}
     for name, code in codes.items():

@@ -11,7 +11,7 @@ from migrator.cli.options import complete_rule
 def explain(rule: str | None) -> None:
     """Explain a rule, given by code or name, or list them all."""
     from migrator.report.rule_pages import page
-    from migrator.rulebook import all_rules
+    from migrator.rule.registry import all_rules
 
     rules = all_rules()
     if rule is None:

@@ -9,10 +9,10 @@ import click
 from migrator.cli import batches
 from migrator.cli.options import PathsCommand, fix_options, run_options
 from migrator.cli.run import Run
+from migrator.model.results import Change, Failure
 from migrator.report import text
 from migrator.report.diff import print_diff
 from migrator.report.model import Report
-from migrator.results import Change, Failure
 from migrator.write import write_changes
 
 

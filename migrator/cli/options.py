@@ -15,7 +15,7 @@ from typing import Any
 import click
 
 from migrator.cli.config import KEYS
-from migrator.settings import DROPPABLE
+from migrator.model.settings import DROPPABLE
 
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
@@ -51,7 +51,7 @@ def _complete_drop(ctx: click.Context, param: click.Parameter, incomplete: str) 
 
 
 def complete_rule(ctx: click.Context, param: click.Parameter, incomplete: str) -> list[str]:
-    from migrator.rulebook import all_rules
+    from migrator.rule.registry import all_rules
 
     return [word for rule in all_rules() for word in (rule.code, rule.name) if word.startswith(incomplete)]
 

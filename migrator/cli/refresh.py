@@ -4,15 +4,15 @@ from pathlib import Path
 
 import click
 
-from migrator.adapters.catalog import SIGN
-from migrator.adapters.faults import refreshed
-from migrator.adapters.install import Installer
 from migrator.cli.errors import ToolError
 from migrator.cli.run import Run
-from migrator.discover.root import display
+from migrator.engine.adapters.faults import refreshed
+from migrator.engine.adapters.install import Installer
+from migrator.model.results import Change
+from migrator.project.root import display
+from migrator.project.workspace import Workspace
 from migrator.report.diff import print_diff
-from migrator.results import Change
-from migrator.trace.workspace import Workspace
+from migrator.spec.adapters import SIGN
 from migrator.write import write_changes
 
 

@@ -12,15 +12,15 @@ import click
 from migrator.cli.config import load_settings
 from migrator.cli.errors import ToolError
 from migrator.cli.progress import progress_bar
-from migrator.discover.project import Project
-from migrator.discover.root import absolute, common_folder, display
-from migrator.index.cache import Cache
-from migrator.index.store import FactStore
+from migrator.model.results import Analysis
+from migrator.project.cache import Cache
+from migrator.project.files import Project
+from migrator.project.root import absolute, common_folder, display
+from migrator.project.trees import FactStore
 from migrator.report import text
 from migrator.report.baseline import Baselines
 from migrator.report.model import Report
-from migrator.results import Analysis
-from migrator.source import SourceError
+from migrator.syntax.source import SourceError
 
 _UNSEEN_NOTE = "Git lacks some files outside the sparse checkout, so the mocks and settings in them went unseen."
 
@@ -93,7 +93,7 @@ class Run:
         self.project = self._find_project()
 
     def analyse(self, *, rewrite: bool) -> Analysis:
-        from migrator.engine import analyse
+        from migrator.engine.analysis import analyse
 
         with progress_bar() as self.project.progress:
             analysis = analyse(self.project, self.store, rewrite=rewrite)

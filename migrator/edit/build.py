@@ -15,7 +15,7 @@ from migrator.edit.lines import (
     starts_line,
 )
 from migrator.edit.model import Adapter, Addition, AtLineEnd, Imported, Part, Span, Splice, Verbatim
-from migrator.index.tree import Node
+from migrator.syntax.tree import Node
 
 _TIGHTER_THAN_OR = ("Attribute", "Await", "BinaryOperation", "Comparison", "ComparisonTarget", "UnaryOperation")
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from migrator.edit.build import replace, unwrap
 from migrator.edit.lines import owns_lines
 from migrator.edit.model import Decision, Edit, Removal, Splice
-from migrator.index.contexts import is_negation, is_tested
-from migrator.index.tree import Node
+from migrator.syntax.contexts import is_negation, is_tested
+from migrator.syntax.tree import Node
 
 
 def settle(test: Node, truth: bool) -> list[Edit] | None:

@@ -2,8 +2,8 @@
 
 import re
 
-from migrator.index.module import Module
-from migrator.index.tree import Node
+from migrator.syntax.module import Module
+from migrator.syntax.tree import Node
 
 LINE_END = re.compile(r"\r\n?|\n|\Z")
 _REST_IS_EMPTY = re.compile(r"[ \t]*(#[^\r\n]*)?(\r|\n|\Z)")

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from migrator.edit.conditions import resolved
 from migrator.edit.lines import comments_within, indentation, line_end, line_start, starts_line
 from migrator.edit.model import Addition, Decision, Edit, Part, Removal, Span, Splice, Verbatim
-from migrator.index.tree import Node
+from migrator.syntax.tree import Node
 
 _BLANK_LINES = re.compile(r"(?:[ \t]*(?:\r\n?|\n))+")
 

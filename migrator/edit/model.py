@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from msgspec import Struct
 
-from migrator.index.tree import Node
+from migrator.syntax.tree import Node
 
 
 class Span(Struct, frozen=True):
@@ -32,7 +32,7 @@ class Verbatim(Struct, frozen=True):
 
 
 class Adapter(Struct, frozen=True):
-    """The local name of one of the functions in `migrator.adapters.runtime`."""
+    """The local name of one of the functions in `migrator.runtime`."""
 
     name: str
 

@@ -10,8 +10,8 @@ from migrator.edit.build import insert_before
 from migrator.edit.lines import line_start, starts_line
 from migrator.edit.lists import as_splices
 from migrator.edit.model import Adapter, AtLineEnd, Edit, Imported, Part, Span, Splice, Verbatim
-from migrator.index.module import Module
-from migrator.index.tree import Node
+from migrator.syntax.module import Module
+from migrator.syntax.tree import Node
 
 _BREAK = re.compile(r"\r\n?|\n")
 # Marks the start of a line inside a string, which must not move sideways. No decoded text holds a lone surrogate.

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from migrator.discover.project import Project
 from migrator.edit.lines import line_end, line_start
-from migrator.index.parse import parse
-from migrator.index.tree import Node
+from migrator.project.files import Project
+from migrator.syntax.parse import parse
+from migrator.syntax.tree import Node
 
 _USUAL_LIMITS = (88, 100, 120)
 _CONFIGURED = re.compile(rb"(?m)^\s*(?:max[-_])?line[-_]length\s*=\s*(\d+)")

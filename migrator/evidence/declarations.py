@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from migrator.index.module import variable_of
-from migrator.index.tree import Node
+from migrator.syntax.module import variable_of
+from migrator.syntax.tree import Node
 from migrator.trace.annotations import meanings
 from migrator.trace.objects import declared, lineage, outside_bases
 from migrator.trace.tracer import Tracer

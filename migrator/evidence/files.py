@@ -9,11 +9,11 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from migrator.discover.root import display
 from migrator.evidence.formats import Keys, Stated, TextFile, real_name
 from migrator.evidence.services import is_another_containers, speaks_for
-from migrator.index.module import Module
-from migrator.index.tree import Node
+from migrator.project.root import display
+from migrator.syntax.module import Module
+from migrator.syntax.tree import Node
 from migrator.trace.tracer import Tracer
 
 HOLE = "\0"  # stands for text that is known only at run time

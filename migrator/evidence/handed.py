@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from migrator.index.tree import Node
+from migrator.syntax.tree import Node
 from migrator.trace.functions import is_method
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import ITEM, Box, Instance, Unknown, Value, node_of

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from migrator.evidence.formats import Keys, TextFile, is_dotenv
-from migrator.index.module import Module
+from migrator.syntax.module import Module
 from migrator.trace.importers import importers_naming
 from migrator.trace.solver import query
 from migrator.trace.tracer import Tracer

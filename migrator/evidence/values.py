@@ -17,8 +17,8 @@ from migrator.evidence import declarations, handed
 from migrator.evidence.files import HOLE, Lookup, Shown, stated_at, stated_for
 from migrator.evidence.lookups import Lookups
 from migrator.evidence.services import speaks_for
-from migrator.index.scopes import is_target
-from migrator.index.tree import NOT_CONSTANT, Node
+from migrator.syntax.scopes import is_target
+from migrator.syntax.tree import NOT_CONSTANT, Node
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import Box, Edge, Element, Unknown, Value, constant, node_of
 

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from migrator.discover.project import Project
+from migrator.model.results import Finding
+from migrator.model.settings import Settings
+from migrator.project.files import Project
 from migrator.report.model import Report
-from migrator.results import Finding
-from migrator.settings import Settings
-from migrator.source.text import SourceError, load_text
+from migrator.syntax.source.text import SourceError, load_text
 
 DEFAULT_NAME = ".migrate-baseline.json"
 FORMAT_VERSION = 1

@@ -9,9 +9,9 @@ from io import BytesIO
 
 import click
 
-from migrator.discover.root import display
+from migrator.model.results import Change
+from migrator.project.root import display
 from migrator.report.terminal import printable
-from migrator.results import Change
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _NEEDS_QUOTING = re.compile(rb'[\x00-\x1f"\\\x7f]')

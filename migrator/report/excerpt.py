@@ -2,8 +2,8 @@
 
 from click import style
 
+from migrator.model.results import Place
 from migrator.report.terminal import printable, width
-from migrator.results import Place
 
 _MOST_LINES = 4
 _MOST_COLUMNS = 140

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from migrator.discover.root import display
+from migrator.model.results import Blocker, Finding, Outcome, Place, Severity
+from migrator.project.root import display
 from migrator.report.model import Report, where
 from migrator.report.terminal import printable
-from migrator.results import Blocker, Finding, Outcome, Place, Severity
 
 
 def as_json(report: Report) -> str:
@@ -105,7 +105,7 @@ def _repository_path(path: Path, report: Report) -> str:
 def as_sarif(report: Report) -> str:
     from importlib.metadata import version
 
-    from migrator.rulebook import all_rules
+    from migrator.rule.registry import all_rules
 
     rules = [
         {

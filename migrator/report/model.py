@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from migrator.discover.project import Project
-from migrator.discover.root import display
-from migrator.discover.walk import is_manifest
-from migrator.results import Analysis, Blocker, Change, Failure, Finding, Outcome, Place, Severity
-from migrator.source import Source, SourceError, load_source
-from migrator.source.text import load_text
+from migrator.model.results import Analysis, Blocker, Change, Failure, Finding, Outcome, Place, Severity
+from migrator.project.files import Project
+from migrator.project.root import display
+from migrator.project.walk import is_manifest
+from migrator.syntax.source import Source, SourceError, load_source
+from migrator.syntax.source.text import load_text
 
 
 def where(place: Place) -> str:

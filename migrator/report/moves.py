@@ -4,7 +4,7 @@ from collections.abc import Callable
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from migrator.results import Place
+from migrator.model.results import Place
 
 Lines = Callable[[Place], list[str]]
 

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from migrator.rule import Rule
-from migrator.rulebook import all_rules
+from migrator.rule.registry import all_rules
 
 _NOTICE = "<!-- Made from rules/ by `python -m migrator.report.rule_pages docs/rules`. -->\n"
 

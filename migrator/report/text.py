@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from click import echo, style
 
-from migrator.discover.root import display
+from migrator.model.results import Finding, Outcome, Place, Severity
+from migrator.project.root import display
 from migrator.report.excerpt import excerpt, margin
 from migrator.report.model import Report, where
 from migrator.report.terminal import count, printable
-from migrator.results import Finding, Outcome, Place, Severity
 
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow"}
 _MOST_BLOCKERS = 10

@@ -1,7 +1,7 @@
 """What a rule is written with: `Rule` and its hooks, what each hook is shown, and the steps that it yields."""
 
-from migrator.api.request import Request, Trait
-from migrator.results import Severity
+from migrator.calls.request import Request, Trait
+from migrator.model.results import Severity
 from migrator.rule.hooks import Example, Rule
 from migrator.rule.steps import (
     Converts,

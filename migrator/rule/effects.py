@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from migrator.index.contexts import field_read
-from migrator.index.module import variable_of
-from migrator.index.scopes import frame_of, is_target
-from migrator.index.tree import FUNCTIONS, Node
+from migrator.syntax.contexts import field_read
+from migrator.syntax.module import variable_of
+from migrator.syntax.scopes import frame_of, is_target
+from migrator.syntax.tree import FUNCTIONS, Node
 from migrator.trace.annotations import declared
 from migrator.trace.functions import is_property, opaque_decorator
 from migrator.trace.objects import family, outside_bases

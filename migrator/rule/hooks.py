@@ -9,8 +9,8 @@ from typing import Any, ClassVar, TypeVar
 
 from msgspec import Struct, field
 
-from migrator.api.request import Request
-from migrator.results import Severity
+from migrator.calls.request import Request
+from migrator.model.results import Severity
 from migrator.rule.steps import Shape, Steps
 from migrator.rule.subjects import Built, Converted, Read, Setting, Walked
 
@@ -46,7 +46,7 @@ class Rule(Struct, eq=False):
         self.explanation = cleandoc(self.explanation)
 
     def on(self, *events: Hashable) -> Register[Any]:
-        """Register a hook for events that a stage raises through `migrator.rulebook`."""
+        """Register a hook for events that a stage raises through `migrator.rule.registry`."""
 
         def register(hook: Hook[Any]) -> Hook[Any]:
             self.hooks += [(event, hook) for event in events]

@@ -9,12 +9,12 @@ from itertools import takewhile
 from migrator.edit.build import insert_before
 from migrator.edit.lines import starts_line
 from migrator.edit.model import Edit, Part
-from migrator.index.contexts import assigned_name
-from migrator.index.module import variable_of
-from migrator.index.scopes import frame_of
-from migrator.index.tree import Node
 from migrator.rule.steps import Shape
 from migrator.rule.subjects import Read, Walked
+from migrator.syntax.contexts import assigned_name
+from migrator.syntax.module import variable_of
+from migrator.syntax.scopes import frame_of
+from migrator.syntax.tree import Node
 from migrator.trace.values import is_inert
 
 Spelling = Callable[[Read], list[Part]]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from migrator.api.entries import Entries, Entry, dict_entries, may_lose
+from migrator.calls.entries import Entries, Entry, dict_entries, may_lose
 from migrator.edit.build import add_pair, replace, restring, splice_in
 from migrator.edit.model import Edit, Part, Splice
 from migrator.rule.steps import Hold, Opaque, Rewrite, Steps

@@ -7,9 +7,9 @@ from enum import Enum
 
 from msgspec import Struct
 
-from migrator.api.entries import Entry
+from migrator.calls.entries import Entry
 from migrator.edit.model import Edit
-from migrator.index.tree import Node
+from migrator.syntax.tree import Node
 from migrator.trace.values import Value
 
 

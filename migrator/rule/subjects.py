@@ -6,16 +6,16 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from migrator.api.entries import Entries, Entry, dict_entries, literals
-from migrator.api.request import Request, Trait
+from migrator.calls.entries import Entries, Entry, dict_entries, literals
+from migrator.calls.request import Request, Trait
 from migrator.edit.build import pairs_of, rename, replace
 from migrator.edit.lines import owns_lines
 from migrator.edit.model import Edit, Part, Removal, Splice
 from migrator.evidence.values import shown_values
-from migrator.index.contexts import Field
-from migrator.index.tree import Node
 from migrator.rule.effects import may_have_effect
 from migrator.rule.steps import Hold, Rewrite, Shape
+from migrator.syntax.contexts import Field
+from migrator.syntax.tree import Node
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import Box, Value
 

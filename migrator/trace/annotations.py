@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Final, NamedTuple
 
-from migrator.index.parse import ParseError, parse
-from migrator.index.scopes import scope_of
-from migrator.index.tree import Node
+from migrator.syntax.parse import ParseError, parse
+from migrator.syntax.scopes import scope_of
+from migrator.syntax.tree import Node
 from migrator.trace import imports
 from migrator.trace.values import Edge, Feed, Outside, Package, Unknown
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from migrator.index.tree import NOT_CONSTANT, Node
+from migrator.syntax.tree import NOT_CONSTANT, Node
 from migrator.trace.library import may_change
 from migrator.trace.solver import bounded
 from migrator.trace.values import (

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from migrator.index.contexts import in_annotation
-from migrator.index.scopes import frame_of
-from migrator.index.tree import FUNCTIONS, Node
+from migrator.syntax.contexts import in_annotation
+from migrator.syntax.scopes import frame_of
+from migrator.syntax.tree import FUNCTIONS, Node
 from migrator.trace import library, objects
 from migrator.trace.functions import decorator_names, fixture_decorator, is_method, opaque_decorator, results
 from migrator.trace.solver import bounded

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from migrator.index.module import variable_of
-from migrator.index.scopes import is_target
-from migrator.index.tree import NOT_CONSTANT, Node
+from migrator.syntax.module import variable_of
+from migrator.syntax.scopes import is_target
+from migrator.syntax.tree import NOT_CONSTANT, Node
 from migrator.trace import calls, imports, objects, session
 from migrator.trace.solver import bounded
 from migrator.trace.values import ANY, ITEM, SAME, Box, Edge, Feed, Outside, Slot, Unknown, too_wide

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from migrator.index.contexts import is_script_only
-from migrator.index.module import variable_of
-from migrator.index.scopes import Variable, is_target
-from migrator.index.tree import Node
+from migrator.syntax.contexts import is_script_only
+from migrator.syntax.module import variable_of
+from migrator.syntax.scopes import Variable, is_target
+from migrator.syntax.tree import Node
 from migrator.trace import calls, importers, objects, reflection, session
 from migrator.trace.functions import is_property, opaque_decorator, results, returned_by
 from migrator.trace.solver import bounded

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from migrator.index.contexts import falls_through
-from migrator.index.module import variable_of
-from migrator.index.scopes import frame_of
-from migrator.index.tree import FUNCTIONS, Node
+from migrator.syntax.contexts import falls_through
+from migrator.syntax.module import variable_of
+from migrator.syntax.scopes import frame_of
+from migrator.syntax.tree import FUNCTIONS, Node
 from migrator.trace.retries import is_given_a_watcher
 from migrator.trace.values import ITEM, NONE, Box, Edge, Feed, Outside
 

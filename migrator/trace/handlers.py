@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, Final, NamedTuple
 
-from migrator.index.module import variable_of
-from migrator.index.scopes import frame_of
-from migrator.index.tree import FUNCTIONS, NOT_CONSTANT, Node
+from migrator.syntax.module import variable_of
+from migrator.syntax.scopes import frame_of
+from migrator.syntax.tree import FUNCTIONS, NOT_CONSTANT, Node
 from migrator.trace.calls import Invocation
 from migrator.trace.functions import own_nodes
 from migrator.trace.objects import lookup

@@ -8,14 +8,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from migrator.index.contexts import builtin_call
-from migrator.index.module import Module
-from migrator.index.scopes import is_target
-from migrator.index.tree import Node
-from migrator.trace.layout import NEVER_LOCAL
+from migrator.project.layout import NEVER_LOCAL
+from migrator.project.workspace import MOST_FILES
+from migrator.syntax.contexts import builtin_call
+from migrator.syntax.module import Module
+from migrator.syntax.scopes import is_target
+from migrator.syntax.tree import Node
 from migrator.trace.solver import query
 from migrator.trace.values import Unknown
-from migrator.trace.workspace import MOST_FILES
 
 if TYPE_CHECKING:
     from migrator.trace.tracer import Tracer

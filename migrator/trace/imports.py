@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from migrator.index.module import Module
-from migrator.index.scopes import is_target
-from migrator.index.tree import Node
+from migrator.syntax.module import Module
+from migrator.syntax.scopes import is_target
+from migrator.syntax.tree import Node
 from migrator.trace.importers import STAR, importers_naming
 from migrator.trace.solver import query
 from migrator.trace.values import Edge, Feed, Outside, Package, Unknown

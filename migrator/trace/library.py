@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from migrator.index.tree import Node
+from migrator.syntax.tree import Node
 from migrator.trace.imports import modules_named
 from migrator.trace.values import ANY, ITEM, NONE, SAME, Box, Edge, Feed, How, Use
 from migrator.trace.writes import keyword_edges, slot_of

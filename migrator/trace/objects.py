@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from migrator.index.module import Module
-from migrator.index.scopes import is_target, scope_of
-from migrator.index.tree import NOT_CONSTANT, Node
+from migrator.syntax.module import Module
+from migrator.syntax.scopes import is_target, scope_of
+from migrator.syntax.tree import NOT_CONSTANT, Node
 from migrator.trace import imports, records
 from migrator.trace.functions import decorator_names, is_property, results
 from migrator.trace.solver import query

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from migrator.index.tree import Node
+from migrator.syntax.tree import Node
 from migrator.trace.values import Element, Outside, Value, node_of
 
 if TYPE_CHECKING:

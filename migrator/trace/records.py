@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from migrator.index.contexts import builtin_call
-from migrator.index.tree import Node
+from migrator.syntax.contexts import builtin_call
+from migrator.syntax.tree import Node
 from migrator.trace.values import Edge, Feed, How, Unknown
 
 if TYPE_CHECKING:

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, NamedTuple
 
-from migrator.index.contexts import builtin_call, comparison_of, is_tested
-from migrator.index.module import Module
-from migrator.index.scopes import is_target
-from migrator.index.tree import FUNCTIONS, Node
+from migrator.syntax.contexts import builtin_call, comparison_of, is_tested
+from migrator.syntax.module import Module
+from migrator.syntax.scopes import is_target
+from migrator.syntax.tree import FUNCTIONS, Node
 from migrator.trace import importers, objects
 from migrator.trace.solver import query
 from migrator.trace.values import Box, Cause, How, Instance, Package, Unknown, Value, constant, node_of

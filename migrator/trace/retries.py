@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from migrator.index.contexts import field_read, is_tested
-from migrator.index.module import variable_of
-from migrator.index.tree import FUNCTIONS, Node
+from migrator.syntax.contexts import field_read, is_tested
+from migrator.syntax.module import variable_of
+from migrator.syntax.tree import FUNCTIONS, Node
 from migrator.trace.values import SAME, Box, Edge, Outside, Value, constant, is_inert
 
 if TYPE_CHECKING:

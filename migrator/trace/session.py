@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from migrator.index.contexts import comparison_of, field_read
-from migrator.index.module import Module
-from migrator.index.scopes import is_target
-from migrator.index.tree import Node
+from migrator.syntax.contexts import comparison_of, field_read
+from migrator.syntax.module import Module
+from migrator.syntax.scopes import is_target
+from migrator.syntax.tree import Node
 from migrator.trace.solver import query
 from migrator.trace.values import Edge, Feed, Unknown
 from migrator.trace.writes import giver, method_call

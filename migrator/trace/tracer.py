@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from migrator.index.tree import NOT_CONSTANT, Node
+from migrator.project.workspace import Workspace
+from migrator.syntax.tree import NOT_CONSTANT, Node
 from migrator.trace import backward, calls, feeds, forward
 from migrator.trace.solver import Solver
 from migrator.trace.values import Box, Edge, Feed, Outside, Slot, Slots, Unknown, Use, Value, constant
-from migrator.trace.workspace import Workspace
 
 
 class Tracer:

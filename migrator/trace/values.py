@@ -12,7 +12,7 @@ from typing import Any, Final, Literal, NamedTuple
 
 from msgspec import Struct
 
-from migrator.index.tree import NOT_CONSTANT, Node
+from migrator.syntax.tree import NOT_CONSTANT, Node
 
 
 class Wild(Enum):

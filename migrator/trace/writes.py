@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from migrator.index.scopes import is_target
-from migrator.index.tree import Node
+from migrator.syntax.scopes import is_target
+from migrator.syntax.tree import Node
 from migrator.trace.values import ANY, ITEM, SAME, Edge, Slot
 
 

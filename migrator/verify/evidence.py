@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from migrator.results import Failure
-from migrator.settings import DROPPABLE
+from migrator.model.results import Failure
+from migrator.model.settings import DROPPABLE
 
 from .compare import Difference
 from .server import Request

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Literal
 
 from migrator.cli.errors import ToolError
-from migrator.discover.project import Project
-from migrator.discover.root import display
-from migrator.discover.walk import SOURCE_SUFFIXES
+from migrator.model.results import Analysis, Failure, Outcome, Place
+from migrator.project.files import Project
+from migrator.project.root import display
+from migrator.project.walk import SOURCE_SUFFIXES
 from migrator.report.terminal import count
-from migrator.results import Analysis, Failure, Outcome, Place
-from migrator.source import Source, SourceError, load_source
+from migrator.syntax.source import Source, SourceError, load_source
 from migrator.write.files import contents
 
 from .evidence import Evidence, Line

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import Any
 
-from migrator.discover.root import display
+from migrator.model.results import Failure
+from migrator.project.root import display
 from migrator.report.terminal import count, printable, width
-from migrator.results import Failure
 
 from .evidence import Call, Evidence, Line, Mismatch, Verdict
 from .scenarios import SCENARIO_NAMES

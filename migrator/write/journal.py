@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 
-from migrator.discover.root import identity
+from migrator.project.root import identity
 from migrator.write import files
 
 FORMAT_VERSION = 1

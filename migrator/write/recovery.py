@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from migrator.discover.git import Index
-from migrator.discover.root import display, marked_root
-from migrator.discover.walk import NEVER_THE_PROJECT
-from migrator.source import SourceError
+from migrator.project.git import Index
+from migrator.project.root import display, marked_root
+from migrator.project.walk import NEVER_THE_PROJECT
+from migrator.syntax.source import SourceError
 from migrator.write import files
 from migrator.write.journal import Journal, State, stamp_of
 

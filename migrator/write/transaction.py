@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from migrator.discover.walk import JOURNAL
-from migrator.results import Change, Failure
-from migrator.source import SourceError
+from migrator.model.results import Change, Failure
+from migrator.project.walk import JOURNAL
+from migrator.syntax.source import SourceError
 from migrator.write import files
 from migrator.write.journal import Journal, Step
 

@@ -1,15 +1,15 @@
-from migrator.adapters.catalog import generated_spans
-from migrator.api.clients import Make
-from migrator.api.methods import DUMPS
-from migrator.api.reach import places
-from migrator.api.sharing import is_harmless
-from migrator.api.sites import Api
+from migrator.calls.clients import Make
+from migrator.calls.observers import is_harmless
+from migrator.calls.result_uses import places
+from migrator.calls.sites import Api
 from migrator.edit.build import each_after, inner, replace
 from migrator.edit.model import Adapter, Part
-from migrator.index.contexts import builtin_call, field_read
-from migrator.index.module import Module
-from migrator.index.tree import NOT_CONSTANT
 from migrator.rule import Example, Request, Rewrite, Rule, Steps, Trait
+from migrator.spec.adapters import generated_spans
+from migrator.spec.methods import DUMPS
+from migrator.syntax.contexts import builtin_call, field_read
+from migrator.syntax.module import Module
+from migrator.syntax.tree import NOT_CONSTANT
 from migrator.trace.values import ITEM, How, Use, position
 
 from ..result.finish_reason import tells_forced_finish

@@ -1,13 +1,14 @@
-from migrator.adapters.runtime.mapping import UNCHANGED
-from migrator.api.indirect import may_be_a_twin
-from migrator.api.sites import METHODS, Api
-from migrator.api.subclasses import stores_over_responses
+from migrator.calls.indirect import may_be_a_twin
+from migrator.calls.sites import METHODS, Api
+from migrator.calls.subclasses import stores_over_responses
 from migrator.edit.build import replace
 from migrator.edit.lines import indentation, is_multiline, line_start, starts_line
 from migrator.edit.model import Edit, Span, Splice
-from migrator.mocks.flow import in_tests
 from migrator.rule import Example, Follow, Hold, Keep, Provides, Request, Requires, Rewrite, Rule, Setting, Shape, Steps
+from migrator.spec.mapping import UNCHANGED
 from migrator.trace.values import TOO_WIDE, constant, node_of, too_wide
+
+from ..mocks.support.flow import in_tests
 
 rule = Rule(
     "RM101",

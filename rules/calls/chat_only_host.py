@@ -1,5 +1,5 @@
-from migrator.api.clients import Make
-from migrator.api.hosts import Address, addresses, is_among
+from migrator.calls.clients import Make
+from migrator.calls.hosts import Address, addresses, is_among
 from migrator.rule import Example, Hold, Request, Rule, Severity, Steps
 
 rule = Rule(

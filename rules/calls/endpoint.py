@@ -3,10 +3,9 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from migrator.adapters.runtime.mapping import CHAT_ONLY_HOSTS, FIRST_AZURE_VERSION
-from migrator.api.clients import Client, Make
-from migrator.api.entries import dict_entries
-from migrator.api.hosts import (
+from migrator.calls.clients import Client, Make
+from migrator.calls.entries import dict_entries
+from migrator.calls.hosts import (
     AZURE_HOSTS,
     OPENAI_HOSTS,
     RETIRED_HOSTS,
@@ -17,8 +16,9 @@ from migrator.api.hosts import (
 )
 from migrator.evidence.files import HOLE, Shown
 from migrator.evidence.values import shown_values
-from migrator.index.tree import NOT_CONSTANT, Node
 from migrator.rule import Example, Hold, Request, Rule, Steps
+from migrator.spec.mapping import CHAT_ONLY_HOSTS, FIRST_AZURE_VERSION
+from migrator.syntax.tree import NOT_CONSTANT, Node
 
 from .chat_only_host import chat_only_address
 

@@ -1,20 +1,20 @@
 from collections.abc import Hashable, Iterator
 
-from migrator.api.request import Requests
+from migrator.calls.request import Requests
 from migrator.edit.build import nest
 from migrator.edit.model import Adapter, Edit
-from migrator.index.contexts import comparison_of, field_read, is_negation
-from migrator.index.module import variable_of
-from migrator.index.tree import FUNCTIONS, Node
 from migrator.rule import Example, Hold, Request, Rewrite, Rule, Steps
+from migrator.syntax.contexts import comparison_of, field_read, is_negation
+from migrator.syntax.module import variable_of
+from migrator.syntax.tree import FUNCTIONS, Node
 from migrator.trace.handlers import Handler
 from migrator.trace.objects import lookup
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import ITEM, Instance
 
-from ._error_reads import BAD_REQUEST, NOT_FOUND, Aspect, is_shown, splits_classes, telling_reads
-from ._error_wording import UNKNOWN_MODEL, UNKNOWN_MODEL_CODE, may_differ
 from .bridge import fits_the_bridge
+from .support.error_reads import BAD_REQUEST, NOT_FOUND, Aspect, is_shown, splits_classes, telling_reads
+from .support.error_wording import UNKNOWN_MODEL, UNKNOWN_MODEL_CODE, may_differ
 
 rule = Rule(
     "RM114",

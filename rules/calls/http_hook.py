@@ -1,16 +1,16 @@
 from collections.abc import Iterator
 
-from migrator.api.entries import call_entries, is_absent
-from migrator.api.request import Requests
-from migrator.index.contexts import builtin_call, comparison_of, field_read, is_tested
-from migrator.index.scopes import is_target
-from migrator.index.tree import FUNCTIONS, Node
+from migrator.calls.entries import call_entries, is_absent
+from migrator.calls.request import Requests
 from migrator.rule import Example, Hold, Request, Rule, Steps
+from migrator.syntax.contexts import builtin_call, comparison_of, field_read, is_tested
+from migrator.syntax.scopes import is_target
+from migrator.syntax.tree import FUNCTIONS, Node
 from migrator.trace.objects import lineage, outside_bases
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import Box, How, Instance, Outside, Unknown, Value, is_inert, node_of
 
-from ._error_reads import is_shown
+from .support.error_reads import is_shown
 
 rule = Rule(
     "RM113",

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from packaging.version import Version
 
-from migrator.api.request import Requests
-from migrator.api.subclasses import may_be_same
-from migrator.discover.root import display
-from migrator.index.tree import Node
+from migrator.calls.request import Requests
+from migrator.calls.subclasses import may_be_same
+from migrator.project.requirements.pins import Pin, Upkeep
+from migrator.project.root import display
 from migrator.rule import Example, Hold, Request, Rule, Steps
-from migrator.sdk.pins import Pin, Upkeep
+from migrator.syntax.tree import Node
 from migrator.trace.importers import may_run_together
 
 rule = Rule(

@@ -1,13 +1,14 @@
 from collections.abc import Iterator
 
-from migrator.api.sites import Api
+from migrator.calls.sites import Api
 from migrator.edit.build import builtin
 from migrator.edit.model import Adapter, parts_of
-from migrator.index.scopes import is_target
-from migrator.index.tree import Node
-from migrator.mocks.flow import tests_matching
-from migrator.mocks.survey import survey_for
 from migrator.rule import Example, Hold, Request, Rule, Steps, Walked
+from migrator.syntax.scopes import is_target
+from migrator.syntax.tree import Node
+
+from ..mocks.support.flow import tests_matching
+from ..mocks.support.survey import survey_for
 
 rule = Rule(
     "RM109",

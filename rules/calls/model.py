@@ -1,15 +1,15 @@
 import re
 
-from migrator.adapters.runtime.mapping import CHAT_ONLY_MODELS
-from migrator.api.clients import Make
-from migrator.api.entries import is_absent
-from migrator.api.sharing import observers
+from migrator.calls.clients import Make
+from migrator.calls.entries import is_absent
+from migrator.calls.observers import observers
 from migrator.edit.build import replace
 from migrator.edit.model import Part, Verbatim
 from migrator.evidence.values import shown_values
-from migrator.index.module import variable_of
-from migrator.index.tree import Node
 from migrator.rule import Example, Hold, Request, Rewrite, Rule, Setting, Steps
+from migrator.spec.mapping import CHAT_ONLY_MODELS
+from migrator.syntax.module import variable_of
+from migrator.syntax.tree import Node
 from migrator.trace.tracer import Tracer
 
 rule = Rule(

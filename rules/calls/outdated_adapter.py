@@ -1,6 +1,6 @@
 from migrator.rule import Example, Rule, Severity
 
-# A copy belongs to no call, so `migrator.plan.findings` reports this.
+# A copy belongs to no call, so `migrator.engine.findings` reports this.
 rule = Rule(
     "RM902",
     "outdated-adapter",

@@ -1,6 +1,6 @@
 from migrator.rule import Example, Rule, Severity
 
-# Only the whole run knows whether a comment silenced anything, so `migrator.plan.findings` reports this.
+# Only the whole run knows whether a comment silenced anything, so `migrator.engine.findings` reports this.
 rule = Rule(
     "RM901",
     "unused-ignore",

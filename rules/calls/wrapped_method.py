@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from migrator.api.request import Requests
-from migrator.api.subclasses import may_be_same
-from migrator.index.scopes import is_target
-from migrator.index.tree import Node
+from migrator.calls.request import Requests
+from migrator.calls.subclasses import may_be_same
 from migrator.rule import Example, Hold, Request, Rule, Steps
+from migrator.syntax.scopes import is_target
+from migrator.syntax.tree import Node
 from migrator.trace.tracer import Tracer
 
 rule = Rule(

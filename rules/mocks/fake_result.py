@@ -1,16 +1,16 @@
 from collections.abc import Iterator
 
-from migrator.adapters.catalog import CHUNK_ADAPTERS
-from migrator.mocks import fields
-from migrator.mocks.fakes import Fakes
-from migrator.mocks.flow import StuckError, in_tests, resolved
-from migrator.mocks.methods import StandIn, stand_in_for
-from migrator.mocks.objects import is_made_up
-from migrator.mocks.reading import needs_of, passers, written
-from migrator.mocks.survey import survey_for
 from migrator.rule import Example, Hold, Provides, Requires, Rewrite, Rule, Shape, Steps, Walked
+from migrator.spec.adapters import CHUNK_ADAPTERS
 from migrator.trace.values import ITEM, Box, Slots, Value, node_of
 
+from .support import fields
+from .support.fakes import Fakes
+from .support.flow import StuckError, in_tests, resolved
+from .support.methods import StandIn, stand_in_for
+from .support.objects import is_made_up
+from .support.reading import needs_of, passers, written
+from .support.survey import survey_for
 from .test_mock import BY_HAND
 
 rule = Rule(

@@ -1,5 +1,6 @@
-from migrator.mocks.survey import survey_for
 from migrator.rule import Example, Hold, Request, Rule, Steps
+
+from .support.survey import survey_for
 
 rule = Rule(
     "RM111",

@@ -1,11 +1,12 @@
-from migrator.api.clients import Make
-from migrator.index.module import place_of
-from migrator.mocks.flow import StuckError
-from migrator.mocks.keywords import Keywords
-from migrator.mocks.methods import stand_in_for
-from migrator.mocks.reading import takers, written
-from migrator.mocks.survey import Mock, survey_for
+from migrator.calls.clients import Make
 from migrator.rule import Example, Hold, Request, Requires, Rewrite, Rule, Steps, Walked
+from migrator.syntax.module import place_of
+
+from .support.flow import StuckError
+from .support.keywords import Keywords
+from .support.methods import stand_in_for
+from .support.reading import takers, written
+from .support.survey import Mock, survey_for
 
 rule = Rule(
     "RM104",

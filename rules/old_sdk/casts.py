@@ -1,7 +1,7 @@
 from migrator.edit.build import wrap
 from migrator.edit.model import Imported, Part, Splice
-from migrator.index.tree import Node
 from migrator.rule import Example, Rewrite, Rule, Steps, Trait, Walked
+from migrator.syntax.tree import Node
 from migrator.trace.values import Box
 
 rule = Rule(

@@ -1,13 +1,8 @@
 from msgspec import structs
 
-from migrator.adapters.catalog import CHUNK_ADAPTERS
-from migrator.api.types import annotations_at
+from migrator.calls.types import annotations_at
 from migrator.edit.build import replace, wrap
 from migrator.edit.model import Adapter, Imported, parts_of
-from migrator.index.contexts import Field, awaited, is_condition, is_tested
-from migrator.index.tree import Node
-from migrator.old_sdk.restyle import AsDicts, AsObjects, catches_absence, decided, dump, held, membership, restyled
-from migrator.old_sdk.shapes import FIELDS, Slot
 from migrator.rule import (
     Built,
     Converts,
@@ -24,12 +19,17 @@ from migrator.rule import (
     Trait,
     Walked,
 )
-from migrator.rulebook import ask_first
+from migrator.rule.registry import ask_first
+from migrator.rule.spelling import as_chat_message
+from migrator.spec.adapters import CHUNK_ADAPTERS
+from migrator.syntax.contexts import Field, awaited, is_condition, is_tested
+from migrator.syntax.tree import Node
 from migrator.trace.values import Box, Value
 
-from .._spelling import as_chat_message
 from ..result.replay import takes_replayed_reply
 from ..streams.stream_events import stream
+from .support.restyle import AsDicts, AsObjects, catches_absence, decided, dump, held, membership, restyled
+from .support.shapes import FIELDS, Slot
 
 rule = Rule(
     "RM123",

@@ -1,12 +1,13 @@
-from migrator.api.request import Requests
+from migrator.calls.request import Requests
 from migrator.edit.build import replace
 from migrator.edit.model import Edit, Part
-from migrator.index.contexts import Field, field_read
-from migrator.index.tree import Node
-from migrator.old_sdk.handlers import classes_in, may_see_stream_fail
-from migrator.old_sdk.survey import project_wide, survey
 from migrator.rule import Example, Hold, Rewrite, Rule, Steps
+from migrator.syntax.contexts import Field, field_read
+from migrator.syntax.tree import Node
 from migrator.trace.values import Unknown
+
+from .support.handlers import classes_in, may_see_stream_fail
+from .support.survey import project_wide, survey
 
 rule = Rule(
     "RM126",

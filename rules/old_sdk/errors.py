@@ -2,18 +2,19 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
-from migrator.api.request import Requests
+from migrator.calls.request import Requests
 from migrator.edit.build import replace
 from migrator.edit.lines import indentation, starts_line
 from migrator.edit.model import Edit, Imported, Part, Removal, Splice
-from migrator.index.contexts import comparison_of, in_annotation
-from migrator.index.scopes import frame_of
-from migrator.index.tree import Node
-from migrator.lint.guards import strings_in
-from migrator.old_sdk.handlers import CLASSES, Handlers, may_see_stream_fail
-from migrator.old_sdk.survey import Mention, Survey, project_wide, survey
 from migrator.rule import Example, Hold, Rewrite, Rule, Steps
+from migrator.rule.responses.guards import strings_in
+from migrator.syntax.contexts import comparison_of, in_annotation
+from migrator.syntax.scopes import frame_of
+from migrator.syntax.tree import Node
 from migrator.trace.values import How, position
+
+from .support.handlers import CLASSES, Handlers, may_see_stream_fail
+from .support.survey import Mention, Survey, project_wide, survey
 
 rule = Rule(
     "RM122",

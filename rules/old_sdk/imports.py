@@ -1,12 +1,13 @@
-from migrator.api.request import Requests
+from migrator.calls.request import Requests
 from migrator.edit.build import replace
 from migrator.edit.lines import indentation, owns_lines
 from migrator.edit.model import Edit, Removal
-from migrator.index.module import variable_of
-from migrator.index.scopes import frame_of
-from migrator.index.tree import Node
-from migrator.old_sdk.survey import CLASSES, Survey, imported_name, project_wide, survey
 from migrator.rule import Example, Hold, Rewrite, Rule, Steps
+from migrator.syntax.module import variable_of
+from migrator.syntax.scopes import frame_of
+from migrator.syntax.tree import Node
+
+from .support.survey import CLASSES, Survey, imported_name, project_wide, survey
 
 rule = Rule(
     "RM125",

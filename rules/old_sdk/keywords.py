@@ -2,11 +2,11 @@ from copy import copy
 
 from msgspec.structs import replace
 
-from migrator.old_sdk.client import CONNECTION, OPTIONS, keyword_steps
-from migrator.old_sdk.survey import is_old
 from migrator.rule import Example, Request, Rule, Setting, Steps
 
 from ..calls.endpoint import serves_responses
+from .support.client import CONNECTION, OPTIONS, keyword_steps
+from .support.survey import is_old
 
 rule = Rule(
     "RM121",

@@ -1,17 +1,21 @@
 import re
 
-from migrator.api.request import Requests
-from migrator.discover.root import display
+from migrator.calls.request import Requests
 from migrator.edit.build import replace
 from migrator.edit.lines import owns_lines
 from migrator.edit.model import Edit, Part, Removal
-from migrator.index.contexts import assigned_name
-from migrator.index.module import Module, variable_of
-from migrator.index.tree import Node
-from migrator.old_sdk.client import CONNECTION, MODULE_CLIENT_SDK, OPTIONS, client_for
-from migrator.old_sdk.restyle import AsObjects
-from migrator.old_sdk.shapes import Slot
-from migrator.old_sdk.survey import (
+from migrator.project.root import display
+from migrator.rule import Example, Hold, Request, Requires, Rewrite, Rule, Steps
+from migrator.rule.registry import ask_all
+from migrator.syntax.contexts import assigned_name
+from migrator.syntax.module import Module, variable_of
+from migrator.syntax.tree import Node
+
+from ..calls.bridge import via_responses
+from .support.client import CONNECTION, MODULE_CLIENT_SDK, OPTIONS, client_for
+from .support.restyle import AsObjects
+from .support.shapes import Slot
+from .support.survey import (
     CLASSES,
     INTERNALS,
     VERSIONS,
@@ -22,10 +26,6 @@ from migrator.old_sdk.survey import (
     project_wide,
     survey,
 )
-from migrator.rule import Example, Hold, Request, Requires, Rewrite, Rule, Steps
-from migrator.rulebook import ask_all
-
-from ..calls.bridge import via_responses
 
 rule = Rule(
     "RM105",

@@ -1,16 +1,17 @@
 from typing import NamedTuple
 
-from migrator.api.entries import Entries, call_entries
-from migrator.api.request import Requests
+from migrator.calls.entries import Entries, call_entries
+from migrator.calls.request import Requests
 from migrator.edit.build import replace
 from migrator.edit.model import Edit, Removal, Splice
-from migrator.index.contexts import awaited
-from migrator.index.tree import Node
-from migrator.old_sdk.client import CONNECTION, OPTIONS, client_for, keyword_steps, server_kinds
-from migrator.old_sdk.restyle import restyled
-from migrator.old_sdk.shapes import Slot
-from migrator.old_sdk.survey import CLASSES, Mention, project_wide, survey
 from migrator.rule import Example, Hold, Rewrite, Rule, Steps
+from migrator.syntax.contexts import awaited
+from migrator.syntax.tree import Node
+
+from .support.client import CONNECTION, OPTIONS, client_for, keyword_steps, server_kinds
+from .support.restyle import restyled
+from .support.shapes import Slot
+from .support.survey import CLASSES, Mention, project_wide, survey
 
 rule = Rule(
     "RM124",

@@ -1,16 +1,17 @@
 import re
 
-from migrator.api.request import Requests
+from migrator.calls.request import Requests
 from migrator.edit.build import loosely, rename, replace, restring, wrap
 from migrator.edit.lines import owns_lines
 from migrator.edit.model import Edit, Imported, Part, Removal, Splice, Verbatim
-from migrator.index.scopes import frame_of, is_target
-from migrator.index.tree import Node
-from migrator.old_sdk.client import is_sure_text, operand, server_kinds
-from migrator.old_sdk.survey import SETTINGS, Mention, Survey, project_wide, survey
 from migrator.rule import Example, Hold, Rewrite, Rule, Steps
+from migrator.syntax.scopes import frame_of, is_target
+from migrator.syntax.tree import Node
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import Box, Value, constant
+
+from .support.client import is_sure_text, operand, server_kinds
+from .support.survey import SETTINGS, Mention, Survey, project_wide, survey
 
 rule = Rule(
     "RM120",

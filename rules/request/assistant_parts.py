@@ -1,9 +1,8 @@
 from migrator.edit.build import replace
 from migrator.edit.model import Part
-from migrator.index.tree import Node
 from migrator.rule import Built, Example, Rewrite, Rule, Shape, Steps
-
-from .._spelling import operand
+from migrator.rule.spelling import operand
+from migrator.syntax.tree import Node
 
 rule = Rule(
     "RM204",

@@ -1,14 +1,14 @@
-from migrator.adapters.runtime.mapping import PART_TYPES
-from migrator.api.content import may_hide_parts
-from migrator.api.entries import Entry, is_absent
+from migrator.calls.entries import Entry, is_absent
 from migrator.edit.build import add_pair, restring, wrap
 from migrator.edit.model import Adapter, Edit, Part
-from migrator.index.tree import Node
 from migrator.rule import Built, Example, Hold, Opaque, Rewrite, Rule, Shape, Steps
 from migrator.rule.nesting import moved_up
+from migrator.rule.spelling import with_default
+from migrator.spec.mapping import PART_TYPES
+from migrator.syntax.tree import Node
 from migrator.trace.writes import changes_list
 
-from .._spelling import with_default
+from .support.content import may_hide_parts
 
 rule = Rule(
     "RM202",

@@ -2,7 +2,6 @@ from migrator.edit.build import add_first_pair, add_pair, call, insert_after
 from migrator.edit.conditions import settle
 from migrator.edit.lines import owns_lines
 from migrator.edit.model import Edit
-from migrator.index.contexts import is_tested, none_test
 from migrator.rule import (
     Built,
     Example,
@@ -20,6 +19,7 @@ from migrator.rule import (
 )
 from migrator.rule.naming import named_once
 from migrator.rule.nesting import misfits
+from migrator.syntax.contexts import is_tested, none_test
 
 from .tools import FUNCTION_DEFAULTS, FUNCTION_KEYS
 

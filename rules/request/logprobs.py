@@ -1,8 +1,8 @@
-from migrator.adapters.runtime.mapping import LOGPROBS_INCLUDE
 from migrator.edit.build import call, replace, wrap
 from migrator.edit.conditions import settle
-from migrator.index.contexts import is_condition
 from migrator.rule import Example, Follow, Read, Rewrite, Rule, Setting, Shape, Steps
+from migrator.spec.mapping import LOGPROBS_INCLUDE
+from migrator.syntax.contexts import is_condition
 
 rule = Rule(
     "RM210",

@@ -1,5 +1,4 @@
-from migrator.api.entries import is_absent
-from migrator.api.strays import added_name, declared_name, stated_dicts, stray_name, writes, zipped_name
+from migrator.calls.entries import is_absent
 from migrator.edit.model import Removal
 from migrator.rule import (
     Built,
@@ -22,6 +21,7 @@ from migrator.rule.effects import may_have_effect
 from migrator.trace.values import Box
 
 from .content_parts import unseen_parts
+from .support.strays import added_name, declared_name, stated_dicts, stray_name, writes, zipped_name
 
 rule = Rule(
     "RM201",

@@ -1,9 +1,9 @@
-from migrator.adapters.runtime.mapping import NO_OPS
 from migrator.edit.build import replace
 from migrator.evidence.values import shown_numbers
-from migrator.index.tree import NOT_CONSTANT
+from migrator.model.settings import DROPPABLE
 from migrator.rule import Example, Hold, Rewrite, Rule, Setting, Steps
-from migrator.settings import DROPPABLE
+from migrator.spec.mapping import NO_OPS
+from migrator.syntax.tree import NOT_CONSTANT
 
 rule = Rule(
     "RM209",

@@ -1,13 +1,13 @@
 from itertools import chain
 
-from migrator.api.entries import Entry
+from migrator.calls.entries import Entry
 from migrator.edit.build import wrap
 from migrator.edit.model import Edit, Part
 from migrator.evidence.declarations import annotations_of
 from migrator.evidence.lookups import Lookups
-from migrator.index.tree import Node
 from migrator.rule import Built, Example, Hold, Keep, Request, Reshape, Rewrite, Rule, Setting, Shape, Steps
 from migrator.rule.nesting import lifted
+from migrator.syntax.tree import Node
 from migrator.trace.annotations import declared
 from migrator.trace.objects import lookup
 from migrator.trace.tracer import Tracer

@@ -1,7 +1,7 @@
-from migrator.adapters.runtime.mapping import MIN_OUTPUT_TOKENS, RENAMED
-from migrator.api.caps import tiny_caps
-from migrator.index.contexts import is_known_set
+from migrator.calls.caps import tiny_caps
 from migrator.rule import Example, Hold, Rewrite, Rule, Setting, Steps
+from migrator.spec.mapping import MIN_OUTPUT_TOKENS, RENAMED
+from migrator.syntax.contexts import is_known_set
 
 rule = Rule(
     "RM205",

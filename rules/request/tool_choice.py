@@ -1,4 +1,4 @@
-from migrator.api.entries import is_absent
+from migrator.calls.entries import is_absent
 from migrator.edit.build import add_first_pair
 from migrator.rule import Built, Example, Keep, Reshape, Rewrite, Rule, Setting, Shape, Steps
 from migrator.rule.nesting import lifted

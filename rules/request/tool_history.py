@@ -1,11 +1,12 @@
 from migrator.edit.build import rename, replace
 from migrator.edit.lines import indent_step, indentation, is_multiline, starts_line
 from migrator.edit.model import Edit, Part
-from migrator.index.tree import Node
-from migrator.mocks.survey import survey_for
 from migrator.rule import Built, Example, Rewrite, Rule, Shape, Steps
 from migrator.rule.effects import may_have_effect
+from migrator.syntax.tree import Node
 from migrator.trace.values import position
+
+from ..mocks.support.survey import survey_for
 
 rule = Rule(
     "RM214",

@@ -1,8 +1,8 @@
 from migrator.edit.build import rename, replace
 from migrator.edit.model import Imported
-from migrator.index.tree import Node
 from migrator.rule import Built, Example, Opaque, Reshape, Rewrite, Rule, Setting, Shape, Steps
 from migrator.rule.nesting import lifted
+from migrator.syntax.tree import Node
 
 rule = Rule(
     "RM211",

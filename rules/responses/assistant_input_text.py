@@ -1,10 +1,10 @@
 from migrator.edit.build import replace, restring
 from migrator.edit.model import Edit
-from migrator.index.contexts import conditions
-from migrator.lint.call import CALL, Call
-from migrator.lint.inputs import Sent
-from migrator.lint.steps import Obstacle
 from migrator.rule import Example, Rule, Steps
+from migrator.rule.responses.call import CALL, Call
+from migrator.rule.responses.inputs import Sent
+from migrator.rule.responses.steps import Obstacle
+from migrator.syntax.contexts import conditions
 
 rule = Rule(
     "RM505",

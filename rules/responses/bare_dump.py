@@ -1,13 +1,13 @@
 from migrator.edit.build import rename, replace
-from migrator.index.contexts import field_read
-from migrator.index.tree import Node
-from migrator.lint.call import CALL, Call
-from migrator.lint.guards import may_be
-from migrator.lint.inputs import Sent
-from migrator.lint.outputs import Sort
-from migrator.lint.ownership import other_user
-from migrator.lint.steps import Obstacle, Repair
 from migrator.rule import Example, Rule, Steps
+from migrator.rule.responses.call import CALL, Call
+from migrator.rule.responses.guards import may_be
+from migrator.rule.responses.inputs import Sent
+from migrator.rule.responses.outputs import Sort
+from migrator.rule.responses.ownership import other_user
+from migrator.rule.responses.steps import Obstacle, Repair
+from migrator.syntax.contexts import field_read
+from migrator.syntax.tree import Node
 from migrator.trace.values import ITEM, Element, How
 
 rule = Rule(

@@ -1,8 +1,8 @@
-from migrator.api.entries import Entry, is_absent
-from migrator.index.contexts import conditions
-from migrator.index.tree import Node
-from migrator.lint.call import CALL, Call
+from migrator.calls.entries import Entry, is_absent
 from migrator.rule import Example, Hold, Rule, Steps
+from migrator.rule.responses.call import CALL, Call
+from migrator.syntax.contexts import conditions
+from migrator.syntax.tree import Node
 from migrator.trace.values import Box, Value
 
 rule = Rule(

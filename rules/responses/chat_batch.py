@@ -1,6 +1,6 @@
-from migrator.lint.call import ROUTE
-from migrator.lint.routes import Route
 from migrator.rule import Example, Hold, Rule, Severity, Steps
+from migrator.rule.responses.call import ROUTE
+from migrator.rule.responses.routes import Route
 
 rule = Rule(
     "RM617",

@@ -1,13 +1,13 @@
-from migrator.adapters.runtime.mapping import NO_OPS, RENAMED
-from migrator.api.entries import Entry, dict_entries
+from migrator.calls.entries import Entry, dict_entries
 from migrator.edit.build import add_pair, pass_through
 from migrator.edit.model import Edit
-from migrator.lint.call import CALL, Call
-from migrator.lint.ownership import other_keyword_user
-from migrator.lint.steps import Obstacle, Repair, edits_among
 from migrator.rule import Example, Rule, Setting, Steps
+from migrator.rule.registry import ask_all
+from migrator.rule.responses.call import CALL, Call
+from migrator.rule.responses.ownership import other_keyword_user
+from migrator.rule.responses.steps import Obstacle, Repair, edits_among
 from migrator.rule.subjects import plain_items
-from migrator.rulebook import ask_all
+from migrator.spec.mapping import NO_OPS, RENAMED
 from migrator.trace.values import Box, Unknown
 
 rule = Rule(

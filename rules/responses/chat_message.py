@@ -1,10 +1,10 @@
-from migrator.api.entries import is_absent
+from migrator.calls.entries import is_absent
 from migrator.edit.build import rename
 from migrator.edit.model import Edit
-from migrator.lint.call import CALL, Call
-from migrator.lint.inputs import Sent
-from migrator.lint.steps import Obstacle
 from migrator.rule import Example, Rule, Setting, Shape, Steps
+from migrator.rule.responses.call import CALL, Call
+from migrator.rule.responses.inputs import Sent
+from migrator.rule.responses.steps import Obstacle
 
 rule = Rule(
     "RM508",

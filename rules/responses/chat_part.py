@@ -1,11 +1,11 @@
-from migrator.adapters.runtime.mapping import PART_TYPES
 from migrator.edit.build import add_pair, replace, restring, splice_in
 from migrator.edit.model import Edit
-from migrator.index.tree import Node
-from migrator.lint.call import CALL, Call
-from migrator.lint.inputs import Sent
-from migrator.lint.steps import Obstacle
 from migrator.rule import Example, Rule, Shape, Steps
+from migrator.rule.responses.call import CALL, Call
+from migrator.rule.responses.inputs import Sent
+from migrator.rule.responses.steps import Obstacle
+from migrator.spec.mapping import PART_TYPES
+from migrator.syntax.tree import Node
 from migrator.trace.values import Value
 
 rule = Rule(

@@ -1,10 +1,10 @@
 from migrator.edit.build import rename
-from migrator.index.contexts import Field
-from migrator.lint import chat_reads
-from migrator.lint.call import CALL, Call
-from migrator.lint.outputs import Sort
-from migrator.lint.steps import Repair
+from migrator.engine import chat_reads
 from migrator.rule import Example, Rule, Steps
+from migrator.rule.responses.call import CALL, Call
+from migrator.rule.responses.outputs import Sort
+from migrator.rule.responses.steps import Repair
+from migrator.syntax.contexts import Field
 
 rule = Rule(
     "RM511",

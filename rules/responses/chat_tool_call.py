@@ -1,11 +1,11 @@
 from migrator.edit.build import replace, restring
-from migrator.index.contexts import comparison_of, field_read
-from migrator.index.tree import Node
-from migrator.lint.call import CALL, Call
-from migrator.lint.guards import strings_in
-from migrator.lint.outputs import Sort
-from migrator.lint.steps import Repair
 from migrator.rule import Example, Rule, Steps
+from migrator.rule.responses.call import CALL, Call
+from migrator.rule.responses.guards import strings_in
+from migrator.rule.responses.outputs import Sort
+from migrator.rule.responses.steps import Repair
+from migrator.syntax.contexts import comparison_of, field_read
+from migrator.syntax.tree import Node
 from migrator.trace.values import How
 
 rule = Rule(

@@ -1,10 +1,10 @@
-from migrator.adapters.runtime.mapping import USAGE_NAMES
 from migrator.edit.build import rename, replace
-from migrator.index.contexts import Field, field_read
-from migrator.lint.call import CALL, Call
-from migrator.lint.outputs import Sort
-from migrator.lint.steps import Obstacle, Repair
 from migrator.rule import Example, Rule, Steps
+from migrator.rule.responses.call import CALL, Call
+from migrator.rule.responses.outputs import Sort
+from migrator.rule.responses.steps import Obstacle, Repair
+from migrator.spec.mapping import USAGE_NAMES
+from migrator.syntax.contexts import Field, field_read
 
 rule = Rule(
     "RM512",

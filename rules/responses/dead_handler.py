@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 
-from migrator.api.request import Requests
-from migrator.index.scopes import frame_of
-from migrator.index.tree import Node
-from migrator.lint.call import CALL, Call
-from migrator.lint.generated import is_generated
-from migrator.lint.guards import blocks_around
+from migrator.calls.request import Requests
 from migrator.rule import Example, Hold, Rule, Severity, Steps
+from migrator.rule.responses.call import CALL, Call
+from migrator.rule.responses.generated import is_generated
+from migrator.rule.responses.guards import blocks_around
+from migrator.syntax.scopes import frame_of
+from migrator.syntax.tree import Node
 from migrator.trace.calls import Invocation
 from migrator.trace.tracer import Tracer
 

@@ -1,8 +1,8 @@
-from migrator.index.contexts import conditions
-from migrator.lint.call import CALL, Call
-from migrator.lint.guards import ANY_OTHER, has_fallback, may_be
-from migrator.lint.outputs import Sort
 from migrator.rule import Example, Hold, Rule, Steps
+from migrator.rule.responses.call import CALL, Call
+from migrator.rule.responses.guards import ANY_OTHER, has_fallback, may_be
+from migrator.rule.responses.outputs import Sort
+from migrator.syntax.contexts import conditions
 
 rule = Rule(
     "RM516",

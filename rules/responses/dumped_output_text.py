@@ -1,11 +1,11 @@
 from migrator.edit.build import replace
-from migrator.index.module import variable_of
-from migrator.index.scopes import frame_of
-from migrator.index.tree import Node
-from migrator.lint.call import CALL, Call
-from migrator.lint.outputs import Sight, Sort
-from migrator.lint.steps import Repair
 from migrator.rule import Example, Rule, Steps
+from migrator.rule.responses.call import CALL, Call
+from migrator.rule.responses.outputs import Sight, Sort
+from migrator.rule.responses.steps import Repair
+from migrator.syntax.module import variable_of
+from migrator.syntax.scopes import frame_of
+from migrator.syntax.tree import Node
 
 rule = Rule(
     "RM514",

@@ -1,8 +1,8 @@
 import re
 
-from migrator.index.tree import Node
-from migrator.lint.call import CALL, Call
 from migrator.rule import Example, Hold, Rule, Severity, Steps
+from migrator.rule.responses.call import CALL, Call
+from migrator.syntax.tree import Node
 
 rule = Rule(
     "RM611",

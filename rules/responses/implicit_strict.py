@@ -1,8 +1,8 @@
-from migrator.index.tree import NOT_CONSTANT
-from migrator.lint.call import CALL, Call
-from migrator.lint.guards import strings_in
-from migrator.lint.inputs import Sent
 from migrator.rule import Example, Hold, Rule, Severity, Steps
+from migrator.rule.responses.call import CALL, Call
+from migrator.rule.responses.guards import strings_in
+from migrator.rule.responses.inputs import Sent
+from migrator.syntax.tree import NOT_CONSTANT
 
 rule = Rule(
     "RM612",

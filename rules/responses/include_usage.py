@@ -1,6 +1,6 @@
-from migrator.lint.call import CALL, Call
-from migrator.lint.ownership import other_keyword_user
 from migrator.rule import Example, Rule, Setting, Steps
+from migrator.rule.responses.call import CALL, Call
+from migrator.rule.responses.ownership import other_keyword_user
 
 rule = Rule(
     "RM502",

@@ -1,10 +1,10 @@
 from migrator.edit.build import rename
-from migrator.index.contexts import Field
-from migrator.index.tree import Node
-from migrator.lint.call import CALL, Call
-from migrator.lint.outputs import Sight, Sort
-from migrator.lint.steps import Repair
 from migrator.rule import Example, Rule, Steps
+from migrator.rule.responses.call import CALL, Call
+from migrator.rule.responses.outputs import Sight, Sort
+from migrator.rule.responses.steps import Repair
+from migrator.syntax.contexts import Field
+from migrator.syntax.tree import Node
 from migrator.trace.values import How
 
 rule = Rule(

@@ -1,5 +1,5 @@
-from migrator.lint.call import CALL, Call
 from migrator.rule import Example, Hold, Rule, Severity, Steps
+from migrator.rule.responses.call import CALL, Call
 
 rule = Rule(
     "RM610",

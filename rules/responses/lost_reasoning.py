@@ -1,9 +1,9 @@
-from migrator.index.tree import Node
-from migrator.lint.call import CALL, Call
-from migrator.lint.guards import may_be
-from migrator.lint.inputs import Sent
-from migrator.lint.outputs import Sort
 from migrator.rule import Example, Hold, Rule, Severity, Steps
+from migrator.rule.responses.call import CALL, Call
+from migrator.rule.responses.guards import may_be
+from migrator.rule.responses.inputs import Sent
+from migrator.rule.responses.outputs import Sort
+from migrator.syntax.tree import Node
 
 rule = Rule(
     "RM607",

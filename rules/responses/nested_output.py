@@ -1,13 +1,13 @@
-from migrator.api.sharing import observers
-from migrator.api.sites import Api
+from migrator.calls.observers import observers
+from migrator.calls.sites import Api
 from migrator.edit.build import rename, wrap
 from migrator.edit.model import Edit
-from migrator.index.tree import Node
-from migrator.lint.call import CALL, Call
-from migrator.lint.inputs import Sent
-from migrator.lint.outputs import Sort
-from migrator.lint.steps import Obstacle, Repair
 from migrator.rule import Example, Request, Rule, Steps
+from migrator.rule.responses.call import CALL, Call
+from migrator.rule.responses.inputs import Sent
+from migrator.rule.responses.outputs import Sort
+from migrator.rule.responses.steps import Obstacle, Repair
+from migrator.syntax.tree import Node
 from migrator.trace.values import ITEM, Box
 
 rule = Rule(

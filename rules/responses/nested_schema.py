@@ -1,9 +1,9 @@
 from migrator.edit.build import wrap
-from migrator.lint.call import CALL, Call
-from migrator.lint.ownership import other_keyword_user
-from migrator.lint.steps import Repair, edits_among
 from migrator.rule import Example, Rule, Steps
 from migrator.rule.nesting import lifted
+from migrator.rule.responses.call import CALL, Call
+from migrator.rule.responses.ownership import other_keyword_user
+from migrator.rule.responses.steps import Repair, edits_among
 
 rule = Rule(
     "RM507",

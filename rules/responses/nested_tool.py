@@ -1,10 +1,10 @@
 from migrator.edit.build import wrap
 from migrator.edit.model import Edit
-from migrator.lint.call import CALL, Call
-from migrator.lint.inputs import Sent
-from migrator.lint.steps import Obstacle, edits_among
 from migrator.rule import Example, Hold, Rule, Shape, Steps
 from migrator.rule.nesting import lifted
+from migrator.rule.responses.call import CALL, Call
+from migrator.rule.responses.inputs import Sent
+from migrator.rule.responses.steps import Obstacle, edits_among
 
 from ..request.tools import FUNCTION_KEYS
 

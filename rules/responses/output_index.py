@@ -1,9 +1,9 @@
-from migrator.index.contexts import builtin_call, field_read
-from migrator.index.scopes import frame_of
-from migrator.index.tree import Node
-from migrator.lint.call import CALL, Call
-from migrator.lint.outputs import Sort
 from migrator.rule import Example, Hold, Rule, Severity, Steps
+from migrator.rule.responses.call import CALL, Call
+from migrator.rule.responses.outputs import Sort
+from migrator.syntax.contexts import builtin_call, field_read
+from migrator.syntax.scopes import frame_of
+from migrator.syntax.tree import Node
 
 rule = Rule(
     "RM601",

@@ -1,10 +1,10 @@
-from migrator.index.contexts import conditions
-from migrator.index.module import variable_of
-from migrator.index.tree import Node
-from migrator.lint.call import CALL, Call
-from migrator.lint.inputs import Sent
-from migrator.lint.outputs import Sort
 from migrator.rule import Example, Hold, Rule, Severity, Steps
+from migrator.rule.responses.call import CALL, Call
+from migrator.rule.responses.inputs import Sent
+from migrator.rule.responses.outputs import Sort
+from migrator.syntax.contexts import conditions
+from migrator.syntax.module import variable_of
+from migrator.syntax.tree import Node
 from migrator.trace.writes import method_call
 
 rule = Rule(

@@ -1,7 +1,7 @@
-from migrator.index.tree import Node
-from migrator.lint.call import ROUTE
-from migrator.lint.routes import Route
 from migrator.rule import Example, Hold, Rule, Severity, Steps
+from migrator.rule.responses.call import ROUTE
+from migrator.rule.responses.routes import Route
+from migrator.syntax.tree import Node
 
 rule = Rule(
     "RM616",

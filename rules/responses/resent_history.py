@@ -1,6 +1,6 @@
-from migrator.index.scopes import frame_of, is_target
-from migrator.lint.call import CALL, Call
 from migrator.rule import Example, Hold, Rule, Severity, Steps
+from migrator.rule.responses.call import CALL, Call
+from migrator.syntax.scopes import frame_of, is_target
 from migrator.trace.values import Box, Edge
 from migrator.trace.writes import method_call
 

@@ -1,6 +1,6 @@
-from migrator.api.entries import literals
-from migrator.lint.call import CALL, Call
+from migrator.calls.entries import literals
 from migrator.rule import Example, Hold, Rule, Severity, Steps
+from migrator.rule.responses.call import CALL, Call
 
 rule = Rule(
     "RM614",

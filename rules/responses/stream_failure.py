@@ -1,14 +1,14 @@
 import re
 from typing import Any
 
-from migrator.api.methods import DICT_DUMPS
-from migrator.index.contexts import builtin_call, comparison_of
-from migrator.index.scopes import frame_of, is_target
-from migrator.index.tree import NOT_CONSTANT, Node
-from migrator.lint.call import CALL, Call
-from migrator.lint.guards import may_be, strings_in
-from migrator.lint.outputs import Sight, Sort
 from migrator.rule import Example, Hold, Rule, Severity, Steps
+from migrator.rule.responses.call import CALL, Call
+from migrator.rule.responses.guards import may_be, strings_in
+from migrator.rule.responses.outputs import Sight, Sort
+from migrator.spec.methods import DICT_DUMPS
+from migrator.syntax.contexts import builtin_call, comparison_of
+from migrator.syntax.scopes import frame_of, is_target
+from migrator.syntax.tree import NOT_CONSTANT, Node
 from migrator.trace.values import How
 
 rule = Rule(

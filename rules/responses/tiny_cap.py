@@ -1,11 +1,11 @@
-from migrator.adapters.runtime.mapping import MIN_OUTPUT_TOKENS
-from migrator.api.caps import tiny_caps
-from migrator.api.entries import Entry, dict_entries
-from migrator.index.contexts import comparison_of, is_condition, none_test
-from migrator.index.scopes import frame_of
-from migrator.index.tree import NOT_CONSTANT, Node
-from migrator.lint.call import CALL, Call
+from migrator.calls.caps import tiny_caps
+from migrator.calls.entries import Entry, dict_entries
 from migrator.rule import Example, Hold, Rule, Steps
+from migrator.rule.responses.call import CALL, Call
+from migrator.spec.mapping import MIN_OUTPUT_TOKENS
+from migrator.syntax.contexts import comparison_of, is_condition, none_test
+from migrator.syntax.scopes import frame_of
+from migrator.syntax.tree import NOT_CONSTANT, Node
 
 rule = Rule(
     "RM503",

@@ -1,10 +1,10 @@
 from typing import Any
 
-from migrator.api.entries import is_absent
-from migrator.index.tree import NOT_CONSTANT
-from migrator.lint.call import CALL, Call
-from migrator.lint.inputs import Sent
+from migrator.calls.entries import is_absent
 from migrator.rule import Example, Hold, Rule, Steps
+from migrator.rule.responses.call import CALL, Call
+from migrator.rule.responses.inputs import Sent
+from migrator.syntax.tree import NOT_CONSTANT
 from migrator.trace.values import ITEM, Box
 
 rule = Rule(

@@ -1,8 +1,8 @@
-from migrator.index.contexts import is_tested
-from migrator.lint.call import CALL, Call
-from migrator.lint.guards import is_in_try
-from migrator.lint.outputs import Sort
 from migrator.rule import Example, Hold, Rule, Severity, Steps
+from migrator.rule.responses.call import CALL, Call
+from migrator.rule.responses.guards import is_in_try
+from migrator.rule.responses.outputs import Sort
+from migrator.syntax.contexts import is_tested
 
 rule = Rule(
     "RM602",

@@ -1,6 +1,6 @@
-from migrator.lint.call import CALL, Call
-from migrator.lint.outputs import Sort
 from migrator.rule import Example, Hold, Rule, Severity, Steps
+from migrator.rule.responses.call import CALL, Call
+from migrator.rule.responses.outputs import Sort
 
 rule = Rule(
     "RM603",

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
-from migrator.index.scopes import frame_of
-from migrator.index.tree import Node
-from migrator.lint.call import CALL, Call
 from migrator.rule import Example, Hold, Rule, Severity, Steps
+from migrator.rule.responses.call import CALL, Call
+from migrator.syntax.scopes import frame_of
+from migrator.syntax.tree import Node
 from migrator.trace.values import Box
 from migrator.trace.writes import method_call
 

@@ -1,11 +1,11 @@
 from migrator.edit.build import replace
 from migrator.edit.lines import owns_lines
 from migrator.edit.model import Edit, Removal, Splice
-from migrator.index.contexts import assigned_name
-from migrator.index.module import variable_of
-from migrator.index.scopes import frame_of
-from migrator.index.tree import Node
 from migrator.rule import Example, Rewrite, Rule, Steps, Walked
+from migrator.syntax.contexts import assigned_name
+from migrator.syntax.module import variable_of
+from migrator.syntax.scopes import frame_of
+from migrator.syntax.tree import Node
 
 rule = Rule(
     "RM310",

@@ -1,4 +1,4 @@
-from migrator.api.reach import first_change
+from migrator.calls.result_uses import first_change
 from migrator.rule import Example, Hold, Rule, Steps, Walked
 
 rule = Rule(

@@ -1,6 +1,6 @@
 from migrator.rule import Example, Rule
 
-# Annotations are met on the way, wherever the plan follows a value; `migrator.api.types` has the table.
+# Annotations are met on the way, wherever the plan follows a value; `migrator.calls.types` has the table.
 rule = Rule(
     "RM311",
     "chat-type",

@@ -1,10 +1,10 @@
 from migrator.edit.build import replace, unwrap
 from migrator.edit.conditions import settle
 from migrator.edit.model import Edit
-from migrator.index.contexts import comparison_of, emptiness_test, is_tested, none_test
-from migrator.index.module import variable_of
-from migrator.index.scopes import is_target
 from migrator.rule import Example, Follow, Hold, Read, Rewrite, Rule, Shape, Steps, Trait
+from migrator.syntax.contexts import comparison_of, emptiness_test, is_tested, none_test
+from migrator.syntax.module import variable_of
+from migrator.syntax.scopes import is_target
 from migrator.trace.values import Element, is_inert
 
 rule = Rule(

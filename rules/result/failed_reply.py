@@ -1,20 +1,21 @@
 from collections.abc import Iterator
 
-from migrator.api.errors import FAILED_REPLY
-from migrator.api.shown import only_shows
+from migrator.calls.shown import only_shows
 from migrator.edit.build import insert_after, insert_before, pass_through
 from migrator.edit.lines import indent_step, owns_lines, starts_line
 from migrator.edit.model import Adapter, parts_of
-from migrator.index.contexts import assigned_name, awaited, is_known_set, is_negation, none_test
-from migrator.index.module import variable_of
-from migrator.index.scopes import frame_of
-from migrator.index.tree import Node
-from migrator.mocks.survey import survey_for
 from migrator.rule import Example, Hold, Read, Request, Rewrite, Rule, Shape, Steps, Trait, Walked
 from migrator.rule.naming import always_runs
+from migrator.spec.errors import FAILED_REPLY
+from migrator.syntax.contexts import assigned_name, awaited, is_known_set, is_negation, none_test
+from migrator.syntax.module import variable_of
+from migrator.syntax.scopes import frame_of
+from migrator.syntax.tree import Node
 from migrator.trace.functions import own_nodes
 from migrator.trace.values import How
 from migrator.trace.writes import method_call
+
+from ..mocks.support.survey import survey_for
 
 rule = Rule(
     "RM315",

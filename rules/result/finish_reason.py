@@ -1,14 +1,13 @@
 from collections.abc import Iterator
 
-from migrator.api.entries import is_absent
-from migrator.api.reach import places
+from migrator.calls.entries import is_absent
+from migrator.calls.result_uses import places
 from migrator.edit.build import call
-from migrator.index.contexts import comparison_of, field_read, is_tested
-from migrator.index.tree import NOT_CONSTANT, Node
 from migrator.rule import Example, Hold, Read, Request, Rewrite, Rule, Shape, Steps
+from migrator.rule.spelling import legacy
+from migrator.syntax.contexts import comparison_of, field_read, is_tested
+from migrator.syntax.tree import NOT_CONSTANT, Node
 from migrator.trace.values import Box, How, Value, constant
-
-from .._spelling import legacy
 
 rule = Rule(
     "RM304",

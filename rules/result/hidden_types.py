@@ -1,11 +1,11 @@
-from migrator.adapters.catalog import CHUNK_ADAPTERS
-from migrator.api.reach import places
+from migrator.calls.result_uses import places
 from migrator.edit.build import call, insert_before
 from migrator.edit.lines import starts_line
 from migrator.edit.model import Adapter, Edit, Imported, Span, Splice
-from migrator.index.contexts import builtin_call, field_read, is_known_set, is_tested
-from migrator.index.tree import Node
 from migrator.rule import Example, Read, Rewrite, Rule, Shape, Steps, Trait, Walked
+from migrator.spec.adapters import CHUNK_ADAPTERS
+from migrator.syntax.contexts import builtin_call, field_read, is_known_set, is_tested
+from migrator.syntax.tree import Node
 from migrator.trace.values import Box, Value, node_of
 
 rule = Rule(

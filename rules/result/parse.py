@@ -1,9 +1,9 @@
-from migrator.api.errors import CUT_OFF_PARSE, FAILED_REPLY
 from migrator.edit.build import insert_after, pass_through, rename
 from migrator.edit.lines import indent_step, owns_lines
-from migrator.index.contexts import assigned_name, awaited
-from migrator.index.tree import Node
 from migrator.rule import Example, Read, Request, Rewrite, Rule, Shape, Steps
+from migrator.spec.errors import CUT_OFF_PARSE, FAILED_REPLY
+from migrator.syntax.contexts import assigned_name, awaited
+from migrator.syntax.tree import Node
 
 rule = Rule(
     "RM309",

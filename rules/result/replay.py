@@ -1,14 +1,14 @@
 from migrator.edit.build import rename
 from migrator.edit.model import Edit, Part, Span, Splice
-from migrator.index.contexts import is_known_set
-from migrator.index.tree import Node
 from migrator.rule import Built, Converts, Example, Provides, Read, Requires, Rewrite, Rule, Shape, Steps, Trait
+from migrator.rule.spelling import as_chat_message
+from migrator.syntax.contexts import is_known_set
+from migrator.syntax.tree import Node
 from migrator.trace.values import Value
 from migrator.trace.writes import method_call
 
-from .._spelling import as_chat_message
-from ._accounts import account_of
-from ._reply_copies import copied_reply, dumped
+from .support.accounts import account_of
+from .support.reply_copies import copied_reply, dumped
 
 rule = Rule(
     "RM308",

@@ -1,9 +1,8 @@
-from migrator.api.reach import first_change
+from migrator.calls.result_uses import first_change
 from migrator.edit.build import call
 from migrator.rule import Example, Follow, Keep, Read, Rewrite, Rule, Shape, Steps, Trait, Walked
 from migrator.rule.naming import named_once
-
-from .._spelling import as_chat_message, as_constant
+from migrator.rule.spelling import as_chat_message, as_constant
 
 rule = Rule(
     "RM302",

@@ -1,11 +1,10 @@
-from migrator.api.methods import DUMPS
-from migrator.api.reach import places
+from migrator.calls.result_uses import places
 from migrator.edit.build import builtin, wrap
-from migrator.index.contexts import field_read
 from migrator.rule import Example, Follow, Hold, Keep, Read, Request, Rewrite, Rule, Shape, Steps
+from migrator.rule.spelling import as_constant
+from migrator.spec.methods import DUMPS
+from migrator.syntax.contexts import field_read
 from migrator.trace.values import How
-
-from .._spelling import as_constant
 
 rule = Rule(
     "RM306",

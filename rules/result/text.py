@@ -1,16 +1,15 @@
-from migrator.api.errors import USE_OF_NONE
-from migrator.api.request import Request
-from migrator.api.shown import direct_uses, has_default, is_displayed, is_only_shown, is_sent
+from migrator.calls.request import Request
+from migrator.calls.shown import direct_uses, has_default, is_displayed, is_only_shown, is_sent
 from migrator.edit.build import call
 from migrator.edit.model import Edit, Splice
-from migrator.index.contexts import is_known_set, known_tests, none_test
-from migrator.index.tree import Node
 from migrator.rule import Built, Example, Opaque, Read, Rewrite, Rule, Shape, Steps, Trait
+from migrator.rule.spelling import with_default
+from migrator.spec.errors import USE_OF_NONE
+from migrator.syntax.contexts import is_known_set, known_tests, none_test
+from migrator.syntax.tree import Node
 from migrator.trace.handlers import may_be_caught
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import Use, Value
-
-from .._spelling import with_default
 
 rule = Rule(
     "RM303",

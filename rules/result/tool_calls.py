@@ -1,15 +1,14 @@
-from migrator.api.shown import direct_uses, has_default
+from migrator.calls.shown import direct_uses, has_default
 from migrator.edit.build import call, loosely, replace, restring
 from migrator.edit.conditions import settle
 from migrator.edit.model import Edit, Part
-from migrator.index.contexts import builtin_call, comparison_of, is_condition, is_known_set
-from migrator.index.tree import Node
 from migrator.rule import Example, Follow, Read, Rewrite, Rule, Shape, Steps, Trait, Walked
 from migrator.rule.naming import named_once
+from migrator.rule.spelling import as_constant, as_truth_test, loop_variable
+from migrator.syntax.contexts import builtin_call, comparison_of, is_condition, is_known_set
+from migrator.syntax.tree import Node
 from migrator.trace.handlers import may_be_caught
 from migrator.trace.tracer import Tracer
-
-from .._spelling import as_constant, as_truth_test, loop_variable
 
 rule = Rule(
     "RM307",

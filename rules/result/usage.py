@@ -1,8 +1,8 @@
-from migrator.adapters.runtime.mapping import USAGE_NAMES
 from migrator.edit.build import pass_through
 from migrator.rule import Example, Follow, Hold, Read, Rewrite, Rule, Shape, Steps, Trait
+from migrator.spec.mapping import USAGE_NAMES
 
-from ..streams._chat_shape import includes_usage
+from ..streams.support.chat_shape import includes_usage
 
 rule = Rule(
     "RM305",

@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
-from migrator.api.hosts import OPENAI_HOSTS, addresses, is_among
-from migrator.api.methods import DUMPS
-from migrator.index.contexts import Field, field_read
-from migrator.index.scopes import is_target
-from migrator.index.tree import Node
+from migrator.calls.hosts import OPENAI_HOSTS, addresses, is_among
 from migrator.rule import Example, Hold, Request, Rule, Steps
+from migrator.spec.methods import DUMPS
+from migrator.syntax.contexts import Field, field_read
+from migrator.syntax.scopes import is_target
+from migrator.syntax.tree import Node
 from migrator.trace.values import ITEM, Slots, is_inert, node_of
 
 rule = Rule(

@@ -1,7 +1,7 @@
 from migrator.rule import Example, Keep, Read, Request, Rule, Shape, Steps
 from migrator.trace.values import ITEM
 
-from ._chat_shape import as_chunks
+from .support.chat_shape import as_chunks
 
 rule = Rule(
     "RM403",

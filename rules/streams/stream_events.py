@@ -1,16 +1,16 @@
 from msgspec import structs
 
-from migrator.api.chunks import ChunkReads, Piece
-from migrator.api.shown import is_only_shown
+from migrator.calls.shown import is_only_shown
 from migrator.edit.build import pass_through
-from migrator.index.tree import Node
 from migrator.rule import Example, Follow, Hold, Read, Request, Rewrite, Rule, Setting, Shape, Steps, Trait
+from migrator.rule.spelling import legacy
+from migrator.syntax.tree import Node
 from migrator.trace.values import ITEM
 
-from .._spelling import legacy
-from ._chat_shape import as_chunks, includes_usage
-from ._chunk_loop import EventLoop, IntricateError, require
-from ._places import iterator_place, only_loops, readers_of, twin
+from .support.chat_shape import as_chunks, includes_usage
+from .support.chunk_loop import EventLoop, IntricateError, require
+from .support.chunks import ChunkReads, Piece
+from .support.places import iterator_place, only_loops, readers_of, twin
 
 rule = Rule(
     "RM401",

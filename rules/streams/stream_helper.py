@@ -1,17 +1,17 @@
-from migrator.api.reach import places
-from migrator.api.shown import is_only_shown
+from migrator.calls.result_uses import places
+from migrator.calls.shown import is_only_shown
 from migrator.edit.build import inner, pass_through, restring
 from migrator.edit.model import Part
-from migrator.index.contexts import field_read
-from migrator.index.scopes import frame_of
-from migrator.index.tree import Node
 from migrator.rule import Example, Follow, Hold, Keep, Read, Request, Rewrite, Rule, Shape, Steps, Trait
+from migrator.syntax.contexts import field_read
+from migrator.syntax.scopes import frame_of
+from migrator.syntax.tree import Node
 from migrator.trace.values import Box, Element, constant
 
-from ._chat_shape import chunk_options, kept_in_the_project
-from ._failures import tells_failures_apart
-from ._helper_loop import event_at, event_names, needs_only_new_names
-from ._places import only_loops, readers_of, sole_loop, twin
+from .support.chat_shape import chunk_options, kept_in_the_project
+from .support.failures import tells_failures_apart
+from .support.helper_loop import event_at, event_names, needs_only_new_names
+from .support.places import only_loops, readers_of, sole_loop, twin
 
 rule = Rule(
     "RM402",

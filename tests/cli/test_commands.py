@@ -8,10 +8,10 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from migrator import engine
 from migrator.cli import main
-from migrator.discover.walk import JOURNAL
-from migrator.rulebook import all_rules
+from migrator.engine import analysis as engine
+from migrator.project.walk import JOURNAL
+from migrator.rule.registry import all_rules
 from tests.trees import make_read_only, notebook, plant, snapshot
 
 CLIENT = "from openai import OpenAI\n\nclient = OpenAI()\n"

@@ -7,10 +7,10 @@ import pytest
 from migrator.cli.config import KEYS, load_settings
 from migrator.cli.errors import ToolError
 from migrator.cli.options import fix_options, run_options
-from migrator.discover.project import Project
-from migrator.discover.root import common_folder
-from migrator.rulebook import all_rules
-from migrator.settings import CHAT_ONLY_HOSTS, Settings
+from migrator.model.settings import CHAT_ONLY_HOSTS, Settings
+from migrator.project.files import Project
+from migrator.project.root import common_folder
+from migrator.rule.registry import all_rules
 from tests.trees import plant
 
 

@@ -1,9 +1,9 @@
 import pytest
 
-from migrator.discover.project import Project
+from migrator.model.results import Analysis
+from migrator.model.settings import Settings
+from migrator.project.files import Project
 from migrator.report.model import Report
-from migrator.results import Analysis
-from migrator.settings import Settings
 from tests.trees import plant
 
 

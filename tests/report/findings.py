@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from migrator.results import Blocker, Finding, Outcome, Place, Severity
+from migrator.model.results import Blocker, Finding, Outcome, Place, Severity
 
 
 def at(name, line, column, end_column, end_line=None, cell=None):

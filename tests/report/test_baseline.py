@@ -1,7 +1,7 @@
 import pytest
 
 from migrator.report.baseline import Baseline
-from migrator.source import SourceError
+from migrator.syntax.source import SourceError
 from tests.report.findings import at, call
 
 RECORDED = ["create('one')", "create('two')"]

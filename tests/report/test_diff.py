@@ -1,8 +1,8 @@
 import subprocess
 import sys
 
+from migrator.model.results import Change
 from migrator.report.diff import print_diff
-from migrator.results import Change
 from tests.trees import plant, snapshot
 
 

@@ -1,7 +1,7 @@
 import json
 
+from migrator.model.results import Failure
 from migrator.report.machine import as_github, as_json, as_sarif
-from migrator.results import Failure
 from tests.report.findings import at, call, risk
 
 

@@ -1,7 +1,7 @@
 import pytest
 
+from migrator.model.results import Change, Failure
 from migrator.report.text import print_report
-from migrator.results import Change, Failure
 from tests.report.findings import at, call, risk
 from tests.trees import notebook
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from migrator.rulebook import all_rules
+from migrator.rule.registry import all_rules
 from tests import harness
 from tests.cases import Case
 

@@ -1,11 +1,11 @@
 import pytest
 
-from migrator.discover.project import Project
-from migrator.index.store import FactStore
-from migrator.settings import Settings
+from migrator.model.settings import Settings
+from migrator.project.files import Project
+from migrator.project.trees import FactStore
+from migrator.project.workspace import Workspace
 from migrator.trace.annotations import OWN_CLASS, UNREAD, declared
 from migrator.trace.tracer import Tracer
-from migrator.trace.workspace import Workspace
 from tests.trees import plant
 
 PRELUDE = """\

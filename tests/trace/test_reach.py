@@ -2,12 +2,12 @@
 
 import pytest
 
-from migrator.discover.project import Project
-from migrator.index.store import FactStore
-from migrator.settings import Settings
+from migrator.model.settings import Settings
+from migrator.project.files import Project
+from migrator.project.trees import FactStore
+from migrator.project.workspace import Workspace
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import How, Unknown
-from migrator.trace.workspace import Workspace
 from tests.trees import plant
 
 PLUGIN = "SPEC = {}\ndef ask(question): ...\nask(1)\n"

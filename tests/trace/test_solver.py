@@ -4,15 +4,15 @@ from itertools import permutations
 
 import pytest
 
-from migrator.api.sites import sites_in
-from migrator.discover.project import Project
-from migrator.index.store import FactStore
-from migrator.settings import Settings
+from migrator.calls.sites import sites_in
+from migrator.model.settings import Settings
+from migrator.project.files import Project
+from migrator.project.trees import FactStore
+from migrator.project.workspace import Workspace
 from migrator.trace import solver
 from migrator.trace.objects import lineage
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import TOO_WIDE, How, too_wide
-from migrator.trace.workspace import Workspace
 from tests.harness import migrate
 from tests.trees import plant
 

@@ -4,12 +4,12 @@ import textwrap
 
 import pytest
 
-from migrator.discover.project import Project
-from migrator.index.store import FactStore
-from migrator.index.tree import NOT_CONSTANT
-from migrator.settings import Settings
+from migrator.model.settings import Settings
+from migrator.project.files import Project
+from migrator.project.trees import FactStore
+from migrator.project.workspace import Workspace
+from migrator.syntax.tree import NOT_CONSTANT
 from migrator.trace.tracer import Tracer
-from migrator.trace.workspace import Workspace
 from tests.trees import plant
 
 UNKNOWN = NOT_CONSTANT

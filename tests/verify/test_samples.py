@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from migrator.adapters.runtime import request
+from migrator.runtime import request
 from migrator.verify.samples.file import read_samples
 from migrator.verify.server import Reply, ToolCall
 

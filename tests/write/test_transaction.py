@@ -9,9 +9,9 @@ import tempfile
 
 import pytest
 
-from migrator.discover.walk import JOURNAL
-from migrator.results import Change
-from migrator.source import SourceError
+from migrator.model.results import Change
+from migrator.project.walk import JOURNAL
+from migrator.syntax.source import SourceError
 from migrator.write import files, write_changes
 from migrator.write.recovery import recover
 from tests.harness import migrate

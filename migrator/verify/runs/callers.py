@@ -6,7 +6,7 @@ import re
 from functools import cache
 from pathlib import Path
 
-from migrator.results import Place
+from migrator.model.results import Place
 
 from ..evidence import Line
 from ..migration import Migration, Side

@@ -7,7 +7,7 @@ import stat
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from migrator.discover.walk import NEVER_THE_PROJECT
+from migrator.project.walk import NEVER_THE_PROJECT
 
 State = dict[str, tuple[int, ...]]
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from migrator.cli.errors import ToolError
-from migrator.discover.root import display
-from migrator.source import SourceError
-from migrator.source.text import LINE_END, load_text
+from migrator.project.root import display
+from migrator.syntax.source import SourceError
+from migrator.syntax.source.text import LINE_END, load_text
 
 from ..evidence import Line
 from ..server import Citation, Reply, Request, ToolCall

@@ -4,15 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from migrator.adapters.runtime.bridge import via_responses
-from migrator.adapters.runtime.bridge_parts import (
+from migrator.report.terminal import count
+from migrator.runtime.bridge import via_responses
+from migrator.runtime.bridge_parts import (
     WithCitations,
     WithCustomTools,
     WithFunctions,
     WithLogprobs,
     WithStreams,
 )
-from migrator.report.terminal import count
 
 from ..compare import Difference, compare_requests, differences
 from ..evidence import Call, Evidence, Progress, RequestPair, Verdict

@@ -8,10 +8,10 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Literal
 
-from migrator.adapters.catalog import generated_spans
-from migrator.results import Place
-from migrator.source import Source
-from migrator.source.text import split_lines
+from migrator.model.results import Place
+from migrator.spec.adapters import generated_spans
+from migrator.syntax.source import Source
+from migrator.syntax.source.text import split_lines
 
 Kind = Literal["chat", "old SDK", "responses", "bridge"]
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from migrator.adapters.catalog import MODULE_NAME
+from migrator.spec.adapters import MODULE_NAME
 
 from ..session import Streamed
 from .calls import File

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from migrator.adapters.catalog import MODULE_NAME
+from migrator.spec.adapters import MODULE_NAME
 
 from ..migration import Migration, Side
 from .calls import File, last_name, start_of

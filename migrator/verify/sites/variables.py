@@ -5,7 +5,7 @@ import builtins
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from migrator.adapters.catalog import SDK_FLOORS
+from migrator.spec.adapters import SDK_FLOORS
 
 from .calls import File, end_of, is_within, last_name, start_of
 from .library import imported

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import openai
 
-from migrator.index.stack import deeply
+from migrator.model.results import Place
 from migrator.report.terminal import count
-from migrator.results import Place
+from migrator.syntax.stack import deeply
 
 from ..compare import Difference, compare_requests
 from ..evidence import Call, Evidence, Line, Progress, RequestPair, Verdict

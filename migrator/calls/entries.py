@@ -1,0 +1,141 @@
+"""The keys of a call or a dict, wherever and however they are set."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from msgspec import Struct, field
+
+from migrator.syntax.tree import NOT_CONSTANT, Node
+from migrator.trace.tracer import Tracer
+from migrator.trace.values import ITEM, SAME, Box, Edge, Outside, Unknown, Value, constant, node_of
+from migrator.trace.writes import method_call
+
+_NOT_GIVEN = ("NOT_GIVEN", "NotGiven", "omit", "Omit")
+
+
+class Entry(Struct, frozen=True):
+    key: str
+    value: Node
+    holder: Node  # the Arg, the DictElement, or the Subscript that is assigned to
+    box: Box | None = None  # None for a keyword written in the call itself
+
+    @property
+    def name(self) -> Node:
+        """The node that spells the key."""
+        if self.holder.kind == "Arg":
+            return self.holder if self.holder.text else self.holder.parent.positional[0]  # or `setdefault`
+        return self.holder["key" if self.holder.kind == "DictElement" else "slice"]
+
+    def may_meet(self, other: Entry) -> bool:
+        """Whether one request may have both entries, as far as the branches around them tell."""
+        for node in (self.holder, *self.holder.ancestors()):
+            opposite = (
+                {"body": "orelse", "orelse": "body"}.get(node.role) if node.parent.kind in ("If", "IfExp") else None
+            )
+            if opposite and any(branch.contains(other.holder) for branch in node.parent.all(opposite)):
+                return False
+        return True
+
+
+class Entries(Struct):
+    found: list[Entry] = field(default_factory=list)
+    gaps: list[Unknown] = field(default_factory=list)  # where there may be more
+    boxes: list[Box] = field(default_factory=list)
+
+    def named(self, *keys: str) -> list[Entry]:
+        return [entry for entry in self.found if entry.key in keys]
+
+    @property
+    def keys(self) -> set[str]:
+        return {entry.key for entry in self.found}
+
+
+def call_entries(tracer: Tracer, call: Node, *, skipped: int = 0) -> Entries:
+    entries = Entries()
+    for argument in call.all("args")[skipped:]:
+        if argument.text:
+            entries.found.append(Entry(argument.text, argument["value"], argument))
+        elif argument.mark == "**":
+            _gather(tracer, tracer.origins(argument["value"]), argument["value"], entries, frozenset())
+        else:
+            entries.gaps.append(Unknown(argument, "it is a positional argument"))
+    return entries
+
+
+def dict_entries(tracer: Tracer, values: list[Value], where: Node) -> Entries:
+    entries = Entries()
+    _gather(tracer, values, where, entries, frozenset())
+    return entries
+
+
+def _gather(tracer: Tracer, values: list[Value], where: Node, entries: Entries, taken: frozenset[str]) -> None:
+    for value in values:
+        if not (isinstance(value, Box) and value.kind == "dict"):
+            entries.gaps += [] if is_absent(value) else [as_unknown(value, where)]
+            continue
+        if value in entries.boxes:
+            continue
+        entries.boxes.append(value)
+        named = (
+            {node.text for node in value.node.siblings if "*" not in node.mark} if value.node.kind == "Param" else ()
+        )
+        for edge in tracer.edges_into(value):
+            if isinstance(edge, Unknown):
+                entries.gaps.append(edge)
+            elif edge.put == (SAME,):
+                _gather(tracer, tracer.origins(edge.source), edge.source, entries, taken.union(named))
+            elif not isinstance(key := edge.put[0], str):
+                entries.gaps.append(Unknown(edge.source.parent, "its key is known only at run time"))
+            elif key not in taken:
+                entries.found.append(_entry(key, edge.source, value))
+
+
+def _entry(key: str, source: Node, box: Box) -> Entry:
+    if source.kind == "AugAssign":
+        return Entry(key, source, source["target"], box)
+    if source.role == "target" or source.parent.kind not in ("Arg", "DictElement"):
+        is_plain = source.parent.kind == "Assign" and len(source.siblings) == 1
+        return Entry(key, source.parent["value"] if is_plain else source, source, box)
+    return Entry(key, source, source.parent, box)
+
+
+def may_lose(tracer: Tracer, box: Box, key: str) -> bool:
+    """Whether code may take a key out of a dict."""
+    for node in (use.node for use in tracer.uses(box.node) if not use.within):
+        called = method_call(node)
+        if node.is_in("Subscript", "value") and node.parent.parent.kind == "Del":
+            taken = node.parent.all("slice")
+        elif called and called[0] in ("pop", "popitem", "clear"):
+            taken = called[1].positional[:1]
+        else:
+            continue
+        if all(name.string in (None, key) for name in taken):
+            return True
+    return False
+
+
+def as_unknown(value: Value, where: Node) -> Unknown:
+    if isinstance(value, Unknown):
+        return value
+    return Unknown(node_of(value) or where, "it comes from code or data that we cannot read")
+
+
+def is_absent(value: Value) -> bool:
+    """Whether a value is None, or one of the SDK's ways to leave a keyword out."""
+    return constant(value) is None or (isinstance(value, Outside) and value.name.endswith(_NOT_GIVEN))
+
+
+def literal(tracer: Tracer, value: Value) -> Any:
+    """A constant, an empty dict or a list of constants as Python data; else NOT_CONSTANT."""
+    if not isinstance(value, Box):
+        return None if is_absent(value) else constant(value)
+    edges = tracer.edges_into(value)
+    if not edges:
+        return {} if value.kind == "dict" else []
+    items = [edge.source.constant if isinstance(edge, Edge) and edge.put == (ITEM,) else NOT_CONSTANT for edge in edges]
+    return NOT_CONSTANT if NOT_CONSTANT in items else items
+
+
+def literals(tracer: Tracer, node: Node) -> list[Any]:
+    return [literal(tracer, value) for value in tracer.origins(node)]

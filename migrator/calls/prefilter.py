@@ -1,0 +1,90 @@
+"""What makes a file worth parsing: a word in its bytes, and then a pattern in its code."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from migrator.spec.adapters import SIGN
+
+if TYPE_CHECKING:
+    from migrator.project.workspace import Workspace
+
+CHAT_SIGNS = {
+    "completions": r"\.\s*completions\b",
+    "ChatCompletion": r"ChatCompletion(?:\s*\.\s*a?create\b|\s+as\b|\(\))|openai\.ChatCompletion\b",
+}
+RESPONSES_SIGNS = {
+    "responses": r"\.\s*responses\s*\.\s*(?:with_\w+\s*\.\s*)?(?:create|parse|stream|retrieve)\b",
+    # Many objects have `responses`, so an alias must be assigned or returned, or be an argument taken from a client.
+    ".responses": r"(?m)(?:=|return)[ \t]*(?!self\.responses)\w[^=\r\n]*\.responses(?:\.with_\w+)?[ \t\r]*$",
+    "lient.responses": r"lient\.responses[,)]",
+}
+CHAT_ROUTE_SIGNS = {"chat/completions": r"""chat/completions(?:/?["']|\?)"""}
+
+
+def _read(names: str) -> str:
+    """A field that is read as an attribute, by key or through `getattr`."""
+    return rf"""\.(?:{names})\b|(?:\[|\.get\(|attr\([^()]*, ?)["'](?:{names})["']"""
+
+
+def _key(names: str, value: str = "") -> str:
+    return rf"""["'](?:{names})["']\]?\s*[:=]\s*{value}|\b(?:{names})={value}"""
+
+
+def _typed(kinds: str) -> str:
+    return _key("type", rf"""["'](?:{kinds})["']""")
+
+
+_CHAT_KEYWORDS = "max_tokens|max_completion_tokens|max_output_tokens"
+# A file with no call may still build what a Responses call in another file sends, or read what it gives back.
+FLOW_SIGNS = {
+    "choices[0]": r"\.choices\[0\]",
+    "choice.": r"\bchoice\.(?:message|delta|finish_reason)\b",
+    "_tokens": "|".join([_read("(?:prompt|completion)_tokens(?:_details)?"), _key(_CHAT_KEYWORDS)]),
+    "include_usage": _key("include_usage"),
+    "reasoning_effort": _key("reasoning_effort"),
+    "response_format": _key("response_format"),
+    "output_text": _read("output_text"),
+    ".output": r"\.output_parsed\b|\.output\[-?\d\]\.|(?:append\(|\bin )[\w.]*(?:\br|res\w*|reply)\.output\b",
+    ".function.": r"\.function\.(?:name|arguments)\b",
+    '"function"': _typed("function"),
+    "'function'": _typed("function"),
+    "function_call": r"""["'](?:response\.)?function_call""",
+    "role": "|".join([_key("role", """["']tool["']"""), _key("tool_calls"), _key("content", r"\[\s*\{")]),
+    "image_url": _typed("image_url|input_image"),
+    "input_text": _typed("input_text"),
+    "json_schema": _typed("json_schema"),
+    "previous_response_id": r"\bprevious_response_id\b",
+    "FinishReasonError": r"\bexcept\b[^:]*FinishReasonError",
+}
+_FEW_FILES = 50
+# An empty pattern accepts the word anywhere, in a comment too.
+CALL_SIGNS = [*CHAT_SIGNS.items(), *RESPONSES_SIGNS.items(), *CHAT_ROUTE_SIGNS.items(), ("migrate-ignore", ""), SIGN]
+
+
+def is_plainly_irrelevant(workspace: Workspace) -> bool:
+    """Whether a look at a few selected files is enough, as it is for most commits."""
+    project = workspace.project
+    are_few = len(project.selected) <= _FEW_FILES and not project.is_all_selected
+    return are_few and not workspace.selected_showing([*CALL_SIGNS, *FLOW_SIGNS.items()])
+
+
+def relevant_files(workspace: Workspace) -> list[Path]:
+    """The selected files that there may be something to say about."""
+    workspace.selected_showing([("ompletion", "")])  # one scan, which narrows those for three of the signs
+    return sorted({*workspace.selected_showing(CALL_SIGNS), *_files_in_outside_flows(workspace)})
+
+
+def files_to_plan(workspace: Workspace) -> list[Path]:
+    """Calls outside the paths given matter only if a file inside them may hold a piece of their flows."""
+    outside = workspace.showing(RESPONSES_SIGNS.items()) if _files_in_outside_flows(workspace) else []
+    return sorted({*workspace.selected_showing([*CHAT_SIGNS.items(), *RESPONSES_SIGNS.items()]), *outside}, key=str)
+
+
+def _files_in_outside_flows(workspace: Workspace) -> list[Path]:
+    """The selected files that may hold a piece of the flow of a Responses call outside the paths given."""
+    project = workspace.project
+    if project.is_all_selected or project.selected.issuperset(workspace.showing(RESPONSES_SIGNS.items())):
+        return []
+    return workspace.selected_showing(FLOW_SIGNS.items())

@@ -1,0 +1,215 @@
+"""A call with all that rules ask about it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable
+from enum import Flag, auto
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from msgspec import Struct
+
+from migrator.calls.clients import Client, Make, clients_of
+from migrator.calls.entries import Entries, dict_entries, is_absent, literals, may_lose
+from migrator.calls.prefilter import CHAT_SIGNS
+from migrator.calls.sites import Api, Site, sites_in
+from migrator.model.settings import Settings
+from migrator.project.requirements.requirements import Requirements
+from migrator.spec.adapters import generated_spans
+from migrator.spec.errors import FAILED_REPLY
+from migrator.syntax.module import Module
+from migrator.syntax.tree import NOT_CONSTANT, Node
+from migrator.trace.handlers import Handler, handlers_of
+from migrator.trace.tracer import Tracer
+from migrator.trace.values import ITEM, Box
+
+T = TypeVar("T")
+
+
+class Trait(Flag):
+    """What about a request changes how its result must be read."""
+
+    TOOLS = auto()  # of either kind
+    NEW_TOOLS = auto()
+    CUSTOM_TOOLS = auto()
+    FUNCTIONS = auto()  # the old `functions=`
+    CAUGHT = auto()  # something may catch the error of a failed reply
+    DICT_LIKE = auto()  # the 0.x SDK's results are also dicts
+
+
+class Request(Struct, eq=False, dict=True):
+    site: Site
+    requests: Requests
+
+    @property
+    def tracer(self) -> Tracer:
+        return self.requests.tracer
+
+    @property
+    def settings(self) -> Settings:
+        return self.requests.settings_at(self.node)
+
+    @property
+    def node(self) -> Node:
+        return self.site.node
+
+    @property
+    def method(self) -> str:
+        return self.site.method.text
+
+    @property
+    def parses(self) -> bool:
+        """Whether the call is to one of the SDK's helpers, which parse what the model writes."""
+        return self.method in ("parse", "stream")
+
+    @cached_property
+    def clients(self) -> list[Client]:
+        return clients_of(self.tracer, self.site.client)
+
+    @cached_property
+    def entries(self) -> Entries:
+        return self.site.entries(self.tracer)
+
+    @cached_property
+    def is_ours(self) -> bool:
+        """Whether this may be a call to OpenAI's SDK at all."""
+        if self.site.call and self.site.call.keyword("response_model"):  # instructor
+            return False
+        if self.tracer.workspace.layout.is_test(self.node.module.path) and not self.site.call:
+            return False
+        makes = {client.make for client in self.clients}
+        return Make.SDK in makes or (Make.UNKNOWN in makes and Make.LOOK_ALIKE not in makes)
+
+    def literals(self, key: str) -> list[Any]:
+        """The values that a keyword may have, with NOT_CONSTANT for any that is known only at run time."""
+        return [found for entry in self.entries.named(key) for found in literals(self.tracer, entry.value)]
+
+    def allows_sdk(self, version: str) -> bool:
+        return self.requests.sdk.allows(self.node.module.path, version)
+
+    def may_set(self, key: str) -> bool:
+        return any(value not in (None, False, []) for value in self.literals(key))
+
+    @cached_property
+    def streams(self) -> bool | None:
+        """None if that is decided at run time."""
+        if self.method == "stream" or not self.may_set("stream"):
+            return self.method == "stream"
+        return True if self.always_sets("stream") and all(v is True for v in self.literals("stream")) else None
+
+    def always_sets(self, key: str) -> bool:
+        """Whether the keyword is in the call itself, or is among the first keys of the one dict that is unpacked."""
+        splats = sum(argument.mark == "**" for argument in self.node.all("args"))
+        is_plain = len(self.entries.boxes) == splats and not self.entries.gaps
+        entries = self.entries.named(key)
+        if any(entry.box for entry in entries) and any(may_lose(self.tracer, box, key) for box in self.entries.boxes):
+            return False
+        return any(entry.box is None or (is_plain and entry.holder.parent is entry.box.node) for entry in entries)
+
+    @cached_property
+    def is_async(self) -> bool:
+        names = {client.name.startswith("Async") for client in self.clients if client.make is Make.SDK}
+        if self.method == "acreate" or self.node.parent.kind == "Await":
+            return True
+        if len(names) == 1:
+            return names.pop()
+        places = (use.node.parent for use in self.tracer.uses(self.node))
+        return any(node.kind == "Await" or (node.kind == "WithItem" and node.parent.mark == "async") for node in places)
+
+    @property
+    def is_pending(self) -> bool:
+        """Whether the call gives a coroutine that is awaited somewhere else."""
+        return self.is_async and self.method != "stream" and self.node.parent.kind != "Await"
+
+    @cached_property
+    def handlers(self) -> list[Handler]:
+        return handlers_of(self.tracer, self.node, is_pending=self.is_pending)
+
+    def may_be_caught(self, *lineage: str) -> bool:
+        return any(handler.catches(lineage) for handler in self.handlers)
+
+    @cached_property
+    def traits(self) -> Trait:
+        traits = Trait.DICT_LIKE if self.site.api is Api.OLD_CHAT else Trait(0)
+        if self.may_set("functions"):
+            traits |= Trait.FUNCTIONS | Trait.TOOLS
+        if self.may_set("tools"):
+            traits |= Trait.TOOLS | Trait.NEW_TOOLS
+            if "custom" in self._types_in("tools"):
+                traits |= Trait.CUSTOM_TOOLS
+        if self.site.api is not Api.RESPONSES and self.may_be_caught(*FAILED_REPLY):
+            traits |= Trait.CAUGHT
+        return traits
+
+    def _types_in(self, key: str) -> set[Any]:
+        """The `type` of each dict that a keyword gives, alone or in a list."""
+        tracer, types = self.tracer, set()
+        for entry in self.entries.named(key):
+            for value in tracer.origins(entry.value):
+                is_list = isinstance(value, Box) and value.kind != "dict"
+                for item in tracer.contents(value, ITEM) if isinstance(value, Box) and is_list else [value]:
+                    named = dict_entries(tracer, [item], entry.value).named("type")
+                    types |= {found for one in named for found in tracer.constants(one.value)}
+                    types |= set() if named or is_absent(item) else {NOT_CONSTANT}
+        return types
+
+
+class Requests:
+    """The project's calls, found file by file as they are asked for."""
+
+    def __init__(self, tracer: Tracer, sdk: Requirements) -> None:
+        self.tracer, self.sdk = tracer, sdk
+        self._by_module: dict[Module, list[Request]] = {}
+        self._by_node: dict[Node, Request] = {}
+        self._searches: dict[Hashable, Any] = {}
+
+    def settings_at(self, node: Node) -> Settings:
+        return self.tracer.workspace.project.settings.of(node.module.path)
+
+    def starting_in(self, module: Module) -> list[Request]:
+        if module not in self._by_module:
+            generated = generated_spans(module.source.text)
+            sites = sites_in(self.tracer, module) if generated != [(0, module.root.end)] else []
+            found = (
+                Request(site, self) for site in sites if not any(a <= site.resource.start < b for a, b in generated)
+            )
+            self._by_module[module] = [request for request in found if request.is_ours]
+            self._by_node |= {request.node: request for request in self._by_module[module]}
+            self._by_node |= {one.site.partial: one for one in self._by_module[module] if one.site.partial}
+        return self._by_module[module]
+
+    @property
+    def files_met(self) -> list[Path]:
+        """Those in which calls have been found so far."""
+        return [module.path for module, found in self._by_module.items() if found]
+
+    def chat_calls(self, near: Path) -> list[Request]:
+        """The Chat calls in all files that can exchange values with this one."""
+        return self.chat_calls_in(self.tracer.workspace.showing(CHAT_SIGNS.items(), near))
+
+    def chat_calls_in(self, paths: Iterable[Path]) -> list[Request]:
+        return [request for request in self.in_files(paths) if request.site.api is not Api.RESPONSES]
+
+    def in_files(self, paths: Iterable[Path]) -> list[Request]:
+        return [request for module in self.tracer.workspace.modules(paths) for request in self.starting_in(module)]
+
+    def remember(self, search: Callable[[Requests, Node], T], near: Node) -> T:
+        """Run a search of the whole project once for all the files that can exchange values with a node's."""
+        key = search, self.tracer.workspace.layout.distribution(near.module.path)
+        if key not in self._searches:
+            self._searches[key] = search(self, near)
+        found: T = self._searches[key]
+        return found
+
+    def once(self, work: Callable[..., Iterable[T]], *arguments: Hashable) -> tuple[T, ...]:
+        """What `work(requests, *arguments)` gives, without repeats. Calls that share a value ask the same of it."""
+        key = work, *arguments
+        if key not in self._searches:
+            self._searches[key] = tuple(dict.fromkeys(work(self, *arguments)))
+        found: tuple[T, ...] = self._searches[key]
+        return found
+
+    def at(self, call: Node) -> Request | None:
+        self.starting_in(call.module)
+        return self._by_node.get(call)

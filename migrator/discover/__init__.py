@@ -1,1 +1,0 @@
-"""Finds a project's root and its files."""

@@ -1,0 +1,93 @@
+"""One call's share of the plan, and what the plan has learnt so far."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from msgspec import Struct, field
+from packaging.version import Version
+
+from migrator.edit.model import Adapter, Edit, parts_of
+from migrator.rule import Hold, Request, Rewrite, Rule, Trait
+from migrator.spec.adapters import sdk_floor
+from migrator.syntax.tree import Node
+
+FIRST_SDK = "1.66.0"
+
+
+class Blocked(NamedTuple):
+    rule: Rule
+    hold: Hold
+
+
+class Need(NamedTuple):
+    """A fact that some migrating call must provide or, if `is_denial`, that none may."""
+
+    fact: Hashable
+    subject: Hashable  # what is given up on otherwise: a value to convert after all, or the call itself
+    blocked: Blocked
+    is_denial: bool = False
+
+
+class Lessons:
+    """These only grow from round to round, which is why planning ends."""
+
+    def __init__(self) -> None:
+        self.learnt = 0
+        self._given_up: dict[Hashable, Blocked] = {}
+        self._traits: dict[Hashable, Trait] = {}
+        self._readers: dict[Hashable, set[Request]] = defaultdict(set)
+        self.outdated: set[Request] = set()  # the calls whose drafts rest on less than is known now
+
+    def given_up(self, subject: Hashable, asker: Request) -> Blocked | None:
+        self._readers[subject].add(asker)
+        return self._given_up.get(subject)
+
+    def give_up(self, subject: Hashable, blocked: Blocked) -> None:
+        known = self._given_up.get(subject)
+        if known is None or (known.hold.can_bridge and not blocked.hold.can_bridge):
+            self._given_up[subject] = blocked
+            self._learn(subject)
+
+    def share_traits(self, read: Node, asker: Request) -> Trait:
+        """Code that reads several calls' results must suit the most demanding of them."""
+        key = "traits", read
+        known = self._traits.get(key, Trait(0))
+        shared = self._traits[key] = known | (asker.traits & ~Trait.DICT_LIKE)
+        if shared != known:
+            self._learn(key)
+        self._readers[key].add(asker)
+        return asker.traits | shared
+
+    def _learn(self, key: Hashable) -> None:
+        self.learnt += 1
+        self.outdated |= self._readers.pop(key, set())
+
+
+class Draft(Struct, eq=False):
+    request: Request
+    is_bridged: bool = False
+    rewrites: list[tuple[Rule, Rewrite]] = field(default_factory=list)
+    blocks: list[Blocked] = field(default_factory=list)
+    provides: set[Hashable] = field(default_factory=set)
+    needs: list[Need] = field(default_factory=list)
+
+    @property
+    def edits(self) -> list[Edit]:
+        return [edit for _, rewrite in self.rewrites for edit in rewrite.edits]
+
+    @property
+    def floor(self) -> str:
+        floors = [FIRST_SDK, *(rewrite.floor for _, rewrite in self.rewrites if rewrite.floor)]
+        return max([*floors, *map(sdk_floor, adapters_in(self.edits))], key=Version)
+
+
+def adapters_in(edits: list[Edit]) -> list[str]:
+    return sorted({part.name for edit in edits for part in parts_of(edit) if isinstance(part, Adapter)})
+
+
+def excerpt(node: Node) -> str:
+    code = " ".join(node.code.split())
+    return code if len(code) <= 50 else f"{code[:47]}..."

@@ -1,0 +1,133 @@
+"""Follows a call's result through the project and has the rules claim each use of it."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from migrator.calls.observers import is_harmless
+from migrator.calls.types import retyped
+from migrator.edit.conditions import is_dead
+from migrator.edit.model import Decision
+from migrator.engine.call_plan import Blocked, Draft, Lessons, Need, excerpt
+from migrator.rule import Converts, Follow, Hold, Provides, Read, Requires, Rewrite, Rule, Trait, Walked
+from migrator.rule.registry import ask_all, ask_first, rule_named
+from migrator.rule.steps import Step
+from migrator.syntax.contexts import field_read
+from migrator.syntax.tree import Node
+from migrator.trace.values import ITEM, Element, How, Use, is_inert, node_of
+
+_BY_HAND = "Pass --bridge to keep the Chat shape, or read only the fields that you need."
+
+
+class ReadWalk:
+    def __init__(self, draft: Draft, lessons: Lessons) -> None:
+        self.draft, self.lessons, self.request = draft, lessons, draft.request
+        self.tracer = draft.request.tracer
+        self.walked = Walked(draft.request)
+        self.followed: set[Follow] = set()
+        self.generic = rule_named("chat-call")
+
+    def finish(self) -> None:
+        self.walked.edits = self.draft.edits
+        for rule, step in ask_all("tidy", self.walked):
+            self.take(rule, step, self.request, self.request)
+
+    def take(self, rule: Rule, step: Step, subject: Hashable, fallback: Hashable) -> None:
+        """`subject` is given up on if the step's own need fails; `fallback` if something further on is unclaimed."""
+        match step:
+            case Rewrite():
+                self.draft.rewrites.append((rule, step))
+            case Hold():
+                self.refuse(fallback, Blocked(rule, step))
+            case Follow() if step not in self.followed:
+                self.followed.add(step)
+                self.follow(step, subject if step.can_convert and self.request.settings.adapters else fallback)
+            case Converts():
+                later = (
+                    use.node for use in self.tracer.uses(step.node) if use.node is not step.node and not use.within
+                )
+                self.draft.provides.update(("chat shape", node) for node in later)
+            case Provides():
+                self.draft.provides.add(step.fact)
+            case Requires():
+                blocked = Blocked(rule, Hold(step.node, step.why, step.way_forward, can_bridge=True))
+                self.draft.needs.append(Need(step.fact, subject, blocked))
+
+    def refuse(self, fallback: Hashable, blocked: Blocked) -> None:
+        if fallback is self.request:
+            self.draft.blocks.append(blocked)
+        else:
+            self.lessons.give_up(fallback, blocked)
+
+    def follow(self, follow: Follow, fallback: Hashable) -> None:
+        self.draft.provides.add((follow.value or (Element(follow.node) if follow.each else follow.node), follow.shape))
+        if follow.same_as:
+            self.walked.same_as[follow.node] = follow.same_as
+        uses = self.tracer.walk(
+            follow.node, (ITEM,) if follow.each else (), lambda at: self.claim(at, follow, fallback)
+        )
+        for use in uses:
+            if not is_harmless(use):
+                if not self.is_dead(use.node):
+                    self.refuse(fallback, self.unclaimed(use, follow))
+            elif (edits := retyped(self.tracer, use.node)) is None:
+                self.refuse(fallback, self.blocked(use.node, "Its annotation names a Chat type with no counterpart."))
+            elif edits:
+                rewrite = Rewrite(edits[0].anchor, "Chat Completions type", edits, "name the Responses type")
+                self.draft.rewrites.append((rule_named("chat-type"), rewrite))
+                if not use.within:
+                    self.need_only_ours(use.node, follow, fallback)
+
+    def claim(self, node: Node, follow: Follow, fallback: Hashable) -> bool:
+        traits = self.lessons.share_traits(node, self.request)
+        if Trait.FUNCTIONS in traits and Trait.NEW_TOOLS in traits:
+            return False
+        field = field_read(node)
+        if field and field.spelling in ("key", "get") and Trait.DICT_LIKE not in traits:
+            field = None
+        subject = field.node if field else node
+        is_given_up = self.lessons.given_up(subject, self.request) is not None
+        read = Read(self.request, node, follow.shape, traits, field, is_given_up)
+        steps = ask_first(("use", follow.shape), read)
+        if field and not steps and field.spelling != "hasattr":
+            steps = ask_first(("read", follow.shape, field.name), read)
+        if not steps:
+            return False
+        self.walked.reads.append(read)
+        self.need_only_ours(node, follow, fallback, allows_none=not (field and field.default))
+        for rule, step in steps:
+            self.take(rule, step, subject, fallback)
+        return True
+
+    def need_only_ours(self, node: Node, follow: Follow, fallback: Hashable, *, allows_none: bool = True) -> None:
+        """Code can be rewritten only if all that reaches it changes shape too."""
+        reason = f"`{excerpt(node)}` may also hold a value that stays as it is"
+        for value in self.tracer.origins(node):
+            if (made := node_of(value)) and self.is_dead(made):
+                continue
+            if not is_inert(value) or not (allows_none or follow.shape.value.startswith("usage")):
+                blocked = self.blocked(
+                    node, f"{reason}{_made_at(node_of(value))}.", "Read the two in separate code, or pass --bridge."
+                )
+                self.draft.needs.append(Need((value, follow.shape), fallback, blocked))
+        self.draft.needs.append(Need(("chat shape", node), fallback, self.blocked(node, f"{reason}."), is_denial=True))
+
+    def is_dead(self, node: Node) -> bool:
+        return any(is_dead(node, edit) for edit in self.draft.edits if isinstance(edit, Decision))
+
+    def unclaimed(self, use: Use, follow: Follow) -> Blocked:
+        node, name = use.node, follow.shape.value
+        if use.how in (How.LOST, How.SHOWN):
+            return self.blocked(node, f"The {name} goes where we cannot follow: {use.why}.")
+        if node.parent.is_in("Call", "args"):
+            return self.blocked(node, f"The {name} is passed to `{excerpt(node.parent.parent['func'])}`.")
+        if not use.within and (field := field_read(node)):
+            return self.blocked(field.node, f"`{field.name}` of the {name} has no safe form in Responses.")
+        return self.blocked(node, f"The {name} is used whole, and would look different.")
+
+    def blocked(self, node: Node, reason: str, way_forward: str = _BY_HAND) -> Blocked:
+        return Blocked(self.generic, Hold(node, reason, way_forward, can_bridge=True))
+
+
+def _made_at(node: Node | None) -> str:
+    return f", from {node.module.path.name}:{node.module.source.place(node.start, node.start).line}" if node else ""

@@ -1,0 +1,98 @@
+"""Keeps the shares of a `check` between runs.
+
+A share is used again only if nothing that it learnt has changed: the bytes of each file that it opened, and the answer
+to each search that it made. So a new caller in a file that it never opened counts too. All else that a result depends
+on must be the same for the whole run: this tool, the settings, the list of files and the manifests. The paths given may
+differ, so a hook and a run on the whole project help each other.
+"""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from migrator.engine.partial_result import Share
+from migrator.project.cache import Cache, digest, tool_version
+from migrator.project.files import ALL_SELECTED
+from migrator.project.workspace import Workspace
+
+
+class _Snapshot(NamedTuple):
+    frame: bytes  # stands for what all shares depend on
+    fingerprints: list[str]  # of the project's files
+
+
+class Reuse:
+    def __init__(self, cache: Cache, workspace: Workspace) -> None:
+        self._cache, self._workspace, self._project = cache, workspace, workspace.project
+        self._paths = [*self._project.files, *self._project.manifests]  # an entry names each by its number
+        # A run replaces the entry of the last one that had the same options.
+        options = [each._asdict() | {"drop": sorted(each.drop)} for each in self._project.settings.all]
+        self._key = ascii([options, os.getcwd()]).encode()
+        self._recalled: list[tuple[Share, bytes]] = []  # each with its encoding
+
+    @cached_property
+    def _snapshot(self) -> _Snapshot:
+        project = self._project
+        manifests = [(str(path), project.fingerprint(path)) for path in project.manifests]
+        listing = [list(map(str, project.files)), project.links, manifests, project.limits]
+        frame = digest(tool_version() + ascii(listing).encode())
+        return _Snapshot(frame, list(map(project.fingerprint, project.files)))
+
+    def take_snapshot(self) -> None:
+        """Reads every file now, so that processes forked later plan from the bytes that the entry stands for."""
+        _ = self._snapshot
+
+    def recall(self) -> None:
+        """Find the shares that still hold. The workspace gets the answers to their searches, brought up to date."""
+        entry = self._cache.exists() and self._cache.load(self._key)
+        if not entry or not entry.startswith(self._snapshot.frame):
+            return
+        from msgspec import msgpack
+
+        fingerprints, encoded = msgpack.decode(entry[len(self._snapshot.frame) :])
+        pairs = zip(self._project.files, fingerprints, self._snapshot.fingerprints, strict=True)
+        changed = [path for path, old, new in pairs if old != new]
+        decoder = msgpack.Decoder(Share, dec_hook=lambda _, number: self._paths[number])
+        # What was searched for within other paths cannot be brought up to date.
+        comparable = ("", ALL_SELECTED, self._project.selection)
+        found = [(share, data) for data in encoded if (share := decoder.decode(data)).surveyed in comparable]
+        answers = {search: hits for share, _ in found for search, hits in share.footprint.searches.items()}
+        self._workspace.searcher.catch_up(answers, changed)
+        self._recalled = [(share, data) for share, data in found if self._holds(share, changed)]
+
+    def _holds(self, share: Share, changed: list[Path]) -> bool:
+        searcher, project = self._workspace.searcher, self._project
+        return (
+            share.footprint.files.isdisjoint(changed)
+            and all(searcher.hits(search) == hits for search, hits in share.footprint.searches.items())
+            and all(project.probe(Path(name)) == answer for name, answer in share.asked.probes.items())
+            and all(project.texts.holding(word)[1] == answer for word, answer in share.asked.texts.items())
+        )
+
+    def shares_for(self, wanted: set[Path]) -> list[Share]:
+        """Those that hold, and that a run on the paths given would have made."""
+        project = self._project
+        return [
+            share
+            for share, _ in self._recalled
+            if share.surveyed in ("", project.selection) and wanted.issuperset(share.paths)
+            if all(project.covers(Path(name)) == answer for name, answer in share.asked.covered.items())
+        ]
+
+    def keep(self, new: list[Share], used: list[Share]) -> None:
+        """They take the place of any shares that were about the same files, unless this run has used those too."""
+        from msgspec import msgpack
+
+        planned = {path for share in new for path in share.paths}
+        needed = set(map(id, used))
+        encoded = [data for share, data in self._recalled if id(share) in needed or planned.isdisjoint(share.paths)]
+        numbers = {path: number for number, path in enumerate(self._paths)}
+        for share in (share for share in new if not share.footprint.browsed):
+            # A share is left out if it speaks of a file that is not listed, or has text that is no valid Unicode.
+            with suppress(KeyError, UnicodeEncodeError):
+                encoded.append(msgpack.encode(share, enc_hook=numbers.__getitem__))
+        self._cache.save(self._key, self._snapshot.frame + msgpack.encode([self._snapshot.fingerprints, encoded]))

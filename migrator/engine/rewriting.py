@@ -1,0 +1,82 @@
+"""Turns the plan into the files' new contents."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from migrator.edit.document import Document
+from migrator.edit.imports import add_import, remove_unused_imports
+from migrator.edit.lines import indent_step
+from migrator.edit.model import Adapter, Edit, Imported, parts_of
+from migrator.edit.proof import flaw_in
+from migrator.edit.render import ConflictError, render
+from migrator.edit.width import line_limit, refit
+from migrator.engine.adapters.install import Installer
+from migrator.engine.call_plan import adapters_in
+from migrator.model.results import Change
+from migrator.syntax.module import Module
+from migrator.syntax.parse import ParseError
+from migrator.syntax.source import SourceError
+from migrator.syntax.tree import Node
+from migrator.trace.importers import foreign_readers
+from migrator.trace.tracer import Tracer
+
+
+class UnprovenError(Exception):
+    """A file cannot be rewritten as planned."""
+
+    def __init__(self, node: Node, why: str, *, is_local: bool = False) -> None:
+        super().__init__(why)
+        self.node, self.why, self.is_local = node, why, is_local
+
+
+def changes_for(edits: list[Edit], tracer: Tracer) -> list[Change]:
+    project = tracer.workspace.project
+    by_module = defaultdict(list)
+    for edit in edits:
+        by_module[edit.anchor.module].append(edit)
+    installer = Installer(project)
+    changes = []
+    for done, (module, own) in enumerate(sorted(by_module.items(), key=lambda item: item[0].path)):
+        project.progress("Rewriting", done, len(by_module))
+        try:
+            data = module.source.encode(_rewritten(module, own, tracer, installer))
+        except ConflictError as conflict:
+            raise UnprovenError(conflict.node, "two edits overlap here", is_local=True) from None
+        except ParseError as error:
+            raise UnprovenError(own[0].anchor, f"the result would not parse ({error.message})") from None
+        except SourceError as error:
+            raise UnprovenError(own[0].anchor, error.failure.message) from None
+        if flaw := flaw_in(module, data):
+            raise UnprovenError(own[0].anchor, flaw)
+        changes.append(Change(module.path, module.source.data, data))
+    return changes + installer.modules()
+
+
+def _rewritten(module: Module, edits: list[Edit], tracer: Tracer, installer: Installer) -> str:
+    source = module.source
+    Document.of(source.text).root = module.root  # parsed already
+    wanted = set(adapters_in(edits))
+    names: dict[Adapter | Imported, str] = {
+        Adapter(name): local for name, local in installer.names_for(source, wanted).items()
+    }
+    imports = dict.fromkeys(part for edit in edits for part in parts_of(edit) if isinstance(part, Imported))
+    names |= {part: _local_name(module, part, tracer) for part in imports}
+    used: set[Adapter | Imported] = set()
+    text = render(module, edits, names, used)
+    if not source.is_notebook and (limit := line_limit(tracer.workspace.project, source.path, source.text)):
+        text = refit(source.text, text, limit, indent_step(module), source.newline)
+    for part in (part for part in imports if part in used and (part.module != "builtins" or names[part] != part.name)):
+        text = add_import(source, text, part.module, part.name, names[part] if names[part] != part.name else None)
+    text = installer.add_to(source, text, {name for name in wanted if Adapter(name) in used})
+    return remove_unused_imports(source, text, lambda name: foreign_readers(tracer, module, name) != [])
+
+
+def _local_name(module: Module, wanted: Imported, tracer: Tracer) -> str:
+    """`Response` is also what web frameworks call theirs."""
+    name = wanted.name
+    while (mentions := module.names.get(name)) and not all(
+        tracer.outside_names(node) == [f"{wanted.module}.{wanted.name}".removeprefix("builtins.")] for node in mentions
+    ):
+        name = f"OpenAI{name}" if name[0].isupper() else f"{name}_"
+    return name

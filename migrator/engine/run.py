@@ -1,0 +1,140 @@
+"""Plans the migration of some files' calls, and reviews Responses code."""
+
+from __future__ import annotations
+
+from collections.abc import Set
+from itertools import islice
+from pathlib import Path
+
+from migrator.calls.clients import telltales
+from migrator.calls.prefilter import RESPONSES_SIGNS, files_to_plan, relevant_files
+from migrator.calls.request import Requests
+from migrator.calls.sites import Api
+from migrator.edit.model import Edit
+from migrator.engine.call_plan import Draft
+from migrator.engine.findings import findings_of, outdated_adapters, unused_ignores
+from migrator.engine.ignores import Ignores
+from migrator.engine.jobs import Backlog, Job
+from migrator.engine.partial_result import Share
+from migrator.engine.planner import Planner
+from migrator.engine.reach import Reach
+from migrator.engine.review import Linted, lint, route_findings
+from migrator.model.results import Change, Failure, Finding
+from migrator.project.files import Asked
+from migrator.project.requirements.requirements import Requirements
+from migrator.project.workspace import Footprint, Workspace
+from migrator.rule.registry import all_rules
+from migrator.trace.tracer import Tracer
+
+_MOST_BYTES_TRACED_AGAIN = 60_000
+_STORAGE_NOTE = "Responses stores replies unless told not to, so migrated calls pass `store=False`."
+_AZURE_NOTE = "Azure needs API version 2025-03-01-preview or later. Check wherever you set it outside the code."
+_OLD_VARIABLES_NOTE = (
+    "The current SDK ignores OPENAI_API_BASE and OPENAI_ORGANIZATION. Wherever you set those outside the code,"
+    " set OPENAI_BASE_URL and OPENAI_ORG_ID instead."
+)
+
+
+def plan_job(workspace: Workspace, job: Job, backlog: Backlog, *, rewrite: bool) -> list[Share]:
+    all_rules()  # loaded now, while the first files are being parsed
+    waiting = backlog.take(job.paths)
+    if waiting:
+        workspace.tidy_up(waiting)
+    shares = [_survey(workspace)] if job.surveys else []
+    # Small shares leave most of them to be used again after an edit, but each traces afresh what they have in common.
+    opened, count = set[Path](), len(waiting) if rewrite else 1
+    while waiting:
+        share = _plan_share(workspace, list(islice(waiting, count)), waiting.keys(), backlog, rewrite=rewrite)
+        shares.append(share)
+        for path in share.paths:
+            waiting.pop(path, None)
+        is_wasteful = sum(map(workspace.size, share.footprint.files & opened)) > _MOST_BYTES_TRACED_AGAIN
+        count = count * 2 if is_wasteful else max(count // 2, 1)
+        opened |= share.footprint.files
+    return shares
+
+
+def _fresh_start(workspace: Workspace) -> Requests:
+    """Nothing that was traced before is known, so that the new footprint shows all that the work depends on."""
+    workspace.footprint, workspace.project.asked = Footprint.empty(), Asked({}, {}, {})
+    # A client of unknown origin is held anyway, unless the user vouches for it: then evidence against it counts.
+    vouching = (settings for settings in workspace.project.settings.all if settings.assume_responses)
+    words = dict.fromkeys(word for settings in vouching for word in telltales(settings))
+    return Requests(Tracer(workspace, list(words)), Requirements(workspace.project))
+
+
+def _finished(workspace: Workspace, ignores: Ignores, findings: list[Finding]) -> Share:
+    footprint, workspace.footprint = workspace.footprint, Footprint.empty()
+    asked, workspace.project.asked = workspace.project.asked, Asked({}, {}, {})
+    failures = [workspace.failures[path] for path in footprint.files & workspace.failures.keys()]
+    return Share(footprint, asked, findings, list(ignores.used), failures)
+
+
+def _survey(workspace: Workspace) -> Share:
+    """Findings that belong to no call, and the files that we had to read but cannot parse."""
+    requests, ignores = _fresh_start(workspace), Ignores()
+    workspace.modules(sorted(set(relevant_files(workspace)).difference(files_to_plan(workspace))))
+    findings = [*route_findings(requests, ignores), *unused_ignores(ignores, workspace), *outdated_adapters(workspace)]
+    return _finished(workspace, ignores, findings)._replace(surveyed=workspace.project.selection)
+
+
+def _plan_share(
+    workspace: Workspace, first: list[Path], waiting: Set[Path], backlog: Backlog, *, rewrite: bool
+) -> Share:
+    """A file that its traces open joins the share if it is waiting, as it would mostly trace the same again, or if it
+    calls Responses, as those calls are reviewed together. So does another job, once most of its calls are traced."""
+    on_responses = set(workspace.showing(RESPONSES_SIGNS.items()))
+    requests, ignores = _fresh_start(workspace), Ignores()
+    planner, reach = Planner(requests, ignores), Reach(requests)
+    paths, joining = list[Path](), first
+    while True:
+        paths += joining
+        drafts = planner.plan(joining)
+        reach.take_on(path for path in joining if path in on_responses)
+        linted = lint(reviews := reach.reviews(), requests, ignores)
+        opened = workspace.footprint.files.difference(paths)
+        related = {path for path in opened if path in waiting or (reviews and path in on_responses)}
+        joining = sorted(related.union(backlog.take(requests.files_met)).difference(paths), key=str)
+        if not joining:
+            break
+    drafts, changes = _proven(planner, drafts, linted) if rewrite else (drafts, [])
+    live = [draft for draft in drafts if not draft.blocks]
+    findings = [*(finding for draft in drafts for finding in findings_of(draft, planner)), *linted.findings]
+    floors = [(path, draft.floor) for draft in live for path in {edit.anchor.module.path for edit in draft.edits}]
+    share = _finished(workspace, ignores, findings)
+    return share._replace(paths=paths, changes=changes, floors=floors, notes=_notes(live))
+
+
+def _notes(live: list[Draft]) -> list[str]:
+    calls = [draft.request for draft in live]
+    vouched_for = [call for call in calls if call.settings.assume_responses]
+    applies = {
+        _STORAGE_NOTE: any(not call.may_set("store") for call in calls),
+        _AZURE_NOTE: any("Azure" in one.name for call in vouched_for for one in call.clients),
+        _OLD_VARIABLES_NOTE: any(call.site.api is Api.OLD_CHAT for call in calls),
+    }
+    return [note for note in applies if applies[note]]
+
+
+def _proven(planner: Planner, drafts: list[Draft], linted: Linted) -> tuple[list[Draft], list[Change]]:
+    """The changes, after holding each call whose file fails the proof."""
+    from migrator.engine.rewriting import UnprovenError, changes_for
+
+    tracer = planner.requests.tracer
+    while True:
+        live = [draft for draft in drafts if not draft.blocks]
+        edits: list[Edit] = [*(edit for draft in live for edit in draft.edits), *linted.edits]
+        try:
+            return drafts, changes_for(edits, tracer)
+        except UnprovenError as error:
+            module, reason = error.node.module, f"The rewrite failed its own check: {error.why}."
+            guilty = [draft for draft in live if any(edit.anchor.module is module for edit in draft.edits)]
+            nearest = (
+                [d for d in guilty if any(edit.anchor is error.node for edit in d.edits)] if error.is_local else []
+            )
+            for draft in nearest or guilty:
+                planner.hold(draft.request, error.node, reason, "Migrate it by hand, and please report this.")
+            if not guilty:
+                tracer.workspace.failures[module.path] = Failure(module.path, reason)
+                linted.give_up()
+            drafts = planner.plan()

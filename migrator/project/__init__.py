@@ -1,0 +1,1 @@
+"""The project's files: finding, searching and parsing them, its requirements, and the cache."""

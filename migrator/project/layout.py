@@ -1,0 +1,185 @@
+"""How a project's files are arranged: what an import means, and what is published."""
+
+from __future__ import annotations
+
+import re
+import sys
+import tomllib
+from collections import defaultdict
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from migrator.project.files import Project
+from migrator.project.root import folders_above
+from migrator.syntax.source import SourceError
+
+LARGE_LIBRARY_FILES = 60
+# Projects name their own wrappers after these, but a bare import still means the real thing.
+NEVER_LOCAL = sys.stdlib_module_names | {"openai", "anthropic", "groq", "litellm", "instructor", "pydantic"}
+_TESTS = re.compile(r"(^|/)(tests?/|testing/|test_[^/]*$|[^/]*_test\.py$|tests\.py$|conftest\.py$)")
+
+
+class Layout:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self._nearby: dict[tuple[str, Path], list[Path]] = {}
+        self._sizes: dict[Path | None, int] = {}
+        self._linked: dict[Path, list[Path]] = {}
+
+    @cached_property
+    def _files(self) -> dict[str, Path]:
+        """Each module's file, by its path without `.py` or `/__init__.py`."""
+        links = ((link.as_posix(), target) for link, target in self.project.links.items())
+        named = (*((path.as_posix(), path) for path in self.project.files), *links)
+        return {name[:-3].removesuffix("/__init__"): path for name, path in named if name.endswith(".py")}
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        return folders_above(self._files)
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for name in self._files:
+            found[name.rpartition("/")[2]].append(name)
+        return found
+
+    def file(self, package: Path) -> Path | None:
+        return self._files.get(package.as_posix())
+
+    def spellings(self, path: Path) -> list[Path]:
+        """A file's path, and those of the links to it."""
+        return [path, *(link for link, target in self.project.links.items() if target == path)]
+
+    def exists(self, package: Path) -> bool:
+        return package.as_posix() in self._files or package.as_posix() in self._folders
+
+    def is_package(self, folder: Path) -> bool:
+        file = self.file(folder)
+        return file is not None and file.name == "__init__.py"
+
+    def is_test(self, path: Path) -> bool:
+        return bool(_TESTS.search(path.as_posix().removeprefix(self.project.root.as_posix())))
+
+    def top_level(self, name: str, importer: Path) -> list[Path]:
+        """What `import name` may mean in a file; nothing if it is no module of the project."""
+        if name in NEVER_LOCAL:
+            return []
+        # A script that is named after a library means the library, but a package may import its own parts.
+        script = None if importer.name == "__init__.py" else importer
+        near = [path for path in self._near(name, importer.parent) if not script or self.file(path) != script]
+        if self.project.root.name == name:
+            near.append(self.project.root)
+        if found := [path for path in near if self.file(path)] or [path for path in near if self.exists(path)]:
+            return found[:1]
+        # Anything else can be reached through `sys.path` or an install.
+        far = map(Path, self._by_name.get(name, []))
+        return [path for path in far if not self.is_package(path.parent) and self.file(path) != script]
+
+    def _near(self, name: str, home: Path) -> list[Path]:
+        if (name, home) not in self._nearby:
+            above = [folder for folder in (home, *home.parents) if folder.is_relative_to(self.project.root)]
+            roots = [root for folder in above for root in (folder, folder / "src")]
+            # A package's own folder is on the path only when one of its files is run as a script.
+            self._nearby[name, home] = [root / name for root in sorted(roots, key=self.is_package)]
+        return self._nearby[name, home]
+
+    @cached_property
+    def _distributions(self) -> set[Path]:
+        return {
+            manifest.parent.parent if manifest.name == "METADATA" else manifest.parent
+            for manifest in self.project.manifests
+            if manifest.name in ("METADATA", "setup.py")
+            or (manifest.name == "pyproject.toml" and self._builds(manifest))
+        }
+
+    @cached_property
+    def _applications(self) -> set[Path]:
+        """Projects that are not built, such as the examples in a library's repository."""
+        folders = {path.parent for path in self.project.manifests if path.name == "pyproject.toml"}
+        return {folder for folder in folders - self._distributions if self._is_project(folder)}
+
+    def _is_project(self, folder: Path) -> bool:
+        declares = "project" in (self._tables(folder / "pyproject.toml") or {})
+        return declares and not self.is_package(folder) and not self.is_package(folder.parent)
+
+    def _builds(self, manifest: Path) -> bool:
+        if (tables := self._tables(manifest)) is None:
+            return True
+        tools = tables.get("tool")
+        options = [table for table in tools.values() if isinstance(table, dict)] if isinstance(tools, dict) else []
+        is_opted_out = any(table.get(key) is False for table in options for key in ("package", "package-mode"))
+        return "build-system" in tables and not is_opted_out
+
+    def _tables(self, manifest: Path) -> dict[str, Any] | None:
+        try:
+            return tomllib.loads(self.project.read(manifest).decode("utf-8-sig"))
+        except (SourceError, ValueError):
+            return None
+
+    def distribution(self, path: Path) -> Path | None:
+        """The folder from which the file's distribution is built."""
+        return self._owners.get(path)
+
+    @cached_property
+    def _owned(self) -> dict[Path | None, list[Path]]:
+        """Each distribution's files, and the loose ones."""
+        homes = {folder.as_posix(): None for folder in self._applications} | {"": None}
+        owners: dict[str, Path | None] = {**homes, **{folder.as_posix(): folder for folder in self._distributions}}
+
+        def owner_of(name: str) -> Path | None:
+            if (folder := name.rpartition("/")[0]) not in owners:
+                owners[folder] = owner_of(folder)
+            return owners[folder]
+
+        owned = defaultdict(list)
+        for path in self.project.files if self._distributions else ():
+            owned[owner_of(path.as_posix())].append(path)
+        return owned
+
+    @cached_property
+    def _owners(self) -> dict[Path, Path]:
+        return {path: folder for folder, paths in self._owned.items() if folder for path in paths}
+
+    def is_published(self, path: Path) -> bool:
+        """Whether other people's code may import the file."""
+        return self.distribution(path) is not None and self.is_package(path.parent) and not self.is_test(path)
+
+    def is_large_library(self, path: Path) -> bool:
+        return self.is_published(path) and self._size(self.distribution(path)) > LARGE_LIBRARY_FILES
+
+    def _size(self, distribution: Path | None) -> int:
+        if distribution not in self._sizes:
+            self._sizes[distribution] = sum(not self.is_test(path) for path in self._owned[distribution])
+        return self._sizes[distribution]
+
+    def linked_to(self, distribution: Path | None) -> list[Path]:
+        """A distribution's own files, loose files, and those of the distributions that it names or that name it."""
+        if distribution is None or len(self._distributions) == 1:
+            return self.project.files
+        if distribution not in self._linked:
+            near = {distribution, None}
+            near |= {d for d in self._distributions if self._depends(d, distribution) or self._depends(distribution, d)}
+            self._linked[distribution] = sorted((path for one in near for path in self._owned.get(one, ())), key=str)
+        return self._linked[distribution]
+
+    def _depends(self, user: Path, used: Path) -> bool:
+        # A built wheel lists all that it needs. Source trees of one repository may use each other undeclared.
+        if user not in self._wheels or used not in self._wheels:
+            return True
+        (name, requirements), wanted = self._wheels[user], self._wheels[used][0]
+        return wanted in requirements and wanted != name  # an extra may name its own wheel, but never another copy
+
+    @cached_property
+    def _wheels(self) -> dict[Path, tuple[str, set[str]]]:
+        """The name and the requirements of each unpacked wheel."""
+        wheels = {}
+        for manifest in (path for path in self.project.manifests if path.name == "METADATA"):
+            try:
+                header = self.project.read(manifest).decode(errors="replace").lower().replace("_", "-")
+            except SourceError:
+                continue
+            for name in re.findall(r"(?m)^name: *(\S+)", header)[:1]:
+                wheels[manifest.parent.parent] = name, set(re.findall(r"(?m)^requires-dist: *([\w.-]+)", header))
+        return wheels

@@ -1,0 +1,70 @@
+"""Finds the files that hold a word, without parsing any."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Final, NamedTuple
+
+from migrator.project.words import Concordance
+
+SELECTED: Final = "selected"
+EVERYWHERE: Final = ""
+
+
+class Search(NamedTuple):
+    word: str
+    pattern: str  # that a file's code must match; if empty, the word may stand anywhere, in a comment too
+    scope: str  # SELECTED, EVERYWHERE, or the folder of a distribution for the files linked to it
+
+
+class Searcher:
+    def __init__(
+        self, files_in: Callable[[str], list[Path]], data: Callable[[Path], bytes], code: Callable[[Path], str]
+    ) -> None:
+        self._files_in, self._data, self._code = files_in, data, code
+        self._scopes: dict[str, tuple[list[Path], Concordance]] = {}
+        self._known: dict[Search, list[Path]] = {}
+
+    def hits(self, search: Search) -> list[Path]:
+        if search not in self._known:
+            if search.pattern:
+                holders = self.hits(search._replace(pattern=""))
+                self._known[search] = [path for path in holders if self._matches(search, path)]
+            else:
+                files, concordance = self._scope(search.scope)
+                self._known[search] = [files[number] for number in concordance.holding(_needle(search.word))]
+        return self._known[search]
+
+    def catch_up(self, answers: dict[Search, list[Path]], changed: list[Path]) -> None:
+        """Take over the answers of an earlier run, since which these files have changed."""
+        scopes = {search.scope for search in answers} if changed else set()
+        among = {scope: set(changed).intersection(self._files_in(scope)) for scope in scopes}
+        for search, hits in answers.items():
+            flipped = {path for path in among.get(search.scope, ()) if self._finds(search, path) != (path in hits)}
+            self._known[search] = sorted(flipped.symmetric_difference(hits), key=str) if flipped else hits
+
+    def tidy_up(self) -> None:
+        """Keeps the list of words only for the whole project, which any job may search."""
+        self._scopes = {scope: known for scope, known in self._scopes.items() if scope == EVERYWHERE}
+
+    def _finds(self, search: Search, path: Path) -> bool:
+        return _needle(search.word) in self._data(path) and (not search.pattern or self._matches(search, path))
+
+    def _matches(self, search: Search, path: Path) -> bool:
+        # Most words are nowhere, and then the pattern need not even be compiled.
+        code = self._code(path)
+        return search.word in code and bool(re.search(search.pattern, code))
+
+    def _scope(self, scope: str) -> tuple[list[Path], Concordance]:
+        if scope not in self._scopes:
+            files = self._files_in(scope)
+            same = (known for known in self._scopes.values() if known[0] is files)
+            self._scopes[scope] = next(same, None) or (files, Concordance(list(map(self._data, files))))
+        return self._scopes[scope]
+
+
+def _needle(word: str) -> bytes:
+    """Every source encoding agrees on ASCII, so the longest ASCII run of the word is safe to look for."""
+    return (word if word.isascii() else max(re.split(r"[^\x00-\x7f]", word), key=len)).encode()

@@ -1,0 +1,229 @@
+"""A Responses call with all that flows into and out of it: what the rules for Responses code are shown."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Final
+
+from migrator.calls.entries import Entry, is_absent
+from migrator.calls.hosts import addresses
+from migrator.calls.request import Request
+from migrator.rule.responses.guards import has_fallback, is_in_try
+from migrator.rule.responses.inputs import Sent, elements, lists, presumed_elements, values
+from migrator.rule.responses.outputs import Outputs, Piece, Sight, Sort
+from migrator.rule.responses.ownership import keyword_arrives
+from migrator.rule.responses.steps import Obstacle
+from migrator.spec.methods import JSON_PARSERS
+from migrator.syntax.contexts import Field, builtin_call, comparison_of, conditions
+from migrator.syntax.scopes import frame_of, is_target
+from migrator.syntax.tree import Node
+from migrator.trace.calls import Invocation
+from migrator.trace.values import Box
+from migrator.trace.writes import writes_through
+
+# The events that these rules hook with `rule.on`.
+CALL: Final = "responses call"
+ROUTE: Final = "chat route"
+
+_REASONING_MODELS = re.compile(r"o\d|gpt-(?:[5-9]|oss)(?!.*-chat)")
+_REASON_ONLY_IF_ASKED = re.compile(r"gpt-5\.[124]\b")
+
+
+class Review:
+    """The calls under review. A reader can be shared, so their results are traced together."""
+
+    def __init__(self, requests: list[Request]) -> None:
+        self.calls = [Call(request, self) for request in requests]
+        self.by_request = {call.request: call for call in self.calls}
+
+    @cached_property
+    def outputs(self) -> Outputs:
+        return Outputs(self.calls[0].tracer, list(self.by_request))
+
+
+class Call:
+    def __init__(self, request: Request, review: Review) -> None:
+        self.request, self.review = request, review
+        self.node, self.tracer = request.node, request.tracer
+
+    def keywords(self, *keys: str) -> list[Entry]:
+        """The keywords of these names that get as far as the call."""
+        named = self.request.entries.named(*keys)
+        return [e for e in named if not e.box or keyword_arrives(self.request, e.box.node, e.holder, e.key)]
+
+    def given(self, *keys: str) -> list[Sent]:
+        return [sent for entry in self.keywords(*keys) for sent in values(self.request, entry.value, entry)]
+
+    def listed(self, *keys: str) -> list[Sent]:
+        return [sent for entry in self.keywords(*keys) for sent in elements(self.request, entry.value, entry)]
+
+    def lacks(self, *keys: str) -> bool:
+        """Whether it is certain that none of these keywords is set."""
+        return not self.request.entries.gaps and all(is_absent(sent.value) for sent in self.given(*keys))
+
+    @cached_property
+    def items(self) -> list[Sent]:
+        presumed = (presumed_elements(self.request, entry) for entry in self.keywords("input", "messages"))
+        return [*self.listed("input", "messages"), *(sent for found in presumed for sent in found)]
+
+    @cached_property
+    def histories(self) -> list[Box]:
+        return [box for entry in self.keywords("input", "messages") for box in lists(self.request, entry.value)]
+
+    @cached_property
+    def parts(self) -> list[Sent]:
+        return [part for item in self.items for key in ("content", "output") for part in item.under(key, each=True)]
+
+    @cached_property
+    def tools(self) -> list[Sent]:
+        return self.listed("tools")
+
+    @cached_property
+    def formats(self) -> list[Sent]:
+        return [*(form for text in self.given("text") for form in text.under("format")), *self.given("response_format")]
+
+    @property
+    def offers_functions(self) -> bool:
+        is_off = self.request.literals("tool_choice") == ["none"]
+        return not is_off and any(tool.only("type") in ("function", "custom") for tool in self.tools)
+
+    @property
+    def forces_a_tool(self) -> bool:
+        """Whether each reply must call one of the program's own tools."""
+        has_only_functions = all(tool.only("type") in ("function", "custom") for tool in self.tools)
+        forced = [
+            one.only("type") in ("function", "custom") or (one.node.string == "required" and has_only_functions)
+            for one in self.given("tool_choice")
+        ]
+        return bool(forced) and all(forced) and self.offers_functions
+
+    @property
+    def reasons(self) -> bool:
+        """Whether the reply is known to hold reasoning items."""
+        efforts = {sent.only("effort") for sent in self.given("reasoning") if sent.seen}
+        if efforts:
+            return efforts != {"none"}
+        models = (model for model in self.request.literals("model") if isinstance(model, str))
+        return any(_REASONING_MODELS.match(model) and not _REASON_ONLY_IF_ASKED.match(model) for model in models)
+
+    @property
+    def goes_to_openai(self) -> bool:
+        """Other hosts have their own models and defaults."""
+        return not any(
+            "Azure" in client.name
+            or "Bedrock" in client.name
+            or "provider" in client.options
+            or any(not address.host.endswith("api.openai.com") for address in addresses(self.tracer, client))
+            for client in self.request.clients
+        )
+
+    @property
+    def outputs(self) -> Outputs:
+        return self.review.outputs
+
+    def piece(self, sent: Sent, sort: Sort) -> Piece | None:
+        """What a value that is sent was in an earlier result, if it was of this sort."""
+        found = self.outputs.pieces.get(sent.value)
+        return found if found and found.sort is sort else None
+
+    @cached_property
+    def replayed(self) -> list[Sent]:
+        return [item for item in self.items if self.piece(item, Sort.ITEM)]
+
+    @cached_property
+    def earlier(self) -> list[Call]:
+        """The calls that `previous_response_id` may name, if we know them all."""
+        return self._named_by([entry.value for entry in self.keywords("previous_response_id")])
+
+    @property
+    def retrieves(self) -> bool:
+        return self.request.method == "retrieve"
+
+    @cached_property
+    def makers(self) -> list[Call]:
+        """The calls whose keywords shaped the result: this one, or those whose id it is given. Empty if unknown."""
+        if not self.retrieves:
+            return [self]
+        named = self._named_by([*self.node.positional[:1], *(entry.value for entry in self.keywords("response_id"))])
+        return [call for call in named if not call.retrieves]
+
+    def _named_by(self, ids: list[Node]) -> list[Call]:
+        pieces = (piece for node in ids for piece in self.outputs.pieces_at(node, Sort.ID))
+        return list(dict.fromkeys(self.review.by_request[request] for piece in pieces for request in piece.requests))
+
+    def sights(self, *sorts: Sort) -> list[Sight]:
+        return [sight for sight in self.outputs.results[self.request].sights if sight.sort in sorts]
+
+    def reads(self, sort: Sort, *names: str) -> list[tuple[Sight, Field]]:
+        return [(sight, found) for sight in self.sights(sort) if (found := sight.field) and found.name in names]
+
+    def escapes(self, *sorts: Sort) -> bool:
+        """Whether code that we do not read gets these, so that we cannot say what is never done with them."""
+        return not self.outputs.results[self.request].escaped.isdisjoint(sorts)
+
+    def misreads(self, sort: Sort, name: str, *instead: str) -> Iterator[tuple[Sight, Field]]:
+        """Reads of a field that Responses lacks, but not in code that is ready for that and reads `instead`."""
+        for sight, found in self.reads(sort, name) if not self._is_added(sort, name) else ():
+            is_blind = not _is_probe(found) and not any(conditions(found.node)) and not is_in_try(found.node)
+            if not is_blind and self._tries_both(sight, found, instead):
+                continue
+            if self.outputs.is_sure(sight.node) or (is_blind and self.outputs.is_handed_over(sight.node)):
+                yield sight, found
+
+    def _is_added(self, sort: Sort, name: str) -> bool:
+        """Whether the program itself sets a field of this name on the result."""
+        holders = [sight.node for sight in self.sights(sort)]
+        is_set = any(node.parent.text == name and is_target(node.parent) for node in holders)
+        setters = filter(None, (builtin_call(node, "setattr") for node in holders))
+        is_set = is_set or any(key.string in (None, name) for setter in setters for key in setter.positional[1:2])
+        return is_set or any(edge.put == (name,) for node in holders for edge in writes_through(node))
+
+    def _tries_both(self, sight: Sight, read: Field, instead: tuple[str, ...]) -> bool:
+        frame = frame_of(sight.node)
+        nearby = [s for s in self.sights(sight.sort) if frame_of(s.node) is frame and s.dump is sight.dump]
+        fields = [field for other in nearby if (field := other.field) and field.name in (read.name, *instead)]
+        others = [field for field in fields if field.name != read.name]
+        is_asked = any(builtin_call(one.node, "isinstance") or _is_searched(one.node, fields) for one in nearby)
+        if is_asked or is_in_try(read.node):
+            return bool(others)
+        is_one_expression = _is_probe(read) and any(other.node.statement is read.node.statement for other in others)
+        return is_one_expression or (bool(others) and any(_is_probe(f) and has_fallback(f.node) for f in fields))
+
+    def mixed(self, sight: Sight) -> Obstacle | None:
+        return None if self.outputs.is_sure(sight.node) else Obstacle(sight.node, "Other values reach this code too")
+
+    def parses(self, sort: Sort) -> list[Node]:
+        """The calls that parse these as JSON with no handler around them."""
+        calls = (sight.node.parent.parent for sight in self.sights(sort) if sight.node.parent.is_in("Call", "args"))
+        return [call for call in calls if call["func"].text in JSON_PARSERS and not self._is_handled(call)]
+
+    def _is_handled(self, node: Node) -> bool:
+        function = frame_of(node)
+        callers = self.tracer.callers(function) if function.kind == "FunctionDef" else []
+        return is_in_try(node) or any(isinstance(one, Invocation) and is_in_try(one.call) for one in callers)
+
+    @property
+    def looks_at_items(self) -> bool:
+        items = self.sights(Sort.ITEM)
+        is_read = any(sight.field or builtin_call(sight.node, "isinstance") for sight in items)
+        is_matched = any(sight.node.is_in("Match", "subject") for sight in items)
+        return (
+            is_read or is_matched or bool(self.reads(Sort.RESPONSE, "choices")) or self.escapes(Sort.OUTPUT, Sort.ITEM)
+        )
+
+    @property
+    def looks_at_status(self) -> bool:
+        is_read = self.reads(Sort.RESPONSE, "status", "incomplete_details") or self.reads(Sort.ITEM, "status")
+        return bool(is_read) or self.escapes(Sort.RESPONSE)
+
+
+def _is_probe(field: Field) -> bool:
+    return field.spelling in ("hasattr", "get") or field.default is not None
+
+
+def _is_searched(dump: Node, fields: list[Field]) -> bool:
+    """Whether the code asks `"name" in dump` for one of these fields."""
+    compared = comparison_of(dump) if dump.role == "comparator" else None
+    return compared is not None and any(compared.other.string == field.name for field in fields)

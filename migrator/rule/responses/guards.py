@@ -1,0 +1,128 @@
+"""What the tests around an expression say about the `type` of the item or event that it holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import Any
+
+from migrator.syntax.contexts import assigned_name, conditions, field_read, is_negation, is_tested
+from migrator.syntax.module import variable_of
+from migrator.syntax.scopes import frame_of
+from migrator.syntax.tree import NOT_CONSTANT, Node
+from migrator.trace.tracer import Tracer
+from migrator.trace.values import ITEM, Box, Edge, constant
+
+ANY_OTHER = "\0"  # a type that no test names
+_ITEM_CLASSES = {
+    "reasoning": "ResponseReasoningItem",
+    "function_call": "ResponseFunctionToolCall",
+    "message": "ResponseOutputMessage",
+}
+
+
+def may_be(tracer: Tracer, node: Node, kind: str) -> bool:
+    """Whether an item or event of this type can get past the tests on its way to an expression."""
+    waiting = [(node, False)]
+    for at, is_list in waiting:
+        if is_list:
+            boxes = [value for value in tracer.origins(at) if constant(value) is not None]
+            if not all(isinstance(box, Box) for box in boxes):
+                return True
+            feeds: list[Any] = [edge for box in boxes if isinstance(box, Box) for edge in tracer.edges_into(box)]
+        elif _is_stopped(tracer, at, kind):
+            continue
+        else:
+            feeds = [feed for feed in tracer.feeds(at) if isinstance(feed, Edge) or constant(feed) is not None]
+        if not all(isinstance(feed, Edge) for feed in feeds):
+            return True
+        waiting += [step for step in ((edge.source, bool(edge.take)) for edge in feeds) if step not in waiting]
+    return False
+
+
+def _is_stopped(tracer: Tracer, node: Node, kind: str) -> bool:
+    fails_a_test = any(_verdict(tracer, test, node, kind) is (not wanted) for test, wanted in conditions(node))
+    return fails_a_test or not _suits_its_case(node, kind)
+
+
+def blocks_around(node: Node, kind: str) -> Iterator[Node]:
+    """Each statement of this kind, in the same function, whose body holds a node."""
+    frame = frame_of(node)
+    inside = takewhile(lambda above: above is not frame, (node, *node.ancestors()))
+    return (above.parent for above in inside if above.is_in(kind, "body"))
+
+
+def is_in_try(node: Node) -> bool:
+    """`with suppress(...)` counts as one."""
+    managers = (item["item"] for block in blocks_around(node, "With") for item in block.all("items"))
+    is_suppressed = any(manager.kind == "Call" and manager["func"].text == "suppress" for manager in managers)
+    return is_suppressed or any(attempt.all("handlers") for attempt in blocks_around(node, "Try"))
+
+
+def has_fallback(read: Node) -> bool:
+    """Whether the code does something else when a read finds nothing."""
+    name = assigned_name(read)
+    places = [read, *(variable_of(name).reads if name else ())]
+    return any(is_tested(node) or node.is_in("BooleanOperation", "left") for node in places)
+
+
+def strings_in(tracer: Tracer, node: Node) -> list[Any]:
+    """The constants that an expression may be or hold."""
+    values = tracer.origins(node)
+    return [constant(one) for v in values for one in (tracer.contents(v, ITEM) if isinstance(v, Box) else [v])]
+
+
+def _suits_its_case(node: Node, kind: str) -> bool:
+    for case in (above for above in node.ancestors() if above.kind == "MatchCase"):
+        patterns = case["pattern"].children if case["pattern"].kind == "MatchOr" else [case["pattern"]]
+        names = [pattern.string for pattern in patterns]
+        if _reads_type(case.parent["subject"], node) and None not in names and kind not in names:
+            return False
+    return True
+
+
+def _reads_type(read: Node, holder: Node) -> bool:
+    fields = (field_read(inner) for inner in read.walk() if inner.is_same_as(holder))
+    return any(found and found.node is read and found.name == "type" for found in fields)
+
+
+def _is_type(tracer: Tracer, node: Node, holder: Node) -> bool:
+    reads = [value for value in tracer.origins(node) if isinstance(value, Node)] if node.kind == "Name" else [node]
+    return any(_reads_type(read, holder) for read in reads)
+
+
+def _verdict(tracer: Tracer, test: Node, holder: Node, kind: str) -> bool | None:
+    """What a test gives if the holder has this type. None if that does not decide it."""
+    if is_negation(test):
+        inner = _verdict(tracer, test["expression"], holder, kind)
+        return None if inner is None else not inner
+    if test.kind == "BooleanOperation":
+        sides, decisive = {_verdict(tracer, side, holder, kind) for side in test.children}, test.text == "Or"
+        return decisive if decisive in sides else None if None in sides else not decisive
+    if test.kind == "Comparison" and len(test.children) == 2:
+        return _compared(tracer, test, holder, kind)
+    return _asked(tracer, test, holder, kind) if test.kind == "Call" and test.positional else None
+
+
+def _compared(tracer: Tracer, test: Node, holder: Node, kind: str) -> bool | None:
+    left, operator, right = test["left"], test.children[1].text, test.children[1]["comparator"]
+    if operator not in ("Equal", "NotEqual", "In", "NotIn"):
+        return None
+    wanted = operator in ("Equal", "In")
+    if left.string and _is_type(tracer, right, holder):
+        return (left.string in kind if operator.endswith("In") else left.string == kind) == wanted
+    named = strings_in(tracer, right) if _is_type(tracer, left, holder) else [NOT_CONSTANT]
+    return None if NOT_CONSTANT in named else (kind in named) == wanted
+
+
+def _asked(tracer: Tracer, call: Node, holder: Node, kind: str) -> bool | None:
+    function, first, last = call["func"], call.positional[0], call.positional[-1]
+    if function.kind == "Attribute" and function.text in ("startswith", "endswith"):
+        ends = strings_in(tracer, first) if _is_type(tracer, function["value"], holder) else [NOT_CONSTANT]
+        matches = kind.startswith if function.text == "startswith" else kind.endswith
+        return matches(tuple(map(str, ends))) if all(isinstance(end, str) for end in ends) else None
+    classes = {node.text.lower().removeprefix("parsed") for node in last.walk()}
+    if function.dotted == "isinstance" and first.is_same_as(holder) and any(c.startswith("response") for c in classes):
+        own = _ITEM_CLASSES.get(kind) or f"{kind.replace('.', '').replace('_', '')}Event"
+        return own.lower() in classes
+    return None

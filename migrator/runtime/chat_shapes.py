@@ -1,0 +1,118 @@
+"""Parts of a Response as the objects that Chat Completions gave."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, overload
+
+from openai.types import CompletionUsage
+from openai.types.chat import (
+    ChatCompletion,
+    ChatCompletionMessage,
+    ParsedChatCompletionMessage,
+)
+
+from migrator.spec.mapping import USAGE_NAMES
+
+from .reads import _T, _answer_parts, get_citations, get_content, get_refusal
+
+if TYPE_CHECKING:
+    from openai.types.chat import ChatCompletionMessageToolCallUnion
+    from openai.types.responses import ParsedResponse, Response, ResponseUsage
+
+
+@overload
+def to_chat_message(
+    response: ParsedResponse[_T], *, legacy: bool = False
+) -> ParsedChatCompletionMessage[_T]: ...
+@overload
+def to_chat_message(
+    response: Response, *, legacy: bool = False
+) -> ChatCompletionMessage: ...
+def to_chat_message(
+    response: Response, *, legacy: bool = False
+) -> ChatCompletionMessage:
+    """The reply as a Chat message. `legacy` is for `functions=` calls."""
+    message = _chat_message(response)
+    for citation in get_citations(response):
+        fields = citation.to_dict()
+        message["annotations"].append(
+            {"type": fields.pop("type"), "url_citation": fields}
+        )
+    if legacy and "tool_calls" in message:
+        message["function_call"] = message.pop("tool_calls")[0]["function"]
+    if not hasattr(response, "output_parsed"):
+        return ChatCompletionMessage.construct(**message)
+    parts = _answer_parts(response)
+    values = [getattr(part, "parsed", None) for part in parts]
+    message["parsed"] = next((value for value in values if value is not None), None)
+    message.setdefault("tool_calls", None)
+    return ParsedChatCompletionMessage.construct(**message)
+
+
+@overload
+def to_chat_tool_calls(
+    response: Response,
+) -> list[ChatCompletionMessageToolCallUnion] | None: ...
+@overload
+def to_chat_tool_calls(response: object) -> Any: ...
+def to_chat_tool_calls(response: Any) -> Any:
+    """The tool calls as in Chat's `message.tool_calls`: None if there are none."""
+    message = ChatCompletionMessage.construct(tool_calls=_chat_calls(response))
+    return message.tool_calls or None
+
+
+def _chat_message(response: Response) -> dict[str, Any]:
+    calls = _chat_calls(response)
+    said = {"content": get_content(response), "refusal": get_refusal(response)}
+    message: dict[str, Any] = {"role": "assistant", **said, "annotations": []}
+    return {**message, "tool_calls": calls} if calls else message
+
+
+def _chat_calls(response: Response) -> list[dict[str, Any]]:
+    calls: list[dict[str, Any]] = []
+    for item in response.output:
+        if item.type == "function_call":
+            keys = ("name", "arguments", "parsed_arguments")
+            function = {key: getattr(item, key) for key in keys if hasattr(item, key)}
+            calls.append({"id": item.call_id, "type": "function", "function": function})
+        elif item.type == "custom_tool_call":
+            custom = {"name": item.name, "input": item.input}
+            calls.append({"id": item.call_id, "type": "custom", "custom": custom})
+    return calls
+
+
+@overload
+def to_chat_usage(usage: ResponseUsage) -> CompletionUsage: ...
+@overload
+def to_chat_usage(usage: None) -> None: ...
+def to_chat_usage(usage: ResponseUsage | None) -> CompletionUsage | None:
+    """Token counts under their Chat names."""
+    if usage is None:
+        return None
+    counts: dict[str, Any] = usage.to_dict()
+    renamed = {old: counts[new] for old, new in USAGE_NAMES.items() if new in counts}
+    unused = [
+        "audio_tokens",
+        "accepted_prediction_tokens",
+        "rejected_prediction_tokens",
+    ]
+    for kind, names in (("prompt", unused[:1]), ("completion", unused)):
+        (renamed.get(f"{kind}_tokens_details") or {}).update(dict.fromkeys(names, 0))
+    return CompletionUsage.construct(**renamed)
+
+
+def _envelope(response: Response) -> dict[str, Any]:
+    """The fields that a Chat completion and its chunks have in common."""
+    tier = getattr(response, "service_tier", None)  # "auto" until a stream ends
+    tier = "default" if tier == "auto" else tier
+    fields = {"id": response.id, "model": response.model, "service_tier": tier}
+    return {**fields, "created": int(response.created_at), "system_fingerprint": None}
+
+
+def _to_completion(response: Response, choice: dict[str, Any]) -> ChatCompletion:
+    return ChatCompletion.construct(
+        **_envelope(response),
+        object="chat.completion",
+        choices=[{"index": 0, "logprobs": None, **choice}],
+        usage=to_chat_usage(response.usage),
+    )

@@ -1,0 +1,1 @@
+"""The two APIs and the SDK's releases, as data."""

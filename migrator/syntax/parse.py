@@ -1,0 +1,64 @@
+"""From text to a tree."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from migrator.syntax.limits import excess
+from migrator.syntax.stack import deeply
+from migrator.syntax.tree import Node
+
+if TYPE_CHECKING:
+    from migrator.syntax.module import Module
+
+# The rows of a file's nodes and the spans of its comments. They depend on the text alone.
+Facts = tuple[Iterable[Sequence[Any]], list[tuple[int, int]]]
+
+
+class ParseError(Exception):
+    def __init__(self, message: str, line: int = 1, column: int = 0) -> None:
+        super().__init__(message, line, column)
+        self.message, self.line, self.column = message, line, column
+
+
+def facts_of(text: str) -> Facts:
+    if why := excess(text):
+        raise ParseError(why)
+    import libcst
+
+    from migrator.syntax.lower import lower, parsed
+
+    try:
+        return deeply(lambda: lower(parsed(text), text))
+    except libcst.ParserSyntaxError as error:
+        raise ParseError(error.message, error.raw_line, error.raw_column) from None
+    except (libcst.CSTValidationError, ValueError, SyntaxError) as error:
+        raise ParseError(str(error)) from None
+
+
+def build(rows: Iterable[Sequence[Any]], module: Module | None = None) -> list[Node]:
+    nodes: list[Node] = []
+    for row in rows:
+        node = Node()
+        node.kind, node.role, node.text, node.mark, node.start, node.end, node.lo, node.hi, parent = row
+        node.children = []
+        if module:
+            node.module = module
+        nodes.append(node)
+        node.parent = nodes[parent]
+        node.parent.children.append(node)
+    nodes[0].children.remove(nodes[0])
+    return nodes
+
+
+@lru_cache(maxsize=2)
+def draft_facts(text: str) -> Facts:
+    """For a text that is being edited. The proof often asks for the very text that the last step has looked at."""
+    return facts_of(text)
+
+
+def parse(text: str) -> Node:
+    """The tree of a text that belongs to no project, so its nodes have no `module`."""
+    return build(draft_facts(text)[0])[0]

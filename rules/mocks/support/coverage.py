@@ -1,0 +1,235 @@
+"""Which calls a test may run, and which of those a mock stands in for."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from migrator.calls.clients import Client, Make, clients_of
+from migrator.calls.prefilter import CHAT_SIGNS
+from migrator.calls.request import Request, Requests
+from migrator.calls.sites import Api, sites_in
+from migrator.syntax.contexts import is_script_only
+from migrator.syntax.scopes import frame_of
+from migrator.syntax.tree import Node
+from migrator.trace.functions import fixture_decorator
+from migrator.trace.imports import member, modules_named
+from migrator.trace.values import Cause, Edge, Package, Unknown
+
+from .flow import in_tests, tests_matching, values
+from .objects import is_mock
+from .patches import patch_at
+from .seams import Seam
+
+_IMPORT = re.compile(r"(?m)^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([^)]*|[^\r\n;]*)")
+_NAMED_IN_STRING = re.compile(r"""["']([\w/-]+\.py|\w+(?:[.:]\w+)+)["']|(?:import_module|run_module)\(["'](\w+)""")
+_LOADERS = ("spec_from_file_location", "run_path", "from_file", "SourceFileLoader", "import_module")
+
+
+class Coverage:
+    def __init__(self, requests: Requests) -> None:
+        self.requests, self.tracer, self.workspace = requests, requests.tracer, requests.tracer.workspace
+        self._imports: dict[Path, set[Path]] = {}
+        self._runners: dict[Node, set[Node] | None] = {}
+        self._runs: dict[Node, list[Request]] = {}
+        self._calls: dict[Path, list[Request]] = {}
+
+    def covered_by(self, seam: Seam) -> list[Request]:
+        """Look-alikes' calls are among them, since those need the mock as it is."""
+        methods = seam.stand_in.names
+        if seam.sdk_class or seam.is_old:
+            calls = self.requests.chat_calls(seam.node.module.path)
+            calls = [call for call in calls if (call.site.api is Api.OLD_CHAT) == seam.is_old]
+            return [call for call in calls if seam.is_old or _may_use(call, seam.sdk_class, methods)]
+        calls = self.run_with(seam.node) or self._loaded_by_name(seam.node)
+        if known := self.real_clients(seam):
+            calls = [call for call in calls if any(_may_be(client, known) for client in call.clients)]
+        calls = [call for call in calls if call.site.api is Api.CHAT]
+        return [call for call in calls if not methods or call.method in methods or call.method == "stream"] or calls
+
+    def real_clients(self, seam: Seam) -> list[Client]:
+        """The project's clients that the seam patches or replaces; none if we cannot tell."""
+        if seam.client_path and not seam.client:
+            return self._clients_named(seam.client_path, seam.node)
+        found: list[Client] = []
+        for value in values(self.tracer, seam.client) if seam.client and not seam.client_path else ():
+            if isinstance(value, Node) and (patch := patch_at(value)) and not patch.owner:
+                found += self._clients_named(patch.path, seam.node)
+        found = found or (clients_of(self.tracer, seam.client) if seam.client and not seam.client_path else [])
+        return found if all(client.make in (Make.SDK, Make.LOOK_ALIKE) for client in found) else []
+
+    def _clients_named(self, dotted: str, asker: Node) -> list[Client]:
+        if dotted.rpartition(".")[2] == "openai":
+            return [Client(Make.SDK, asker, "openai")]
+        module, _, name = dotted.rpartition(".")
+        homes = modules_named(self.tracer, module, asker.module.path) if module.strip(".") else []
+        feeds = [feed for home in homes if isinstance(home, Package) for feed in member(self.tracer, home, name, asker)]
+        found = [client for feed in feeds if isinstance(feed, Edge) for client in clients_of(self.tracer, feed.source)]
+        is_built = all(client.make in (Make.SDK, Make.LOOK_ALIKE) and client.node.kind == "Call" for client in found)
+        return found if is_built else []
+
+    def replaces_the_client(self, seam: Seam) -> bool:
+        """Whether the seam is on a client that is fake through and through."""
+        if seam.sdk_class or seam.is_old or seam.client_path:
+            return False
+        if seam.client is None:
+            return True
+        clients = clients_of(self.tracer, seam.client)
+        return all(client.make is Make.FAKE for client in clients) or is_mock(self.tracer, seam.client)
+
+    def run_with(self, node: Node) -> list[Request]:
+        """The calls that may run while this part of the tests is in effect."""
+        unit = _outermost(node)
+        if unit not in self._runs:
+            self._runs[unit] = self._run_with(unit)
+        return self._runs[unit]
+
+    def _run_with(self, unit: Node) -> list[Request]:
+        tests = self._tests_using(unit)
+        files = self._reached({test.module.path for test in tests} | {unit.module.path})
+        calls = [call for path in sorted(files) for call in self._calls_in(path)]
+        if any(test.kind != "FunctionDef" for test in tests):
+            return calls
+        return [call for call in calls if (runners := self._runners_of(call.node)) is None or runners & tests] or calls
+
+    def _loaded_by_name(self, node: Node) -> list[Request]:
+        """A test may load a script by a path that it puts together."""
+        root = node.module.root
+        texts = root.strings if root.mentions(*_LOADERS) else []
+        words = {word for text in texts for word in re.findall(r"[\w-]+", text)}
+        files = self._reached({path for path in self.workspace.project.files if path.stem in words}) if words else ()
+        return [call for path in sorted(files) for call in self._calls_in(path)]
+
+    @cached_property
+    def _callers(self) -> set[Path]:
+        return set(self.workspace.showing(CHAT_SIGNS.items()))
+
+    def _calls_in(self, path: Path) -> list[Request]:
+        if path not in self._calls:
+            modules = self.workspace.modules([path] if path in self._callers else [])
+            ours = [call for module in modules for call in self.requests.starting_in(module)]
+            is_test = self.workspace.layout.is_test(path)
+            sites = [site for module in modules if not is_test for site in sites_in(self.tracer, module)]
+            others = [call for site in sites if not (call := Request(site, self.requests)).is_ours]
+            self._calls[path] = [call for call in ours + others if call.site.api is not Api.RESPONSES]
+        return self._calls[path]
+
+    def _tests_using(self, node: Node) -> set[Node]:
+        """Test functions, or whole modules where any of their tests may."""
+        waiting, tests = [_outermost(node)], set()
+        for unit in waiting:
+            decorator = fixture_decorator(unit)
+            if _is_test(unit):
+                tests.add(unit)
+            elif unit.kind == "Module" or (decorator and decorator.keyword("autouse")):
+                tests |= self._modules_under(unit)
+            elif methods := [found for found in unit.walk() if _is_test(found)]:
+                tests.update(methods)
+            else:
+                modules = tests_matching(self.tracer, unit.text, rf"\b{unit.text}\b", unit)
+                mentions = (found for module in modules for found in module.nodes if _mentions(found, unit.text))
+                waiting += [new for new in dict.fromkeys(map(_outermost, mentions)) if new not in waiting]
+        return tests
+
+    def _modules_under(self, unit: Node) -> set[Node]:
+        path = unit.module.path
+        if path.name == "conftest.py":
+            others = [other for other in self.workspace.project.files if other.is_relative_to(path.parent)]
+        else:
+            others = self.workspace.holding(path.stem, path)
+        # Only their imports matter, so they are not parsed.
+        self._imports[path] = self._imported_by(path) | set(filter(self.workspace.layout.is_test, others))
+        return {unit.module.root}
+
+    def _reached(self, tests: set[Path]) -> set[Path]:
+        layout = self.workspace.layout
+        above = {layout.file(folder / "conftest") for path in tests for folder in path.parents}
+        waiting = [*tests, *filter(None, above)]
+        found = set(waiting)
+        for path in waiting:
+            new = self._imported_by(path) - found
+            found |= new
+            waiting += new
+        return found
+
+    def _imported_by(self, path: Path) -> set[Path]:
+        """Read from the text, so that following a project's imports parses nothing."""
+        if path not in self._imports:
+            self._imports[path] = set(filter(None, self._files_named(path)))
+        return self._imports[path]
+
+    def _files_named(self, path: Path) -> Iterator[Path | None]:
+        code, layout = self.workspace.code(path), self.workspace.layout
+        names = [
+            f"{module}{'.' * bool(module.strip('.'))}{name}"
+            for module, imported in _IMPORT.findall(code)
+            for name in re.findall(r"[\w.*]+", imported)
+        ]
+        for name in ("".join(found) for found in _NAMED_IN_STRING.findall(code)):
+            if name.endswith(".py"):
+                yield from (layout.file(folder / name[:-3]) for folder in path.parents)
+            else:
+                names.append(name.partition(":")[0])
+        for name in names:
+            first, *rest = name.lstrip(".").split(".")
+            level = len(name) - len(name.lstrip("."))
+            for top in (
+                [path.parents[min(level, len(path.parents)) - 1] / first] if level else layout.top_level(first, path)
+            ):
+                yield layout.file(top.parent) if level else None
+                yield from (layout.file(top.joinpath(*rest[:depth])) for depth in range(len(rest) + 1))
+
+    def _runners_of(self, call: Node) -> set[Node] | None:
+        """The tests that run a call; None if a framework, a fixture or an import may do so too."""
+        if call not in self._runners:
+            self._runners[call] = self._find_runners(call)
+        return self._runners[call]
+
+    def _find_runners(self, call: Node) -> set[Node] | None:
+        waiting, tests = [call], set()
+        for node in waiting:
+            frame = frame_of(node)
+            if in_tests(self.tracer, node) and _is_test(_outermost(node)):
+                tests.add(_outermost(node))
+            elif frame.kind == "Module" and is_script_only(node):
+                continue
+            elif frame.kind in ("Module", "ClassDef") or in_tests(self.tracer, node):
+                return None
+            else:
+                for caller in self.tracer.callers(frame):
+                    if not isinstance(caller, Unknown):
+                        waiting += [caller.call] * (caller.call not in waiting)
+                    elif caller.cause is not Cause.UNUSED:
+                        return None
+        return tests
+
+
+def _is_test(node: Node) -> bool:
+    return node.kind == "FunctionDef" and node.text.startswith("test") and not fixture_decorator(node)
+
+
+def _outermost(node: Node) -> Node:
+    """The test around a node, or else the top-level definition."""
+    around = [above for above in (node, *node.ancestors()) if above.kind in ("FunctionDef", "ClassDef")]
+    return next(filter(_is_test, around), around[-1] if around else node.module.root)
+
+
+def _mentions(node: Node, name: str) -> bool:
+    if node.kind == "SimpleString":
+        return node.string == name  # as in `usefixtures`
+    is_named = node.text == name and node.kind in ("Name", "Param", "Attribute")
+    return is_named and not node.enclosing("Import", "ImportFrom")
+
+
+def _may_be(client: Client, known: list[Client]) -> bool:
+    return client.make is Make.UNKNOWN or any(
+        client.node is other.node or client.name == other.name == "openai" for other in known
+    )
+
+
+def _may_use(call: Request, sdk_class: str, methods: set[str]) -> bool:
+    kinds = {client.name.startswith("Async") for client in call.clients if client.make is Make.SDK}
+    is_same_kind = not kinds or sdk_class.startswith("Async") in kinds
+    return is_same_kind and (not methods or call.method.replace("stream", "create") in methods)

@@ -1,0 +1,262 @@
+"""Turns the fake results that one call may be given into fake Responses."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from migrator.calls.observers import is_harmless
+from migrator.calls.types import retyped
+from migrator.edit.build import rename, replace
+from migrator.edit.model import Edit, Imported, Part, Removal
+from migrator.syntax.contexts import assigned_name, comparison_of
+from migrator.syntax.module import variable_of
+from migrator.syntax.scopes import is_target
+from migrator.syntax.tree import Node
+from migrator.trace.functions import fixture_decorator, own_nodes, returned_by
+from migrator.trace.objects import declared
+from migrator.trace.tracer import Tracer
+from migrator.trace.values import Box, How, Instance, Use, Value, constant, node_of
+
+from . import fields as kinds
+from .fields import CHOICE, MESSAGE, NAMESPACE, Fake, Field, Kind, Needs
+from .flattening import Flattening, unused_definitions
+from .flow import StuckError, calls_of, in_tests, items, places, values
+from .objects import Path, Stuff, assigned, chain_from, holders, stuff_of
+from .usage import Counts
+from .writing import Write, rebuilt, refilled, renamed, runs_of
+
+_TYPES = "openai.types.responses"
+_UNKNOWN = "We cannot tell what the fake gives here."
+_READS: dict[Path, str] = {
+    (*MESSAGE, "content"): "output_text",
+    (*MESSAGE, "parsed"): "output_parsed",
+    ("function", "name"): "name",
+    ("function", "arguments"): "arguments",
+    ("created",): "created_at",
+}
+
+
+class Fakes:
+    """A fake may be handed to several mocks. `handed_to` has them all, and `served` those that move with this call."""
+
+    def __init__(self, tracer: Tracer, needs: Needs, claimed: set[Node]) -> None:
+        self.tracer, self.needs, self.claimed = tracer, needs, claimed
+        self.edits: list[Edit] = []
+        self.handed_to: list[Node] = []
+        self.served: set[Node] = set(claimed)
+        self.has_real_ones = False
+        self._seen: set[Value] = set()
+        self._writes: dict[Kind, dict[Write, Stuff]] = defaultdict(dict)
+        self._inlined: list[Node] = []
+        self._counts = Counts(tracer, needs, self._is_accounted_for)
+
+    def finish(self) -> list[Edit]:
+        for kind in (kinds.COMPLETION, kinds.ONE_CHOICE, kinds.REPLY, kinds.CHUNK, kinds.TOOL_CALL):
+            for run in runs_of(self.tracer, list(self._writes[kind])):
+                self._refill(kind, run, self._writes[kind][run[0]])
+        return self.edits + unused_definitions(self.tracer, self._inlined)
+
+    def stream(self, value: Value, given: Node) -> None:
+        if not (isinstance(value, Node) and value.kind == "FunctionDef"):
+            self.each(value, given, kinds.CHUNK)
+            return
+        for yielded in (node for found in own_nodes(value, "Yield") for node in found.children):
+            for found in values(self.tracer, yielded.get("item") or yielded):
+                (self.each if yielded.kind == "From" else self.one)(found, yielded, kinds.CHUNK)
+
+    def each(self, value: Value, given: Node, kind: Kind) -> None:
+        if constant(value) is not None and not isinstance(value, Box):
+            raise StuckError(given, _UNKNOWN)
+        for item in items(self.tracer, value) if isinstance(value, Box) else ():
+            self.one(item, given, kind)
+
+    def one(self, value: Value, given: Node, kind: Kind) -> None:
+        self._serve(given)
+        if value in self._seen or constant(value) is None:
+            return
+        self._seen.add(value)
+        made = node_of(value)
+        if made is None or not in_tests(self.tracer, made):
+            raise StuckError(given, _UNKNOWN)
+        stuff = Stuff.REAL if isinstance(value, Box) and made.kind == "Dict" else stuff_of(self.tracer, made)
+        if isinstance(value, Instance):
+            self._instance(value.cls, kind)
+        elif stuff in (Stuff.MOCK, Stuff.NAMESPACE):
+            self._filled(made, kind, stuff)
+        elif stuff:
+            flat = Flattening(self.tracer, kind.branches, made)
+            for name, holder in holders(self.tracer, made).items():
+                flat.add((*kind.prefix, name), holder["value"])
+            self._rebuild(made, kind, stuff, flat)
+            if not given.contains(made) and made.kind == "Dict":
+                raise StuckError(made, _UNKNOWN)
+        elif made is value and made.kind == "Attribute" and made.text == "return_value":
+            self.grown(made, kind)
+        else:
+            raise StuckError(made, _UNKNOWN)
+
+    def _serve(self, given: Node) -> None:
+        """The trace of a fake ends at the expression that hands it over, or at the target or dict that takes it."""
+        holder = given.parent
+        self.served |= {given, *holder.all("target"), *([holder.parent] if holder.kind == "DictElement" else [])}
+
+    def grown(self, root: Node, kind: Kind) -> None:
+        self._follow(root, kind, Stuff.MOCK)
+
+    def _filled(self, made: Node, kind: Kind, stuff: Stuff) -> None:
+        for name, holder in holders(self.tracer, made).items():
+            if holder.kind != "Arg":
+                raise StuckError(holder, _UNKNOWN)
+            if name in ("spec", "spec_set"):
+                continue
+            self._write(Write(holder, None, (*kind.prefix, name)), holder, kind, stuff)
+        for spec in (*made.positional, *filter(None, map(made.keyword, ("spec", "spec_set")))):
+            if kind is not kinds.COMPLETION or spec.text != "ChatCompletion":
+                raise StuckError(spec, "This mock is limited to the fields of a Chat type.")
+            self.edits.append(replace(spec, Imported(_TYPES, "Response")))
+        self._follow(made, kind, stuff)
+
+    def _instance(self, cls: Node, kind: Kind) -> None:
+        calls = calls_of(self.tracer, cls)
+        if any(node.get("annotation") for node in cls.all("body")) and not declared(cls, "__init__"):
+            for call in calls:
+                flat = Flattening(self.tracer, kind.branches, call)
+                flat.add_record(kind.prefix, cls, call, {})
+                flat.inlined += [call["func"]] * (call.module is cls.module and call["func"].kind == "Name")
+                self._rebuild(call, kind, Stuff.HOME_MADE, flat)
+            return
+        for statement in cls.all("body"):
+            if statement.kind == "Assign":
+                name = statement["target"]
+                self._write(Write(assigned(name).parent, None, (*kind.prefix, name.text)), name, kind, Stuff.HOME_MADE)
+            elif statement.kind == "FunctionDef" and statement.text == "__init__":
+                for read in variable_of(statement["params"]).reads:
+                    self._chain(read, kind, Stuff.HOME_MADE)
+            elif statement.kind in ("FunctionDef", "ClassDef"):
+                raise StuckError(statement, _UNKNOWN)
+        if cls.all("bases"):
+            raise StuckError(cls, _UNKNOWN)
+        for call in calls:
+            self._follow(call, kind, Stuff.HOME_MADE)
+
+    def _write(self, write: Write, name: Node, kind: Kind, stuff: Stuff) -> None:
+        """`name` spells the last step of the path."""
+        path = write.path
+        if path[0] == "choices" or (kind is kinds.TOOL_CALL and path[0] in ("id", "type", "function", "custom")):
+            self._writes[kind][write] = stuff
+        elif path == ("usage",) and kind is kinds.COMPLETION:
+            self._usage(name if name.kind == "Attribute" else write.holder["value"])
+        elif path[0] == "usage":
+            self.edits += self._counts.along(name, path[1:])
+        elif path == ("created",):
+            self.edits.append(renamed(name, "created_at"))
+
+    def _follow(self, start: Node, kind: Kind, stuff: Stuff) -> None:
+        for use in places(self.tracer, start):
+            if not self._is_accounted_for(use):
+                self._chain(use.node, kind, stuff)
+
+    def _is_accounted_for(self, use: Use) -> bool:
+        """False for the start of a chain of attributes in a test."""
+        node, is_test = use.node, in_tests(self.tracer, use.node)
+        if is_test and (edits := retyped(self.tracer, node)) != []:
+            if edits is None:
+                raise StuckError(node, "Its annotation names a Chat type with no counterpart.")
+            self.edits += edits
+        function = returned_by(node) if is_test and not use.within else None
+        if function and not fixture_decorator(function) and not calls_of(self.tracer, function):
+            self.handed_to.append(node)
+        is_compared = (compared := comparison_of(node)) and compared.operator in ("Is", "IsNot")
+        is_parameter = any(above.role == "decorators" and above.mentions("parametrize") for above in node.ancestors())
+        if is_harmless(use) or node in self.claimed or is_compared or is_parameter:
+            return True
+        if is_test and not use.within and node.parent.kind == "Attribute":
+            return False
+        if is_test or use.how is How.USED:
+            self.handed_to.append(node)
+        return True
+
+    def _chain(self, root: Node, kind: Kind, stuff: Stuff) -> None:
+        end, steps = chain_from(root)
+        path = (*kind.prefix, *steps)
+        if is_target(end) and stuff is not Stuff.REAL:
+            self._write(Write(assigned(end).parent, root, path), end, kind, stuff)
+        elif is_target(end):
+            raise StuckError(end, "The test changes a real Chat object after building it.")
+        elif path in kind.branches and stuff is Stuff.MOCK and (alias := assigned_name(end)):
+            self.edits.append(Removal(assigned(alias).parent))
+            for store, rest in map(chain_from, variable_of(alias).reached_by(alias)):
+                if not is_target(store) or store.parent not in alias.parent.siblings:
+                    raise StuckError(store, _UNKNOWN)
+                self._write(Write(assigned(store).parent, root, (*path, *rest)), store, kind, stuff)
+        elif known := next((known for known in _READS if path[: len(known)] == known), None):
+            for _ in path[len(known) :]:
+                end = end["value"]
+            self.edits.append(replace(end, root, f".{_READS[known]}"))
+        elif path[:1] == ("usage",):
+            self.edits += self._counts.along(end, path[1:])
+        elif path == ("id",) and kind is kinds.TOOL_CALL:
+            self.edits.append(rename(end, "call_id"))
+        elif not steps or path[0] in ("choices", "function", "type") or end.role == "func":
+            raise StuckError(end, "The test also reads its fake in Chat's shape.")
+
+    def _refill(self, kind: Kind, run: list[Write], stuff: Stuff) -> None:
+        last = run[-1].holder
+        flat = Flattening(self.tracer, kind.branches, last)
+        for write in run:
+            flat.add(write.path, write.holder["value"])
+        if not flat.leaves and kind is not kinds.CHUNK:  # a bare frame, which later statements fill
+            self._take(flat, refilled(run, []))
+            return
+        is_partial = not any(path[:3] == MESSAGE for path in flat.leaves) or (
+            stuff is Stuff.MOCK and any((*MESSAGE, name) not in flat.leaves for name in self._must_be_set(flat))
+        )
+        is_result = kind.branches == kinds.REPLY.branches and ("choices",) not in flat.leaves
+        if is_partial and is_result and (self.needs.output or self.needs.status):
+            raise StuckError(last, "The test fills this fake in pieces, which must become one `output`.")
+        fields = self._fields(kind, last, stuff, flat)
+        if stuff is Stuff.MOCK and last.kind == "Arg" and kind in (kinds.TOOL_CALL, kinds.CHUNK):
+            self.edits.append(replace(last.parent["func"], NAMESPACE))  # a mock takes `name` as its own
+        self._take(flat, refilled(run, fields))
+
+    def _must_be_set(self, flat: Flattening) -> set[str]:
+        """A mock makes up what is missing, so if the code tests one of these, some other statement sets it."""
+        is_cut_off = (*CHOICE, "finish_reason") in flat.leaves or "finish_reason" in self.needs.fields
+        return set() if is_cut_off else {"tool_calls"} & self.needs.fields
+
+    def _rebuild(self, made: Node, kind: Kind, stuff: Stuff, flat: Flattening) -> None:
+        stuff = Stuff.HOME_MADE if kind is kinds.CHUNK else stuff
+        fields = self._fields(kind, made, stuff, flat)
+        maker: tuple[Part, ...] = (NAMESPACE,)
+        if kind is kinds.COMPLETION:
+            names = {"id": "id", "created": "created_at", "model": "model", "service_tier": "service_tier"}
+            fields[:0] = [(new, leaf.parts) for old, new in names.items() if (leaf := flat.leaves.get((old,)))]
+            if usage := flat.leaves.get(("usage",)):
+                fields.append(("usage", usage.parts))
+                self._usage(usage.sources[0])
+        if stuff is Stuff.REAL:
+            self.has_real_ones = True
+            # Unlike the constructor, this does not ask for fields that the test has no values for.
+            name = "ParsedResponse" if (*MESSAGE, "parsed") in flat.leaves else "Response"
+            maker = (Imported(_TYPES, name), ".model_construct")
+            maker = (Imported(_TYPES, "ResponseFunctionToolCall"),) if kind is kinds.TOOL_CALL else maker
+        self._take(flat, [rebuilt(made, maker, fields)])
+        if made.kind != "Dict":
+            self._follow(made, kind, Stuff.REAL)
+
+    def _fields(self, kind: Kind, node: Node, stuff: Stuff, flat: Flattening) -> list[Field]:
+        fake = Fake(self.tracer, node, stuff, flat.leaves, self.needs)
+        calls = fake.given(*MESSAGE, "tool_calls")
+        for source in calls.sources if calls else ():
+            for value in values(self.tracer, source):
+                self.each(value, source, kinds.TOOL_CALL)
+        return list(kind.fields(fake))
+
+    def _take(self, flat: Flattening, edits: Iterable[Edit]) -> None:
+        self.edits += [*edits, *map(Removal, flat.scaffolding)]
+        self._inlined += flat.inlined
+
+    def _usage(self, given: Node) -> None:
+        self._serve(given)
+        self.edits += self._counts.of(given)

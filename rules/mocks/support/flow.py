@@ -1,0 +1,148 @@
+"""Data flow in tests, which also passes through fixtures, `@patch` and `parametrize`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from migrator.syntax.module import Module
+from migrator.syntax.scopes import is_target
+from migrator.syntax.tree import Node
+from migrator.trace.calls import Invocation
+from migrator.trace.functions import fixture_decorator, is_method, returned_by
+from migrator.trace.tracer import Tracer
+from migrator.trace.values import ITEM, Box, Cause, How, Instance, Slots, Unknown, Use, Value
+from migrator.trace.writes import method_call
+
+from .patches import injected, patch_at
+
+
+class StuckError(Exception):
+    """A part of a mock that cannot be moved."""
+
+    def __init__(self, node: Node, reason: str) -> None:
+        super().__init__(reason)
+        self.node, self.reason = node, reason
+
+
+def in_tests(tracer: Tracer, node: Node) -> bool:
+    return tracer.workspace.layout.is_test(node.module.path)
+
+
+def tests_matching(tracer: Tracer, word: str, pattern: str, near: Node) -> list[Module]:
+    workspace = tracer.workspace
+    tests = filter(workspace.layout.is_test, workspace.holding(word, near.module.path))
+    return workspace.modules(path for path in tests if re.search(pattern, workspace.code(path)))
+
+
+def requesters(tracer: Tracer, fixture: Node) -> list[Node]:
+    """The parameters that pytest fills with a fixture's value."""
+    decorator, home = fixture_decorator(fixture), fixture.module
+    alias = decorator and decorator.keyword("name")
+    name = (alias and alias.string) or fixture.text
+    found = []
+    for module in tests_matching(tracer, name, rf"\b{name}\b", fixture):
+        own = module.member(module.root, name)
+        is_imported = own is not None and all(node.kind == "ImportAlias" for node in own.definitions)
+        is_below = home.path.name == "conftest.py" and module.path.is_relative_to(home.path.parent)
+        if module is home or (is_imported and own and own.definitions) or (is_below and (not own or is_imported)):
+            found += [node for node in module.names.get(name, []) if node.kind == "Param"]
+    return [node for node in found if node not in injected(node.parent)]
+
+
+def places(tracer: Tracer, start: Node, within: Slots = ()) -> list[Use]:
+    """Like `Tracer.uses`, but on through fixtures, and through the factories that they hand out."""
+    waiting, found = [(start, within)], []
+    for node, inside in waiting:
+        entered: list[Node] = []
+        uses = tracer.walk(node, inside, partial(_is_entered, entered))
+        waiting += [(call, ()) for function in entered for call in calls_of(tracer, function)]
+        for use in uses:
+            onward = _onward(tracer, use) if in_tests(tracer, use.node) else None
+            found.append(use if onward is None else Use(use.node, use.within, How.MOVED))
+            waiting += [step for step in onward or () if step not in waiting]
+    return list(dict.fromkeys(found))
+
+
+def _is_entered(managers: list[Node], node: Node) -> bool:
+    """What a context manager yields goes to `with`, not to a loop. Those that are met are added to `managers`."""
+    function = returned_by(node) if node.parent.kind == "Yield" else None
+    found = (
+        [function] if function and any(d.text.endswith("contextmanager") for d in function.all("decorators")) else []
+    )
+    managers += found
+    return bool(found)
+
+
+def _onward(tracer: Tracer, use: Use) -> list[tuple[Node, Slots]] | None:
+    node = use.node
+    if use.how is How.USED:
+        if (called := method_call(node)) and called[0] in ("start", "__enter__"):
+            return [(called[1], use.within)]
+        call = node.parent.parent
+        is_entered = node.parent.is_in("Call", "args") and call["func"].text in ("enter_context", "enterContext")
+        return [(call, use.within)] if is_entered else None
+    if use.how not in (How.LOST, How.SHOWN):
+        return None
+    if function := returned_by(node):
+        if fixture_decorator(function):
+            return [(parameter, use.within) for parameter in requesters(tracer, function)]
+        slots = (ITEM, *use.within) if node.parent.kind == "Yield" else use.within
+        return [(call, slots) for call in calls_of(tracer, function)]
+    if node.kind == "Attribute" and is_target(node):  # the test runner reads no field of a test's own object
+        return [] if all(isinstance(owner, Instance) for owner in tracer.origins(node["value"])) else None
+    return [] if node.parent.kind == "Arg" and use.cause is Cause.DECORATOR else None
+
+
+def calls_of(tracer: Tracer, definition: Node) -> list[Node]:
+    """The calls that tests make to one of their own functions or classes."""
+    called = (use.node for use in places(tracer, definition) if not use.within and use.node.is_in("Call", "func"))
+    return list(dict.fromkeys(node.parent for node in called if not definition.contains(node)))
+
+
+def values(tracer: Tracer, node: Node, asked: frozenset[Node] = frozenset()) -> list[Value]:
+    """Like `Tracer.origins`. A mock that a patch makes is known by the patch's call."""
+    return list(dict.fromkeys(found for value in tracer.origins(node) for found in resolved(tracer, value, asked)))
+
+
+def items(tracer: Tracer, box: Box) -> list[Value]:
+    return [found for value in tracer.contents(box, ITEM) for found in resolved(tracer, value)]
+
+
+def resolved(tracer: Tracer, value: Value, asked: frozenset[Node] = frozenset()) -> list[Value]:
+    if isinstance(value, Node) and value.kind == "Call" and value["func"].text == "start":
+        started = [found for part in value["func"].children for found in values(tracer, part, asked)]
+        return [found for found in started if isinstance(found, Node) and patch_at(found)] or [value]
+    if not isinstance(value, Unknown) or not in_tests(tracer, value.node):
+        return [value]
+    parameter = value.node
+    if parameter.kind != "Param":  # a mock that is handed a list adds nothing to it
+        return [] if any(isinstance(found, Box) for found in tracer.origins(parameter)) else [value]
+    if parameter in asked:
+        return []
+    if patch := injected(parameter.parent).get(parameter):
+        return [patch.call]
+    sources = [*_parametrized(tracer, parameter)] or [*_passed(tracer, parameter)]
+    return [found for source in sources for found in values(tracer, source, asked | {parameter})] or [value]
+
+
+def _parametrized(tracer: Tracer, parameter: Node) -> Iterator[Node]:
+    for mark in parameter.parent.all("decorators"):
+        if mark.kind != "Call" or mark["func"].text != "parametrize" or len(mark.positional) < 2:
+            continue
+        spelled, table = mark.positional[:2]
+        names = (spelled.string or "").replace(",", " ").split() or [node.string or "" for node in spelled.children]
+        tables = tracer.origins(table) if parameter.text in names else []
+        for row in (row for found in tables if isinstance(found, Box) for row in found.node.all("elements")):
+            is_bare = len(names) == 1 and spelled.string and not (row.kind == "Call" and row["func"].text == "param")
+            cells = [row] if is_bare else row.positional or row.all("elements")
+            yield from cells[names.index(parameter.text) :][:1]
+
+
+def _passed(tracer: Tracer, parameter: Node) -> Iterator[Node]:
+    function = parameter.parent
+    for call in calls_of(tracer, function):
+        edges, surely = Invocation(call, function, is_bound=is_method(function)).arguments(parameter)
+        yield from (edge.source for edge in edges if not edge.take and not edge.put)
+        yield from () if surely else parameter.all("default")

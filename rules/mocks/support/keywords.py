@@ -1,0 +1,174 @@
+"""Moves what tests say about a call's keywords: in assertions, and in the signatures of fakes."""
+
+from __future__ import annotations
+
+from migrator.calls.observers import is_harmless
+from migrator.edit.build import add_pair, rename, replace, wrap
+from migrator.edit.model import Addition, Edit, Removal, Splice, Verbatim
+from migrator.rule import Walked
+from migrator.spec.mapping import RENAMED
+from migrator.syntax.contexts import Field, builtin_call, comparison_of, field_read, is_tested
+from migrator.syntax.module import variable_of
+from migrator.syntax.tree import NOT_CONSTANT, Node
+from migrator.trace.values import How
+
+from .flow import StuckError, in_tests, places
+from .methods import StandIn
+from .sent import Sent, expected_beside
+
+_COPIERS = ("dict", "copy", "deepcopy", "update")
+
+
+class Keywords:
+    def __init__(self, walked: Walked, stand_in: StandIn) -> None:
+        self.request, self.tracer = walked.request, walked.request.tracer
+        self.sent = Sent(walked, stand_in.functions)
+        self.stand_in = stand_in
+        self.edits = self.sent.edits
+        gone = {edit.anchor for edit in walked.edits if isinstance(edit, Removal)}
+        found = self.request.entries.found
+        kept = {entry.key for entry in found if gone.isdisjoint((entry.holder, entry.holder.statement))}
+        self.removed = {entry.key for entry in found} - kept
+        additions = (edit for edit in walked.edits if isinstance(edit, Addition) and edit.anchor is self.request.node)
+        self.added = {str(edit.parts[0]).rstrip("="): edit.parts[1:] for edit in additions}
+        self.renamed = dict(RENAMED)
+        names = {
+            part.text.strip("\"'") if isinstance(part, Verbatim) else part
+            for edit in walked.edits
+            if isinstance(edit, Splice)
+            for part in edit.parts
+        }
+        if "text_format" in names:
+            self.renamed["response_format"] = "text_format"
+        if "verbosity" in self.removed and self.request.may_set("verbosity"):
+            self.removed.remove("verbosity")  # it has joined the format
+
+    def moved(self) -> list[Edit]:
+        for function in self.stand_in.functions:
+            self._signature(function)
+        for node in self.stand_in.keywords:
+            self._dict(node)
+        for call in self.stand_in.expectations:
+            self._expectation(call)
+        return self.edits
+
+    def _refuse_lost(self, node: Node, key: str) -> None:
+        if key in self.removed or key in ("logprobs", *self.added):
+            raise StuckError(node, f"The test looks at `{key}`, which the migrated call sets differently.")
+
+    def _expectation(self, holder: Node) -> None:
+        """A call or a dict that lists every keyword, and so stays just as strict."""
+        if holder.is_empty("Dict"):
+            return
+        keys, outers = set(), []
+        for pair in holder.all("args") if holder.kind == "Call" else holder.children:
+            name = pair.get("key") or pair
+            key = name.string or (name.text if name.kind == "Arg" else "")
+            if not key and not pair.mark and pair.kind == "Arg":
+                continue  # `self`, under `autospec`
+            if not key:
+                raise StuckError(pair, "We cannot tell which keywords the test expects.")
+            keys.add(key)
+            if key in self.removed:
+                is_as_sent = pair["value"].constant in (NOT_CONSTANT, *self.request.literals(key))
+                if not (is_as_sent or self.request.settings.drop):
+                    self._refuse_lost(pair, key)
+                self.edits.append(Removal(pair))
+                continue
+            if key == "logprobs":
+                self._refuse_lost(pair, key)
+            self.sent.expected(pair["value"], key)
+            outer, _, inner = self.renamed.get(key, key).partition(".")
+            if outer in outers:
+                raise StuckError(pair, f"Two of the expected keywords must join in one `{outer}`.")
+            outers.append(outer)
+            self.edits += [rename(name, outer)] if outer != key else []
+            self.edits += [wrap(pair["value"], [f'{{"{inner}": '], ["}"], layer=2)] if inner else []
+        if "store" not in keys | self.added.keys() and not self.request.always_sets("store"):
+            self.edits.append(add_pair(holder, "store", "False"))
+        self.edits += [add_pair(holder, key, *value) for key, value in self.added.items() if key not in keys]
+
+    def _signature(self, function: Node) -> None:
+        parameters = function.all("params")
+        for parameter in parameters:
+            key = parameter.text
+            if parameter.mark == "**":
+                self._dict(parameter)
+            elif key in self.removed and (variable_of(parameter).reads or not parameter.get("default")):
+                self._refuse_lost(parameter, key)
+            elif key in self.renamed:
+                self._parameter(parameter, self.renamed[key])
+        if parameters and all(parameter.mark != "**" for parameter in parameters):
+            missing = [key for key in ("store", *self.added) if all(node.text != key for node in parameters)]
+            for key in dict.fromkeys(missing):
+                self.edits.append(wrap(parameters[-1], [], [f", {key}=None"], layer=2 + (key == "store")))
+
+    def _parameter(self, parameter: Node, new: str) -> None:
+        reads, old = variable_of(parameter).reads, parameter.text
+        name, _, inner = new.partition(".")
+        is_taken = any(parameter.parent.contains(node) for node in parameter.module.names.get(name, []))
+        if is_taken or (inner and reads) or len(variable_of(parameter).definitions) > 1:
+            raise StuckError(parameter, f"We cannot rename this parameter to `{name}`.")
+        self.edits.append(Splice(parameter, parameter.start, parameter.start + len(old), (name,)))
+        self.edits += [replace(read, name) for read in reads]
+        self.sent.inspected(parameter, old)
+
+    def _dict(self, start: Node) -> None:
+        # Any key would do: the trace then also follows the dict's copies.
+        for use in places(self.tracer, start, ("messages",)):
+            node = use.node
+            if not use.within or not in_tests(self.tracer, node):
+                continue
+            compared = comparison_of(node)
+            if len(use.within) > 1:
+                if not (is_harmless(use) or (compared and compared.other.is_empty("List"))):
+                    self._listed(node)
+            elif (found := field_read(node)) and found.spelling in ("key", "get"):
+                self._read(found)
+            elif compared and node.role == "comparator" and compared.other.string:
+                self._membership(compared.other, compared.operator)
+            elif (key := _asserted_key(node)) is not None:
+                self._membership(key, "In" if node.parent.parent["func"].text == "assertIn" else "NotIn")
+            elif (expected := expected_beside(node)) and expected.kind == "Dict":
+                self._expectation(expected)
+            elif not (use.how is How.MOVED or _is_copied(node) or is_tested(node) or builtin_call(node, "print")):
+                raise StuckError(node, "The test uses the call's keywords as a whole.")
+
+    def _listed(self, node: Node) -> None:
+        expected = expected_beside(node)
+        if not expected or expected.kind != "List" or any(item.kind != "Dict" for item in expected.children):
+            raise StuckError(node, "The test uses the call's keywords as a whole.")
+        for item in expected.children:
+            self._expectation(item)
+
+    def _membership(self, key: Node, operator: str) -> None:
+        name = key.string or ""
+        if operator == "In" or name not in self.removed:
+            self._refuse_lost(key, name)
+        if name in self.renamed:
+            self.edits.append(rename(key, self.renamed[name].partition(".")[0]))
+
+    def _read(self, found: Field) -> None:
+        self._refuse_lost(found.node, found.name)
+        self.sent.inspected(found.node, found.name)
+        outer, _, inner = self.renamed.get(found.name, "").partition(".")
+        if not outer or not found.key:
+            return
+        if not inner:
+            self.edits.append(rename(found.key, outer))
+        elif found.spelling == "key":
+            self.edits.append(replace(found.key, f'"{outer}"]["{inner}"'))
+        else:
+            self.edits.append(replace(found.key, f'"{outer}", {{}}).get("{inner}"'))
+
+
+def _is_copied(node: Node) -> bool:
+    parent = node.parent
+    called = parent.parent["func"].text if parent.kind == "Arg" else parent.text
+    return called in _COPIERS or parent.kind == "StarredDictElement"
+
+
+def _asserted_key(node: Node) -> Node | None:
+    call = node.parent.parent
+    is_asked = node.parent.is_in("Call", "args") and call["func"].text in ("assertIn", "assertNotIn")
+    return next((key for key in call.positional[:1] if is_asked and key.string), None)

@@ -1,0 +1,85 @@
+"""What a migrated call's code reads of its result, and which of the project's functions pass that result on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from migrator.edit.model import Adapter, Edit, parts_of
+from migrator.rule import Shape, Trait, Walked
+from migrator.spec.adapters import CHUNK_ADAPTERS
+from migrator.syntax.contexts import is_tested
+from migrator.syntax.tree import Node
+from migrator.trace.functions import returned_by
+from migrator.trace.values import ITEM, How, Slots
+
+from .fields import Needs
+from .flow import in_tests
+
+_READ_OUTPUT = {
+    "get_finish_reason", "get_refusal", "get_content", "get_citations", "get_logprobs",
+    "to_chat_message", "to_chat_tool_calls",
+}  # fmt: skip
+
+
+def written(edits: list[Edit]) -> set[str]:
+    """The adapters and the pieces of new text in some edits."""
+    parts = (part for edit in edits for part in parts_of(edit))
+    return {part.name if isinstance(part, Adapter) else part for part in parts if isinstance(part, Adapter | str)}
+
+
+def needs_of(walked: Walked) -> Needs:
+    new, request = written(walked.edits), walked.request
+    fields = {read.name for read in walked.reads}
+    if "get_finish_reason" in new:
+        fields.add("finish_reason")
+    if request.streams and any(".response.usage" in text for text in new):
+        fields.add("usage")
+    texts = [read.node for read in walked.reads if read.shape is Shape.REPLY and read.name == "content"]
+    copes = Trait.TOOLS in request.traits or all(_is_guarded(walked, text) for text in texts)
+    return Needs(
+        frozenset(fields),
+        output=bool(new & {*_READ_OUTPUT, ".output"} or fields & {"tool_calls", "function_call"}),
+        status="get_finish_reason" in new or request.method == "parse",
+        copes_with_no_text=copes,
+        is_text_exact=bool(new & {"get_content", "to_chat_message"}),
+        reads_whole_message=bool(new & {"get_citations", "to_chat_message", ".output"}),
+        dumps_usage="to_chat_usage" in new,
+    )
+
+
+def _is_guarded(walked: Walked, text: Node) -> bool:
+    uses = [use for use in walked.request.tracer.uses(text) if not in_tests(walked.request.tracer, use.node)]
+    has_default = any(use.node.is_in("BooleanOperation", "left") for use in uses)
+    tests = [read.node for read in walked.reads if read.name == "content"]
+    return has_default or any(map(is_tested, [*tests, *(use.node for use in uses if use.how is How.USED)]))
+
+
+def passers(walked: Walked) -> Iterator[tuple[Node, Shape, Slots]]:
+    """Each function that returns something whose shape changes, with that shape and what it is wrapped in."""
+    request = walked.request
+    starts: list[tuple[Node, Shape, Slots]] = []
+    if CHUNK_ADAPTERS.isdisjoint(written(walked.edits)):
+        starts.append((request.node, Shape.STREAM if request.streams else Shape.COMPLETION, ()))
+    for read in (read for read in walked.reads if not read.stays_chat):
+        if read.name == "choices" and read.node.parent in walked.same_as:
+            starts.append((read.node.parent, Shape.CHOICE, ()))
+        elif read.name in ("choices", "tool_calls"):
+            starts.append((read.node, Shape.CHOICE if read.name == "choices" else Shape.TOOL_CALL, (ITEM,)))
+        elif shape := {"message": Shape.REPLY, "usage": Shape.USAGE, "function": Shape.CALLED}.get(read.name):
+            starts.append((read.node, shape, ()))
+    for start, shape, within in starts:
+        for use in request.tracer.uses(start, within):
+            function = returned_by(use.node)
+            if function and function.text and not in_tests(request.tracer, function):
+                yield function, shape, (ITEM, *use.within) if use.node.parent.kind == "Yield" else use.within
+
+
+def takers(walked: Walked) -> Iterator[Node]:
+    """Each function of the project that is handed keywords or values which the migration edits at their source."""
+    request, tracer = walked.request, walked.request.tracer
+    around = (node for edit in walked.edits for node in (edit.anchor, *edit.anchor.ancestors()))
+    displays = [node for node in dict.fromkeys(around) if node.kind == "Dict" and not request.node.contains(node)]
+    for made in (*displays, *(box.node for box in request.entries.boxes)):
+        for use in tracer.uses(made):
+            if use.node.kind == "Param" and use.node.parent.text and not in_tests(tracer, use.node):
+                yield use.node.parent

@@ -1,0 +1,96 @@
+"""Fake clients that answer or watch Chat Completions without spelling it, so that no edit can move them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from migrator.calls.request import Request
+from migrator.syntax.contexts import comparison_of, is_tested
+from migrator.syntax.scopes import is_target
+from migrator.syntax.tree import Node
+from migrator.trace.objects import declared
+from migrator.trace.tracer import Tracer
+from migrator.trace.values import Edge
+
+from .coverage import Coverage
+from .flow import StuckError, calls_of, places, tests_matching, values
+from .objects import stuff_of
+from .patches import patch_at
+
+_CATCH_ALLS = ("__getattr__", "__getattribute__")
+_RECORDS = ("method_calls", "mock_calls")
+
+
+def unspelled_mocks(coverage: Coverage, near: Node) -> Iterator[tuple[StuckError, list[Request]]]:
+    """Each with the calls whose client it may be."""
+    tracer = coverage.tracer
+    for module in tests_matching(tracer, "__getattr", "def __getattr", near):
+        for cls in module.classes:
+            if any(declared(cls, name) for name in _CATCH_ALLS):
+                stuck = StuckError(cls, "This fake client makes its fields up, so we cannot move what it answers.")
+                yield stuck, _calls_on(coverage, cls, [cls, *calls_of(tracer, cls)])
+    for name in _RECORDS:
+        for module in tests_matching(tracer, name, name, near):
+            for record in module.attributes.get(name, []):
+                if not _asks_only_if_empty(record):
+                    stuck = StuckError(record, f"The test reads the client's `{name}`, which would list other calls.")
+                    yield stuck, _calls_on(coverage, record, _mocks_under(tracer, record["value"]))
+
+
+def _asks_only_if_empty(record: Node) -> bool:
+    compared = comparison_of(record)
+    return bool(is_tested(record) or (compared and compared.other.is_empty("List")))
+
+
+def _mocks_under(tracer: Tracer, node: Node) -> list[Node]:
+    """The mock that an expression is, or is the client's part of."""
+    found = []
+    for value in values(tracer, node):
+        if isinstance(value, Node) and (patch_at(value) or stuff_of(tracer, value)):
+            found.append(value)
+        elif isinstance(value, Node) and value.text in ("chat", "completions", "beta", "return_value"):
+            found += _mocks_under(tracer, value["value"]) if value.kind == "Attribute" else []
+    return found
+
+
+def _calls_on(coverage: Coverage, node: Node, fakes: list[Node]) -> list[Request]:
+    tracer = coverage.tracer
+    replaced = {name for fake in fakes for name in _names_replaced(tracer, fake)}
+    found = []
+    for call in coverage.run_with(node) if fakes else []:
+        way = _way_to(tracer, call.site.client)
+        if not way.isdisjoint(fakes) or any(step.text in replaced for step in way):
+            found.append(call)
+    return found
+
+
+def _names_replaced(tracer: Tracer, fake: Node, depth: int = 0) -> Iterator[str]:
+    """The names in whose place a test puts a fake, or something that gives it."""
+    if patch := patch_at(fake):
+        yield patch.name
+    for node in (use.node for use in places(tracer, fake)):
+        holder = node.parent.parent if node.parent.is_in("Call", "args") else node.parent
+        if node.kind == "Attribute" and is_target(node):
+            yield node.text
+            givers = _mocks_under(tracer, node)
+        else:
+            is_giver = holder.kind == "Lambda" or (holder.kind == "Call" and stuff_of(tracer, holder))
+            givers = [holder] if is_giver or patch_at(holder) else []
+        if node.parent.kind == "Return" and (function := node.enclosing("FunctionDef")):
+            givers.append(function)
+        for giver in givers if depth < 3 else []:
+            yield from _names_replaced(tracer, giver, depth + 1)
+
+
+def _way_to(tracer: Tracer, client: Node) -> set[Node]:
+    """The expressions that a client passes on its way to a call, and the functions and classes that make it."""
+    way, waiting = {client}, [client]
+    for node in waiting:
+        sources = [feed.source for feed in tracer.feeds(node) if isinstance(feed, Edge)]
+        if node.kind == "Call":
+            sources.append(node["func"])
+        elif node.kind == "Attribute" and node["value"].text == "openai":
+            sources.append(node["value"])
+        waiting += [source for source in dict.fromkeys(sources) if source not in way]
+        way.update(sources)
+    return way

@@ -1,0 +1,69 @@
+"""Tests that answer Chat Completions' HTTP requests, which no edit of ours can move."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from migrator.calls.request import Requests
+from migrator.syntax.module import Module
+from migrator.syntax.tree import Node
+
+from .flow import tests_matching
+from .patches import patches_in
+
+_SERVERS = (
+    "httpx_mock", "MockTransport", "BaseTransport", "AsyncBaseTransport", "aioresponses", "pook", "requests_mock",
+    "httpretty", "mocket", "httpserver", "BaseHTTPRequestHandler", "openai_responses",
+)  # fmt: skip
+_CHAT_ON_THE_WIRE = re.compile(r"chat/completions|^chat\.completion(?:\.chunk)?$|^choices$")
+_RECORDERS = ("vcr", "use_cassette", "default_cassette")
+
+
+def interceptions(requests: Requests, near: Node) -> Iterator[tuple[Node, str]]:
+    tracer = requests.tracer
+    sign = "|".join((*_SERVERS, "respx", r"responses\.", r"httpx|_base_client|[\"'.]_?(?:request|post|send)[\"']"))
+    found = (module for word in ("chat/completions", "choices") for module in tests_matching(tracer, word, sign, near))
+    for module in filter(_intercepts, dict.fromkeys(found)):
+        for node in module.nodes:
+            if node.kind.endswith("String") and any(map(_CHAT_ON_THE_WIRE.search, _texts(node))):
+                yield node, "This test answers Chat Completions' HTTP requests itself."
+    for module in tests_matching(tracer, "vcr", r"\bvcr\b", near):
+        tracer.workspace.footprint.browsed.add(module.path.parent)
+        if cassette := _chat_cassette(module):
+            for node in (node for name in _RECORDERS for node in module.attributes.get(name, [])):
+                yield node, f"This test replays Chat Completions from `{cassette}`."
+
+
+def _texts(literal: Node) -> list[str]:
+    value = literal.constant
+    if isinstance(value, bytes):
+        return [value.decode(errors="replace")]
+    return [value] if isinstance(value, str) else literal.strings
+
+
+def _intercepts(module: Module) -> bool:
+    """Whether a test module names a way to stand between the SDK and the network."""
+    for node in module.nodes:
+        if node.kind in ("Name", "Attribute", "Param") and (node.text in _SERVERS or node.text.startswith("respx")):
+            return True
+        if node.dotted in ("responses.add", "responses.post", "responses.activate"):
+            return True
+    for patch in patches_in(module):
+        names = {*patch.path.split("."), *(patch.owner.dotted.split(".") if patch.owner else ())}
+        if patch.name.lstrip("_") in ("request", "post", "send") or names & {"httpx", "httpx2", "_base_client"}:
+            return True
+    return False
+
+
+def _chat_cassette(module: Module) -> str:
+    """The name of a recording that lies with the test, or in a folder that is named for them."""
+    folder = module.path.parent
+    for path in sorted({*folder.glob("**/*"), *folder.parent.glob("*cassettes/**/*")}):
+        if path.suffix in (".yaml", ".yml", ".json"):
+            try:
+                if b"chat/completions" in path.read_bytes():
+                    return path.name
+            except OSError:
+                return path.name
+    return ""

@@ -1,0 +1,145 @@
+"""Messages and parts that the project shows, and that may reach a call by a way that we cannot follow."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from migrator.calls.entries import dict_entries, is_absent
+from migrator.evidence.declarations import classes_of, dumped, fields_named
+from migrator.evidence.files import Shown, files_holding
+from migrator.evidence.lookups import Lookups
+from migrator.evidence.services import speaks_for
+from migrator.spec.adapters import generated_spans
+from migrator.syntax.scopes import is_target
+from migrator.syntax.tree import Node
+from migrator.trace.tracer import Tracer
+from migrator.trace.values import ITEM, Box, How, Instance, Unknown, Value, node_of
+from migrator.trace.writes import writes_through
+
+if TYPE_CHECKING:
+    from migrator.calls.request import Requests
+
+_PART_TYPES = ("text", "image_url", "file", "input_audio")
+_RESULT_ROLES = ("tool", "function")
+_KEEP_NOTHING = ("create", "acreate", "parse", "stream", "print", "len", "isinstance", "to_input", "debug", "info")
+
+
+def _dicts_with(
+    tracer: Tracer, near: Node, key: str, *values: str, beside: str = ""
+) -> Iterator[tuple[Node, dict[str, Node]]]:
+    """Each dict or call that is written with this key, and one of these values if any are given, and its items."""
+    workspace = tracer.workspace
+    pattern = rf"""\b{key}["']?\s*[:=]\s*""" + (rf"""["'](?:{"|".join(values)})["']""" if values else "")
+    if beside:
+        other = rf"""\b{beside}["']?\s*[:=]"""
+        pattern = rf"(?s){pattern}.{{0,400}}{other}|{other}.{{0,400}}{pattern}"
+    for path in workspace.matching(key, pattern, near.module.path):
+        for module in workspace.modules([path] if speaks_for(tracer, path, near.module) else []):
+            generated = generated_spans(module.source.text)
+            for holder in (node for node in module.nodes if node.kind in ("DictElement", "Arg") and _key(node) == key):
+                items = {_key(item): item["value"] for item in holder.siblings}
+                is_wanted = (not values or holder["value"].string in values) and (beside or key) in items
+                if is_wanted and not any(start <= holder.start < end for start, end in generated):
+                    yield holder.parent, items
+
+
+def _key(item: Node) -> str:
+    return (item["key"].string or "") if item.kind == "DictElement" else item.text
+
+
+def _receivers(tracer: Tracer, made: Node) -> Iterator[str]:
+    """The names of the functions outside the project that a value is handed to, or an empty one where it is lost."""
+    for use in tracer.uses(made):
+        if use.how is How.LOST:
+            yield ""
+        elif use.how is How.USED and use.node.parent.is_in("Call", "args"):
+            yield use.node.parent.parent["func"].text
+
+
+def escapes(tracer: Tracer, made: Node) -> bool:
+    is_object = any(isinstance(value, Instance) for value in tracer.origins(made))  # we do not follow its dumps
+    return is_object or any(name not in _KEEP_NOTHING for name in _receivers(tracer, made))
+
+
+def is_serialised(tracer: Tracer, made: Node) -> bool:
+    return any(name in ("dump", "dumps") for name in _receivers(tracer, made))
+
+
+def written_parts(requests: Requests, near: Node) -> list[Node]:
+    found = _dicts_with(requests.tracer, near, "type", *_PART_TYPES)
+    return [part for part, items in found if items["type"].string in items]
+
+
+def stray_name(requests: Requests, near: Node) -> Node | None:
+    """A speaker's name in a message that is stored or handed on."""
+    tracer = requests.tracer
+    for message, items in _dicts_with(tracer, near, "role", beside="name"):
+        if "content" in items and "tool_call_id" not in items:
+            is_set = not all(map(is_absent, tracer.origins(items["name"])))
+            is_said = not set(tracer.constants(items["role"])) <= set(_RESULT_ROLES)
+            if is_set and is_said and escapes(tracer, message):
+                return items["name"]
+    paths = tracer.workspace.matching("role", r"""\[["']name["']\]\s*=(?!=)""", near.module.path)
+    for module in tracer.workspace.modules(path for path in paths if speaks_for(tracer, path, near.module)):
+        for store in (node for node in module.nodes if node.kind == "Subscript" and is_target(node)):
+            for box in tracer.origins(store["value"]) if store["slice"].string == "name" else ():
+                if isinstance(box, Box) and _is_a_speakers(tracer, box) and escapes(tracer, box.node):
+                    return store
+    return None
+
+
+def _is_a_speakers(tracer: Tracer, box: Box) -> bool:
+    entries = dict_entries(tracer, [box], box.node)
+    roles = {role for entry in entries.named("role") for role in tracer.constants(entry.value)}
+    return "content" in entries.keys and "tool_call_id" not in entries.keys and not roles <= set(_RESULT_ROLES)
+
+
+def zipped_name(tracer: Tracer, message: Node) -> Node | None:
+    """The key, if a message is `dict(zip(keys, row))` with a speaker's `name` among those keys."""
+    pairs = next(iter(message.positional), message)
+    for box in tracer.origins(pairs.positional[0]) if pairs.positional and pairs["func"].dotted == "zip" else ():
+        keys = {key.string: key for key in box.node.children} if isinstance(box, Box) else {}
+        if "name" in keys and "tool_call_id" not in keys:
+            return keys["name"]
+    return None
+
+
+def declared_name(tracer: Tracer, value: Value) -> Node | None:
+    """The field, if a message is the dump of a model that has a `name` and is no tool's result."""
+    model = dumped(value)
+    for cls in classes_of(tracer, model) if model else ():
+        if not fields_named(tracer, cls, "tool_call_id") and not fields_named(tracer, cls, "function_call"):
+            return next(iter(fields_named(tracer, cls, "name")), None)
+    return None
+
+
+def added_name(tracer: Tracer, value: Value) -> Node | None:
+    """Where the project sets a `name` on a message that we cannot see, or on one in such a list."""
+    node = node_of(value)
+    if node is None or (isinstance(value, Unknown) and node.kind != "Param"):
+        return None
+    if isinstance(value, Instance):  # a subclass of dict
+        messages = [name for name in node.module.names.get("self", []) if node.contains(name)]
+    else:
+        messages = [use.node for within in ((), (ITEM,)) for use in tracer.uses(node, within) if not use.within]
+    return next((edge.source for one in messages for edge in writes_through(one) if edge.put == ("name",)), None)
+
+
+def writes(tracer: Tracer, near: Node, key: str, value: str, beside: str) -> bool:
+    """Whether the project's code has a dict with this item, and another key beside it."""
+    return any(_dicts_with(tracer, near, key, value, beside=beside))
+
+
+def stated_dicts(tracer: Tracer, value: Value, key: str, *values: str, beside: str = "") -> Iterator[Shown]:
+    """The same for the part of a data file that a value is loaded from. It shows what is beside the item."""
+    node, wanted = node_of(value), beside or key
+    if node is None:
+        return
+    for place in (place for place in Lookups(tracer).of(value) if place.files):
+        for file in files_holding(tracer, wanted, node.module, place):
+            items = file.items or {}
+            for keys in (keys for keys in items if keys[-1] == key and items[keys] in values):
+                shown = items.get((*keys[:-1], wanted))
+                if shown and (not place.keys or place.is_at(keys[: len(place.keys) + 1])):
+                    yield Shown(shown, node, file.path, file.stated(keys, shown, wanted).line)

@@ -1,0 +1,73 @@
+"""Gives a stream back the shape that Chat gave it, for code that has to stay as it is."""
+
+from migrator.calls.entries import dict_entries
+from migrator.calls.observers import is_harmless
+from migrator.edit.build import pass_through
+from migrator.edit.model import Adapter, Part
+from migrator.rule import Hold, Request, Rewrite, Steps, Trait
+from migrator.rule.spelling import legacy
+from migrator.spec.methods import DUMPS
+from migrator.syntax.contexts import builtin_call, field_read
+from migrator.trace.values import How, Use
+
+from .places import iterator_place, only_loops, readers_of, twin
+
+
+def includes_usage(request: Request) -> bool | None:
+    """None if we cannot tell."""
+    given = request.entries.named("stream_options") if request.may_set("stream_options") else []
+    options = [dict_entries(request.tracer, request.tracer.origins(entry.value), entry.value) for entry in given]
+    if any(found.gaps or found.keys - {"include_usage"} for found in options):
+        return None
+    values = {value for found in options for entry in found.found for value in request.tracer.constants(entry.value)}
+    if values <= {False, None}:
+        return False
+    is_sure = request.always_sets("stream_options") and None not in request.literals("stream_options")
+    return True if values == {True} and is_sure else None
+
+
+def chunk_options(request: Request, traits: Trait) -> list[str | list[Part]]:
+    usage: list[list[Part]] = [["usage=", Adapter("to_chat_usage")]] if includes_usage(request) else []
+    return [*usage, *legacy(traits)]
+
+
+def as_chunks(request: Request, traits: Trait, uses: list[Use]) -> Steps:
+    """`uses` are those of the chunks."""
+    yield from kept_in_the_project(uses, "chunk")
+    yield from _without_azures_first_chunk(request)
+    options = chunk_options(request, traits)
+    may_be_in_loop = bool(request.streams) and Trait.DICT_LIKE not in traits
+    place = iterator_place(request, may_be_in_loop=may_be_in_loop and _is_only_looped_over(request))
+    adapter = twin(request, "chat_chunks" if place else "chat_stream")
+    if request.streams is None and request.is_async and not place:
+        adapter = "if_stream_async"
+    elif request.streams is None:
+        adapter, options = "if_stream", [[Adapter(adapter)], *options]
+    yield Rewrite(request.node, "", [pass_through(adapter, place or request.node, *options)])
+
+
+def _is_only_looped_over(request: Request) -> bool:
+    return all(only_loops(request, use) for use in request.tracer.uses(request.node))
+
+
+def _without_azures_first_chunk(request: Request) -> Steps:
+    """Azure opens with a chunk of filter results, unless filters are off. So we cannot know whether to make one."""
+    if any("Azure" in client.name for client in request.clients):
+        for taken in filter(None, (builtin_call(reader, "next", "anext") for reader in readers_of(request))):
+            reason = "On Azure, Chat's first chunk may have no choices, and this code takes chunks by their position."
+            yield Hold(taken, reason, "Read the chunks in a loop that skips those without choices.")
+
+
+def kept_in_the_project(uses: list[Use], item: str) -> Steps:
+    """Only the bridge may hand rebuilt items to code that we cannot read."""
+    for use in filter(_leaves_the_project, uses):
+        what = "stream" if use.within else item
+        reason = f"The {what} goes where we cannot follow: {use.why}." if use.why else f"The {what} is used whole."
+        yield Hold(use.node, reason, "Pass --bridge to keep the Chat shape.", can_bridge=True)
+
+
+def _leaves_the_project(use: Use) -> bool:
+    if use.how is not How.USED or is_harmless(use):
+        return use.how in (How.LOST, How.SHOWN)
+    found = field_read(use.node)
+    return found.name in DUMPS if found else not use.node.is_in("WithItem", "item")

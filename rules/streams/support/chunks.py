@@ -1,0 +1,125 @@
+"""What a loop over a Chat stream reads from each chunk."""
+
+from __future__ import annotations
+
+from enum import Enum, auto
+
+from msgspec import Struct, field
+
+from migrator.syntax.contexts import assigned_name, emptiness_test, field_read
+from migrator.syntax.module import variable_of
+from migrator.syntax.tree import Node
+
+
+class Piece(Enum):
+    CHUNK = auto()
+    CHOICES = auto()
+    CHOICE = auto()
+    DELTA = auto()
+    TEXT = auto()
+    REFUSAL = auto()
+    FINISH = auto()
+    USAGE = auto()
+
+
+_FIELDS = {
+    (Piece.CHUNK, "choices"): Piece.CHOICES,
+    (Piece.CHUNK, "usage"): Piece.USAGE,
+    (Piece.CHOICE, "delta"): Piece.DELTA,
+    (Piece.CHOICE, "finish_reason"): Piece.FINISH,
+    (Piece.DELTA, "content"): Piece.TEXT,
+    (Piece.DELTA, "refusal"): Piece.REFUSAL,
+}
+LEAVES = (Piece.TEXT, Piece.REFUSAL, Piece.FINISH, Piece.USAGE)
+
+
+class ChunkReads(Struct):
+    """Each use of the loop's variable, followed through fields and local names to its end."""
+
+    loop: Node
+    is_dict_like: bool
+    leaves: dict[Node, Piece] = field(default_factory=dict)
+    padded: set[Node] = field(default_factory=set)  # leaves that give "" for None: `text or ""`
+    guards: dict[Node, bool] = field(default_factory=dict)  # tests that a chunk with a choice decides, and how
+    aliases: list[Node] = field(default_factory=list)  # statements that only name a piece
+    choice_loops: list[Node] = field(default_factory=list)
+    names: dict[Node, str] = field(default_factory=dict)  # reads of a name for a leaf
+    is_understood: bool = True
+
+    @classmethod
+    def of(cls, loop: Node, *, is_dict_like: bool) -> ChunkReads:
+        reads = cls(loop, is_dict_like)
+        reads._follow_name(loop["target"], Piece.CHUNK, is_padded=False)
+        return reads
+
+    def within(self, node: Node) -> list[Node]:
+        return [leaf for leaf in self.leaves if node.contains(leaf)]
+
+    def _local_reads(self, target: Node) -> list[Node] | None:
+        if target.kind != "Name":
+            return None
+        variable, whole = variable_of(target), self.loop if self.loop.kind == "For" else self.loop.parent
+        reads = variable.reached_by(target)
+        is_local = all(whole.contains(read) and variable.reaching(read) == [target] for read in reads)
+        return reads if is_local and not variable.annotations else None
+
+    def _follow_name(self, target: Node, piece: Piece, *, is_padded: bool) -> None:
+        reads = self._local_reads(target)
+        self.is_understood &= reads is not None
+        for read in reads or ():
+            if piece in LEAVES:
+                self.leaves[read], self.names[read] = piece, target.text
+                self.padded |= {read} if is_padded else set()
+            else:
+                self._follow(read, piece)
+
+    def _follow(self, node: Node, piece: Piece) -> None:
+        found = field_read(node)
+        if found and found.spelling in ("key", "get") and not self.is_dict_like:
+            found = None
+        inner = _FIELDS.get((piece, found.name)) if found else None
+        if found and inner and found.spelling == "hasattr":
+            self.guards[found.node] = True
+        elif found and inner in LEAVES:
+            default = found.default.constant if found.default else None
+            self.is_understood &= default in (None, "")
+            self._leaf(found.node, inner, is_padded=default == "" and found.spelling == "get")
+        elif found and inner:
+            self._follow(found.node, inner)
+        elif piece is Piece.CHOICES and node.is_in("Subscript", "value") and node.parent["slice"].constant == 0:
+            self._follow(node.parent, Piece.CHOICE)
+        elif piece is Piece.CHOICES and node.is_in("For", "iter"):
+            self.choice_loops.append(node.parent)
+            self._follow_name(node.parent["target"], Piece.CHOICE, is_padded=False)
+        elif test := emptiness_test(node):
+            self.guards[test[0]] = not test[1]
+        elif alias := assigned_name(node):
+            self.aliases.append(alias.parent)
+            self._follow_name(alias, piece, is_padded=False)
+        else:
+            self.is_understood = False
+
+    def _leaf(self, node: Node, piece: Piece, *, is_padded: bool) -> None:
+        if node.is_in("BooleanOperation", "left") and node.parent.text == "Or" and node.parent["right"].string == "":
+            node, is_padded = node.parent, True
+        elif _is_text_or_nothing(node.parent):
+            if node.role == "test":
+                return
+            node, is_padded = node.parent, True
+        alias = assigned_name(node)
+        if node.is_in("NamedExpr", "value"):
+            node, alias = node.parent, node.parent["target"]
+        if alias and piece is not Piece.USAGE and self._local_reads(alias):
+            self._follow_name(alias, piece, is_padded=is_padded)
+            if node.kind != "NamedExpr":
+                self.aliases.append(alias.parent)
+                return
+        elif node.kind == "NamedExpr":
+            self.is_understood = False
+        self.leaves[node] = piece
+        self.padded |= {node} if is_padded else set()
+
+
+def _is_text_or_nothing(node: Node) -> bool:
+    """`text if text else ""`"""
+    return node.kind == "IfExp" and node["body"].is_same_as(node["test"]) and node["orelse"].string == ""

@@ -1,0 +1,83 @@
+"""Chat refused a request at the call, with a class for each status. Responses may fail inside the stream instead.
+
+Raising a plain `APIError` from the loop takes far less code, so this proves that nothing can tell the two apart.
+"""
+
+from migrator.calls.request import Requests
+from migrator.calls.shown import is_only_shown
+from migrator.rule import Request, Trait
+from migrator.syntax.module import variable_of
+from migrator.syntax.scopes import frame_of
+from migrator.syntax.tree import Node
+from migrator.trace.handlers import Handler, handlers_of
+
+_BASES = ("OpenAIError", "APIError")
+_SUBCLASSES = (
+    "APIStatusError", "RateLimitError", "BadRequestError", "InternalServerError", "APIConnectionError",
+    "APITimeoutError",
+)  # fmt: skip
+_OLD_SDK_SUBCLASSES = ("APIError", "InvalidRequestError", "ServiceUnavailableError", "Timeout")
+
+
+def tells_failures_apart(request: Request, readers: list[Node]) -> bool:
+    """Whether it matters that an error comes from one of the stream's `readers`, and in a more general class."""
+    at_call = _handlers(request, request.node)
+    if any(_tells_class(request, handler) for handler in at_call):
+        return True
+    for reader in readers:
+        if _handlers(request, reader) != at_call or (at_call and not _follows_at_once(request.node, reader)):
+            return True
+    return False
+
+
+def _handlers(request: Request, place: Node) -> set[Handler]:
+    classes = (*_BASES, *_subclasses(request))
+    return {handler for handler in handlers_of(request.tracer, place) if handler.catches(classes)}
+
+
+def _subclasses(request: Request) -> tuple[str, ...]:
+    return (*_SUBCLASSES, *_OLD_SDK_SUBCLASSES) if Trait.DICT_LIKE in request.traits else _SUBCLASSES
+
+
+def _tells_class(request: Request, handler: Handler) -> bool:
+    if not handler.catches(set(_BASES).difference(_subclasses(request))):
+        return True
+    if not handler.is_readable:
+        # A framework tells these classes apart only if the project asks it to. A library's users may.
+        is_library = request.tracer.workspace.layout.is_published(request.node.module.path)
+        return is_library or request.requests.remember(_names_a_subclass, request.node)
+    reads = (read for name in handler.node.all("name") for read in variable_of(name).reached_by(name))
+    return not all(read.parent.kind in ("Raise", "From") or is_only_shown(request, read) for read in reads)
+
+
+def _names_a_subclass(requests: Requests, near: Node) -> bool:
+    workspace, names = requests.tracer.workspace, (*_SUBCLASSES, *_OLD_SDK_SUBCLASSES[1:3])
+    paths = {path for name in names for path in workspace.holding(name, near.module.path)}
+    return any(module.root.mentions(*names) for module in workspace.modules(sorted(paths)))
+
+
+def _follows_at_once(call: Node, reader: Node) -> bool:
+    """Whether the reader is sure to run next, after no more than giving some names their first values."""
+    frame = frame_of(call)
+    if frame_of(reader) is not frame or _is_lazy(reader):
+        return False
+    for node in frame.walk():
+        if node.is_statement and call.end <= node.start < reader.statement.start and not _only_initializes(node):
+            return False
+    return True
+
+
+def _is_lazy(reader: Node) -> bool:
+    """A generator expression reads nothing until it is read itself."""
+    whole = reader.parent.parent
+    is_joined = whole.parent.is_in("Call", "args") and whole.parent.parent["func"].text in ("join", "list")
+    return whole.kind == "GeneratorExp" and not is_joined
+
+
+def _only_initializes(statement: Node) -> bool:
+    if statement.kind != "Assign":
+        return False
+    kinds = ("Assign", "Name", "Tuple", "List", "Dict", "SimpleString", "Integer", "Float")
+    names = (node for target in statement.all("target") for node in target.walk() if node.kind == "Name")
+    is_first = all(min(found.start for found in variable_of(name).definitions) == name.start for name in names)
+    return is_first and all(node.kind in kinds for node in statement.walk())

@@ -1,0 +1,69 @@
+from pathlib import Path
+
+import pytest
+
+from migrator.syntax.contexts import is_known_set, is_script_only
+from migrator.syntax.module import Module
+from migrator.syntax.parse import facts_of
+from migrator.syntax.source import load_source
+
+
+def module(text):
+    return Module(load_source(Path("main.py"), text.encode()), facts_of(text))
+
+
+def marked(text):
+    return module(text).names["HERE"][0].parent.positional[0]
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "is_same"),
+    [
+        ("a['k'].b(1, c=2)", '( a [ "k" ] ).b(\n1, c = (2),)', True),
+        ("'ab'", "'a' \"b\"", True),
+        ("f'a{b}c'", 'F"""a{b}c"""', True),
+        ("f'a{b}'", "f'c{b}'", False),
+        ("f'{b:>2}'", "f'{b:>3}'", False),
+        ("1", "True", False),
+        ("a[1:]", "a[:1]", False),
+        ("f(a)", "f(*a)", False),
+        ("a.b", "a.c", False),
+    ],
+)
+def test_sameness_is_blind_to_spelling_only(one, other, is_same):
+    first, second = (statement["value"] for statement in module(f"{one}\n{other}\n").root.children)
+
+    assert first.is_same_as(second) is is_same
+
+
+@pytest.mark.parametrize(
+    ("text", "is_set"),
+    [
+        ("if m['a']:\n    HERE(m[\"a\"])", True),
+        ("if not (x is None):\n    HERE(x)", True),
+        ("if x != None and y:\n    HERE(x)", True),
+        ("x is None or HERE(x)", True),
+        ("if not(x) or y:\n    raise E\nHERE(x)", True),
+        ("if x or y:\n    HERE(x)", False),
+        ("if x is None:\n    HERE(x)", False),
+        ("if x == y:\n    HERE(x)", False),
+        ("x = f()\nif x:\n    x = f()\n    HERE(x)", False),
+    ],
+)
+def test_a_test_shows_a_value_to_be_set(text, is_set):
+    assert is_known_set(marked(text)) is is_set
+
+
+def test_a_test_shows_an_attribute_to_be_set():
+    reply = marked("if reply.tool_calls:\n    HERE(reply)")
+
+    assert is_known_set(reply, "tool_calls")
+    assert not is_known_set(reply, "content")
+
+
+@pytest.mark.parametrize(
+    ("test", "is_script"),
+    [("'__main__' == __name__ and x", True), ("__name__ != '__main__'", False), ("x == '__main__'", False)],
+)
+def test_code_that_runs_only_as_a_script(test, is_script):
+    assert is_script_only(marked(f"if {test}:\n    HERE(x)")) is is_script
