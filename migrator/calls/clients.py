@@ -179,8 +179,8 @@ def _is_patched_in_place(tracer: Tracer, call: Node) -> bool:
 
 def _by_annotation(tracer: Tracer, unknown: Unknown) -> Iterator[Client]:
     node = unknown.node
-    annotations = variable_of(node).annotations if node.kind in ("Param", "Name") else []
-    written = (part for annotation in annotations for part in annotation.walk() if part.kind in ("Name", "Attribute"))
+    annotations = variable_of(node).annotations if node.is_a("Param", "Name") else []
+    written = (part for annotation in annotations for part in annotation.walk() if part.is_a("Name", "Attribute"))
     names = [name for part in written for name in tracer.outside_names(part)]
     sdk = [found[1] for name in names if (found := _SDK_CLASS.match(name))]
     is_foreign = any(name.partition(".")[0] in _OTHER_SDKS for name in names)

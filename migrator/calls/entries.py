@@ -6,11 +6,13 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from migrator.syntax.kinds import Role
 from migrator.syntax.tree import NOT_CONSTANT, Node
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import ITEM, SAME, Box, Edge, Outside, Unknown, Value, constant, node_of
 from migrator.trace.writes import method_call
 
+_OTHER_BRANCH: dict[Role, Role] = {"body": "orelse", "orelse": "body"}
 _NOT_GIVEN = ("NOT_GIVEN", "NotGiven", "omit", "Omit")
 
 
@@ -30,9 +32,7 @@ class Entry(Struct, frozen=True):
     def may_meet(self, other: Entry) -> bool:
         """Whether one request may have both entries, as far as the branches around them tell."""
         for node in (self.holder, *self.holder.ancestors()):
-            opposite = (
-                {"body": "orelse", "orelse": "body"}.get(node.role) if node.parent.kind in ("If", "IfExp") else None
-            )
+            opposite = _OTHER_BRANCH.get(node.role) if node.parent.is_a("If", "IfExp") else None
             if opposite and any(branch.contains(other.holder) for branch in node.parent.all(opposite)):
                 return False
         return True
@@ -94,7 +94,7 @@ def _gather(tracer: Tracer, values: list[Value], where: Node, entries: Entries, 
 def _entry(key: str, source: Node, box: Box) -> Entry:
     if source.kind == "AugAssign":
         return Entry(key, source, source["target"], box)
-    if source.role == "target" or source.parent.kind not in ("Arg", "DictElement"):
+    if source.role == "target" or not source.parent.is_a("Arg", "DictElement"):
         is_plain = source.parent.kind == "Assign" and len(source.siblings) == 1
         return Entry(key, source.parent["value"] if is_plain else source, source, box)
     return Entry(key, source, source.parent, box)

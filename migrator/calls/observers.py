@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from migrator.calls.request import Request, Requests
 from migrator.syntax.contexts import builtin_call, comparison_of, field_read, is_tested
+from migrator.syntax.kinds import Kind
 from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import Node
 from migrator.trace.values import How, Unknown, Use
@@ -13,7 +14,7 @@ from migrator.trace.writes import method_call, writes_through
 
 Observers = tuple[Request | Unknown, ...]
 _COPIERS = {"list", "tuple", "dict", "copy", "deepcopy", "extend", "update"}
-_SPLICES = ("StarredElement", "StarredDictElement", "BinaryOperation", "AugAssign")
+_SPLICES: tuple[Kind, ...] = ("StarredElement", "StarredDictElement", "BinaryOperation", "AugAssign")
 
 
 def is_harmless(use: Use) -> bool:
@@ -24,9 +25,9 @@ def is_harmless(use: Use) -> bool:
     if (asked := builtin_call(node, "type")) and asked.parent.kind == "Expr":
         node = asked
     if node.parent.kind == "Expr":  # a notebook shows the value of a cell's last expression
-        return not node.module.source.is_notebook or (node is use.node and node.kind in ("Call", "Await"))
+        return not node.module.source.is_notebook or (node is use.node and node.is_a("Call", "Await"))
     if checked := builtin_call(node, "isinstance"):
-        kinds = [part for part in checked.positional[-1].walk() if part.kind in ("Name", "Attribute")]
+        kinds = [part for part in checked.positional[-1].walk() if part.is_a("Name", "Attribute")]
         return all(kind.text in ("str", "list", "tuple", "Exception", "BaseException") for kind in kinds)
     if is_tested(node):
         return True

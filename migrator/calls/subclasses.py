@@ -30,7 +30,7 @@ def members_of(classes: list[Node]) -> set[str]:
     members = set()
     for cls in classes:
         for node in (node for statement in cls.all("body") for node in statement.walk()):
-            is_bound = node.kind in ("FunctionDef", "ClassDef") or (node.kind == "Name" and is_target(node))
+            is_bound = node.is_a("FunctionDef", "ClassDef") or (node.kind == "Name" and is_target(node))
             is_set = node.kind == "Attribute" and is_target(node) and node.dotted.startswith("self.")
             if is_set or (is_bound and scope_of(node) is cls):
                 members.add(node.text)

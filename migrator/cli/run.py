@@ -16,7 +16,7 @@ from migrator.model.results import Analysis
 from migrator.project.cache import Cache
 from migrator.project.files import Project
 from migrator.project.root import absolute, common_folder, display
-from migrator.project.trees import FactStore
+from migrator.project.trees import TreeStore
 from migrator.report import text
 from migrator.report.baseline import Baselines
 from migrator.report.model import Report
@@ -53,7 +53,7 @@ class Run:
         if len(tree.all) > 1:
             self.settings_in_use = list({self.settings, *map(tree.of, self.project.selected)})
         may_cache = all(settings.cache for settings in self.settings_in_use)
-        self.store = FactStore(Cache(self.project.root) if may_cache else None)
+        self.store = TreeStore(Cache(self.project.root) if may_cache else None)
         click.get_current_context().call_on_close(self.store.close)
         self.store.warm_up()
 

@@ -15,9 +15,17 @@ from migrator.edit.lines import (
     starts_line,
 )
 from migrator.edit.model import Adapter, Addition, AtLineEnd, Imported, Part, Span, Splice, Verbatim
+from migrator.syntax.kinds import Kind
 from migrator.syntax.tree import Node
 
-_TIGHTER_THAN_OR = ("Attribute", "Await", "BinaryOperation", "Comparison", "ComparisonTarget", "UnaryOperation")
+_TIGHTER_THAN_OR: tuple[Kind, ...] = (
+    "Attribute",
+    "Await",
+    "BinaryOperation",
+    "Comparison",
+    "ComparisonTarget",
+    "UnaryOperation",
+)
 
 
 def replace(node: Node, *parts: Part) -> Splice:
@@ -26,7 +34,7 @@ def replace(node: Node, *parts: Part) -> Splice:
 
 def inner(node: Node) -> Part:
     """The node as an argument: without parentheses, unless it needs them."""
-    return node if node.kind in ("Tuple", "NamedExpr", "Yield", "GeneratorExp") else Span(node.start, node.end)
+    return node if node.is_a("Tuple", "NamedExpr", "Yield", "GeneratorExp") else Span(node.start, node.end)
 
 
 def wrap(node: Node, before: list[Part], after: list[Part], layer: int = 1) -> Splice:
@@ -63,9 +71,9 @@ def loosely(node: Node, *parts: Part) -> Splice:
     """Replace a node with an expression as loose as `a or b`, in parentheses where its place needs them."""
     parent = node.parent
     is_tight = (
-        parent.kind in (*_TIGHTER_THAN_OR, "StarredElement", "StarredDictElement")
+        parent.is_a(*_TIGHTER_THAN_OR, "StarredElement", "StarredDictElement")
         or (parent.kind == "BooleanOperation" and parent.text == "And")
-        or (parent.kind in ("Subscript", "Call") and node.role in ("value", "func"))
+        or (parent.is_a("Subscript", "Call") and node.has_role("value", "func"))
     )
     return replace(node, "(", *parts, ")") if is_tight and node.lo == node.start else replace(node, *parts)
 

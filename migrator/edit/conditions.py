@@ -51,7 +51,7 @@ def _widest(test: Node, known: dict[Node, bool]) -> tuple[Node, bool]:
             if _other_side(test) not in known:
                 return test, truth
             truth = known[_other_side(test)]
-        elif test.role == "right" and any(node.kind in ("Call", "NamedExpr") for node in parent["left"].walk()):
+        elif test.role == "right" and any(node.is_a("Call", "NamedExpr") for node in parent["left"].walk()):
             return test, truth
         test = parent
 

@@ -9,6 +9,7 @@ from migrator.edit.lines import line_end, line_start
 from migrator.edit.render import usual_quote
 from migrator.edit.statements import IMPORTS, Import, imports_of
 from migrator.syntax.contexts import in_annotation
+from migrator.syntax.kinds import Kind
 from migrator.syntax.parse import parse
 from migrator.syntax.scopes import is_target
 from migrator.syntax.source.notebook import CELL_MARKER
@@ -16,7 +17,7 @@ from migrator.syntax.tree import Node
 
 _LINE_TAIL = re.compile(r"[ \t;]*(?:#[^\r\n]*)?(?:\r\n|\r|\n|\Z)")
 _FILE_COMMENT = re.compile(r"#!|#.*coding[:=]|# ///|# (?:type|mypy|ruff|flake8|pyright|pylint):|# %%")
-_NAMED = ("Param", "FunctionDef", "ClassDef", "TypeVar")
+_NAMED: tuple[Kind, ...] = ("Param", "FunctionDef", "ClassDef", "TypeVar")
 
 
 class Document:
@@ -48,7 +49,7 @@ class Document:
 
     @cached_property
     def aliases(self) -> list[Node]:
-        return [node for node in self.nodes if node.kind in ("ImportAlias", "ImportStar")]
+        return [node for node in self.nodes if node.is_a("ImportAlias", "ImportStar")]
 
     @cached_property
     def bindings(self) -> dict[str, list[Node]]:
@@ -167,7 +168,7 @@ def outermost_function(node: Node) -> Node | None:
 
 
 def is_docstring(statement: Node) -> bool:
-    return statement.kind == "Expr" and statement["value"].kind in ("SimpleString", "ConcatenatedString")
+    return statement.kind == "Expr" and statement["value"].is_a("SimpleString", "ConcatenatedString")
 
 
 def _is_union(node: Node) -> bool:
@@ -176,12 +177,12 @@ def _is_union(node: Node) -> bool:
 
 def _holds_names(string: Node) -> bool:
     node = string
-    while node.parent.kind in ("Tuple", "List") or _is_union(node.parent):
+    while node.parent.is_a("Tuple", "List") or _is_union(node.parent):
         node = node.parent
     parent = node.parent
     if parent.kind == "Arg" and parent.parent.kind == "Call":
         return parent.parent["func"].dotted.endswith(("cast", "TypeVar"))
-    if parent.kind in ("Assign", "AugAssign") and node.role == "value":
+    if parent.is_a("Assign", "AugAssign") and node.role == "value":
         annotations = (annotation.dotted for annotation in parent.all("annotation"))
         return parent["target"].text == "__all__" or any(name.endswith("TypeAlias") for name in annotations)
     if node.role == "slice":  # `List["Name"]`, where `row["Name"]` is a key
@@ -189,4 +190,4 @@ def _holds_names(string: Node) -> bool:
         return name != "Literal" and (
             name.istitle() or name in ("list", "dict", "tuple", "type") or in_annotation(node)
         )
-    return node.role in ("annotation", "returns")
+    return node.has_role("annotation", "returns")

@@ -62,7 +62,7 @@ def insert_import(
         return document.insert(document.below(statements[0]), line if block else "\n" + line, source.newline)
     if not statements:
         return document.insert(len(document.text), line, source.newline)
-    gap = "\n\n" if statements[0].kind in ("FunctionDef", "ClassDef") and not block else "\n"
+    gap = "\n\n" if statements[0].is_a("FunctionDef", "ClassDef") and not block else "\n"
     return document.insert(document.above(statements[0]), line + gap, source.newline)
 
 

@@ -53,7 +53,7 @@ def usual_quote(nodes: list[Node]) -> str:
 
 def _breaks_in_strings(module: Module) -> list[int]:
     text = module.source.text
-    strings = (node for node in module.nodes if node.kind in ("SimpleString", "FormattedString", "TemplatedString"))
+    strings = (node for node in module.nodes if node.is_a("SimpleString", "FormattedString", "TemplatedString"))
     return sorted({found.end() for node in strings for found in _BREAK.finditer(text, node.start, node.end)})
 
 

@@ -6,9 +6,10 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import groupby
 
+from migrator.syntax.kinds import Kind
 from migrator.syntax.tree import Node
 
-IMPORTS = ("Import", "ImportFrom")
+IMPORTS: tuple[Kind, ...] = ("Import", "ImportFrom")
 WIDTH = 88
 _FUTURE, _STANDARD, _THIRD_PARTY, _FIRST_PARTY, _RELATIVE = range(5)
 

@@ -7,13 +7,14 @@ from pathlib import Path
 
 from migrator.edit.lines import line_end, line_start
 from migrator.project.files import Project
+from migrator.syntax.kinds import Kind
 from migrator.syntax.parse import parse
 from migrator.syntax.tree import Node
 
 _USUAL_LIMITS = (88, 100, 120)
 _CONFIGURED = re.compile(rb"(?m)^\s*(?:max[-_])?line[-_]length\s*=\s*(\d+)")
 _MOST_PASSES = 3
-_STRINGS = ("SimpleString", "FormattedString", "TemplatedString")
+_STRINGS: tuple[Kind, ...] = ("SimpleString", "FormattedString", "TemplatedString")
 
 
 def line_limit(project: Project, path: Path, text: str) -> int | None:
@@ -79,4 +80,4 @@ def _items(node: Node) -> list[Node]:
     if node.kind == "Call":
         arguments = node.all("args")
         return [] if any(argument["value"].kind == "GeneratorExp" for argument in arguments) else arguments
-    return node.children if node.kind in ("Dict", "List", "ListComp") else []
+    return node.children if node.is_a("Dict", "List", "ListComp") else []

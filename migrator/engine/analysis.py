@@ -8,17 +8,17 @@ from pathlib import Path
 
 from migrator.calls.prefilter import files_to_plan, is_plainly_irrelevant, relevant_files
 from migrator.engine.jobs import Backlog, Job, cores_worth_using, split
-from migrator.engine.partial_result import Share, clash, gathered
+from migrator.engine.partial_result import PartialResult, clash, gathered
 from migrator.engine.reuse import Reuse
 from migrator.model.results import Analysis, Failure
 from migrator.project.files import Project
 from migrator.project.forks import in_parallel, spare_cores
-from migrator.project.trees import FactStore
+from migrator.project.trees import TreeStore
 from migrator.project.workspace import Workspace
 from migrator.syntax.stack import deeply
 
 
-def analyse(project: Project, store: FactStore, *, rewrite: bool) -> Analysis:
+def analyse(project: Project, store: TreeStore, *, rewrite: bool) -> Analysis:
     """Writes no source file: with `rewrite`, the new contents are in the result."""
     store.progress = project.progress
     with closing(store):
@@ -40,7 +40,7 @@ def _analyse(workspace: Workspace, rewrite: bool) -> Analysis:
     return analysis
 
 
-def _shares(workspace: Workspace, reuse: Reuse | None, rewrite: bool) -> list[Share]:
+def _shares(workspace: Workspace, reuse: Reuse | None, rewrite: bool) -> list[PartialResult]:
     wanted = files_to_plan(workspace)
     kept = reuse.shares_for(set(wanted)) if reuse else []
     settled = {path for share in kept for path in share.paths}
@@ -55,7 +55,7 @@ def _shares(workspace: Workspace, reuse: Reuse | None, rewrite: bool) -> list[Sh
     return kept + new
 
 
-def _planned(workspace: Workspace, whole: Job, rewrite: bool) -> list[Share]:
+def _planned(workspace: Workspace, whole: Job, rewrite: bool) -> list[PartialResult]:
     cores = cores_worth_using(workspace, whole.paths, 1 + spare_cores())
     jobs = split(workspace, whole, cores, by_folder=rewrite) if cores > 1 else [whole]
     if len(jobs) == 1:
@@ -66,7 +66,7 @@ def _planned(workspace: Workspace, whole: Job, rewrite: bool) -> list[Share]:
 
     here, backlog = os.getpid(), Backlog(jobs)
 
-    def plan(job: Job) -> list[Share]:
+    def plan(job: Job) -> list[PartialResult]:
         if os.getpid() != here:  # only the first process can wipe the bar
             workspace.project.progress = workspace.store.progress = lambda stage, done, total: None
         return plan_job(workspace, job, backlog, rewrite=rewrite)
@@ -78,7 +78,7 @@ def _planned(workspace: Workspace, whole: Job, rewrite: bool) -> list[Share]:
     return plan_job(workspace, whole, Backlog([whole]), rewrite=rewrite)
 
 
-def _failures(workspace: Workspace, shares: list[Share], relevant: set[Path]) -> list[Failure]:
+def _failures(workspace: Workspace, shares: list[PartialResult], relevant: set[Path]) -> list[Failure]:
     """Another file that does not parse only holds the flows that may pass through it."""
     unread = {path for path in workspace.project.selected if not workspace.size(path)}
     found = workspace.failures | {failure.path: failure for share in shares for failure in share.failures}

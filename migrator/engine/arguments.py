@@ -13,7 +13,7 @@ from migrator.calls.request import Requests
 from migrator.calls.types import retyped
 from migrator.edit.build import builtin, pass_through, wrap
 from migrator.edit.model import Adapter, Part
-from migrator.engine.call_plan import Blocked, Draft, Lessons, Need, excerpt
+from migrator.engine.call_plan import Blocked, CallPlan, Lessons, Need, excerpt
 from migrator.rule import (
     Built,
     Converted,
@@ -41,11 +41,11 @@ _NO_ADAPTERS = "Allow generated functions by leaving out --no-adapters."
 
 
 class Reshaping:
-    def __init__(self, draft: Draft, lessons: Lessons, rule: Rule, step: Reshape) -> None:
+    def __init__(self, draft: CallPlan, lessons: Lessons, rule: Rule, step: Reshape) -> None:
         self.draft, self.lessons, self.rule, self.step = draft, lessons, rule, step
         self.request, self.tracer = draft.request, draft.request.tracer
         self.subject = ("argument", step.entry.value)
-        self.native = Draft(draft.request)
+        self.native = CallPlan(draft.request)
         self.obstacles: list[Opaque] = []
         self.seen: set[Hashable] = set()
         self.converted = Converted(self.request, step.entry.value, [], [])
@@ -156,7 +156,7 @@ class Reshaping:
             return
         self.seen.add((value, step.shape))
         workspace, twins = self.tracer.workspace, []
-        if node.kind in ("Attribute", "Subscript"):
+        if node.is_a("Attribute", "Subscript"):
             word = node.text or node["value"].text
             pattern = r"\W+".join(re.findall(r"\w+", node.code)[-3:])
             near = workspace.readable(workspace.matching(word, pattern, node.module.path)) if word else []
@@ -245,9 +245,7 @@ def _stays_fresh(entry: Entry, call: Node) -> bool:
     if entry.box and entry.box.node.kind == "Param" and entry.holder.kind == "Arg":
         start, is_near = frame.all("params")[-1].end if frame.get("params") else 0, entry.box.node.parent is frame
     else:
-        loop = next(
-            (n.parent for n in call.ancestors() if n.role == "body" and n.parent.kind in ("For", "While")), None
-        )
+        loop = next((n.parent for n in call.ancestors() if n.role == "body" and n.parent.is_a("For", "While")), None)
         start = entry.holder.statement.end
         is_near = frame_of(entry.holder) is frame and (loop is None or loop.contains(entry.holder))
     between = [node for node in frame.walk() if start <= node.start and node.end <= call.start]
@@ -255,9 +253,7 @@ def _stays_fresh(entry: Entry, call: Node) -> bool:
     between = [node for node in between if not any(branch.contains(node) for branch in skipped)]
     if not is_near or any(node.string == entry.key for node in between):
         return False
-    if entry.value.kind in ("ListComp", "BinaryOperation") or any(
-        node.kind == "Slice" for node in entry.value.children
-    ):
+    if entry.value.is_a("ListComp", "BinaryOperation") or any(node.kind == "Slice" for node in entry.value.children):
         return True  # it is a copy already
     is_quiet = (node["func"].text in _QUIET_CALLS for node in between if node.kind == "Call")
-    return all(is_quiet) and not any(node.kind in ("Await", "Yield", "AugAssign", "Del") for node in between)
+    return all(is_quiet) and not any(node.is_a("Await", "Yield", "AugAssign", "Del") for node in between)

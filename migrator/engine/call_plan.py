@@ -66,7 +66,7 @@ class Lessons:
         self.outdated |= self._readers.pop(key, set())
 
 
-class Draft(Struct, eq=False):
+class CallPlan(Struct, eq=False):
     request: Request
     is_bridged: bool = False
     rewrites: list[tuple[Rule, Rewrite]] = field(default_factory=list)

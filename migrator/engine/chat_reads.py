@@ -7,13 +7,13 @@ from weakref import WeakKeyDictionary
 
 from migrator.calls.request import Trait
 from migrator.edit.model import Edit
-from migrator.engine.call_plan import Blocked, Draft, Lessons, adapters_in
+from migrator.engine.call_plan import Blocked, CallPlan, Lessons, adapters_in
 from migrator.engine.reads import ReadWalk
 from migrator.rule import Follow, Hold, Shape
 from migrator.rule.registry import rule_named
 from migrator.rule.responses.call import Call, Review
 from migrator.rule.responses.inputs import Sent
-from migrator.rule.responses.outputs import Sort
+from migrator.rule.responses.outputs import ResultPart
 from migrator.rule.responses.ownership import other_user
 from migrator.rule.responses.steps import Obstacle
 from migrator.spec.methods import DICT_DUMPS
@@ -26,21 +26,25 @@ _PLANS: WeakKeyDictionary[Review, dict[Node, tuple[list[Edit], Obstacle | None]]
 
 
 def response_reads(call: Call) -> list[tuple[Node, Field]]:
-    found = (pair for name, instead in _MOVED_FIELDS.items() for pair in call.misreads(Sort.RESPONSE, name, *instead))
+    found = (
+        pair for name, instead in _MOVED_FIELDS.items() for pair in call.misreads(ResultPart.RESPONSE, name, *instead)
+    )
     return [(sight.node, field) for sight, field in found]
 
 
 def chunk_reads(call: Call) -> list[Field]:
-    return [field for name in ("choices", "usage") for _, field in call.misreads(Sort.EVENT, name, "type", "response")]
+    return [
+        field for name in ("choices", "usage") for _, field in call.misreads(ResultPart.EVENT, name, "type", "response")
+    ]
 
 
 def helper_reads(call: Call) -> list[Node]:
     """Chat's names for the events and the result of the `.stream()` helper."""
     compared = (
-        comparison_of(f.node) for sight, f in call.reads(Sort.EVENT, "type") if call.outputs.is_sure(sight.node)
+        comparison_of(f.node) for sight, f in call.reads(ResultPart.EVENT, "type") if call.outputs.is_sure(sight.node)
     )
     names = [found.other for found in compared if found and (found.other.string or "").startswith(_HELPER_EVENTS)]
-    return [*names, *(field.node for _, field in call.misreads(Sort.STREAM, "get_final_completion"))]
+    return [*names, *(field.node for _, field in call.misreads(ResultPart.STREAM, "get_final_completion"))]
 
 
 def mended(call: Call) -> tuple[list[Edit], Obstacle | None]:
@@ -50,12 +54,12 @@ def mended(call: Call) -> tuple[list[Edit], Obstacle | None]:
     return _PLANS[call.review][call.node]
 
 
-def _outcome(draft: Draft) -> tuple[list[Edit], Obstacle | None]:
+def _outcome(draft: CallPlan) -> tuple[list[Edit], Obstacle | None]:
     holds = (Obstacle(blocked.hold.node, blocked.hold.reason.rstrip(".")) for blocked in draft.blocks)
     return draft.edits, next(holds, None)
 
 
-def _plan(review: Review) -> list[Draft]:
+def _plan(review: Review) -> list[CallPlan]:
     lessons = Lessons()
     histories: set[Hashable] = {
         ("history", item.given)
@@ -75,11 +79,11 @@ def _plan(review: Review) -> list[Draft]:
             return drafts
 
 
-def _draft(call: Call, lessons: Lessons) -> Draft:
-    request, draft = call.request, Draft(call.request)
+def _draft(call: Call, lessons: Lessons) -> CallPlan:
+    request, draft = call.request, CallPlan(call.request)
     request.traits |= _traits(call)
     is_plain_stream = request.streams and not request.parses and not request.site.accessor
-    if chunk_reads(call) and (not is_plain_stream or call.reads(Sort.EVENT, "type", "response", "delta", "item")):
+    if chunk_reads(call) and (not is_plain_stream or call.reads(ResultPart.EVENT, "type", "response", "delta", "item")):
         _hold(draft, call.node, "The result is not read only as a stream of chunks")
         return draft
     walk = ReadWalk(draft, lessons)
@@ -102,7 +106,7 @@ def _draft(call: Call, lessons: Lessons) -> Draft:
     return draft
 
 
-def _may_be_sent_again(call: Call, draft: Draft) -> bool:
+def _may_be_sent_again(call: Call, draft: CallPlan) -> bool:
     """Whether a call in a file that the reply reaches sends something that may be a reply."""
     reads = (rewrite.node for _, rewrite in draft.rewrites)
     reached = {call.node.module, *(use.node.module for node in reads for use in call.tracer.uses(node))}
@@ -123,8 +127,10 @@ def _starts(call: Call) -> list[tuple[Node, Shape]]:
     if chunk_reads(call):
         starts.append((call.node, Shape.STREAM))
     if helper_reads(call):
-        starts += [(sight.node, Shape.HELPER_STREAM) for sight, _ in call.reads(Sort.STREAM, "get_final_completion")]
-        for sight, field in ((sight, sight.field) for sight in call.sights(Sort.EVENT)):
+        starts += [
+            (sight.node, Shape.HELPER_STREAM) for sight, _ in call.reads(ResultPart.STREAM, "get_final_completion")
+        ]
+        for sight, field in ((sight, sight.field) for sight in call.sights(ResultPart.EVENT)):
             compared = field and comparison_of(field.node)
             if field and not (compared and (compared.other.string or "").startswith(("response.", "error"))):
                 starts.append((sight.node, Shape.HELPER_EVENT))
@@ -137,5 +143,5 @@ def _may_be_a_reply(item: Sent) -> bool:
     return is_dump or "tool_calls" in item.known.keys or (node.kind == "Attribute" and node.text == "message")
 
 
-def _hold(draft: Draft, node: Node, reason: str) -> None:
+def _hold(draft: CallPlan, node: Node, reason: str) -> None:
     draft.blocks.append(Blocked(rule_named("chat-read"), Hold(node, reason, "")))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from migrator.engine.call_plan import Draft, adapters_in
+from migrator.engine.call_plan import CallPlan, adapters_in
 from migrator.engine.ignores import MARK, Ignores
 from migrator.engine.planner import Planner
 from migrator.model.results import Blocker, Finding, Outcome, Severity
@@ -16,7 +16,7 @@ from migrator.syntax.module import place_of
 _MESSAGE = "Call to Chat Completions"
 
 
-def findings_of(draft: Draft, planner: Planner) -> Iterator[Finding]:
+def findings_of(draft: CallPlan, planner: Planner) -> Iterator[Finding]:
     request, call = draft.request, rule_named("chat-call")
     place = place_of(request.node)
     if draft.blocks:

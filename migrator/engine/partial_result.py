@@ -11,7 +11,7 @@ from migrator.project.files import Asked, Project
 from migrator.project.workspace import Footprint
 
 
-class Share(NamedTuple):
+class PartialResult(NamedTuple):
     """Plain values, which can be sent between processes and kept between runs."""
 
     footprint: Footprint
@@ -26,13 +26,13 @@ class Share(NamedTuple):
     notes: Sequence[str] = ()
 
 
-def clash(shares: list[Share]) -> bool:
+def clash(shares: list[PartialResult]) -> bool:
     """Whether two shares would change one file in different ways."""
     changes = {change for share in shares for change in share.changes}
     return len({change.path for change in changes}) < len(changes)
 
 
-def gathered(project: Project, shares: list[Share], *, rewrite: bool) -> Analysis:
+def gathered(project: Project, shares: list[PartialResult], *, rewrite: bool) -> Analysis:
     used = {place for share in shares for place in share.used_ignores}
     found = (
         finding

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from migrator.calls.prefilter import CHAT_SIGNS
 from migrator.calls.request import Requests
 from migrator.edit.model import Edit, Splice
-from migrator.engine.call_plan import Blocked, Draft, Lessons, adapters_in
+from migrator.engine.call_plan import Blocked, CallPlan, Lessons, adapters_in
 from migrator.engine.ignores import Ignores
 from migrator.engine.planning import draft_call
 from migrator.model.results import Blocker
@@ -27,10 +27,10 @@ class Planner:
         self.requests, self.sdk, self.ignores = requests, requests.sdk, ignores
         self.lessons = Lessons()
         self.pinned: dict[Request, Blocker] = {}  # held by a requirements file
-        self._drafts: dict[Request, Draft] = {}
+        self._drafts: dict[Request, CallPlan] = {}
         self._held: set[Request] = set()
 
-    def plan(self, paths: Sequence[Path] = ()) -> list[Draft]:
+    def plan(self, paths: Sequence[Path] = ()) -> list[CallPlan]:
         """Take on the Chat calls of some more files, and give the drafts of all calls so far."""
         self._take_on(self.requests.chat_calls_in(paths))
         while True:
@@ -92,10 +92,10 @@ class Planner:
             return f"The rule {rule.code} is switched off for this file.", "Select it in the settings."
         return None
 
-    def _within_paths(self, drafts: list[Draft]) -> list[Draft]:
+    def _within_paths(self, drafts: list[CallPlan]) -> list[CallPlan]:
         """Holding a whole flow changes no other, so what is written never depends on the paths given."""
         project = self.requests.tracer.workspace.project
-        held: dict[Draft, Draft] = {}
+        held: dict[CallPlan, CallPlan] = {}
         for flow in _flows([draft for draft in drafts if not draft.blocks]):
             anchors = {edit.anchor.module.path: edit.anchor for draft in flow[::-1] for edit in draft.edits[::-1]}
             if barriers := {path: barrier for path in sorted(anchors) if (barrier := project.barrier(path))}:
@@ -110,7 +110,7 @@ class Planner:
         return [held.get(draft, draft) for draft in drafts]
 
 
-def _unmet(live: list[Draft]) -> list[tuple[Hashable, Blocked]]:
+def _unmet(live: list[CallPlan]) -> list[tuple[Hashable, Blocked]]:
     provided = set().union(*(draft.provides for draft in live))
     needs = (need for draft in live for need in draft.needs)
     return [(need.subject, need.blocked) for need in needs if (need.fact in provided) == need.is_denial] or _clashes(
@@ -118,7 +118,7 @@ def _unmet(live: list[Draft]) -> list[tuple[Hashable, Blocked]]:
     )
 
 
-def _clashes(live: list[Draft]) -> list[tuple[Hashable, Blocked]]:
+def _clashes(live: list[CallPlan]) -> list[tuple[Hashable, Blocked]]:
     """Code that several calls share, and that they would rewrite in different ways."""
     wishes: dict[Hashable, dict[Request, Splice]] = defaultdict(dict)
     for draft in live:
@@ -134,10 +134,10 @@ def _clashes(live: list[Draft]) -> list[tuple[Hashable, Blocked]]:
     ]
 
 
-def _flows(live: list[Draft]) -> list[list[Draft]]:
+def _flows(live: list[CallPlan]) -> list[list[CallPlan]]:
     """The drafts in groups that share an edit or rely on one another."""
     needed = {need.fact for draft in live for need in draft.needs if not need.is_denial}
-    ties: dict[Draft, list[Hashable | Edit]] = {
+    ties: dict[CallPlan, list[Hashable | Edit]] = {
         draft: [*draft.edits, *(draft.provides & needed), *(need.fact for need in draft.needs if not need.is_denial)]
         for draft in live
     }

@@ -7,17 +7,17 @@ from msgspec.structs import replace
 from migrator.calls.entries import Entry
 from migrator.calls.observers import observers
 from migrator.engine.arguments import Reshaping
-from migrator.engine.call_plan import Blocked, Draft, Lessons, Need, adapters_in, excerpt
+from migrator.engine.call_plan import Blocked, CallPlan, Lessons, Need, adapters_in, excerpt
 from migrator.engine.reads import ReadWalk
-from migrator.rule import Hold, Keep, Request, Reshape, Rewrite, Setting
+from migrator.rule import Hold, Keep, Keyword, Request, Reshape, Rewrite
 from migrator.rule.registry import answers, ask_all, rule_named
 from migrator.trace.values import Unknown
 
 _SPELL_OUT = "Pass --bridge, or write the keywords in the call itself."
 
 
-def draft_call(request: Request, lessons: Lessons) -> Draft:
-    draft = Draft(request)
+def draft_call(request: Request, lessons: Lessons) -> CallPlan:
+    draft = CallPlan(request)
     checks = []
     for rule, step in answers("check", request):
         checks.append((rule, step))
@@ -47,7 +47,7 @@ def draft_call(request: Request, lessons: Lessons) -> Draft:
         if refusals := [Blocked(rule, step) for rule, step in bridge if isinstance(step, Hold)]:
             draft.blocks += refusals
         elif rewrites := [(rule, step) for rule, step in bridge if isinstance(step, Rewrite)]:
-            return Draft(request, is_bridged=True, rewrites=rewrites)
+            return CallPlan(request, is_bridged=True, rewrites=rewrites)
         else:
             rule, hold = draft.blocks[0]
             way_forward = "The bridge cannot take this kind of call. Migrate it by hand."
@@ -59,8 +59,8 @@ def _is_in_plain_sight(entry: Entry) -> bool:
     return entry.box is None and not any(node.kind == "Name" for node in entry.value.walk())
 
 
-def _draft_setting(draft: Draft, lessons: Lessons, entry: Entry) -> None:
-    steps = ask_all(("setting", entry.key), Setting(draft.request, entry))
+def _draft_setting(draft: CallPlan, lessons: Lessons, entry: Entry) -> None:
+    steps = ask_all(("setting", entry.key), Keyword(draft.request, entry))
     # A call that cannot be rewritten is traced further only for what would keep it from the bridge too.
     if draft.blocks and not (draft.request.settings.bridge and entry.box is None):
         steps = [(rule, step if isinstance(step, Hold) else Keep()) for rule, step in steps]
@@ -87,7 +87,7 @@ def _draft_setting(draft: Draft, lessons: Lessons, entry: Entry) -> None:
                 draft.needs.append(Need(observer, draft.request, Blocked(rule, hold)))
 
 
-def _refuse_adapters(draft: Draft) -> None:
+def _refuse_adapters(draft: CallPlan) -> None:
     for rule, rewrite in draft.rewrites:
         for name in adapters_in(list(rewrite.edits)):
             reason = f"This has no short form in Responses, and needs the generated function `{name}`."

@@ -8,8 +8,8 @@ from migrator.calls.observers import is_harmless
 from migrator.calls.types import retyped
 from migrator.edit.conditions import is_dead
 from migrator.edit.model import Decision
-from migrator.engine.call_plan import Blocked, Draft, Lessons, Need, excerpt
-from migrator.rule import Converts, Follow, Hold, Provides, Read, Requires, Rewrite, Rule, Trait, Walked
+from migrator.engine.call_plan import Blocked, CallPlan, Lessons, Need, excerpt
+from migrator.rule import ClaimedReads, Converts, Follow, Hold, Provides, Read, Requires, Rewrite, Rule, Trait
 from migrator.rule.registry import ask_all, ask_first, rule_named
 from migrator.rule.steps import Step
 from migrator.syntax.contexts import field_read
@@ -20,10 +20,10 @@ _BY_HAND = "Pass --bridge to keep the Chat shape, or read only the fields that y
 
 
 class ReadWalk:
-    def __init__(self, draft: Draft, lessons: Lessons) -> None:
+    def __init__(self, draft: CallPlan, lessons: Lessons) -> None:
         self.draft, self.lessons, self.request = draft, lessons, draft.request
         self.tracer = draft.request.tracer
-        self.walked = Walked(draft.request)
+        self.walked = ClaimedReads(draft.request)
         self.followed: set[Follow] = set()
         self.generic = rule_named("chat-call")
 

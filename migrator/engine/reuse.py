@@ -14,7 +14,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from migrator.engine.partial_result import Share
+from migrator.engine.partial_result import PartialResult
 from migrator.project.cache import Cache, digest, tool_version
 from migrator.project.files import ALL_SELECTED
 from migrator.project.workspace import Workspace
@@ -32,7 +32,7 @@ class Reuse:
         # A run replaces the entry of the last one that had the same options.
         options = [each._asdict() | {"drop": sorted(each.drop)} for each in self._project.settings.all]
         self._key = ascii([options, os.getcwd()]).encode()
-        self._recalled: list[tuple[Share, bytes]] = []  # each with its encoding
+        self._recalled: list[tuple[PartialResult, bytes]] = []  # each with its encoding
 
     @cached_property
     def _snapshot(self) -> _Snapshot:
@@ -56,7 +56,7 @@ class Reuse:
         fingerprints, encoded = msgpack.decode(entry[len(self._snapshot.frame) :])
         pairs = zip(self._project.files, fingerprints, self._snapshot.fingerprints, strict=True)
         changed = [path for path, old, new in pairs if old != new]
-        decoder = msgpack.Decoder(Share, dec_hook=lambda _, number: self._paths[number])
+        decoder = msgpack.Decoder(PartialResult, dec_hook=lambda _, number: self._paths[number])
         # What was searched for within other paths cannot be brought up to date.
         comparable = ("", ALL_SELECTED, self._project.selection)
         found = [(share, data) for data in encoded if (share := decoder.decode(data)).surveyed in comparable]
@@ -64,7 +64,7 @@ class Reuse:
         self._workspace.searcher.catch_up(answers, changed)
         self._recalled = [(share, data) for share, data in found if self._holds(share, changed)]
 
-    def _holds(self, share: Share, changed: list[Path]) -> bool:
+    def _holds(self, share: PartialResult, changed: list[Path]) -> bool:
         searcher, project = self._workspace.searcher, self._project
         return (
             share.footprint.files.isdisjoint(changed)
@@ -73,7 +73,7 @@ class Reuse:
             and all(project.texts.holding(word)[1] == answer for word, answer in share.asked.texts.items())
         )
 
-    def shares_for(self, wanted: set[Path]) -> list[Share]:
+    def shares_for(self, wanted: set[Path]) -> list[PartialResult]:
         """Those that hold, and that a run on the paths given would have made."""
         project = self._project
         return [
@@ -83,7 +83,7 @@ class Reuse:
             if all(project.covers(Path(name)) == answer for name, answer in share.asked.covered.items())
         ]
 
-    def keep(self, new: list[Share], used: list[Share]) -> None:
+    def keep(self, new: list[PartialResult], used: list[PartialResult]) -> None:
         """They take the place of any shares that were about the same files, unless this run has used those too."""
         from msgspec import msgpack
 

@@ -11,11 +11,11 @@ from migrator.calls.prefilter import RESPONSES_SIGNS, files_to_plan, relevant_fi
 from migrator.calls.request import Requests
 from migrator.calls.sites import Api
 from migrator.edit.model import Edit
-from migrator.engine.call_plan import Draft
+from migrator.engine.call_plan import CallPlan
 from migrator.engine.findings import findings_of, outdated_adapters, unused_ignores
 from migrator.engine.ignores import Ignores
 from migrator.engine.jobs import Backlog, Job
-from migrator.engine.partial_result import Share
+from migrator.engine.partial_result import PartialResult
 from migrator.engine.planner import Planner
 from migrator.engine.reach import Reach
 from migrator.engine.review import Linted, lint, route_findings
@@ -35,7 +35,7 @@ _OLD_VARIABLES_NOTE = (
 )
 
 
-def plan_job(workspace: Workspace, job: Job, backlog: Backlog, *, rewrite: bool) -> list[Share]:
+def plan_job(workspace: Workspace, job: Job, backlog: Backlog, *, rewrite: bool) -> list[PartialResult]:
     all_rules()  # loaded now, while the first files are being parsed
     waiting = backlog.take(job.paths)
     if waiting:
@@ -63,14 +63,14 @@ def _fresh_start(workspace: Workspace) -> Requests:
     return Requests(Tracer(workspace, list(words)), Requirements(workspace.project))
 
 
-def _finished(workspace: Workspace, ignores: Ignores, findings: list[Finding]) -> Share:
+def _finished(workspace: Workspace, ignores: Ignores, findings: list[Finding]) -> PartialResult:
     footprint, workspace.footprint = workspace.footprint, Footprint.empty()
     asked, workspace.project.asked = workspace.project.asked, Asked({}, {}, {})
     failures = [workspace.failures[path] for path in footprint.files & workspace.failures.keys()]
-    return Share(footprint, asked, findings, list(ignores.used), failures)
+    return PartialResult(footprint, asked, findings, list(ignores.used), failures)
 
 
-def _survey(workspace: Workspace) -> Share:
+def _survey(workspace: Workspace) -> PartialResult:
     """Findings that belong to no call, and the files that we had to read but cannot parse."""
     requests, ignores = _fresh_start(workspace), Ignores()
     workspace.modules(sorted(set(relevant_files(workspace)).difference(files_to_plan(workspace))))
@@ -80,7 +80,7 @@ def _survey(workspace: Workspace) -> Share:
 
 def _plan_share(
     workspace: Workspace, first: list[Path], waiting: Set[Path], backlog: Backlog, *, rewrite: bool
-) -> Share:
+) -> PartialResult:
     """A file that its traces open joins the share if it is waiting, as it would mostly trace the same again, or if it
     calls Responses, as those calls are reviewed together. So does another job, once most of its calls are traced."""
     on_responses = set(workspace.showing(RESPONSES_SIGNS.items()))
@@ -105,7 +105,7 @@ def _plan_share(
     return share._replace(paths=paths, changes=changes, floors=floors, notes=_notes(live))
 
 
-def _notes(live: list[Draft]) -> list[str]:
+def _notes(live: list[CallPlan]) -> list[str]:
     calls = [draft.request for draft in live]
     vouched_for = [call for call in calls if call.settings.assume_responses]
     applies = {
@@ -116,7 +116,7 @@ def _notes(live: list[Draft]) -> list[str]:
     return [note for note in applies if applies[note]]
 
 
-def _proven(planner: Planner, drafts: list[Draft], linted: Linted) -> tuple[list[Draft], list[Change]]:
+def _proven(planner: Planner, drafts: list[CallPlan], linted: Linted) -> tuple[list[CallPlan], list[Change]]:
     """The changes, after holding each call whose file fails the proof."""
     from migrator.engine.rewriting import UnprovenError, changes_for
 

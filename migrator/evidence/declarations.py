@@ -17,14 +17,14 @@ _PARSERS = ("parse_args", "parse_known_args")
 def annotations_of(tracer: Tracer, value: Value, depth: int = 0) -> list[Node]:
     """Those of the parameter or field that a value we cannot see into comes from."""
     node = node_of(value)
-    if node and isinstance(value, Unknown) and node.kind in ("Param", "Name"):
+    if node and isinstance(value, Unknown) and node.is_a("Param", "Name"):
         return variable_of(node).annotations
     return [found for field in fields_read(tracer, value, depth) for found in variable_of(field).annotations]
 
 
 def fields_read(tracer: Tracer, value: Value, depth: int = 0) -> list[Node]:
     """The declarations of `x.name` or `x["name"]`, where only an annotation tells the class of `x`."""
-    if not isinstance(value, Node) or value.kind not in ("Attribute", "Subscript"):
+    if not isinstance(value, Node) or not value.is_a("Attribute", "Subscript"):
         return []
     name = value.text if value.kind == "Attribute" else value["slice"].string
     classes = classes_of(tracer, value["value"], depth) if name else []
@@ -58,7 +58,7 @@ def classes_of(tracer: Tracer, node: Node, depth: int = 0) -> list[Node]:
 
 def dumped(value: Value) -> Node | None:
     """The object, if a value is the dict of its fields."""
-    if not isinstance(value, Node) or value.kind not in ("Call", "Attribute"):
+    if not isinstance(value, Node) or not value.is_a("Call", "Attribute"):
         return None
     function = value.get("func") or value
     if function.kind == "Attribute" and function.text in ("model_dump", "dict", "_asdict", "__dict__"):

@@ -15,7 +15,7 @@ def given_for(tracer: Tracer, value: Value) -> Iterator[Node]:
     node = node_of(value)
     if node and node.kind == "Param":
         yield from _arguments(tracer, node)
-    elif node and node.kind in ("Attribute", "Subscript"):
+    elif node and node.is_a("Attribute", "Subscript"):
         name = node.text if node.kind == "Attribute" else node["slice"].string
         for call in _makers(tracer, node["value"]):
             yield from _by_name(tracer, call, name)
@@ -67,4 +67,4 @@ def _arguments(tracer: Tracer, parameter: Node) -> Iterator[Node]:
         for box in _containers(tracer, call, "list"):
             rows = (row.node for row in tracer.contents(box, ITEM) if isinstance(row, Box))
             for row in (box.node, *rows):
-                yield from row.children[position : position + 1] if row.kind in ("Tuple", "List") else []
+                yield from row.children[position : position + 1] if row.is_a("Tuple", "List") else []

@@ -81,7 +81,7 @@ class Lookups:
             makers += [name for name in cls.module.names.get("cls", []) if cls.contains(name)]
             for call in (maker.parent for maker in makers if maker.is_in("Call", "func")):
                 yield from (lookup.then(node.text) for lookup in self._filled_by(call, depth))
-        elif node.kind in ("Param", "Subscript") or is_target(node):
+        elif node.is_a("Param", "Subscript") or is_target(node):
             for edge in self.tracer.feeds(node):
                 if isinstance(edge, Edge) and edge.take:
                     yield from self._under(edge.source, depth, edge.take[0] if isinstance(edge.take[0], str) else None)
@@ -96,7 +96,7 @@ class Lookups:
             for node in expression.walk():
                 if found := _FILE_NAME.search(node.string or ""):
                     names.add(real_name(Path(found[0])))
-                elif node.kind in ("Name", "Attribute") and node.role != "func" and len(waiting) < 30:
+                elif node.is_a("Name", "Attribute") and node.role != "func" and len(waiting) < 30:
                     made = (node_of(value) for value in self.tracer.origins(node))
                     waiting += [one for one in made if one and not one.is_statement and one not in waiting]
         return frozenset(names)

@@ -123,7 +123,7 @@ class _Search:
 
     def _computed(self, node: Node) -> Iterable[Shown] | None:
         """None if the node is no operation on other values."""
-        if node.kind in ("BinaryOperation", "AugAssign") and (name := node.text.removesuffix("Assign")) in _OPERATORS:
+        if node.is_a("BinaryOperation", "AugAssign") and (name := node.text.removesuffix("Assign")) in _OPERATORS:
             return self._combined(node, lambda *sides: _calculated(name, *sides), node.children)
         if node.kind == "ConcatenatedString":
             return self._combined(node, _joined, node.children)
@@ -212,7 +212,7 @@ class _Search:
 
 
 def _is_written_in(box: Box, edge: Edge | Unknown) -> bool:
-    return isinstance(edge, Edge) and box.node.kind in ("List", "Tuple") and edge.source.parent is box.node
+    return isinstance(edge, Edge) and box.node.is_a("List", "Tuple") and edge.source.parent is box.node
 
 
 def _key_read(node: Node) -> Node | None:
@@ -246,7 +246,7 @@ def _stored_in_environment(tracer: Tracer, key: Node) -> Node | None:
     holder, statement = key if key.kind == "Arg" else key.parent, key.statement
     is_update = any(is_in_os(node, "environ") for node in statement.walk() if node.text == "environ")
     is_item = key.kind == "Arg" or key.is_in("DictElement", "key")
-    return holder["value"] if is_item and is_update and statement.kind in ("Expr", "AugAssign") else None
+    return holder["value"] if is_item and is_update and statement.is_a("Expr", "AugAssign") else None
 
 
 def _calculated(operation: str, left: Any, right: Any) -> Any:

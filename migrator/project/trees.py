@@ -10,14 +10,14 @@ from pathlib import Path
 
 from migrator.project.cache import Cache, version_of
 from migrator.project.forks import Fork, spare_cores
-from migrator.syntax.parse import Facts, ParseError, facts_of
+from migrator.syntax.parse import FlatTree, ParseError, flat_tree
 
 # In characters. Less is parsed sooner than it is shared out, or than LibCST is imported here too.
 _WORTH_A_WORKER = 15_000
 _WORTH_AN_IMPORT = 250_000
 
 
-class FactStore:
+class TreeStore:
     def __init__(self, cache: Cache | None) -> None:
         self.cache, self._spare_cores = cache, spare_cores()
         self.progress: Callable[[str, int, int], None] = lambda stage, done, total: None
@@ -60,13 +60,13 @@ class FactStore:
             self._workers[number].start(share)
 
     def _hire(self) -> None:
-        self._workers.append(_Worker(Fork(self._packed_facts, first=lambda: facts_of(""))))
+        self._workers.append(_Worker(Fork(self._packed_facts, first=lambda: flat_tree(""))))
 
     def is_promised(self, text: str) -> bool:
         """Whether asking for the text may mean waiting for a worker."""
         return any(text in worker.texts for worker in self._workers)
 
-    def facts(self, text: str) -> Facts:
+    def facts(self, text: str) -> FlatTree:
         self.prepare([text])
         self._done += 1
         self.progress("Parsing", self._done, max(self._done, len(self._wanted)))
@@ -74,7 +74,7 @@ class FactStore:
             self._packed |= worker.collect() if text in worker.texts else {}
         if packed := self._recall(text) and self._packed.pop(text):
             return _unpack(packed)
-        facts = facts_of(text)
+        facts = flat_tree(text)
         if self.cache:
             self._kept(text, facts)
         return facts
@@ -84,10 +84,10 @@ class FactStore:
         packed = {}
         for text in texts:
             with suppress(ParseError):
-                packed[text] = self._kept(text, facts_of(text))
+                packed[text] = self._kept(text, flat_tree(text))
         return packed
 
-    def _kept(self, text: str, facts: Facts) -> bytes:
+    def _kept(self, text: str, facts: FlatTree) -> bytes:
         packed = _pack(facts)
         if self.cache:
             self.cache.save(self._key(text), packed)
@@ -107,13 +107,13 @@ class FactStore:
         return version_of(Path(__file__).parents[1] / "syntax", Path(__file__).parent)
 
 
-def _pack(facts: Facts) -> bytes:
+def _pack(facts: FlatTree) -> bytes:
     from msgspec import msgpack
 
     return msgpack.encode(facts)
 
 
-def _unpack(packed: bytes) -> Facts:
+def _unpack(packed: bytes) -> FlatTree:
     from msgspec import msgpack
 
     rows, comments = msgpack.decode(packed)

@@ -16,7 +16,7 @@ from migrator.model.results import Failure, Place
 from migrator.project.files import Project
 from migrator.project.layout import Layout
 from migrator.project.search import EVERYWHERE, SELECTED, Search, Searcher
-from migrator.project.trees import FactStore
+from migrator.project.trees import TreeStore
 from migrator.syntax.comments import code_of
 from migrator.syntax.module import Module
 from migrator.syntax.parse import ParseError
@@ -42,7 +42,7 @@ class Footprint(NamedTuple):
 
 
 class Workspace:
-    def __init__(self, project: Project, store: FactStore) -> None:
+    def __init__(self, project: Project, store: TreeStore) -> None:
         self.project, self.store = project, store
         self.failures: dict[Path, Failure] = {}
         self.footprint = Footprint.empty()

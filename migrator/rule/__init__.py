@@ -18,10 +18,11 @@ from migrator.rule.steps import (
     Shape,
     Steps,
 )
-from migrator.rule.subjects import Built, Converted, Read, Setting, Walked
+from migrator.rule.subjects import Built, ClaimedReads, Converted, Keyword, Read
 
 __all__ = [
     "Built",
+    "ClaimedReads",
     "Converted",
     "Converts",
     "Example",
@@ -29,6 +30,7 @@ __all__ = [
     "Hold",
     "Inspect",
     "Keep",
+    "Keyword",
     "Opaque",
     "Prepare",
     "Provides",
@@ -38,10 +40,8 @@ __all__ = [
     "Reshape",
     "Rewrite",
     "Rule",
-    "Setting",
     "Severity",
     "Shape",
     "Steps",
     "Trait",
-    "Walked",
 ]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from migrator.syntax.contexts import field_read
+from migrator.syntax.kinds import Kind
 from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import frame_of, is_target
 from migrator.syntax.tree import FUNCTIONS, Node
@@ -22,10 +23,10 @@ _PURE_METHODS = {
     "copy", "encode", "format", "get", "getfloat", "getint", "items", "join", "keys", "lower", "replace", "split",
     "strip", "upper", "values",
 }  # fmt: skip
-_EFFECTS = ("NamedExpr", "Await", "Yield", "Raise", "Assert", "Del", "With", "Import", "ImportFrom")
-_ITERATING = ("Arg", "StarredElement", "For", "CompFor")
+_EFFECTS: tuple[Kind, ...] = ("NamedExpr", "Await", "Yield", "Raise", "Assert", "Del", "With", "Import", "ImportFrom")
+_ITERATING: tuple[Kind, ...] = ("Arg", "StarredElement", "For", "CompFor")
 _ITERATORS = re.compile(r"(iter|map|filter|open|sys\.stdin|csv\.\w+|itertools\.[\w.]+)$")
-_MAY_BE_OBJECTS = ("Name", "Attribute", "Subscript", "Call")
+_MAY_BE_OBJECTS: tuple[Kind, ...] = ("Name", "Attribute", "Subscript", "Call")
 _NEVER_IMPLIED = {
     "__init__", "__post_init__", "__new__", "__del__", "__call__", "__enter__", "__exit__", "__aenter__", "__aexit__",
     "__setattr__", "__setitem__", "__delitem__", "__init_subclass__",
@@ -49,7 +50,7 @@ def may_have_effect(tracer: Tracer, code: Node, depth: int = 0) -> bool:
             return True
         if not all(_is_pure(tracer, callee, depth) for callee in _run_by(tracer, node)):
             return True
-        if node.role in ("value", "iter") and node.parent.kind in _ITERATING and _is_used_up(tracer, node):
+        if node.has_role("value", "iter") and node.parent.kind in _ITERATING and _is_used_up(tracer, node):
             return True
         if (node.kind == "Subscript" and _fills_a_default(tracer, node["value"])) or _is_awaited_failure(node):
             return True
@@ -83,7 +84,7 @@ def _is_implied(method: str, operand: Node) -> bool:
 
 def _is_used_up(tracer: Tracer, iterable: Node) -> bool:
     """Whether it names an iterator, which other code would find further on afterwards."""
-    if iterable.kind not in ("Name", "Attribute", "Subscript"):
+    if not iterable.is_a("Name", "Attribute", "Subscript"):
         return False
     waiting = [iterable]
     for node in waiting:
@@ -93,7 +94,7 @@ def _is_used_up(tracer: Tracer, iterable: Node) -> bool:
             if isinstance(feed, Edge) and (not feed.put or node.kind == "Tuple") and feed.source not in waiting:
                 waiting.append(feed.source)
     boxes = (value for value in tracer.origins(iterable) if isinstance(value, Box))
-    return any(box.kind == "other" and box.node.kind not in ("Set", "SetComp") for box in boxes)
+    return any(box.kind == "other" and not box.node.is_a("Set", "SetComp") for box in boxes)
 
 
 def _fills_a_default(tracer: Tracer, table: Node) -> bool:
@@ -125,7 +126,7 @@ def _is_a_service(tracer: Tracer, receiver: Node) -> bool:
 
 
 def _sets_outer_state(node: Node) -> bool:
-    if node.kind not in ("Name", "Attribute", "Subscript") or not is_target(node):
+    if not node.is_a("Name", "Attribute", "Subscript") or not is_target(node):
         return False
     if node.kind != "Name" or node.parent.kind == "AugAssign":  # `+=` may change a list that others hold
         return True

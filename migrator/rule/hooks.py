@@ -12,7 +12,7 @@ from msgspec import Struct, field
 from migrator.calls.request import Request
 from migrator.model.results import Severity
 from migrator.rule.steps import Shape, Steps
-from migrator.rule.subjects import Built, Converted, Read, Setting, Walked
+from migrator.rule.subjects import Built, ClaimedReads, Converted, Keyword, Read
 
 Subject = TypeVar("Subject")
 Hook = Callable[[Subject], Steps]
@@ -66,7 +66,7 @@ class Rule(Struct, eq=False):
         """Asked about a call that only the bridge can move. A `Hold` keeps it from that too."""
         return self.on("bridge")(hook)
 
-    def setting(self, *keys: str) -> Register[Setting]:
+    def setting(self, *keys: str) -> Register[Keyword]:
         """Asked about these keywords, wherever they are set."""
         return self.on(*(("setting", key) for key in keys))
 
@@ -86,6 +86,6 @@ class Rule(Struct, eq=False):
         """Asked first, at every expression that has a value of these shapes. An answer ends the trace there."""
         return self.on(*(("use", shape) for shape in shapes))
 
-    def tidies(self, hook: Hook[Walked]) -> Hook[Walked]:
+    def tidies(self, hook: Hook[ClaimedReads]) -> Hook[ClaimedReads]:
         """Asked once all reads of a call's result are claimed."""
         return self.on("tidy")(hook)

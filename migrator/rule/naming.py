@@ -10,7 +10,7 @@ from migrator.edit.build import insert_before
 from migrator.edit.lines import starts_line
 from migrator.edit.model import Edit, Part
 from migrator.rule.steps import Shape
-from migrator.rule.subjects import Read, Walked
+from migrator.rule.subjects import ClaimedReads, Read
 from migrator.syntax.contexts import assigned_name
 from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import frame_of
@@ -21,7 +21,12 @@ Spelling = Callable[[Read], list[Part]]
 
 
 def named_once(
-    walked: Walked, field: str, spell: Spelling, *, spell_repeated: Spelling | None = None, even_once: bool = False
+    walked: ClaimedReads,
+    field: str,
+    spell: Spelling,
+    *,
+    spell_repeated: Spelling | None = None,
+    even_once: bool = False,
 ) -> Iterator[tuple[Read, list[Part], list[Edit]]]:
     """Each read of a field of the reply, what stands for its value there, and the edit that defines the name."""
     groups: dict[object, list[Read]] = defaultdict(list)
@@ -40,7 +45,7 @@ def named_once(
             yield read, [name] if name else (spell_repeated or spell)(read), []
 
 
-def _name_for(walked: Walked, reads: list[Read], field: str) -> tuple[str, Node | None]:
+def _name_for(walked: ClaimedReads, reads: list[Read], field: str) -> tuple[str, Node | None]:
     """A name, and the statement to define it before; no statement if the first read defines it."""
     first, last = reads[0].node, reads[-1].node
     root, scope = walked.shrunk(reads[0].base), frame_of(first)
@@ -73,7 +78,7 @@ def _name_for(walked: Walked, reads: list[Read], field: str) -> tuple[str, Node 
 
 def always_runs(node: Node, statement: Node) -> bool:
     between = (node, *takewhile(lambda above: above is not statement, node.ancestors()))
-    return not any(step.role in ("right", "body", "orelse", "handlers", "elt", "ifs") for step in between)
+    return not any(step.has_role("right", "body", "orelse", "handlers", "elt", "ifs") for step in between)
 
 
 def _binds_before(definition: Node, statement: Node) -> bool:

@@ -30,9 +30,7 @@ def lifted(built: Built, kind: str, required: set[str], optional: set[str], defa
     elif any(_changes_later(built, entry) for inner in each for entry in inner.found):
         yield Opaque(outer.value, "its inner dict is changed later, which a copy of it would miss")
     else:
-        spread: list[Part] = (
-            ["(", outer.value, ")"] if outer.value.kind in ("IfExp", "BooleanOperation") else [outer.value]
-        )
+        spread: list[Part] = ["(", outer.value, ")"] if outer.value.is_a("IfExp", "BooleanOperation") else [outer.value]
         edits = [replace(outer.holder, *(f'"{key}": {defaults[key]}, ' for key in missing), "**", *spread)]
     yield Rewrite(built.node, f"Chat's nested `{kind}`", edits, "move its items up a level")
 

@@ -20,7 +20,7 @@ from migrator.trace.tracer import Tracer
 from migrator.trace.values import Box, Value
 
 
-class Setting(Struct, frozen=True):
+class Keyword(Struct, frozen=True):
     """One keyword of a request, written in the call or in a dict that is unpacked into it."""
 
     request: Request
@@ -161,7 +161,7 @@ class Read(Struct, frozen=True):
         return [rename(self.field.key or self.node, name)] if name != self.name else []
 
 
-class Walked(Struct):
+class ClaimedReads(Struct):
     """Everything that was claimed of one call's result, for rules that tidy several reads at once."""
 
     request: Request

@@ -48,7 +48,7 @@ def none_test(operand: Node) -> tuple[Node, bool] | None:
 def is_condition(node: Node) -> bool:
     """Whether only the truth of an expression matters."""
     parent = node.parent
-    if node.role in ("test", "ifs", "guard") or is_negation(parent) or builtin_call(node, "bool"):
+    if node.has_role("test", "ifs", "guard") or is_negation(parent) or builtin_call(node, "bool"):
         return True
     if parent.kind == "BooleanOperation":
         return is_condition(parent)
@@ -73,7 +73,7 @@ def emptiness_test(sequence: Node) -> tuple[Node, bool] | None:
 
 
 def in_annotation(node: Node) -> bool:
-    return any(part.role in ("annotation", "returns") for part in (node, *node.ancestors()))
+    return any(part.has_role("annotation", "returns") for part in (node, *node.ancestors()))
 
 
 def is_negation(node: Node) -> bool:
@@ -107,7 +107,7 @@ def falls_through(block: list[Node]) -> bool:
     if last.kind == "Try":
         branches = [last.all("orelse") or last.all("body"), *(handler.all("body") for handler in last.all("handlers"))]
         return any(map(falls_through, branches))
-    return last.kind not in ("Return", "Raise", "Continue", "Break")
+    return not last.is_a("Return", "Raise", "Continue", "Break")
 
 
 def conditions(node: Node) -> Iterator[tuple[Node, bool]]:
@@ -117,13 +117,13 @@ def conditions(node: Node) -> Iterator[tuple[Node, bool]]:
         parent = above.parent
         if above is frame:
             return
-        if parent.kind in ("If", "IfExp", "While") and above.role in ("body", "orelse"):
+        if parent.is_a("If", "IfExp", "While") and above.has_role("body", "orelse"):
             yield parent["test"], above.role == "body"
         elif above.is_in("BooleanOperation", "right"):
             yield parent["left"], parent.text == "And"
-        elif above.role in ("elt", "key", "value") and (loop := parent.get("for_in")):
+        elif above.has_role("elt", "key", "value") and (loop := parent.get("for_in")):
             yield from ((test, True) for test in loop.walk() if test.role == "ifs")
-        elif above.role in ("for_in", "ifs") and parent.kind == "CompFor":
+        elif above.has_role("for_in", "ifs") and parent.kind == "CompFor":
             yield from ((test, True) for test in parent.all("ifs") if test.end <= above.start)
         for earlier in above.siblings if above.is_statement else ():
             if earlier is above:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
-from migrator.syntax.parse import Facts, build
+from migrator.syntax.parse import FlatTree, build
 from migrator.syntax.scopes import Variable, bound_name, variables_named
 from migrator.syntax.tree import FUNCTIONS, Node
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Module:
-    def __init__(self, source: Source, facts: Facts) -> None:
+    def __init__(self, source: Source, facts: FlatTree) -> None:
         self.source, self.path = source, source.path
         rows, self.comments = facts
         self.nodes = build(rows, self)

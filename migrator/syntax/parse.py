@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from migrator.syntax.module import Module
 
 # The rows of a file's nodes and the spans of its comments. They depend on the text alone.
-Facts = tuple[Iterable[Sequence[Any]], list[tuple[int, int]]]
+FlatTree = tuple[Iterable[Sequence[Any]], list[tuple[int, int]]]
 
 
 class ParseError(Exception):
@@ -23,7 +23,7 @@ class ParseError(Exception):
         self.message, self.line, self.column = message, line, column
 
 
-def facts_of(text: str) -> Facts:
+def flat_tree(text: str) -> FlatTree:
     if why := excess(text):
         raise ParseError(why)
     import libcst
@@ -54,9 +54,9 @@ def build(rows: Iterable[Sequence[Any]], module: Module | None = None) -> list[N
 
 
 @lru_cache(maxsize=2)
-def draft_facts(text: str) -> Facts:
+def draft_facts(text: str) -> FlatTree:
     """For a text that is being edited. The proof often asks for the very text that the last step has looked at."""
-    return facts_of(text)
+    return flat_tree(text)
 
 
 def parse(text: str) -> Node:

@@ -14,11 +14,11 @@ State = frozenset[Node] | None  # the definitions that are live; None where cont
 
 def is_target(node: Node) -> bool:
     """Whether an expression is assigned to or deleted."""
-    while node.role in ("elements", "value") and node.parent.kind in ("Tuple", "List", "StarredElement"):
+    while node.has_role("elements", "value") and node.parent.is_a("Tuple", "List", "StarredElement"):
         node = node.parent
     if node.role == "name":
-        return node.parent.kind in ("ExceptHandler", "MatchAs", "MatchStar", "TypeAlias")
-    return node.role in ("target", "asname", "rest")
+        return node.parent.is_a("ExceptHandler", "MatchAs", "MatchStar", "TypeAlias")
+    return node.has_role("target", "asname", "rest")
 
 
 def bound_name(alias: Node) -> str:
@@ -37,7 +37,7 @@ def scope_of(node: Node) -> Node:
             outer = parent.parent
         if parent.kind in COMPREHENSIONS and parent is not outer and not skips_comprehensions:
             return parent
-        if node.role == "body" and parent.kind in (*FUNCTIONS, "ClassDef"):
+        if node.role == "body" and parent.is_a(*FUNCTIONS, "ClassDef"):
             return parent
         node = parent
     return node
@@ -89,13 +89,13 @@ class Variable:
 
 def variables_named(name: str, mentions: list[Node]) -> dict[Node, Variable]:
     """The variable that each mention of one name in a file belongs to. One without definitions is a builtin."""
-    redirected = {scope_of(node): node.parent.kind for node in mentions if node.parent.kind in ("Global", "Nonlocal")}
+    redirected = {scope_of(node): node.parent.kind for node in mentions if node.parent.is_a("Global", "Nonlocal")}
     binds = {node for node in mentions if node.kind != "Name" or is_target(node)}
     owners = {scope_of(node) for node in binds} - redirected.keys()
     variables: dict[Node, Variable] = {}
     found = {}
     for node in mentions:
-        if node.parent.kind in ("Global", "Nonlocal"):
+        if node.parent.is_a("Global", "Nonlocal"):
             continue
         first = scope = scope_of(node)
         while scope.kind != "Module" and (scope not in owners or (scope.kind == "ClassDef" and scope is not first)):

@@ -7,14 +7,16 @@ import warnings
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Final
 
+from migrator.syntax.kinds import Kind, Role
+
 if TYPE_CHECKING:
     from migrator.syntax.module import Module
 
 NOT_CONSTANT: Final = object()
-FUNCTIONS: Final = ("FunctionDef", "Lambda")
-COMPREHENSIONS: Final = ("ListComp", "SetComp", "GeneratorExp", "DictComp", "StarredDictComp")
-STATEMENT_ROLES: Final = ("body", "orelse", "finalbody")
-_TEMPLATES: Final = ("FormattedString", "TemplatedString")
+FUNCTIONS: Final[tuple[Kind, ...]] = ("FunctionDef", "Lambda")
+COMPREHENSIONS: Final[tuple[Kind, ...]] = ("ListComp", "SetComp", "GeneratorExp", "DictComp", "StarredDictComp")
+STATEMENT_ROLES: Final[tuple[Role, ...]] = ("body", "orelse", "finalbody")
+_TEMPLATES: Final[tuple[Kind, ...]] = ("FormattedString", "TemplatedString")
 _WORDS: Final = {"None": None, "True": True, "False": False}
 
 
@@ -27,8 +29,8 @@ class Node:
 
     __slots__ = ("children", "end", "hi", "kind", "lo", "mark", "module", "parent", "role", "start", "text")
 
-    kind: str
-    role: str
+    kind: Kind
+    role: Role
     text: str
     mark: str
     start: int
@@ -39,7 +41,7 @@ class Node:
     parent: Node  # the module is its own parent
     module: Module
 
-    def __getitem__(self, role: str) -> Node:
+    def __getitem__(self, role: Role) -> Node:
         for child in self.children:
             if child.role == role:
                 return child
@@ -48,13 +50,13 @@ class Node:
     def __repr__(self) -> str:
         return f"<{self.kind} {self.text} at {self.start}>"
 
-    def get(self, role: str) -> Node | None:
+    def get(self, role: Role) -> Node | None:
         for child in self.children:
             if child.role == role:
                 return child
         return None
 
-    def all(self, role: str) -> list[Node]:
+    def all(self, role: Role) -> list[Node]:
         return [child for child in self.children if child.role == role]
 
     def walk(self) -> Iterator[Node]:
@@ -71,13 +73,20 @@ class Node:
             node = node.parent
             yield node
 
-    def enclosing(self, *kinds: str) -> Node | None:
+    def enclosing(self, *kinds: Kind) -> Node | None:
         return next((node for node in self.ancestors() if node.kind in kinds), None)
 
     def contains(self, other: Node) -> bool:
         return self.module is other.module and self.lo <= other.start and other.end <= self.hi
 
-    def is_in(self, kind: str, role: str) -> bool:
+    def is_a(self, *kinds: Kind) -> bool:
+        """Like `kind in (...)`, in which the type checker would pass a misspelt kind."""
+        return self.kind in kinds
+
+    def has_role(self, *roles: Role) -> bool:
+        return self.role in roles
+
+    def is_in(self, kind: Kind, role: Role) -> bool:
         """Whether this node is the given field of a node of the given kind."""
         return self.role == role and self.parent.kind == kind
 
@@ -121,7 +130,7 @@ class Node:
             node = node["value"]
         return node.is_same_as(base)
 
-    def is_empty(self, *kinds: str) -> bool:
+    def is_empty(self, *kinds: Kind) -> bool:
         """Whether this is a display of one of these kinds with nothing in it, such as `[]` for a List."""
         return self.kind in kinds and not self.children
 
@@ -129,7 +138,7 @@ class Node:
         """Whether this is a chain of attributes whose last names are these, whatever it starts from."""
         node: Node | None = self
         for name in reversed(names):
-            if node is None or node.kind not in ("Attribute", "Name") or node.text != name:
+            if node is None or not node.is_a("Attribute", "Name") or node.text != name:
                 return False
             node = node.get("value")
         return True
@@ -147,11 +156,11 @@ class Node:
 
     def mentions(self, *names: str) -> bool:
         """Whether a variable, attribute or keyword in this node has one of these names."""
-        return any(node.text in names and node.kind in ("Name", "Attribute", "Arg") for node in self.walk())
+        return any(node.text in names and node.is_a("Name", "Attribute", "Arg") for node in self.walk())
 
     @property
     def is_statement(self) -> bool:
-        return self.role in STATEMENT_ROLES and self.parent.kind not in ("Lambda", "IfExp")
+        return self.role in STATEMENT_ROLES and not self.parent.is_a("Lambda", "IfExp")
 
     @property
     def statement(self) -> Node:
@@ -173,7 +182,7 @@ class Node:
             return _WORDS.get(self.text, NOT_CONSTANT)
         if self.kind == "SimpleString" and self.text[0] in "'\"" and "\\" not in self.text:
             return self.text[3:-3] if self.text[:3] in ('"""', "'''") else self.text[1:-1]
-        if self.kind in ("SimpleString", "Integer", "Float"):
+        if self.is_a("SimpleString", "Integer", "Float"):
             with warnings.catch_warnings(action="ignore"):
                 try:
                     return ast.literal_eval(self.text)

@@ -63,7 +63,7 @@ def _types(tracer: Tracer, node: Node, at: Node, aliases: frozenset[Node]) -> It
             yield from _types(tracer, parse(f"({text}\n)")["body"]["value"], at, aliases)
         except (ParseError, KeyError):
             yield UNREAD, True
-    elif node.kind in ("Tuple", "List") or (node.kind == "BinaryOperation" and node.text == "BitOr"):
+    elif node.is_a("Tuple", "List") or (node.kind == "BinaryOperation" and node.text == "BitOr"):
         for child in node.children:
             yield from _types(tracer, child, at, aliases)
     elif node.kind == "Subscript":
@@ -131,5 +131,5 @@ def _followed(tracer: Tracer, feeds: list[Feed]) -> list[Feed]:
         elif node.is_in("Assign", "target") or node.is_in("TypeAlias", "name"):
             found += node.parent.all("value")
         else:
-            found.append(node if node.kind in ("ClassDef", "FunctionDef") else Unknown(node, "it is set at run time"))
+            found.append(node if node.is_a("ClassDef", "FunctionDef") else Unknown(node, "it is set at run time"))
     return found

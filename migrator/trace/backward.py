@@ -91,6 +91,6 @@ def _inside(tracer: Tracer, value: Value, slot: Slot, reader: Node) -> list[Valu
         return []
     if isinstance(value, Node) and constant(value) is NOT_CONSTANT and not isinstance(slot, str):
         return [Element(value)]
-    if reader.kind in ("Subscript", "Call") and slot is not ITEM and slot is not ANY:
+    if reader.is_a("Subscript", "Call") and slot is not ITEM and slot is not ANY:
         return [reader]
     return [value if isinstance(value, Unknown) else Unknown(reader, "it comes out of something that we cannot read")]

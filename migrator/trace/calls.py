@@ -207,7 +207,7 @@ def _only_names(node: Node) -> bool:
         )
     if parent.kind == "Attribute" and parent.text in _SAME_FUNCTION:
         return False
-    is_looked_at = node.role in ("func", "test") or parent.kind in ("Attribute", "Comparison", "ComparisonTarget")
+    is_looked_at = node.has_role("func", "test") or parent.is_a("Attribute", "Comparison", "ComparisonTarget")
     return is_looked_at or in_annotation(node)
 
 

@@ -125,7 +125,7 @@ def _subscript(tracer: Tracer, node: Node) -> Iterator[Feed]:
 
 def _joined(tracer: Tracer, node: Node) -> Iterator[Feed]:
     sides = node["left"], node["right"]
-    if any(side.kind in ("SimpleString", "FormattedString", "ConcatenatedString", "Integer") for side in sides):
+    if any(side.is_a("SimpleString", "FormattedString", "ConcatenatedString", "Integer") for side in sides):
         yield node
         return
     boxed = [[isinstance(value, Box) for value in tracer.partial_origins(side)] for side in sides]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from migrator.syntax.contexts import is_script_only
+from migrator.syntax.kinds import Kind
 from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import Variable, is_target
 from migrator.syntax.tree import Node
@@ -89,7 +90,7 @@ def goes_only_to(tracer: Tracer, node: Node, places: list[Node]) -> bool:
 
 def _is_final(tracer: Tracer, node: Node) -> bool:
     """Whether a node with no steps will stay so. That is in doubt while what it is handed to is being traced."""
-    return node.parent.kind not in ("Arg", "Attribute", "BinaryOperation", "AugAssign") or tracer.solver.settled()
+    return not node.parent.is_a("Arg", "Attribute", "BinaryOperation", "AugAssign") or tracer.solver.settled()
 
 
 def _through(hop: Hop, inside: Slots) -> Slots | None:
@@ -104,10 +105,10 @@ def _through(hop: Hop, inside: Slots) -> Slots | None:
 def _steps(tracer: Tracer, node: Node) -> Iterator[Hop | Leak]:
     stored = node["target"] if node.kind == "AugAssign" else node
     is_store = stored is not node or (is_target(node) and not node.is_in("AugAssign", "target"))
-    if node.kind in ("Param", "FunctionDef", "ClassDef", "ImportAlias") or (is_store and stored.kind == "Name"):
+    if node.is_a("Param", "FunctionDef", "ClassDef", "ImportAlias") or (is_store and stored.kind == "Name"):
         yield _KEPT
         yield from _bound(tracer, node, stored)
-    elif is_store and stored.kind in ("Attribute", "Subscript") and (key := session.key_of(stored)):
+    elif is_store and stored.is_a("Attribute", "Subscript") and (key := session.key_of(stored)):
         yield _KEPT
         for reader in session.readers(tracer, stored, key):
             yield Leak(How.LOST, reader.why) if isinstance(reader, Unknown) else Hop(reader)
@@ -181,7 +182,7 @@ def _field(tracer: Tracer, owner: Instance, name: str, source: Node) -> Iterator
         # An object that we lost track of may be this one.
         yield from found or ([Hop(reader)] if reader in tracer.feeds(reader) else [])
     yield from _looked_up(reflection.member_lookups(tracer, owner, name, source), name)
-    if source.kind not in ("FunctionDef", "ClassDef") and (escape := objects.field_escape(tracer, owner, name)):
+    if not source.is_a("FunctionDef", "ClassDef") and (escape := objects.field_escape(tracer, owner, name)):
         yield Leak(How.LOST, escape.why, escape.cause)
 
 
@@ -231,7 +232,7 @@ def _written(tracer: Tracer, source: Node) -> Iterator[Hop | Leak]:
             yield Leak(How.LOST, "it is put into a container that we cannot trace")
 
 
-_MAY_BE_LISTS = ("Call", "Attribute", "Subscript")
+_MAY_BE_LISTS: tuple[Kind, ...] = ("Call", "Attribute", "Subscript")
 
 
 def _passed(tracer: Tracer, source: Node) -> Iterator[Hop | Leak]:
@@ -242,9 +243,9 @@ def _passed(tracer: Tracer, source: Node) -> Iterator[Hop | Leak]:
     candidates = (
         [parent] if parent.kind not in _NO_VALUE and not (parent.kind == "Subscript" and _is_set(parent)) else []
     )
-    if parent.kind in ("Assign", "NamedExpr", "For", "CompFor", "WithItem"):
+    if parent.is_a("Assign", "NamedExpr", "For", "CompFor", "WithItem"):
         candidates += parent.all("target") + parent.all("asname")
-    elif parent.kind in ("DictElement", "StarredDictElement", "StarredElement"):
+    elif parent.is_a("DictElement", "StarredDictElement", "StarredElement"):
         candidates = [parent.parent]
     elif parent.kind == "Attribute":
         is_known = parent.is_in("Call", "func") and parent.text in _OPENERS
@@ -256,7 +257,7 @@ def _is_set(subscript: Node) -> bool:
     return is_target(subscript) and not subscript.is_in("AugAssign", "target")
 
 
-_NO_VALUE = ("Assign", "For", "CompFor", "WithItem", "Call", "Expr", "If", "FunctionDef", "ClassDef")
+_NO_VALUE: tuple[Kind, ...] = ("Assign", "For", "CompFor", "WithItem", "Call", "Expr", "If", "FunctionDef", "ClassDef")
 _OPENERS = ("get", "setdefault", "pop", "popleft", "copy", "values", "items", "result")
 
 

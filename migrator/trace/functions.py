@@ -47,7 +47,7 @@ def returned_by(node: Node) -> Node | None:
     """The function that returns or yields this expression."""
     if node.is_in("Lambda", "body"):
         return node.parent
-    if node.parent.kind in ("Return", "Yield") or (node.parent.is_in("Yield", "value") and node.parent.kind == "From"):
+    if node.parent.is_a("Return", "Yield") or (node.parent.is_in("Yield", "value") and node.parent.kind == "From"):
         return node.enclosing(*FUNCTIONS)
     return None
 

@@ -102,7 +102,7 @@ def _finally_can_tell(attempt: Node) -> bool:
         if statement.kind == "Assign" and any(value.constant is not NOT_CONSTANT for value in statement.all("value"))
         for target in statement.all("target")
     )
-    return any(node.kind in ("Return", "Break", "Continue") for node in nodes) or any(
+    return any(node.is_a("Return", "Break", "Continue") for node in nodes) or any(
         node.text == flag for flag in flags for node in nodes
     )
 

@@ -131,7 +131,7 @@ def mentions_as_a_value(tracer: Tracer, module: Module) -> Iterator[Node]:
 
 def _is_passed_on(node: Node) -> bool:
     parent = node.parent
-    if node.kind not in ("Name", "Attribute") or is_target(node):
+    if not node.is_a("Name", "Attribute") or is_target(node):
         return False
     if parent.is_in("Call", "args"):
         return parent.parent["func"].text not in _LOOKS_ONLY

@@ -118,7 +118,7 @@ def may_change(tracer: Tracer, use: Use) -> bool:
     if parent.kind == "Attribute":
         return parent.text not in _CONTAINER_METHODS or not parent.is_in("Call", "func")
     if not parent.is_in("Call", "args"):
-        return node.is_in("Match", "subject") or parent.kind in ("Yield", "From")
+        return node.is_in("Match", "subject") or parent.is_a("Yield", "From")
     if parent.mark and not use.within:  # `*` and `**` hand over a copy
         return False
     function = parent.parent["func"]

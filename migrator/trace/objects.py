@@ -133,7 +133,7 @@ def may_be(tracer: Tracer, value: Value, owner: Instance) -> bool:
     if isinstance(value, Node) and value.kind == "Call":
         makers = tracer.partial_origins(value["func"])
         return not all(isinstance(maker, Outside) and _makes_its_own(maker.name) for maker in makers)
-    return not isinstance(value, Node) or value.kind in ("Attribute", "Subscript")
+    return not isinstance(value, Node) or value.is_a("Attribute", "Subscript")
 
 
 def _makes_its_own(function: str) -> bool:

@@ -18,7 +18,7 @@ def library_of(tracer: Tracer, value: Value, steps: int = 0) -> str:
     if isinstance(value, Outside):
         return value.name.partition(".")[0]
     made = node_of(value) if isinstance(value, Node | Element) else None
-    if made is None or made.kind not in ("Call", "Attribute") or steps > _MOST_STEPS:
+    if made is None or not made.is_a("Call", "Attribute") or steps > _MOST_STEPS:
         return ""
     maker = made["func"] if made.kind == "Call" else made["value"]
     libraries = {library_of(tracer, origin, steps + 1) for origin in tracer.origins(maker)}

@@ -39,4 +39,4 @@ def is_shown_whole(tracer: Tracer, cls: Node) -> bool:
     made = [use.node.parent for use in tracer.uses(cls) if use.node.is_in("Call", "func")]
     selves = [first for method in cls.all("body") if (first := method.get("params"))]
     uses = (use for node in (*made, *selves) for use in tracer.uses(node) if use.how is not How.MOVED)
-    return any(use.how is not How.USED or use.node.parent.kind not in ("Attribute", "Expr") for use in uses)
+    return any(use.how is not How.USED or not use.node.parent.is_a("Attribute", "Expr") for use in uses)

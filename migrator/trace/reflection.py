@@ -72,7 +72,7 @@ def _may_run(tracer: Tracer, source: Node, lookup: Lookup) -> bool:
         made = node_of(value)
         if isinstance(value, Box) or constant(value) is None or (made and lookup.node.contains(made)):
             continue
-        if not isinstance(value, Node) or value.kind in (*FUNCTIONS, "ClassDef", "Attribute"):
+        if not isinstance(value, Node) or value.is_a(*FUNCTIONS, "ClassDef", "Attribute"):
             return True
     return False
 

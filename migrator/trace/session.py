@@ -46,7 +46,7 @@ def _mentions(tracer: Tracer, key: str, near: Node) -> Iterator[Node | Unknown]:
         for state in (*module.attributes.get(_NAME, []), *(n for n in module.names.get(_NAME, []) if n.kind == "Name")):
             called = method_call(state)
             node = called[1] if called else state.parent
-            if (found := key_of(node) if node.kind in ("Call", "Attribute", "Subscript") else None) is not None:
+            if (found := key_of(node) if node.is_a("Call", "Attribute", "Subscript") else None) is not None:
                 yield from [node] * (found == key)
             elif not _leaves_alone(state, key):
                 yield Unknown(state, "the session's state is also used whole, or by a computed key")

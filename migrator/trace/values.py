@@ -102,7 +102,7 @@ def is_inert(value: Value) -> bool:
         return value.node.parent.kind == "ExceptHandler"
     if not isinstance(value, Node):
         return value == NONE
-    is_text = value.kind in ("FormattedString", "ConcatenatedString") or (
+    is_text = value.is_a("FormattedString", "ConcatenatedString") or (
         value.kind == "Call" and value["func"].dotted == "str"
     )
     is_joined = value.kind == "BinaryOperation" and any(map(is_inert, value.children))

@@ -4,7 +4,7 @@ from migrator.calls.subclasses import stores_over_responses
 from migrator.edit.build import replace
 from migrator.edit.lines import indentation, is_multiline, line_start, starts_line
 from migrator.edit.model import Edit, Span, Splice
-from migrator.rule import Example, Follow, Hold, Keep, Provides, Request, Requires, Rewrite, Rule, Setting, Shape, Steps
+from migrator.rule import Example, Follow, Hold, Keep, Keyword, Provides, Request, Requires, Rewrite, Rule, Shape, Steps
 from migrator.spec.mapping import UNCHANGED
 from migrator.trace.values import TOO_WIDE, constant, node_of, too_wide
 
@@ -131,9 +131,9 @@ def _realigned(request: Request) -> list[Edit]:
 
 
 @rule.setting(*UNCHANGED)
-def same_keyword(setting: Setting) -> Steps:
-    if floor := _KEYWORD_SDKS.get(setting.key):
-        lags = setting.request.parses and floor.startswith("1.")
-        yield Rewrite(setting.node, "", [], floor=_HELPERS_CAUGHT_UP if lags else floor)
+def same_keyword(keyword: Keyword) -> Steps:
+    if floor := _KEYWORD_SDKS.get(keyword.key):
+        lags = keyword.request.parses and floor.startswith("1.")
+        yield Rewrite(keyword.node, "", [], floor=_HELPERS_CAUGHT_UP if lags else floor)
     else:
         yield Keep()

@@ -5,6 +5,7 @@ from migrator.edit.build import nest
 from migrator.edit.model import Adapter, Edit
 from migrator.rule import Example, Hold, Request, Rewrite, Rule, Steps
 from migrator.syntax.contexts import comparison_of, field_read, is_negation
+from migrator.syntax.kinds import Role
 from migrator.syntax.module import variable_of
 from migrator.syntax.tree import FUNCTIONS, Node
 from migrator.trace.handlers import Handler
@@ -83,7 +84,7 @@ def unknown_model_behind_the_bridge(request: Request) -> Steps:
 def _restoration(request: Request) -> Edit | None:
     """None unless the request is sent while a simple statement runs."""
     call, statement = request.node, request.node.statement
-    is_deferred = any(one.kind in ("Lambda", "GeneratorExp") for one in call.ancestors() if statement.contains(one))
+    is_deferred = any(one.is_a("Lambda", "GeneratorExp") for one in call.ancestors() if statement.contains(one))
     if statement.get("body") or statement.kind == "Match" or is_deferred or request.is_pending:
         return None
     if request.site.route or request.method == "stream" or request.site.accessor == "with_streaming_response":
@@ -209,13 +210,13 @@ class _Outcomes:
         for statement in block:
             if statement.kind == "If":
                 answer = self._answer(statement["test"])
-                roles = ("body", "orelse") if answer is None else ("body" if answer else "orelse",)
+                roles: tuple[Role, ...] = ("body", "orelse") if answer is None else ("body" if answer else "orelse",)
                 outcomes = {self._run(statement.all(role), clause) for role in roles}
                 if outcomes != {None}:
                     return outcomes.pop() if len(outcomes) == 1 else statement
             elif statement.kind == "Raise":
                 return self._raised(statement, clause)
-            elif statement.kind in ("Return", "Continue", "Break"):
+            elif statement.is_a("Return", "Continue", "Break"):
                 values = [
                     value.constant if value.constant in (None, "", False) else value for value in statement.children
                 ]

@@ -207,4 +207,4 @@ def _is_passed_on(node: Node) -> bool:
     if parent.is_in("Call", "args"):
         return _sends(parent.parent) or bool(builtin_call(node, "isinstance", "id", "len"))
     is_header_set = is_target(parent) and parent.text in _SAME
-    return parent.kind in ("Expr", "Return", "Yield") or is_header_set or is_tested(node)
+    return parent.is_a("Expr", "Return", "Yield") or is_header_set or is_tested(node)

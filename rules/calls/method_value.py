@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from migrator.calls.sites import Api
 from migrator.edit.build import builtin
 from migrator.edit.model import Adapter, parts_of
-from migrator.rule import Example, Hold, Request, Rule, Steps, Walked
+from migrator.rule import ClaimedReads, Example, Hold, Request, Rule, Steps
 from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import Node
 
@@ -83,11 +83,11 @@ def _starts_later(runner: Node) -> bool:
 
 
 def _around(code: Node) -> Iterator[Node]:
-    return (node for node in code.ancestors() if node.kind in ("Await", "Call") and code.statement.contains(node))
+    return (node for node in code.ancestors() if node.is_a("Await", "Call") and code.statement.contains(node))
 
 
 @rule.tidies
-def takes_no_early_copy(walked: Walked) -> Steps:
+def takes_no_early_copy(walked: ClaimedReads) -> Steps:
     site, call = walked.request.site, walked.request.node
     early = [site.partial] if site.partial and not call.contains(site.partial) else []
     if site.route and site.route.is_threaded and _starts_later(call):

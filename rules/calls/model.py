@@ -6,7 +6,7 @@ from migrator.calls.observers import observers
 from migrator.edit.build import replace
 from migrator.edit.model import Part, Verbatim
 from migrator.evidence.values import shown_values
-from migrator.rule import Example, Hold, Request, Rewrite, Rule, Setting, Steps
+from migrator.rule import Example, Hold, Keyword, Request, Rewrite, Rule, Steps
 from migrator.spec.mapping import CHAT_ONLY_MODELS
 from migrator.syntax.module import variable_of
 from migrator.syntax.tree import Node
@@ -40,33 +40,33 @@ rule = Rule(
 
 
 @rule.setting("model")
-def exists_on_responses(setting: Setting) -> Steps:
-    for model in shown_values(setting.request.tracer, setting.value):
+def exists_on_responses(keyword: Keyword) -> Steps:
+    for model in shown_values(keyword.request.tracer, keyword.value):
         if isinstance(model.value, str) and re.search(CHAT_ONLY_MODELS, model.value):
             reason = f"{model.named('The model')} exists only on Chat Completions."
-            yield Hold(setting.node, reason, "Choose another model.", can_bridge=setting.varies)
+            yield Hold(keyword.node, reason, "Choose another model.", can_bridge=keyword.varies)
 
 
 @rule.setting("model")
-def names_the_deployment(setting: Setting) -> Steps:
-    tracer, clients = setting.request.tracer, setting.request.clients
+def names_the_deployment(keyword: Keyword) -> Steps:
+    tracer, clients = keyword.request.tracer, keyword.request.clients
     given = [node for client in clients for node in client.options.get("azure_deployment", [])]
     deployments = [node for node in given if not all(map(is_absent, tracer.origins(node)))]
-    if all(_is_among(tracer, node, setting.value) and _is_among(tracer, setting.value, node) for node in deployments):
+    if all(_is_among(tracer, node, keyword.value) and _is_among(tracer, keyword.value, node) for node in deployments):
         return
     is_always_set = len(deployments) == 1 == sum(client.make is not Make.FAKE for client in clients)
-    name = _repeated_at(tracer, deployments[0], setting.value) if is_always_set and not _has_rival(setting) else None
+    name = _repeated_at(tracer, deployments[0], keyword.value) if is_always_set and not _has_rival(keyword) else None
     if name is None:
         reason = "Responses ignores `azure_deployment`, and `model` may name another deployment."
         yield Hold(deployments[0], reason, "Pass the deployment's name as `model`, or pass --bridge.", True)
     else:
         message = "`model` is not the client's `azure_deployment`"
-        yield Rewrite(setting.node, message, [replace(setting.value, name)], "name the deployment")
+        yield Rewrite(keyword.node, message, [replace(keyword.value, name)], "name the deployment")
 
 
-def _has_rival(setting: Setting) -> bool:
+def _has_rival(keyword: Keyword) -> bool:
     """Whether another client may get this `model` too, through a name for `completions` or a shared dict."""
-    request, box = setting.request, setting.entry.box
+    request, box = keyword.request, keyword.entry.box
     tracer, site = request.tracer, request.site
     others = (value for value in tracer.origins(site.receiver) if value not in tracer.origins(site.resource))
     sharers = observers(request.requests, box.node, key="model") if box else ()

@@ -65,7 +65,7 @@ def _replacements(tracer: Tracer, node: Node) -> Iterator[Replaced]:
     elif node.kind == "Attribute" and node.ends_with("chat", "completions") and (client := node["value"].get("value")):
         client = client["value"] if client.kind == "Attribute" and client.text == "beta" else client
         yield from [Replaced(node, "", client)] if is_target(node) else _set_on(tracer, node, client)
-    elif node.kind in ("Name", "Attribute") and node.text in _CLASSES:
+    elif node.is_a("Name", "Attribute") and node.text in _CLASSES:
         yield from _set_on(tracer, node, None)
 
 

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from migrator.rule import Example, Hold, Provides, Requires, Rewrite, Rule, Shape, Steps, Walked
+from migrator.rule import ClaimedReads, Example, Hold, Provides, Requires, Rewrite, Rule, Shape, Steps
 from migrator.spec.adapters import CHUNK_ADAPTERS
 from migrator.trace.values import ITEM, Box, Slots, Value, node_of
 
@@ -65,7 +65,7 @@ _BUILDS_NESTED_MODELS_SDK = "1.66.5"
 
 
 @rule.tidies
-def reshape_fakes(walked: Walked) -> Steps:
+def reshape_fakes(walked: ClaimedReads) -> Steps:
     request = walked.request
     tracer = request.tracer
     fakes = Fakes(tracer, needs_of(walked), {read.base for read in walked.reads})
@@ -87,7 +87,7 @@ def reshape_fakes(walked: Walked) -> Steps:
         yield Rewrite(own[0].anchor, "A fake has Chat's shape" * is_shown, own, "make it a fake Response", floor)
 
 
-def _stand_ins(walked: Walked) -> Iterator[tuple[StandIn, Shape, Slots]]:
+def _stand_ins(walked: ClaimedReads) -> Iterator[tuple[StandIn, Shape, Slots]]:
     request, tracer = walked.request, walked.request.tracer
     for mock in survey_for(request).mocks[request]:
         yield mock.as_seen_by(request), Shape.STREAM if request.streams else Shape.COMPLETION, ()
@@ -95,7 +95,7 @@ def _stand_ins(walked: Walked) -> Iterator[tuple[StandIn, Shape, Slots]]:
         yield stand_in_for(tracer, function), shape, within
 
 
-def _reshape_results(walked: Walked, fakes: Fakes, stand_in: StandIn, shape: Shape, within: Slots) -> None:
+def _reshape_results(walked: ClaimedReads, fakes: Fakes, stand_in: StandIn, shape: Shape, within: Slots) -> None:
     has_chunks = not CHUNK_ADAPTERS.isdisjoint(written(walked.edits))
     for value, given in stand_in.replies:
         if shape is Shape.STREAM and not within and not has_chunks:
@@ -110,7 +110,7 @@ def _reshape_results(walked: Walked, fakes: Fakes, stand_in: StandIn, shape: Sha
         fakes.grown(root, _KINDS[shape])
 
 
-def _passed_in(walked: Walked, fakes: Fakes) -> Steps:
+def _passed_in(walked: ClaimedReads, fakes: Fakes) -> Steps:
     """The fakes that tests hand straight to code that reads a result, and the pieces of any fake that reach it."""
     tracer = walked.request.tracer
     for read in walked.reads:
@@ -123,11 +123,11 @@ def _passed_in(walked: Walked, fakes: Fakes) -> Steps:
                         fakes.one(found, read.base, _KINDS[read.shape])
 
 
-def _is_piece(walked: Walked, value: Value) -> bool:
+def _is_piece(walked: ClaimedReads, value: Value) -> bool:
     """Whether a value comes out of a larger fake, and so moves with that."""
     tracer = walked.request.tracer
     taken = (node for read in walked.reads for node in (read.node, read.node.parent) if node is not read.base)
-    return any(node.kind in ("Attribute", "Subscript") and value in tracer.origins(node) for node in taken) or (
+    return any(node.is_a("Attribute", "Subscript") and value in tracer.origins(node) for node in taken) or (
         any(
             value in tracer.contents(box, ITEM)
             for read in walked.reads

@@ -1,5 +1,5 @@
 from migrator.calls.clients import Make
-from migrator.rule import Example, Hold, Request, Requires, Rewrite, Rule, Steps, Walked
+from migrator.rule import ClaimedReads, Example, Hold, Request, Requires, Rewrite, Rule, Steps
 from migrator.syntax.module import place_of
 
 from .support.flow import StuckError
@@ -63,7 +63,7 @@ def still_intercepts(request: Request) -> Steps:
 
 
 @rule.tidies
-def move_along(walked: Walked) -> Steps:
+def move_along(walked: ClaimedReads) -> Steps:
     request = walked.request
     mocks = survey_for(request).mocks[request]
     for client in request.clients if not mocks else ():
@@ -77,7 +77,7 @@ def move_along(walked: Walked) -> Steps:
 
 
 @rule.tidies
-def arguments_are_not_watched(walked: Walked) -> Steps:
+def arguments_are_not_watched(walked: ClaimedReads) -> Steps:
     for function in dict.fromkeys(takers(walked)):
         try:
             if stand_in_for(walked.request.tracer, function).is_asked:
@@ -86,7 +86,7 @@ def arguments_are_not_watched(walked: Walked) -> Steps:
             yield Hold(stuck.node, stuck.reason, BY_HAND, can_bridge=True)
 
 
-def _moved(walked: Walked, mock: Mock) -> Steps:
+def _moved(walked: ClaimedReads, mock: Mock) -> Steps:
     request, seam = walked.request, mock.seam
     is_raw = request.site.accessor or any(name.startswith("require_finished") for name in written(walked.edits))
     if is_raw or request.method == "stream":

@@ -1,6 +1,6 @@
 from migrator.edit.build import wrap
 from migrator.edit.model import Imported, Part, Splice
-from migrator.rule import Example, Rewrite, Rule, Steps, Trait, Walked
+from migrator.rule import ClaimedReads, Example, Rewrite, Rule, Steps, Trait
 from migrator.syntax.tree import Node
 from migrator.trace.values import Box
 
@@ -39,7 +39,7 @@ _WANTED: dict[str, list[Part]] = {
 
 
 @rule.tidies
-def casts(walked: Walked) -> Steps:
+def casts(walked: ClaimedReads) -> Steps:
     request = walked.request
     converted = {edit.anchor for edit in walked.edits if isinstance(edit, Splice) and edit.layer == 1}
     for argument in request.node.all("args") if Trait.DICT_LIKE in request.traits else ():

@@ -5,6 +5,7 @@ from migrator.edit.build import replace, wrap
 from migrator.edit.model import Adapter, Imported, parts_of
 from migrator.rule import (
     Built,
+    ClaimedReads,
     Converts,
     Example,
     Follow,
@@ -17,7 +18,6 @@ from migrator.rule import (
     Shape,
     Steps,
     Trait,
-    Walked,
 )
 from migrator.rule.registry import ask_first
 from migrator.rule.spelling import as_chat_message
@@ -129,7 +129,7 @@ def _has_key(read: Read, test: Node, name: str, is_wanted: bool) -> Steps:
 
 
 @rule.tidies
-def as_reads(walked: Walked) -> Steps:
+def as_reads(walked: ClaimedReads) -> Steps:
     """Makes each `"function_call" in message` one more read for the later rules, which name the call once."""
     for at, read in enumerate(walked.reads):
         asked = membership(read.base) if Trait.DICT_LIKE in read.traits and read.shape is Shape.REPLY else None
@@ -139,7 +139,7 @@ def as_reads(walked: Walked) -> Steps:
 
 
 @rule.tidies
-def dict_annotations(walked: Walked) -> Steps:
+def dict_annotations(walked: ClaimedReads) -> Steps:
     request = walked.request
     if Trait.DICT_LIKE not in request.traits or request.streams:
         return
@@ -154,7 +154,7 @@ def dict_annotations(walked: Walked) -> Steps:
 
 
 def _has_effects(node: Node) -> bool:
-    calls = (part for part in node.walk() if part.kind in ("Call", "Await", "NamedExpr"))
+    calls = (part for part in node.walk() if part.is_a("Call", "Await", "NamedExpr"))
     return any(part.kind != "Call" or part["func"].text != "get" for part in calls)
 
 

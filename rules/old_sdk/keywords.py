@@ -2,7 +2,7 @@ from copy import copy
 
 from msgspec.structs import replace
 
-from migrator.rule import Example, Request, Rule, Setting, Steps
+from migrator.rule import Example, Keyword, Request, Rule, Steps
 
 from ..calls.endpoint import serves_responses
 from .support.client import CONNECTION, OPTIONS, keyword_steps
@@ -41,10 +41,10 @@ rule = Rule(
 
 
 @rule.setting(*CONNECTION, *OPTIONS)
-def keyword(setting: Setting) -> Steps:
-    request = setting.request
+def keyword(keyword: Keyword) -> Steps:
+    request = keyword.request
     if is_old(request):
-        yield from keyword_steps(request.tracer, setting.entry, request.entries, setting.removed())
+        yield from keyword_steps(request.tracer, keyword.entry, request.entries, keyword.removed())
 
 
 @rule.checks_call

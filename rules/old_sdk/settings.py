@@ -151,7 +151,7 @@ def _with_slash(value: Node) -> list[Edit]:
     """The 0.x SDK joined the address and the route with a slash."""
     if (value.string or "").endswith("/"):
         return []
-    if value.kind in ("SimpleString", "FormattedString"):
+    if value.is_a("SimpleString", "FormattedString"):
         end = value.end - (3 if value.code[-3:] in ('"""', "'''") else 1)
         return [Splice(value, end, value.end, (Verbatim("/" + value.module.source.text[end : value.end]),), layer=1)]
     if value.kind == "Subscript" and value["value"].dotted.endswith("environ"):

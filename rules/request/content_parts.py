@@ -75,7 +75,7 @@ def unseen_parts(built: Built, content: Node) -> Steps:
     roles: list[Part] = []
     if not built.constants("role") <= {"system", "developer", "user", "tool"}:
         role = (built.items or {}).get("role")
-        is_repeatable = role and not any(node.kind in ("Call", "Await", "NamedExpr") for node in role.value.walk())
+        is_repeatable = role and not any(node.is_a("Call", "Await", "NamedExpr") for node in role.value.walk())
         roles = [", ", role.value] if role and is_repeatable else []
         if not roles:
             yield Opaque(content, why)

@@ -4,18 +4,18 @@ from migrator.edit.lines import owns_lines
 from migrator.edit.model import Edit
 from migrator.rule import (
     Built,
+    ClaimedReads,
     Example,
     Follow,
     Hold,
+    Keyword,
     Read,
     Reshape,
     Rewrite,
     Rule,
-    Setting,
     Shape,
     Steps,
     Trait,
-    Walked,
 )
 from migrator.rule.naming import named_once
 from migrator.rule.nesting import misfits
@@ -56,25 +56,25 @@ rule = Rule(
 
 
 @rule.setting("functions")
-def functions(setting: Setting) -> Steps:
-    if not setting.request.may_set("functions"):
-        yield setting.removal("`functions` asks for nothing here")
-    elif setting.request.entries.named("tools", "tool_choice", "parallel_tool_calls"):
+def functions(keyword: Keyword) -> Steps:
+    if not keyword.request.may_set("functions"):
+        yield keyword.removal("`functions` asks for nothing here")
+    elif keyword.request.entries.named("tools", "tool_choice", "parallel_tool_calls"):
         yield Hold(
-            setting.node, "The call may use both `functions` and `tools`.", "Keep only `tools`.", can_bridge=True
+            keyword.node, "The call may use both `functions` and `tools`.", "Keep only `tools`.", can_bridge=True
         )
-    elif setting.node.kind == "Subscript" and not owns_lines(setting.node.statement):
+    elif keyword.node.kind == "Subscript" and not owns_lines(keyword.node.statement):
         yield Hold(
-            setting.node, "A second key must be set beside this one.", "Give it a line of its own.", can_bridge=True
+            keyword.node, "A second key must be set beside this one.", "Give it a line of its own.", can_bridge=True
         )
     else:
-        edits = [setting.renamed("tools"), _one_call_at_most(setting)]
-        yield Rewrite(setting.node, "Chat's `functions`", edits, "make them tools")
-        yield Reshape(setting.entry, Shape.FUNCTION, "functions_to_tools", each=True)
+        edits = [keyword.renamed("tools"), _one_call_at_most(keyword)]
+        yield Rewrite(keyword.node, "Chat's `functions`", edits, "make them tools")
+        yield Reshape(keyword.entry, Shape.FUNCTION, "functions_to_tools", each=True)
 
 
-def _one_call_at_most(setting: Setting) -> Edit:
-    holder = setting.node
+def _one_call_at_most(keyword: Keyword) -> Edit:
+    holder = keyword.node
     if holder.kind != "Subscript":
         return add_pair(holder.parent, "parallel_tool_calls", "False")
     return insert_after(holder.statement, holder["value"], '["parallel_tool_calls"] = False')
@@ -100,7 +100,7 @@ def function_call(read: Read) -> Steps:
 
 
 @rule.tidies
-def name_the_call(walked: Walked) -> Steps:
+def name_the_call(walked: ClaimedReads) -> Steps:
     if not any(Trait.FUNCTIONS in read.traits for read in walked.reads):
         return
     for read, source, naming in named_once(walked, "function_call", lambda read: call("get_function_call", read.base)):

@@ -1,6 +1,6 @@
 from migrator.edit.build import call, replace, wrap
 from migrator.edit.conditions import settle
-from migrator.rule import Example, Follow, Read, Rewrite, Rule, Setting, Shape, Steps
+from migrator.rule import Example, Follow, Keyword, Read, Rewrite, Rule, Shape, Steps
 from migrator.spec.mapping import LOGPROBS_INCLUDE
 from migrator.syntax.contexts import is_condition
 
@@ -37,17 +37,17 @@ _SDK = "1.92.0"
 
 
 @rule.setting("logprobs")
-def ask(setting: Setting) -> Steps:
+def ask(keyword: Keyword) -> Steps:
     included = f'["{LOGPROBS_INCLUDE}"]'
-    if not setting.request.may_set("logprobs"):
-        yield setting.removal("`logprobs` asks for nothing here")
+    if not keyword.request.may_set("logprobs"):
+        yield keyword.removal("`logprobs` asks for nothing here")
         return
-    opening, closing = ("(", ")") if setting.value.kind == "IfExp" else ("", "")
-    value = wrap(setting.value, [f"{included} if {opening}"], [f"{closing} else []"])
-    if setting.value.constant in (True, False, None):
-        value = replace(setting.value, included if setting.value.constant else "[]")
-    edits = [setting.renamed("include"), value]
-    yield Rewrite(setting.node, "Chat's `logprobs`", edits, "ask through `include`", _SDK)
+    opening, closing = ("(", ")") if keyword.value.kind == "IfExp" else ("", "")
+    value = wrap(keyword.value, [f"{included} if {opening}"], [f"{closing} else []"])
+    if keyword.value.constant in (True, False, None):
+        value = replace(keyword.value, included if keyword.value.constant else "[]")
+    edits = [keyword.renamed("include"), value]
+    yield Rewrite(keyword.node, "Chat's `logprobs`", edits, "ask through `include`", _SDK)
 
 
 @rule.reads(Shape.CHOICE, "logprobs")

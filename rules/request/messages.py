@@ -7,12 +7,12 @@ from migrator.rule import (
     Hold,
     Inspect,
     Keep,
+    Keyword,
     Opaque,
     Prepare,
     Reshape,
     Rewrite,
     Rule,
-    Setting,
     Shape,
     Steps,
     Trait,
@@ -61,10 +61,10 @@ _CONVERTIBLE = {"tool_calls", "function_call", "tool_call_id", "refusal", "annot
 
 
 @rule.setting("messages")
-def messages(setting: Setting) -> Steps:
-    yield Rewrite(setting.node, "", [setting.renamed("input")])
-    options = ("drop_names=True",) if "name" in setting.request.settings.drop else ()
-    yield Reshape(setting.entry, Shape.MESSAGE, "to_input", options, each=True)
+def messages(keyword: Keyword) -> Steps:
+    yield Rewrite(keyword.node, "", [keyword.renamed("input")])
+    options = ("drop_names=True",) if "name" in keyword.request.settings.drop else ()
+    yield Reshape(keyword.entry, Shape.MESSAGE, "to_input", options, each=True)
 
 
 @rule.builds(Shape.MESSAGE, as_last_resort=True)

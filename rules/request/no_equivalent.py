@@ -1,7 +1,7 @@
 from migrator.edit.build import replace
 from migrator.evidence.values import shown_numbers
 from migrator.model.settings import DROPPABLE
-from migrator.rule import Example, Hold, Rewrite, Rule, Setting, Steps
+from migrator.rule import Example, Hold, Keyword, Rewrite, Rule, Steps
 from migrator.spec.mapping import NO_OPS
 from migrator.syntax.tree import NOT_CONSTANT
 
@@ -38,30 +38,30 @@ rule = Rule(
 
 
 @rule.setting(*NO_OPS)
-def keyword(setting: Setting) -> Steps:
-    key = setting.key
-    real = [value for value in setting.literals if value not in NO_OPS[key]]
-    if all(value in NO_OPS[key] for value in setting.request.literals(key)):
-        yield setting.removal(f"`{key}` asks for nothing here")
-    elif key in setting.request.settings.drop:
-        yield setting.removal(f"Responses has no `{key}`", "remove it, as --drop allows")
+def removed_or_held(keyword: Keyword) -> Steps:
+    key = keyword.key
+    real = [value for value in keyword.literals if value not in NO_OPS[key]]
+    if all(value in NO_OPS[key] for value in keyword.request.literals(key)):
+        yield keyword.removal(f"`{key}` asks for nothing here")
+    elif key in keyword.request.settings.drop:
+        yield keyword.removal(f"Responses has no `{key}`", "remove it, as --drop allows")
     elif not real:  # it overrides a real value, so it has to stay
-        is_refused = key == "top_p" and setting.value.constant == 1
-        yield Rewrite(setting.node, "", [replace(setting.value, "None")] if is_refused else [])
+        is_refused = key == "top_p" and keyword.value.constant == 1
+        yield Rewrite(keyword.node, "", [replace(keyword.value, "None")] if is_refused else [])
     elif key != "top_p":
-        yield _needs_chat(setting, real)
-    elif zeros := [shown for shown in shown_numbers(setting.request.tracer, setting.value) if shown.value == 0]:
+        yield _needs_chat(keyword, real)
+    elif zeros := [shown for shown in shown_numbers(keyword.request.tracer, keyword.value) if shown.value == 0]:
         reason = f"Responses replaces `top_p=0`{zeros[0].source} with the model's default."
-        yield Hold(setting.node, reason, "Use `temperature=0`.", can_bridge=setting.varies)
+        yield Hold(keyword.node, reason, "Use `temperature=0`.", can_bridge=keyword.varies)
 
 
-def _needs_chat(setting: Setting, real: list[object]) -> Hold:
-    key = setting.key
+def _needs_chat(keyword: Keyword, real: list[object]) -> Hold:
+    key = keyword.key
     way_forward = f"Pass --drop {key} to lose it" if key in DROPPABLE else "Keep it, with `# migrate-ignore`"
-    is_unknown = NOT_CONSTANT in real and setting.value.kind not in ("Dict", "List", "Tuple")
+    is_unknown = NOT_CONSTANT in real and not keyword.value.is_a("Dict", "List", "Tuple")
     # A parameter that some caller sets is not known to need Chat on every call.
-    if is_unknown or len(real) < len(setting.literals):
+    if is_unknown or len(real) < len(keyword.literals):
         reason = f"Responses has no `{key}`, and this one may be set at run time."
-        return Hold(setting.node, reason, f"{way_forward}, or pass --bridge.", can_bridge=True)
-    is_optional = not setting.request.always_sets(key)
-    return Hold(setting.node, f"Responses has no `{key}`.", f"{way_forward}.", can_bridge=is_optional)
+        return Hold(keyword.node, reason, f"{way_forward}, or pass --bridge.", can_bridge=True)
+    is_optional = not keyword.request.always_sets(key)
+    return Hold(keyword.node, f"Responses has no `{key}`.", f"{way_forward}.", can_bridge=is_optional)

@@ -1,5 +1,5 @@
 from migrator.edit.build import wrap
-from migrator.rule import Example, Rewrite, Rule, Setting, Steps
+from migrator.rule import Example, Keyword, Rewrite, Rule, Steps
 
 rule = Rule(
     "RM206",
@@ -29,9 +29,9 @@ rule = Rule(
 
 
 @rule.setting("reasoning_effort")
-def effort(setting: Setting) -> Steps:
-    if setting.is_never_set:
-        yield setting.removal("`reasoning_effort` is never set")
+def effort(keyword: Keyword) -> Steps:
+    if keyword.is_never_set:
+        yield keyword.removal("`reasoning_effort` is never set")
     else:
-        edits = [setting.renamed("reasoning"), wrap(setting.value, ['{"effort": '], ["}"])]
-        yield Rewrite(setting.node, "Chat's `reasoning_effort`", edits, "move it into `reasoning`")
+        edits = [keyword.renamed("reasoning"), wrap(keyword.value, ['{"effort": '], ["}"])]
+        yield Rewrite(keyword.node, "Chat's `reasoning_effort`", edits, "move it into `reasoning`")

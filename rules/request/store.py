@@ -1,6 +1,6 @@
 from migrator.edit.build import add_pair, builtin, replace, wrap
 from migrator.edit.model import Edit, Removal
-from migrator.rule import Example, Request, Rewrite, Rule, Setting, Steps
+from migrator.rule import Example, Keyword, Request, Rewrite, Rule, Steps
 
 rule = Rule(
     "RM208",
@@ -47,10 +47,10 @@ def off_unless_set(request: Request) -> Steps:
 
 
 @rule.setting("store")
-def never_none(setting: Setting) -> Steps:
-    if setting.value.constant is None:
-        edits = [replace(setting.value, "False")]
-        yield Rewrite(setting.node, "`store=None` would turn storage on", edits, "pass False")
-    elif not all(isinstance(value, bool) for value in setting.literals):
-        edits = [wrap(setting.value, [builtin("bool"), "("], [")"])]
-        yield Rewrite(setting.node, "`store` may be None, which would turn storage on", edits, "make it a bool")
+def never_none(keyword: Keyword) -> Steps:
+    if keyword.value.constant is None:
+        edits = [replace(keyword.value, "False")]
+        yield Rewrite(keyword.node, "`store=None` would turn storage on", edits, "pass False")
+    elif not all(isinstance(value, bool) for value in keyword.literals):
+        edits = [wrap(keyword.value, [builtin("bool"), "("], [")"])]
+        yield Rewrite(keyword.node, "`store` may be None, which would turn storage on", edits, "make it a bool")

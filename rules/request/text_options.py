@@ -5,7 +5,7 @@ from migrator.edit.build import wrap
 from migrator.edit.model import Edit, Part
 from migrator.evidence.declarations import annotations_of
 from migrator.evidence.lookups import Lookups
-from migrator.rule import Built, Example, Hold, Keep, Request, Reshape, Rewrite, Rule, Setting, Shape, Steps
+from migrator.rule import Built, Example, Hold, Keep, Keyword, Request, Reshape, Rewrite, Rule, Shape, Steps
 from migrator.rule.nesting import lifted
 from migrator.syntax.tree import Node
 from migrator.trace.annotations import declared
@@ -66,29 +66,29 @@ def _formats(request: Request) -> list[Entry]:
 
 
 @rule.setting("response_format")
-def response_format(setting: Setting) -> Steps:
-    request, values = setting.request, setting.request.tracer.origins(setting.value)
+def response_format(keyword: Keyword) -> Steps:
+    request, values = keyword.request, keyword.request.tracer.origins(keyword.value)
     classes = [value for value in values if isinstance(value, Node) and value.kind == "ClassDef"]
     types = declared(request.tracer, *(found for value in values for found in annotations_of(request.tracer, value)))
     may_be_either = request.parses and types.mentions_dict
     if not request.may_set("response_format"):
-        yield setting.removal("`response_format` is never set")
-    elif _is_class(request, setting.entry) and not may_be_either:
+        yield keyword.removal("`response_format` is never set")
+    elif _is_class(request, keyword.entry) and not may_be_either:
         found = (lookup(request.tracer, cls, name) for cls in classes for name in ("__len__", "__bool__"))
         for method in chain.from_iterable(found):
             yield Hold(method, "`output_parsed` is None for an object that counts as false.", "Migrate it by hand.")
-        edits = [setting.renamed("text_format")]
+        edits = [keyword.renamed("text_format")]
         floor = SKIPS_COMMENTARY_SDK if request.method == "stream" else ""
-        yield Rewrite(setting.node, "Chat's `response_format`", edits, "rename it to `text_format`", floor)
+        yield Rewrite(keyword.node, "Chat's `response_format`", edits, "rename it to `text_format`", floor)
     elif classes or may_be_either:
         yield Hold(
-            setting.node, "The format may be a class or a dict.", "Pass --bridge, or make two calls.", can_bridge=True
+            keyword.node, "The format may be a class or a dict.", "Pass --bridge, or make two calls.", can_bridge=True
         )
     else:
         verbosity = [part for entry in request.entries.named("verbosity") for part in _joined(entry)]
-        edits = [setting.renamed("text"), wrap(setting.value, ['{"format": '], [*verbosity, "}"], layer=2)]
-        yield Rewrite(setting.node, "Chat's `response_format`", edits, "move it into `text`")
-        yield Reshape(setting.entry, Shape.FORMAT, "to_format")
+        edits = [keyword.renamed("text"), wrap(keyword.value, ['{"format": '], [*verbosity, "}"], layer=2)]
+        yield Rewrite(keyword.node, "Chat's `response_format`", edits, "move it into `text`")
+        yield Reshape(keyword.entry, Shape.FORMAT, "to_format")
 
 
 def _joined(verbosity: Entry) -> list[Part]:
@@ -96,17 +96,17 @@ def _joined(verbosity: Entry) -> list[Part]:
 
 
 @rule.setting("verbosity")
-def verbosity(setting: Setting) -> Steps:
-    formats = _formats(setting.request)
-    if any(entry.holder.parent is not setting.node.parent for entry in formats):
+def verbosity(keyword: Keyword) -> Steps:
+    formats = _formats(keyword.request)
+    if any(entry.holder.parent is not keyword.node.parent for entry in formats):
         reason = "`verbosity` and `response_format` must join in one `text`, but are set in different places."
-        yield Hold(setting.node, reason, "Set them side by side, or pass --bridge.", can_bridge=True)
-    elif setting.is_never_set and not formats:
-        yield setting.removal("`verbosity` is never set")
+        yield Hold(keyword.node, reason, "Set them side by side, or pass --bridge.", can_bridge=True)
+    elif keyword.is_never_set and not formats:
+        yield keyword.removal("`verbosity` is never set")
     else:
-        own: list[Edit] = [setting.renamed("text"), wrap(setting.value, ['{"verbosity": '], ["}"])]
-        edits = [setting.removed()] if formats else own
-        yield Rewrite(setting.node, "Chat's `verbosity`", edits, "move it into `text`", _VERBOSITY_SDK)
+        own: list[Edit] = [keyword.renamed("text"), wrap(keyword.value, ['{"verbosity": '], ["}"])]
+        edits = [keyword.removed()] if formats else own
+        yield Rewrite(keyword.node, "Chat's `verbosity`", edits, "move it into `text`", _VERBOSITY_SDK)
 
 
 @rule.builds(Shape.FORMAT)

@@ -1,5 +1,5 @@
 from migrator.calls.caps import tiny_caps
-from migrator.rule import Example, Hold, Rewrite, Rule, Setting, Steps
+from migrator.rule import Example, Hold, Keyword, Rewrite, Rule, Steps
 from migrator.spec.mapping import MIN_OUTPUT_TOKENS, RENAMED
 from migrator.syntax.contexts import is_known_set
 
@@ -31,16 +31,16 @@ _CAPS = ("max_tokens", "max_completion_tokens")
 
 
 @rule.setting(*_CAPS)
-def cap(setting: Setting) -> Steps:
-    for tiny in tiny_caps(setting.request.tracer, setting.value):
+def cap(keyword: Keyword) -> Steps:
+    for tiny in tiny_caps(keyword.request.tracer, keyword.value):
         reason = f"The cap may be {tiny.value:g}{tiny.source}, and Responses refuses any under {MIN_OUTPUT_TOKENS}."
-        if tiny.value >= 1 or not is_known_set(setting.value):
-            yield Hold(setting.node, reason, f"Raise it to {MIN_OUTPUT_TOKENS}.", can_bridge=setting.varies)
-    entry, name = setting.entry, RENAMED[setting.key]
-    rivals = [other for other in setting.request.entries.named(*_CAPS) if other.key != entry.key]
-    if rivals and setting.is_never_set:
-        yield setting.removal(f"`{entry.key}` is never set")
-    elif any(entry.may_meet(other) for other in rivals) and setting.request.may_set(rivals[0].key):
-        yield Hold(setting.node, "Both token caps may be set, and Responses has one.", "Set only one.", can_bridge=True)
+        if tiny.value >= 1 or not is_known_set(keyword.value):
+            yield Hold(keyword.node, reason, f"Raise it to {MIN_OUTPUT_TOKENS}.", can_bridge=keyword.varies)
+    entry, name = keyword.entry, RENAMED[keyword.key]
+    rivals = [other for other in keyword.request.entries.named(*_CAPS) if other.key != entry.key]
+    if rivals and keyword.is_never_set:
+        yield keyword.removal(f"`{entry.key}` is never set")
+    elif any(entry.may_meet(other) for other in rivals) and keyword.request.may_set(rivals[0].key):
+        yield Hold(keyword.node, "Both token caps may be set, and Responses has one.", "Set only one.", can_bridge=True)
     else:
-        yield Rewrite(setting.node, f"Chat's `{entry.key}`", [setting.renamed(name)], f"rename it to `{name}`")
+        yield Rewrite(keyword.node, f"Chat's `{entry.key}`", [keyword.renamed(name)], f"rename it to `{name}`")

@@ -1,6 +1,6 @@
 from migrator.calls.entries import is_absent
 from migrator.edit.build import add_first_pair
-from migrator.rule import Built, Example, Keep, Reshape, Rewrite, Rule, Setting, Shape, Steps
+from migrator.rule import Built, Example, Keep, Keyword, Reshape, Rewrite, Rule, Shape, Steps
 from migrator.rule.nesting import lifted
 from migrator.trace.values import constant
 
@@ -38,13 +38,13 @@ rule = Rule(
 
 
 @rule.setting("tool_choice", "function_call")
-def choice(setting: Setting) -> Steps:
-    if setting.is_never_set:
-        yield setting.removal(f"`{setting.key}` asks for nothing here")
+def choice(keyword: Keyword) -> Steps:
+    if keyword.is_never_set:
+        yield keyword.removal(f"`{keyword.key}` asks for nothing here")
         return
-    if setting.key == "function_call":
-        yield Rewrite(setting.node, "Chat's `function_call`", [setting.renamed("tool_choice")], "make it `tool_choice`")
-    yield Reshape(setting.entry, Shape.TOOL_CHOICE, "to_tool_choice")
+    if keyword.key == "function_call":
+        yield Rewrite(keyword.node, "Chat's `function_call`", [keyword.renamed("tool_choice")], "make it `tool_choice`")
+    yield Reshape(keyword.entry, Shape.TOOL_CHOICE, "to_tool_choice")
 
 
 @rule.builds(Shape.TOOL_CHOICE)

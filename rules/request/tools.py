@@ -1,6 +1,6 @@
 from migrator.edit.build import rename, replace
 from migrator.edit.model import Imported
-from migrator.rule import Built, Example, Opaque, Reshape, Rewrite, Rule, Setting, Shape, Steps
+from migrator.rule import Built, Example, Keyword, Opaque, Reshape, Rewrite, Rule, Shape, Steps
 from migrator.rule.nesting import lifted
 from migrator.syntax.tree import Node
 
@@ -41,12 +41,12 @@ _PYDANTIC_TOOL_SDK = "3.25.0"
 
 
 @rule.setting("tools")
-def tools(setting: Setting) -> Steps:
-    if setting.is_never_set:
-        yield setting.removal("`tools` asks for nothing here")
+def tools(keyword: Keyword) -> Steps:
+    if keyword.is_never_set:
+        yield keyword.removal("`tools` asks for nothing here")
     else:
-        options = ("parses=True",) if setting.request.parses else ()
-        yield Reshape(setting.entry, Shape.TOOL, "to_tools", options, each=True)
+        options = ("parses=True",) if keyword.request.parses else ()
+        yield Reshape(keyword.entry, Shape.TOOL, "to_tools", options, each=True)
 
 
 @rule.builds(Shape.TOOL)

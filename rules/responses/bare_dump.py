@@ -3,7 +3,7 @@ from migrator.rule import Example, Rule, Steps
 from migrator.rule.responses.call import CALL, Call
 from migrator.rule.responses.guards import may_be
 from migrator.rule.responses.inputs import Sent
-from migrator.rule.responses.outputs import Sort
+from migrator.rule.responses.outputs import ResultPart
 from migrator.rule.responses.ownership import other_user
 from migrator.rule.responses.steps import Obstacle, Repair
 from migrator.syntax.contexts import field_read
@@ -38,7 +38,7 @@ _REFUSED = ("reasoning", "function_call")
 @rule.on(CALL)
 def dumps(call: Call) -> Steps:
     for item in call.replayed:
-        piece = call.piece(item, Sort.ITEM)
+        piece = call.piece(item, ResultPart.ITEM)
         dump = piece and piece.dump
         if not (piece and dump and _is_bare(dump)) or _is_cleaned(call, item):
             continue
@@ -77,7 +77,9 @@ def descriptions(call: Call) -> Steps:
         if node is not sent.value or node.kind != "Call" or node["func"].dotted not in ("str", "repr"):
             continue
         for described in node.positional[:1]:
-            is_item = bool(call.outputs.pieces_at(described, Sort.ITEM))
-            if is_item or any(call.outputs.pieces_at(described, sort) for sort in (Sort.OUTPUT, Sort.RESPONSE)):
+            is_item = bool(call.outputs.pieces_at(described, ResultPart.ITEM))
+            if is_item or any(
+                call.outputs.pieces_at(described, sort) for sort in (ResultPart.OUTPUT, ResultPart.RESPONSE)
+            ):
                 edits = [replace(node, described)] if is_item and sent.owner is None else []
                 yield from sent.repair("Python's description of an item is replayed", "replay the item itself", edits)

@@ -25,7 +25,7 @@ _ADVICE = "Use `/v1/responses`, and change the body and the code that reads the 
 def lines(route: Route) -> Steps:
     for node in route.uses():
         pair, holder = node.parent, node.parent.parent
-        if pair.kind not in ("DictElement", "Arg") or node.role != "value":
+        if not pair.is_a("DictElement", "Arg") or node.role != "value":
             continue
         keys = {other: other.text or other.children[0].string for other in pair.siblings}
         if keys[pair] == "url" and "custom_id" in keys.values():

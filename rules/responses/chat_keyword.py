@@ -1,7 +1,7 @@
 from migrator.calls.entries import Entry, dict_entries
 from migrator.edit.build import add_pair, pass_through
 from migrator.edit.model import Edit
-from migrator.rule import Example, Rule, Setting, Steps
+from migrator.rule import Example, Keyword, Rule, Steps
 from migrator.rule.registry import ask_all
 from migrator.rule.responses.call import CALL, Call
 from migrator.rule.responses.ownership import other_keyword_user
@@ -56,7 +56,7 @@ def _is_unseen_history(call: Call, entry: Entry) -> bool:
 
 
 def _edits(call: Call, entry: Entry, target: str) -> tuple[list[Edit], Obstacle | None]:
-    setting, (keyword, _, inner_key) = Setting(call.request, entry), target.partition(".")
+    setting, (keyword, _, inner_key) = Keyword(call.request, entry), target.partition(".")
     if entry.key in ("functions", "function_call") and call.request.may_set(entry.key):
         return [], Obstacle(entry.holder, "Each function must become a tool, and only you can choose its `strict`")
     rivals = [other for other in call.request.entries.named(keyword) if other.may_meet(entry)]

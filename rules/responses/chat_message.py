@@ -1,7 +1,7 @@
 from migrator.calls.entries import is_absent
 from migrator.edit.build import rename
 from migrator.edit.model import Edit
-from migrator.rule import Example, Rule, Setting, Shape, Steps
+from migrator.rule import Example, Keyword, Rule, Shape, Steps
 from migrator.rule.responses.call import CALL, Call
 from migrator.rule.responses.inputs import Sent
 from migrator.rule.responses.steps import Obstacle
@@ -69,7 +69,7 @@ def _extra_keys(call: Call, item: Sent) -> Steps:
     for entry in item.known.named("tool_calls", "function_call", "tool_call_id", "name"):
         message = f"Responses refuses `{entry.key}` in a message"
         is_unset = all(map(is_absent, call.tracer.origins(entry.value)))
-        removal = [Setting(call.request, entry).removed()]
+        removal = [Keyword(call.request, entry).removed()]
         if is_unset or (entry.key == "name" and "name" in call.request.settings.drop):
             yield from item.repair(message, "remove it", removal, at=entry.holder)
         elif entry.key == "name":

@@ -73,7 +73,7 @@ def _converted(part: Sent, kind: str) -> tuple[list[Edit], Obstacle | None]:
 
 
 def _is_text(value: Value) -> bool:
-    return isinstance(value, Node) and value.kind in ("SimpleString", "FormattedString", "ConcatenatedString")
+    return isinstance(value, Node) and value.is_a("SimpleString", "FormattedString", "ConcatenatedString")
 
 
 def _flat(part: Sent, key: str) -> list[Edit]:

@@ -2,7 +2,7 @@ from migrator.edit.build import rename
 from migrator.engine import chat_reads
 from migrator.rule import Example, Rule, Steps
 from migrator.rule.responses.call import CALL, Call
-from migrator.rule.responses.outputs import Sort
+from migrator.rule.responses.outputs import ResultPart
 from migrator.rule.responses.steps import Repair
 from migrator.syntax.contexts import Field
 
@@ -62,7 +62,7 @@ def _remedy(field: Field) -> str:
 @rule.on(CALL)
 def missing(call: Call) -> Steps:
     for name, remedy in _INSTEAD.items():
-        for sight, field in call.misreads(Sort.RESPONSE, name, "output", "output_text", "status"):
+        for sight, field in call.misreads(ResultPart.RESPONSE, name, "output", "output_text", "status"):
             if field.spelling == "attribute" or name != "system_fingerprint":
                 is_certain = name in _RENAMED and field.spelling == "attribute" and call.outputs.is_sure(sight.node)
                 edits = [rename(field.node, _RENAMED[name])] if is_certain and not sight.dump else []

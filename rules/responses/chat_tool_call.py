@@ -2,7 +2,7 @@ from migrator.edit.build import replace, restring
 from migrator.rule import Example, Rule, Steps
 from migrator.rule.responses.call import CALL, Call
 from migrator.rule.responses.guards import strings_in
-from migrator.rule.responses.outputs import Sort
+from migrator.rule.responses.outputs import ResultPart
 from migrator.rule.responses.steps import Repair
 from migrator.syntax.contexts import comparison_of, field_read
 from migrator.syntax.tree import Node
@@ -40,12 +40,12 @@ _CHAT_TYPES = ("function", "tool_call", "tool_calls")
 
 @rule.on(CALL)
 def function(call: Call) -> Steps:
-    for sight, field in call.misreads(Sort.ITEM, "function", *_FIELDS):
+    for sight, field in call.misreads(ResultPart.ITEM, "function", *_FIELDS):
         is_plain = field.spelling in (("key", "get") if sight.dump else ("attribute", "getattr"))
         edits = [replace(field.node, sight.node)] if is_plain and _only_fields_are_read(call, field.node) else []
         remedy = "read `name` and `arguments` from the item itself"
         yield Repair(field.node, "An output item has no `function`", edits, remedy, obstacle=call.mixed(sight))
-    for _, field in call.misreads(Sort.ITEM, "tool_calls", "type"):
+    for _, field in call.misreads(ResultPart.ITEM, "tool_calls", "type"):
         yield Repair(field.node, "An output item has no `tool_calls`", [], "take the `function_call` items of `output`")
 
 
@@ -58,7 +58,7 @@ def _only_fields_are_read(call: Call, function: Node) -> bool:
 def kind(call: Call) -> Steps:
     compared = [
         found
-        for sight, field in call.reads(Sort.ITEM, "type")
+        for sight, field in call.reads(ResultPart.ITEM, "type")
         if (found := comparison_of(field.node)) and call.outputs.is_sure(sight.node)
     ]
     for found in compared:

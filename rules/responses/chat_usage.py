@@ -1,7 +1,7 @@
 from migrator.edit.build import rename, replace
 from migrator.rule import Example, Rule, Steps
 from migrator.rule.responses.call import CALL, Call
-from migrator.rule.responses.outputs import Sort
+from migrator.rule.responses.outputs import ResultPart
 from migrator.rule.responses.steps import Obstacle, Repair
 from migrator.spec.mapping import USAGE_NAMES
 from migrator.syntax.contexts import Field, field_read
@@ -34,7 +34,7 @@ _KEPT_DETAILS = ("cached_tokens", "cache_write_tokens", "reasoning_tokens")
 @rule.on(CALL)
 def counts(call: Call) -> Steps:
     for old, new in USAGE_NAMES.items():
-        for sight, field in call.misreads(Sort.USAGE, old, new) if old != new else ():
+        for sight, field in call.misreads(ResultPart.USAGE, old, new) if old != new else ():
             edits = [rename(field.key or field.node, new)]
             obstacle = call.mixed(sight) or _lost_detail(call, field)
             if field.spelling in ("key", "get") and not sight.dump:

@@ -1,6 +1,6 @@
 from migrator.rule import Example, Hold, Rule, Severity, Steps
 from migrator.rule.responses.call import CALL, Call
-from migrator.rule.responses.outputs import Sort
+from migrator.rule.responses.outputs import ResultPart
 
 rule = Rule(
     "RM613",
@@ -41,4 +41,4 @@ def stored(call: Call) -> Steps:
 def _is_stored_idly(call: Call) -> bool:
     entries = call.request.entries
     keeps_state = entries.gaps or entries.named("store", "conversation", "background", "response_id", "extra_body")
-    return not (keeps_state or call.retrieves) and call.goes_to_openai and not call.escapes(Sort.ID)
+    return not (keeps_state or call.retrieves) and call.goes_to_openai and not call.escapes(ResultPart.ID)

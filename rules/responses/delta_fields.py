@@ -1,7 +1,7 @@
 from migrator.rule import Example, Hold, Rule, Steps
 from migrator.rule.responses.call import CALL, Call
 from migrator.rule.responses.guards import ANY_OTHER, has_fallback, may_be
-from migrator.rule.responses.outputs import Sort
+from migrator.rule.responses.outputs import ResultPart
 from migrator.syntax.contexts import conditions
 
 rule = Rule(
@@ -28,7 +28,7 @@ _EVENTS = ("response.function_call_arguments.delta", "response.function_call_arg
 
 @rule.on(CALL)
 def reads(call: Call) -> Steps:
-    for sight, field in call.reads(Sort.EVENT, "name", "call_id", "item"):
+    for sight, field in call.reads(ResultPart.EVENT, "name", "call_id", "item"):
         is_probed = field.spelling != "attribute" and has_fallback(field.node)
         if is_probed or not call.outputs.is_sure(sight.node) or may_be(call.tracer, sight.node, ANY_OTHER):
             continue

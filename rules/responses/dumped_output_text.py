@@ -1,7 +1,7 @@
 from migrator.edit.build import replace
 from migrator.rule import Example, Rule, Steps
 from migrator.rule.responses.call import CALL, Call
-from migrator.rule.responses.outputs import Sight, Sort
+from migrator.rule.responses.outputs import ResultPart, ResultUse
 from migrator.rule.responses.steps import Repair
 from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import frame_of
@@ -32,7 +32,7 @@ rule = Rule(
 
 @rule.on(CALL)
 def reads(call: Call) -> Steps:
-    for sight, field in call.misreads(Sort.RESPONSE, "output_text", "output"):
+    for sight, field in call.misreads(ResultPart.RESPONSE, "output_text", "output"):
         if sight.dump and field.spelling in ("key", "get"):
             response = _response(call, sight, sight.dump)
             edits = [replace(field.node, response, ".output_text")] if response else []
@@ -40,10 +40,10 @@ def reads(call: Call) -> Steps:
             yield Repair(field.node, "A dump has no `output_text`", edits, remedy, obstacle=call.mixed(sight))
 
 
-def _response(call: Call, sight: Sight, dump: Node) -> Node | None:
+def _response(call: Call, sight: ResultUse, dump: Node) -> Node | None:
     """The expression that was dumped, if it means the same where the dump is read."""
     response = dump["func"].get("value")
-    if response is None or not call.outputs.pieces_at(response, Sort.RESPONSE):
+    if response is None or not call.outputs.pieces_at(response, ResultPart.RESPONSE):
         return None
     if sight.node is dump:
         return response

@@ -41,7 +41,7 @@ def _pieces(call: Call, text: Node) -> list[Node]:
     for piece in pieces:
         if piece.kind == "FormattedString":
             inner = [hole["expression"] for hole in piece.children]
-        elif piece.kind in ("BinaryOperation", "ConcatenatedString"):
+        elif piece.is_a("BinaryOperation", "ConcatenatedString"):
             inner = piece.children
         elif piece.kind == "Call" and piece["func"].text in ("format", "str"):
             inner = [argument["value"] for argument in piece.all("args")]

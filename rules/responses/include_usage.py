@@ -1,4 +1,4 @@
-from migrator.rule import Example, Rule, Setting, Steps
+from migrator.rule import Example, Keyword, Rule, Steps
 from migrator.rule.responses.call import CALL, Call
 from migrator.rule.responses.ownership import other_keyword_user
 
@@ -29,7 +29,7 @@ def option(call: Call) -> Steps:
     for options in call.given("stream_options"):
         for entry in options.known.named("include_usage"):
             keyword, obstacle = options.keyword, None
-            edits = [Setting(call.request, entry).removed()]
+            edits = [Keyword(call.request, entry).removed()]
             if options.known.keys == {"include_usage"} and keyword.value is options.node:
-                edits, obstacle = [Setting(call.request, keyword).removed()], other_keyword_user(call.request, keyword)
+                edits, obstacle = [Keyword(call.request, keyword).removed()], other_keyword_user(call.request, keyword)
             yield from options.repair(rule.summary, "remove it", edits, obstacle, at=entry.holder)

@@ -1,7 +1,7 @@
 from migrator.edit.build import rename
 from migrator.rule import Example, Rule, Steps
 from migrator.rule.responses.call import CALL, Call
-from migrator.rule.responses.outputs import Sight, Sort
+from migrator.rule.responses.outputs import ResultPart, ResultUse
 from migrator.rule.responses.steps import Repair
 from migrator.syntax.contexts import Field
 from migrator.syntax.tree import Node
@@ -44,7 +44,7 @@ def results(call: Call) -> Steps:
         (item, entry)
         for item in call.items
         for entry in item.known.named("call_id", "tool_call_id")
-        if call.outputs.pieces_at(entry.value, Sort.ITEM_ID)
+        if call.outputs.pieces_at(entry.value, ResultPart.ITEM_ID)
     ]
     # A history that rebuilds each call with the same wrong id is consistent, and works.
     if any(item.only("type") in ("function_call", "custom_tool_call") for item, _ in wrong):
@@ -52,14 +52,14 @@ def results(call: Call) -> Steps:
     for item, entry in wrong:
         fields = [field for _, field in _id_reads(call) if field.node in call.tracer.origins(entry.value)]
         is_private = all(_goes_only_to(call, field.node, entry.value) for field in fields)
-        is_whole = len(fields) == len(call.outputs.pieces_at(entry.value, Sort.ITEM_ID))
+        is_whole = len(fields) == len(call.outputs.pieces_at(entry.value, ResultPart.ITEM_ID))
         edits = [rename(field.key or field.node, "call_id") for field in fields if is_private and is_whole]
         if item.is_sure:
             yield Repair(entry.value, "`call_id` is taken from the item's `id`", edits, "read the item's `call_id`")
 
 
-def _id_reads(call: Call) -> list[tuple[Sight, Field]]:
-    return list(dict.fromkeys(read for other in call.review.calls for read in other.reads(Sort.ITEM, "id")))
+def _id_reads(call: Call) -> list[tuple[ResultUse, Field]]:
+    return list(dict.fromkeys(read for other in call.review.calls for read in other.reads(ResultPart.ITEM, "id")))
 
 
 def _goes_only_to(call: Call, read: Node, value: Node) -> bool:

@@ -2,7 +2,7 @@ from migrator.rule import Example, Hold, Rule, Severity, Steps
 from migrator.rule.responses.call import CALL, Call
 from migrator.rule.responses.guards import may_be
 from migrator.rule.responses.inputs import Sent
-from migrator.rule.responses.outputs import Sort
+from migrator.rule.responses.outputs import ResultPart
 from migrator.syntax.tree import Node
 
 rule = Rule(
@@ -37,7 +37,7 @@ def history(call: Call) -> Steps:
         yield Hold(item.given, "Reasoning items are filtered out of the history", _ADVICE)
     for item in call.items if not call.replayed else ():
         texts = item.known.named("content") if item.only("role") == "assistant" else []
-        if any(call.outputs.pieces_at(entry.value, Sort.TEXT) for entry in texts):
+        if any(call.outputs.pieces_at(entry.value, ResultPart.TEXT) for entry in texts):
             yield Hold(item.node, "The history keeps only the reply's text", _ADVICE)
 
 
@@ -47,5 +47,5 @@ def _one_by_one(call: Call) -> list[Sent]:
 
 
 def _item(call: Call, replayed: Sent) -> Node:
-    piece = call.piece(replayed, Sort.ITEM)
+    piece = call.piece(replayed, ResultPart.ITEM)
     return piece.base if piece and piece.base and piece.dump is replayed.node else replayed.given

@@ -5,7 +5,7 @@ from migrator.edit.model import Edit
 from migrator.rule import Example, Request, Rule, Steps
 from migrator.rule.responses.call import CALL, Call
 from migrator.rule.responses.inputs import Sent
-from migrator.rule.responses.outputs import Sort
+from migrator.rule.responses.outputs import ResultPart
 from migrator.rule.responses.steps import Obstacle, Repair
 from migrator.syntax.tree import Node
 from migrator.trace.values import ITEM, Box
@@ -35,14 +35,17 @@ rule = Rule(
 @rule.on(CALL)
 def items(call: Call) -> Steps:
     for item in call.items:
-        is_response = call.piece(item, Sort.RESPONSE) is not None
-        if not (is_response or call.piece(item, Sort.OUTPUT) or _is_list_of_items(call, item)) or not item.is_sure:
+        is_response = call.piece(item, ResultPart.RESPONSE) is not None
+        if (
+            not (is_response or call.piece(item, ResultPart.OUTPUT) or _is_list_of_items(call, item))
+            or not item.is_sure
+        ):
             continue
         given, edits = item.given, _spliced(item.given)
         if is_response:
             is_plain = call.outputs.is_sure(given) and given.dotted
             edits = [*edits, wrap(given, [], [".output"])] if edits and is_plain else []
-        elif len(call.tracer.origins(given)) > 1 and not call.outputs.pieces_at(given, Sort.OUTPUT):
+        elif len(call.tracer.origins(given)) > 1 and not call.outputs.pieces_at(given, ResultPart.OUTPUT):
             edits = []
         whole = given.parent.parent if given.parent.kind == "Arg" else given
         message = (
@@ -54,12 +57,12 @@ def items(call: Call) -> Steps:
 def _is_list_of_items(call: Call, item: Sent) -> bool:
     box = item.value
     inside = call.tracer.contents(box, ITEM) if isinstance(box, Box) and box.kind == "list" else []
-    return any((piece := call.outputs.pieces.get(value)) and piece.sort is Sort.ITEM for value in inside)
+    return any((piece := call.outputs.pieces.get(value)) and piece.sort is ResultPart.ITEM for value in inside)
 
 
 def _spliced(given: Node) -> list[Edit]:
     if given.is_in("List", "elements"):
-        return [wrap(given, ["*"], [], layer=2)] if given.kind not in ("BooleanOperation", "IfExp") else []
+        return [wrap(given, ["*"], [], layer=2)] if not given.is_a("BooleanOperation", "IfExp") else []
     method = given.parent.parent.get("func")
     return [rename(method, "extend")] if method and method.kind == "Attribute" and method.text == "append" else []
 

@@ -1,6 +1,6 @@
 from migrator.rule import Example, Hold, Rule, Severity, Steps
 from migrator.rule.responses.call import CALL, Call
-from migrator.rule.responses.outputs import Sort
+from migrator.rule.responses.outputs import ResultPart
 from migrator.syntax.contexts import builtin_call, field_read
 from migrator.syntax.scopes import frame_of
 from migrator.syntax.tree import Node
@@ -27,7 +27,7 @@ _ON_EVERY_ITEM = ("type", "id", "model_dump", "model_dump_json", "to_dict", "to_
 
 @rule.on(CALL)
 def indexed(call: Call) -> Steps:
-    for output in (sight.node for sight in call.sights(Sort.OUTPUT) if sight.node.is_in("Subscript", "value")):
+    for output in (sight.node for sight in call.sights(ResultPart.OUTPUT) if sight.node.is_in("Subscript", "value")):
         item = output.parent
         index = item["slice"].constant
         # Without functions to call, the last item is the message.

@@ -1,7 +1,7 @@
 from migrator.rule import Example, Hold, Rule, Severity, Steps
 from migrator.rule.responses.call import CALL, Call
 from migrator.rule.responses.inputs import Sent
-from migrator.rule.responses.outputs import Sort
+from migrator.rule.responses.outputs import ResultPart
 from migrator.syntax.contexts import conditions
 from migrator.syntax.module import variable_of
 from migrator.syntax.tree import Node
@@ -41,7 +41,7 @@ _CHANGE_ORDER = ("as_completed", "imap_unordered", "sorted", "reversed", "set", 
 def results(call: Call) -> Steps:
     for item in call.items:
         for entry in item.known.named("call_id") if "output" in item.known.keys else ():
-            for piece in call.outputs.pieces_at(entry.value, Sort.CALL_ID):
+            for piece in call.outputs.pieces_at(entry.value, ResultPart.CALL_ID):
                 calls, others, where = _pairing(piece.base, item) if piece.base else (None, [], item.node)
                 if calls and not all(_follows(other, calls, 0) for other in others):
                     yield Hold(where, rule.summary, "Keep each result together with its call's `call_id`.")
@@ -69,7 +69,7 @@ def _pairing(tool_call: Node, result: Sent) -> tuple[Node | None, list[Node], No
 def _loop_binding(name: Node) -> Node | None:
     definitions = variable_of(name).reaching(name) if name.kind == "Name" else []
     targets = [node.parent for node in definitions if node.parent.kind == "Tuple" and node.parent.role == "target"]
-    return next((target.parent for target in targets if target.parent.kind in ("For", "CompFor")), None)
+    return next((target.parent for target in targets if target.parent.is_a("For", "CompFor")), None)
 
 
 def _is_call_of(node: Node, name: str) -> bool:
@@ -90,7 +90,7 @@ def _follows(node: Node, calls: Node, depth: int) -> bool:
         return is_filled_in_step and all(_follows(value, calls, depth + 1) for value in values)
     if node.kind == "Await":
         return _follows(node["expression"], calls, depth + 1)
-    if node.kind in ("ListComp", "GeneratorExp"):
+    if node.is_a("ListComp", "GeneratorExp"):
         return not node["for_in"].get("ifs") and _follows(node["for_in"]["iter"], calls, depth + 1)
     if node.kind == "Call" and node["func"].text in _KEEP_ORDER:
         return all(_follows(arg["value"], calls, depth + 1) for arg in node.all("args") if not arg.text)

@@ -28,7 +28,7 @@ _SENDERS = ("post", "request", "stream", "Request", "urlopen", "build_request", 
 @rule.on(ROUTE)
 def sent(route: Route) -> Steps:
     uses = list(route.uses())
-    strings = (node for use in uses for node in use.walk() if node.kind in ("SimpleString", "Name", "FormattedString"))
+    strings = (node for use in uses for node in use.walk() if node.is_a("SimpleString", "Name", "FormattedString"))
     made = (value for node in strings for value in route.tracer.origins(node) if isinstance(value, Node))
     texts = [text for value in made if not value.is_statement for text in value.strings]
     if any(host in text for host in route.requests.settings_at(route.node).chat_hosts for text in texts):

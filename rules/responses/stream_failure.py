@@ -4,7 +4,7 @@ from typing import Any
 from migrator.rule import Example, Hold, Rule, Severity, Steps
 from migrator.rule.responses.call import CALL, Call
 from migrator.rule.responses.guards import may_be, strings_in
-from migrator.rule.responses.outputs import Sight, Sort
+from migrator.rule.responses.outputs import ResultPart, ResultUse
 from migrator.spec.methods import DICT_DUMPS
 from migrator.syntax.contexts import builtin_call, comparison_of
 from migrator.syntax.scopes import frame_of, is_target
@@ -36,29 +36,29 @@ _COMPLETION = re.compile(r"response\.?completed", re.IGNORECASE)
 
 @rule.on(CALL)
 def loops(call: Call) -> Steps:
-    is_checked = call.outputs.results[call.request].is_checked or call.reads(Sort.STREAM, *_RAISING)
-    if is_checked or call.escapes(Sort.STREAM) or call.reads(Sort.RESPONSE, "status", "error"):
+    is_checked = call.outputs.results[call.request].is_checked or call.reads(ResultPart.STREAM, *_RAISING)
+    if is_checked or call.escapes(ResultPart.STREAM) or call.reads(ResultPart.RESPONSE, "status", "error"):
         return
-    events = call.sights(Sort.EVENT)
+    events = call.sights(ResultPart.EVENT)
     # A failure that is printed or handed on with the other events is not ignored.
     whole = (sight.node for sight in events if not sight.field or sight.field.name in DICT_DUMPS)
-    leaving = filter(_leaves, whole) if call.escapes(Sort.EVENT) else ()
+    leaving = filter(_leaves, whole) if call.escapes(ResultPart.EVENT) else ()
     if any(may_be(call.tracer, node, "response.failed") for node in leaving):
         return
     names = [name for sight in events for name in _tested(call, sight)]
     if names and not any(name is NOT_CONSTANT or _FAILURE.search(str(name)) for name in names):
-        for loop in (sight.node.parent for sight in call.sights(Sort.STREAM) if sight.node.role == "iter"):
+        for loop in (sight.node.parent for sight in call.sights(ResultPart.STREAM) if sight.node.role == "iter"):
             if not (any(_COMPLETION.search(str(name)) for name in names) and _checks_afterwards(loop)):
                 advice = "Raise on `response.failed` and `error`, and decide what `response.incomplete` means."
                 yield Hold(loop["iter"] if loop.kind == "CompFor" else loop, rule.summary, advice)
 
 
 def _leaves(event: Node) -> bool:
-    is_passed = event.parent.kind in ("Arg", "Yield", "Return", "Attribute") and not is_target(event)
+    is_passed = event.parent.is_a("Arg", "Yield", "Return", "Attribute") and not is_target(event)
     return is_passed and not builtin_call(event, "isinstance")
 
 
-def _tested(call: Call, event: Sight) -> list[Any]:
+def _tested(call: Call, event: ResultUse) -> list[Any]:
     """The types and classes that the code around an event tests it for."""
     if checked := builtin_call(event.node, "isinstance"):
         return [node.text for node in checked.positional[-1].walk()]
@@ -78,4 +78,4 @@ def _tested(call: Call, event: Sight) -> list[Any]:
 
 def _checks_afterwards(loop: Node) -> bool:
     later = (node for node in frame_of(loop).walk() if node.start >= loop.end or node.is_in("For", "orelse"))
-    return any(node.kind in ("Raise", "Assert", "If") for node in later)
+    return any(node.is_a("Raise", "Assert", "If") for node in later)

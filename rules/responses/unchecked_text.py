@@ -1,7 +1,7 @@
 from migrator.rule import Example, Hold, Rule, Severity, Steps
 from migrator.rule.responses.call import CALL, Call
 from migrator.rule.responses.guards import is_in_try
-from migrator.rule.responses.outputs import Sort
+from migrator.rule.responses.outputs import ResultPart
 from migrator.syntax.contexts import is_tested
 
 rule = Rule(
@@ -31,9 +31,9 @@ _SMALL_CAP = 1024
 
 @rule.on(CALL)
 def text(call: Call) -> Steps:
-    reads = [field.node for _, field in call.reads(Sort.RESPONSE, "output_text", "output_parsed")]
-    is_tried = any(is_tested(sight.node) for sight in call.sights(Sort.TEXT, Sort.PARSED))
-    if reads and not is_tried and not call.escapes(Sort.RESPONSE) and (risk := _risk(call)):
+    reads = [field.node for _, field in call.reads(ResultPart.RESPONSE, "output_text", "output_parsed")]
+    is_tried = any(is_tested(sight.node) for sight in call.sights(ResultPart.TEXT, ResultPart.PARSED))
+    if reads and not is_tried and not call.escapes(ResultPart.RESPONSE) and (risk := _risk(call)):
         yield Hold(reads[0], *risk)
 
 
@@ -42,12 +42,12 @@ def _risk(call: Call) -> tuple[str, str] | None:
     sees_items = call.looks_at_items
     if call.offers_functions and not sees_items and not call.forces_a_tool:
         return "The model may call a tool instead of answering", "Look for `function_call` items in `output` first."
-    is_taken_apart = bool(call.parses(Sort.TEXT)) or any(
-        sight.field and not is_in_try(sight.node) for sight in call.sights(Sort.PARSED)
+    is_taken_apart = bool(call.parses(ResultPart.TEXT)) or any(
+        sight.field and not is_in_try(sight.node) for sight in call.sights(ResultPart.PARSED)
     )
     caps = [cap for cap in request.literals("max_output_tokens") if cap is not None]
     is_tight = call.reasons and any(isinstance(cap, int) and cap <= _SMALL_CAP for cap in caps)
-    if not call.looks_at_status and not call.sights(Sort.EVENT):
+    if not call.looks_at_status and not call.sights(ResultPart.EVENT):
         if True in request.literals("background"):
             return "A background response has no text until it is done", "Wait until `status` is `completed`."
         if is_tight or (caps and is_taken_apart):

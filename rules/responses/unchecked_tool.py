@@ -1,6 +1,6 @@
 from migrator.rule import Example, Hold, Rule, Severity, Steps
 from migrator.rule.responses.call import CALL, Call
-from migrator.rule.responses.outputs import Sort
+from migrator.rule.responses.outputs import ResultPart
 
 rule = Rule(
     "RM603",
@@ -25,8 +25,8 @@ rule = Rule(
 
 @rule.on(CALL)
 def forced(call: Call) -> Steps:
-    is_read = bool(call.reads(Sort.RESPONSE, "output_text", "output", "id")) and not call.sights(Sort.EVENT)
-    if call.forces_a_tool and is_read and not call.looks_at_items and not call.escapes(Sort.RESPONSE):
+    is_read = bool(call.reads(ResultPart.RESPONSE, "output_text", "output", "id")) and not call.sights(ResultPart.EVENT)
+    if call.forces_a_tool and is_read and not call.looks_at_items and not call.escapes(ResultPart.RESPONSE):
         for entry in call.keywords("tool_choice"):
             yield Hold(
                 entry.holder, rule.summary, "Take the `function_call` items of `output`, and see that there is one."

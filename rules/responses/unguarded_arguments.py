@@ -1,6 +1,6 @@
 from migrator.rule import Example, Hold, Rule, Severity, Steps
 from migrator.rule.responses.call import CALL, Call
-from migrator.rule.responses.outputs import Sort
+from migrator.rule.responses.outputs import ResultPart
 
 rule = Rule(
     "RM605",
@@ -30,6 +30,6 @@ rule = Rule(
 @rule.on(CALL)
 def parsed(call: Call) -> Steps:
     if call.request.may_set("max_output_tokens") and not call.looks_at_status:
-        for parser in call.parses(Sort.ARGUMENTS):
+        for parser in call.parses(ResultPart.ARGUMENTS):
             advice = 'Test for `status == "incomplete"` first, or handle the parser\'s error.'
             yield Hold(parser, "`max_output_tokens` may cut these arguments off", advice)

@@ -1,7 +1,7 @@
 from migrator.edit.build import replace
 from migrator.edit.lines import owns_lines
 from migrator.edit.model import Edit, Removal, Splice
-from migrator.rule import Example, Rewrite, Rule, Steps, Walked
+from migrator.rule import ClaimedReads, Example, Rewrite, Rule, Steps
 from migrator.syntax.contexts import assigned_name
 from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import frame_of
@@ -30,7 +30,7 @@ rule = Rule(
 
 
 @rule.tidies
-def inline(walked: Walked) -> Steps:
+def inline(walked: ClaimedReads) -> Steps:
     roots: dict[Node, Node] = {}  # a read of an alias that is gone, and the name that stands in for it
     for node in sorted(walked.same_as, key=lambda node: node.start):
         alias, written = assigned_name(node), walked.shrunk(node)
@@ -75,10 +75,10 @@ def _agrees(root: Node, alias: Node, read: Node) -> bool:
 
 
 @rule.tidies
-def without_parentheses(walked: Walked) -> Steps:
+def without_parentheses(walked: ClaimedReads) -> Steps:
     """`reply = (await call).choices[0].message` no longer needs them."""
     for node in walked.same_as:
         left = walked.shrunk(node)
         is_in_parentheses = (left.lo, left.hi) == (left.start - 1, left.end + 1)
-        if left.kind == "Await" and is_in_parentheses and node.parent.kind in ("Assign", "Return"):
+        if left.kind == "Await" and is_in_parentheses and node.parent.is_a("Assign", "Return"):
             yield Rewrite(node, "", [Splice(left, left.lo, left.start, ()), Splice(left, left.end, left.hi, ())])

@@ -1,5 +1,5 @@
 from migrator.calls.result_uses import first_change
-from migrator.rule import Example, Hold, Rule, Steps, Walked
+from migrator.rule import ClaimedReads, Example, Hold, Rule, Steps
 
 rule = Rule(
     "RM313",
@@ -21,7 +21,7 @@ rule = Rule(
 
 
 @rule.tidies
-def is_taken_out_once(walked: Walked) -> Steps:
+def is_taken_out_once(walked: ClaimedReads) -> Steps:
     for field in ("message", "usage"):
         taken = [read.node for read in walked.reads if read.name == field]
         for change in filter(None, (first_change(walked.request.tracer, node) for node in taken if len(taken) > 1)):

@@ -70,7 +70,7 @@ def _unrolled(read: Read) -> list[Edit] | None:
     if loop.kind == "CompFor":
         is_simple = whole.kind == "ListComp" and len(loop.children) == 2
         return [replace(whole, "[", whole["elt"], "]"), *renamed] if is_simple else None
-    jumps = any(node.kind in ("Break", "Continue", "Lambda", "FunctionDef") for node in loop.walk())
+    jumps = any(node.is_a("Break", "Continue", "Lambda", "FunctionDef") for node in loop.walk())
     body = None if jumps or loop.get("orelse") else unwrap(loop, loop.all("body"))
     return [body, *renamed] if body else None
 
@@ -81,7 +81,7 @@ def always_there(read: Read) -> Steps:
     is_asked = read.field is not None and read.field.spelling == "hasattr" and read.name in _FIELDS[read.shape]
     is_part = read.shape in (Shape.CHOICE, Shape.REPLY) and read.base.kind != "Name" and is_tested(read.base)
     test, is_negative = (read.node, False) if is_asked else none_test(read.base) or (read.base, False)
-    if not (is_asked or is_part) or any(node.kind in ("Call", "NamedExpr") for node in read.base.walk()):
+    if not (is_asked or is_part) or any(node.is_a("Call", "NamedExpr") for node in read.base.walk()):
         return
     may_be_other = any(map(is_inert, read.tracer.origins(read.base)))
     if not may_be_other and (edits := settle(test, not is_negative)):

@@ -4,7 +4,7 @@ from migrator.calls.shown import only_shows
 from migrator.edit.build import insert_after, insert_before, pass_through
 from migrator.edit.lines import indent_step, owns_lines, starts_line
 from migrator.edit.model import Adapter, parts_of
-from migrator.rule import Example, Hold, Read, Request, Rewrite, Rule, Shape, Steps, Trait, Walked
+from migrator.rule import ClaimedReads, Example, Hold, Read, Request, Rewrite, Rule, Shape, Steps, Trait
 from migrator.rule.naming import always_runs
 from migrator.spec.errors import FAILED_REPLY
 from migrator.syntax.contexts import assigned_name, awaited, is_known_set, is_negation, none_test
@@ -50,7 +50,7 @@ _CALLS = ("tool_calls", "function_call")
 
 
 @rule.tidies
-def still_raises(walked: Walked) -> Steps:
+def still_raises(walked: ClaimedReads) -> Steps:
     request = walked.request
     if request.method not in ("create", "acreate") or request.streams is not False:
         return  # the adapters for these raise by themselves
@@ -85,14 +85,14 @@ def _takes_any_error(request: Request) -> bool:
     return not request.may_be_caught(*FAILED_REPLY, "RuntimeError") and not survey_for(request).mocks[request]
 
 
-def _result_name(walked: Walked) -> Node | None:
+def _result_name(walked: ClaimedReads) -> Node | None:
     """The name that the call's own statement gives to what will be the Response."""
     result = awaited(walked.request.node)
     same = [result, *(node for node in walked.same_as if node.contains(result) and walked.shrunk(node) is result)]
     return None if walked.request.is_pending else next(filter(None, map(assigned_name, same)), None)
 
 
-def _comes_first(walked: Walked, read: Read) -> bool:
+def _comes_first(walked: ClaimedReads, read: Read) -> bool:
     """Whether a read is sure to follow the call before anything else happens, under the same handlers."""
     name, source = _result_name(walked), walked.shrunk(read.base)
     if source is awaited(walked.request.node):
@@ -102,13 +102,13 @@ def _comes_first(walked: Walked, read: Read) -> bool:
     for statement in name.parent.siblings[name.parent.siblings.index(name.parent) + 1 :]:
         if statement.contains(read.node):
             earlier = (node for node in statement.walk() if node.end <= read.node.start)
-            return always_runs(read.node, statement) and all(node.kind not in ("Call", "Await") for node in earlier)
+            return always_runs(read.node, statement) and all(not node.is_a("Call", "Await") for node in earlier)
         if statement.kind != "Assign" or statement.get("value") not in walked.same_as:
             return False
     return False
 
 
-def _only_shows_text(walked: Walked, checks: list[Read]) -> bool:
+def _only_shows_text(walked: ClaimedReads, checks: list[Read]) -> bool:
     """Whether a failed reply would do no more than show as empty text."""
     replies = [read for read in walked.reads if read.shape in (Shape.CHOICE, Shape.REPLY)]
     texts = [read.node for read in replies if read.name == "content" and read not in checks]
@@ -156,12 +156,12 @@ def _running_on(block: list[Node], compound: Node) -> Iterator[Node]:
     later = compound.siblings[compound.siblings.index(compound) + 1 :]
     if later:
         yield from _running_on(later, later[-1])
-    elif parent is not frame_of(compound) and not (compound.role == "body" and parent.kind in ("For", "While")):
+    elif parent is not frame_of(compound) and not (compound.role == "body" and parent.is_a("For", "While")):
         yield from _running_on([], parent if parent.is_statement else parent.parent)
 
 
 def _shows(read: Read, statement: Node, texts: list[Node]) -> bool:
-    if statement.kind not in ("Return", "Assign"):
+    if not statement.is_a("Return", "Assign"):
         return only_shows(read.tracer, statement)
     parts = [node for value in statement.all("value") for node in value.walk()]
     return not parts or any(value in texts for node in parts for value in (node, *read.tracer.origins(node)))

@@ -2,7 +2,7 @@ from migrator.calls.result_uses import places
 from migrator.edit.build import call, insert_before
 from migrator.edit.lines import starts_line
 from migrator.edit.model import Adapter, Edit, Imported, Span, Splice
-from migrator.rule import Example, Read, Rewrite, Rule, Shape, Steps, Trait, Walked
+from migrator.rule import ClaimedReads, Example, Read, Rewrite, Rule, Shape, Steps, Trait
 from migrator.spec.adapters import CHUNK_ADAPTERS
 from migrator.syntax.contexts import builtin_call, field_read, is_known_set, is_tested
 from migrator.syntax.tree import Node
@@ -40,7 +40,7 @@ _REBUILD = (*CHUNK_ADAPTERS, "to_chat_message", "to_chat_tool_calls")
 
 
 @rule.tidies
-def stay_hidden(walked: Walked) -> Steps:
+def stay_hidden(walked: ClaimedReads) -> Steps:
     tracer = walked.request.tracer
     converted = (edit.anchor for edit in walked.edits if _adapter_of(edit) in _GIVE_TYPES)
     was_ill_typed = any(_may_be_ill_typed(value) for node in converted for value in tracer.origins(node))
@@ -58,7 +58,7 @@ def _untyped(edit: Splice) -> Rewrite:
     return Rewrite(edit.anchor, "", [Splice(edit.anchor, edit.start, edit.end, parts, layer=7)])
 
 
-def _with_usage(walked: Walked, read: Read) -> Steps:
+def _with_usage(walked: ClaimedReads, read: Read) -> Steps:
     node, statement = read.node, read.node.statement
     if walked.request.settings.adapters:
         yield Rewrite(node, "", [Splice(node, node.start, node.end, (*call("get_usage", read.base),), layer=1)])
@@ -86,9 +86,9 @@ def _is_unguarded_usage(read: Read) -> bool:
     return any(map(field_read, uses)) and not any(map(is_tested, uses))
 
 
-def _may_be_read(walked: Walked, edit: Splice) -> bool:
+def _may_be_read(walked: ClaimedReads, edit: Splice) -> bool:
     """Whether code reads, without a test first, a field of the rebuilt value that may be None or of another class."""
-    if edit.anchor.parent.kind in ("Arg", "List"):
+    if edit.anchor.parent.is_a("Arg", "List"):
         return False  # it only goes into a history, or to a function
     fields = filter(None, map(field_read, places(walked.request.tracer, edit.anchor)))
     risky = [found.node for found in fields if found.name in ("function", "content", "tool_calls", "usage")]

@@ -1,6 +1,6 @@
 from migrator.calls.result_uses import first_change
 from migrator.edit.build import call
-from migrator.rule import Example, Follow, Keep, Read, Rewrite, Rule, Shape, Steps, Trait, Walked
+from migrator.rule import ClaimedReads, Example, Follow, Keep, Read, Rewrite, Rule, Shape, Steps, Trait
 from migrator.rule.naming import named_once
 from migrator.rule.spelling import as_chat_message, as_constant
 
@@ -50,7 +50,7 @@ def refusal(read: Read) -> Steps:
 
 
 @rule.tidies
-def name_the_refusal(walked: Walked) -> Steps:
+def name_the_refusal(walked: ClaimedReads) -> Steps:
     for read, source, naming in named_once(walked, "refusal", lambda read: call("get_refusal", read.base)):
         yield Rewrite(read.node, "Chat's `refusal`", [read.becomes(*source), *naming], "look for a refusal part")
 

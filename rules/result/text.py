@@ -122,6 +122,6 @@ def _sent_as_content(request: Request, text: Node) -> list[Node]:
 def _is_whole_content(text: Node) -> bool:
     """Whether the text is the content of a message that has only a role besides. Tool calls would excuse a None."""
     item = text.parent
-    if text.role != "value" or item.kind not in ("DictElement", "Arg"):
+    if text.role != "value" or not item.is_a("DictElement", "Arg"):
         return False
     return len(item.siblings) == 2 and "content" in (item.text, item.children[0].string)

@@ -2,7 +2,7 @@ from migrator.calls.shown import direct_uses, has_default
 from migrator.edit.build import call, loosely, replace, restring
 from migrator.edit.conditions import settle
 from migrator.edit.model import Edit, Part
-from migrator.rule import Example, Follow, Read, Rewrite, Rule, Shape, Steps, Trait, Walked
+from migrator.rule import ClaimedReads, Example, Follow, Read, Rewrite, Rule, Shape, Steps, Trait
 from migrator.rule.naming import named_once
 from migrator.rule.spelling import as_constant, as_truth_test, loop_variable
 from migrator.syntax.contexts import builtin_call, comparison_of, is_condition, is_known_set
@@ -101,7 +101,7 @@ def call_type(read: Read) -> Steps:
 
 
 @rule.tidies
-def name_the_list(walked: Walked) -> Steps:
+def name_the_list(walked: ClaimedReads) -> Steps:
     is_plain = walked.request.settings.adapters and Trait.CUSTOM_TOOLS not in walked.request.traits
     repeated = (lambda read: call("get_tool_calls", read.base)) if is_plain else None
     for read, source, naming in named_once(walked, "tool_calls", _filtered, spell_repeated=repeated, even_once=True):
@@ -136,6 +136,6 @@ def _in_place(read: Read, source: list[Part]) -> Edit:
     node, parent = read.node, read.node.parent
     if test := as_truth_test(node, *source):
         return test
-    if has_default(node) and parent["right"].kind in ("List", "Tuple") and not parent["right"].children:
+    if has_default(node) and parent["right"].is_a("List", "Tuple") and not parent["right"].children:
         return replace(parent, *source)
     return loosely(node, *source, " or None") if _tells_none(read) else read.becomes(*source)

@@ -2,7 +2,7 @@ from msgspec import structs
 
 from migrator.calls.shown import is_only_shown
 from migrator.edit.build import pass_through
-from migrator.rule import Example, Follow, Hold, Read, Request, Rewrite, Rule, Setting, Shape, Steps, Trait
+from migrator.rule import Example, Follow, Hold, Keyword, Read, Request, Rewrite, Rule, Shape, Steps, Trait
 from migrator.rule.spelling import legacy
 from migrator.syntax.tree import Node
 from migrator.trace.values import ITEM
@@ -54,11 +54,11 @@ _TYPE_CHECKERS = ("mypy", "pyright", "pyrefly", "[tool.ty", "ty check")
 
 
 @rule.setting("stream_options")
-def stream_options(setting: Setting) -> Steps:
-    if includes_usage(setting.request) is None:
-        yield Hold(setting.node, "We cannot tell what `stream_options` asks for.", "Pass --bridge.", can_bridge=True)
+def stream_options(keyword: Keyword) -> Steps:
+    if includes_usage(keyword.request) is None:
+        yield Hold(keyword.node, "We cannot tell what `stream_options` asks for.", "Pass --bridge.", can_bridge=True)
     else:
-        yield setting.removal("Responses refuses `include_usage`")
+        yield keyword.removal("Responses refuses `include_usage`")
 
 
 @rule.uses(Shape.STREAM)

@@ -4,7 +4,7 @@ import tokenize
 
 import pytest
 
-from migrator.syntax.parse import ParseError, facts_of, parse
+from migrator.syntax.parse import ParseError, flat_tree, parse
 
 EVERY_KIND = '''\
 @decorate(1)  # a ( comment ] with "quotes
@@ -46,7 +46,7 @@ def test_offsets_and_comments_agree_with_python(newline):
         expected = sorted(ast.get_source_segment(EVERY_KIND, node) for node in found)
         assert sorted(text[node.start : node.end] for node in nodes if node.kind == kind) == expected
     tokens = tokenize.generate_tokens(io.StringIO(EVERY_KIND).readline)
-    assert [text[slice(*span)] for span in facts_of(text)[1]] == [
+    assert [text[slice(*span)] for span in flat_tree(text)[1]] == [
         t.string for t in tokens if t.type == tokenize.COMMENT
     ]
 

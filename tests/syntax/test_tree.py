@@ -4,12 +4,12 @@ import pytest
 
 from migrator.syntax.contexts import is_known_set, is_script_only
 from migrator.syntax.module import Module
-from migrator.syntax.parse import facts_of
+from migrator.syntax.parse import flat_tree
 from migrator.syntax.source import load_source
 
 
 def module(text):
-    return Module(load_source(Path("main.py"), text.encode()), facts_of(text))
+    return Module(load_source(Path("main.py"), text.encode()), flat_tree(text))
 
 
 def marked(text):

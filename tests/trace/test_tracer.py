@@ -6,7 +6,7 @@ import pytest
 
 from migrator.model.settings import Settings
 from migrator.project.files import Project
-from migrator.project.trees import FactStore
+from migrator.project.trees import TreeStore
 from migrator.project.workspace import Workspace
 from migrator.syntax.tree import NOT_CONSTANT
 from migrator.trace.tracer import Tracer
@@ -78,7 +78,7 @@ PROGRAMS = {
 def arriving(folder, files):
     plant(folder, files)
     project = Project.find([folder], Settings())
-    tracer = Tracer(Workspace(project, FactStore(None)))
+    tracer = Tracer(Workspace(project, TreeStore(None)))
     (marker,) = tracer.workspace.module(folder / "main.py").names["HERE"]
     return set(tracer.constants(marker.parent.positional[0]))
 

@@ -131,7 +131,7 @@ def _hashed(text: str) -> str:
 def _name_of(statement: Node) -> str:
     if statement.kind in ("Assign", "AnnAssign") and statement["target"].kind == "Name":
         return statement["target"].text
-    return statement.text if statement.kind in ("FunctionDef", "ClassDef") else ""
+    return statement.text if statement.is_a("FunctionDef", "ClassDef") else ""
 
 
 @cache

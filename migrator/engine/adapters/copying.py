@@ -169,5 +169,5 @@ def _insert_code(document: Document, code: str, source: Source, limit: int) -> s
 
 def _is_preamble(statement: Node) -> bool:
     is_first = statement.parent.children[0] is statement
-    holds_imports = statement.kind in ("If", "Try") and statement["body"].kind in IMPORTS
+    holds_imports = statement.is_a("If", "Try") and statement["body"].kind in IMPORTS
     return statement.kind in IMPORTS or holds_imports or (is_first and is_docstring(statement))

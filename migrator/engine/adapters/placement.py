@@ -196,7 +196,7 @@ def _names_in(clause: str) -> list[str]:
 
 
 def _does_work(statement: Node) -> bool:
-    if statement.kind in ("Import", "ImportFrom"):  # these run a file by its path
+    if statement.is_a("Import", "ImportFrom"):  # these run a file by its path
         return any(found.package in ("chainlit", "streamlit") for found in imports_of([statement]))
     is_call = statement.kind == "Expr" and statement["value"].kind == "Call"
-    return is_call or statement.kind in ("For", "While", "With")
+    return is_call or statement.is_a("For", "While", "With")

@@ -12,7 +12,7 @@ from migrator.calls.hosts import addresses
 from migrator.calls.request import Request
 from migrator.rule.responses.guards import has_fallback, is_in_try
 from migrator.rule.responses.inputs import Sent, elements, lists, presumed_elements, values
-from migrator.rule.responses.outputs import Outputs, Piece, Sight, Sort
+from migrator.rule.responses.outputs import Outputs, Piece, ResultPart, ResultUse
 from migrator.rule.responses.ownership import keyword_arrives
 from migrator.rule.responses.steps import Obstacle
 from migrator.spec.methods import JSON_PARSERS
@@ -123,14 +123,14 @@ class Call:
     def outputs(self) -> Outputs:
         return self.review.outputs
 
-    def piece(self, sent: Sent, sort: Sort) -> Piece | None:
+    def piece(self, sent: Sent, sort: ResultPart) -> Piece | None:
         """What a value that is sent was in an earlier result, if it was of this sort."""
         found = self.outputs.pieces.get(sent.value)
         return found if found and found.sort is sort else None
 
     @cached_property
     def replayed(self) -> list[Sent]:
-        return [item for item in self.items if self.piece(item, Sort.ITEM)]
+        return [item for item in self.items if self.piece(item, ResultPart.ITEM)]
 
     @cached_property
     def earlier(self) -> list[Call]:
@@ -150,20 +150,20 @@ class Call:
         return [call for call in named if not call.retrieves]
 
     def _named_by(self, ids: list[Node]) -> list[Call]:
-        pieces = (piece for node in ids for piece in self.outputs.pieces_at(node, Sort.ID))
+        pieces = (piece for node in ids for piece in self.outputs.pieces_at(node, ResultPart.ID))
         return list(dict.fromkeys(self.review.by_request[request] for piece in pieces for request in piece.requests))
 
-    def sights(self, *sorts: Sort) -> list[Sight]:
+    def sights(self, *sorts: ResultPart) -> list[ResultUse]:
         return [sight for sight in self.outputs.results[self.request].sights if sight.sort in sorts]
 
-    def reads(self, sort: Sort, *names: str) -> list[tuple[Sight, Field]]:
+    def reads(self, sort: ResultPart, *names: str) -> list[tuple[ResultUse, Field]]:
         return [(sight, found) for sight in self.sights(sort) if (found := sight.field) and found.name in names]
 
-    def escapes(self, *sorts: Sort) -> bool:
+    def escapes(self, *sorts: ResultPart) -> bool:
         """Whether code that we do not read gets these, so that we cannot say what is never done with them."""
         return not self.outputs.results[self.request].escaped.isdisjoint(sorts)
 
-    def misreads(self, sort: Sort, name: str, *instead: str) -> Iterator[tuple[Sight, Field]]:
+    def misreads(self, sort: ResultPart, name: str, *instead: str) -> Iterator[tuple[ResultUse, Field]]:
         """Reads of a field that Responses lacks, but not in code that is ready for that and reads `instead`."""
         for sight, found in self.reads(sort, name) if not self._is_added(sort, name) else ():
             is_blind = not _is_probe(found) and not any(conditions(found.node)) and not is_in_try(found.node)
@@ -172,7 +172,7 @@ class Call:
             if self.outputs.is_sure(sight.node) or (is_blind and self.outputs.is_handed_over(sight.node)):
                 yield sight, found
 
-    def _is_added(self, sort: Sort, name: str) -> bool:
+    def _is_added(self, sort: ResultPart, name: str) -> bool:
         """Whether the program itself sets a field of this name on the result."""
         holders = [sight.node for sight in self.sights(sort)]
         is_set = any(node.parent.text == name and is_target(node.parent) for node in holders)
@@ -180,7 +180,7 @@ class Call:
         is_set = is_set or any(key.string in (None, name) for setter in setters for key in setter.positional[1:2])
         return is_set or any(edge.put == (name,) for node in holders for edge in writes_through(node))
 
-    def _tries_both(self, sight: Sight, read: Field, instead: tuple[str, ...]) -> bool:
+    def _tries_both(self, sight: ResultUse, read: Field, instead: tuple[str, ...]) -> bool:
         frame = frame_of(sight.node)
         nearby = [s for s in self.sights(sight.sort) if frame_of(s.node) is frame and s.dump is sight.dump]
         fields = [field for other in nearby if (field := other.field) and field.name in (read.name, *instead)]
@@ -191,10 +191,10 @@ class Call:
         is_one_expression = _is_probe(read) and any(other.node.statement is read.node.statement for other in others)
         return is_one_expression or (bool(others) and any(_is_probe(f) and has_fallback(f.node) for f in fields))
 
-    def mixed(self, sight: Sight) -> Obstacle | None:
+    def mixed(self, sight: ResultUse) -> Obstacle | None:
         return None if self.outputs.is_sure(sight.node) else Obstacle(sight.node, "Other values reach this code too")
 
-    def parses(self, sort: Sort) -> list[Node]:
+    def parses(self, sort: ResultPart) -> list[Node]:
         """The calls that parse these as JSON with no handler around them."""
         calls = (sight.node.parent.parent for sight in self.sights(sort) if sight.node.parent.is_in("Call", "args"))
         return [call for call in calls if call["func"].text in JSON_PARSERS and not self._is_handled(call)]
@@ -206,17 +206,22 @@ class Call:
 
     @property
     def looks_at_items(self) -> bool:
-        items = self.sights(Sort.ITEM)
+        items = self.sights(ResultPart.ITEM)
         is_read = any(sight.field or builtin_call(sight.node, "isinstance") for sight in items)
         is_matched = any(sight.node.is_in("Match", "subject") for sight in items)
         return (
-            is_read or is_matched or bool(self.reads(Sort.RESPONSE, "choices")) or self.escapes(Sort.OUTPUT, Sort.ITEM)
+            is_read
+            or is_matched
+            or bool(self.reads(ResultPart.RESPONSE, "choices"))
+            or self.escapes(ResultPart.OUTPUT, ResultPart.ITEM)
         )
 
     @property
     def looks_at_status(self) -> bool:
-        is_read = self.reads(Sort.RESPONSE, "status", "incomplete_details") or self.reads(Sort.ITEM, "status")
-        return bool(is_read) or self.escapes(Sort.RESPONSE)
+        is_read = self.reads(ResultPart.RESPONSE, "status", "incomplete_details") or self.reads(
+            ResultPart.ITEM, "status"
+        )
+        return bool(is_read) or self.escapes(ResultPart.RESPONSE)
 
 
 def _is_probe(field: Field) -> bool:

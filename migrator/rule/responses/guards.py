@@ -7,6 +7,7 @@ from itertools import takewhile
 from typing import Any
 
 from migrator.syntax.contexts import assigned_name, conditions, field_read, is_negation, is_tested
+from migrator.syntax.kinds import Kind
 from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import frame_of
 from migrator.syntax.tree import NOT_CONSTANT, Node
@@ -45,7 +46,7 @@ def _is_stopped(tracer: Tracer, node: Node, kind: str) -> bool:
     return fails_a_test or not _suits_its_case(node, kind)
 
 
-def blocks_around(node: Node, kind: str) -> Iterator[Node]:
+def blocks_around(node: Node, kind: Kind) -> Iterator[Node]:
     """Each statement of this kind, in the same function, whose body holds a node."""
     frame = frame_of(node)
     inside = takewhile(lambda above: above is not frame, (node, *node.ancestors()))

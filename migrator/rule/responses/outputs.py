@@ -18,7 +18,7 @@ from migrator.trace.values import ITEM, Box, Edge, Element, How, Unknown, Use, V
 from migrator.trace.writes import method_call
 
 
-class Sort(Enum):
+class ResultPart(Enum):
     RAW = auto()
     RESPONSE = auto()
     JSON = auto()  # a Response as text
@@ -36,38 +36,38 @@ class Sort(Enum):
 
 
 _FIELDS = {
-    (Sort.RAW, "http_response"): Sort.RAW,
-    (Sort.RAW, "text"): Sort.JSON,
-    (Sort.RAW, "content"): Sort.JSON,
-    (Sort.RESPONSE, "id"): Sort.ID,
-    (Sort.RESPONSE, "output"): Sort.OUTPUT,
-    (Sort.RESPONSE, "output_text"): Sort.TEXT,
-    (Sort.RESPONSE, "output_parsed"): Sort.PARSED,
-    (Sort.RESPONSE, "usage"): Sort.USAGE,
-    (Sort.ITEM, "id"): Sort.ITEM_ID,
-    (Sort.ITEM, "call_id"): Sort.CALL_ID,
-    (Sort.ITEM, "arguments"): Sort.ARGUMENTS,
-    (Sort.EVENT, "response"): Sort.RESPONSE,
-    (Sort.EVENT, "item"): Sort.ITEM,
-    (Sort.EVENT, "item_id"): Sort.ITEM_ID,
+    (ResultPart.RAW, "http_response"): ResultPart.RAW,
+    (ResultPart.RAW, "text"): ResultPart.JSON,
+    (ResultPart.RAW, "content"): ResultPart.JSON,
+    (ResultPart.RESPONSE, "id"): ResultPart.ID,
+    (ResultPart.RESPONSE, "output"): ResultPart.OUTPUT,
+    (ResultPart.RESPONSE, "output_text"): ResultPart.TEXT,
+    (ResultPart.RESPONSE, "output_parsed"): ResultPart.PARSED,
+    (ResultPart.RESPONSE, "usage"): ResultPart.USAGE,
+    (ResultPart.ITEM, "id"): ResultPart.ITEM_ID,
+    (ResultPart.ITEM, "call_id"): ResultPart.CALL_ID,
+    (ResultPart.ITEM, "arguments"): ResultPart.ARGUMENTS,
+    (ResultPart.EVENT, "response"): ResultPart.RESPONSE,
+    (ResultPart.EVENT, "item"): ResultPart.ITEM,
+    (ResultPart.EVENT, "item_id"): ResultPart.ITEM_ID,
 }
 _METHODS = {
-    (Sort.RESPONSE, "model_dump_json"): Sort.JSON,
-    (Sort.RESPONSE, "to_json"): Sort.JSON,
-    (Sort.RESPONSE, "json"): Sort.JSON,
-    (Sort.STREAM, "get_final_response"): Sort.RESPONSE,
-    (Sort.STREAM, "until_done"): Sort.STREAM,
+    (ResultPart.RESPONSE, "model_dump_json"): ResultPart.JSON,
+    (ResultPart.RESPONSE, "to_json"): ResultPart.JSON,
+    (ResultPart.RESPONSE, "json"): ResultPart.JSON,
+    (ResultPart.STREAM, "get_final_response"): ResultPart.RESPONSE,
+    (ResultPart.STREAM, "until_done"): ResultPart.STREAM,
 }
-_ELEMENTS = {Sort.OUTPUT: Sort.ITEM, Sort.STREAM: Sort.EVENT}
-_MODELS = (Sort.RESPONSE, Sort.ITEM, Sort.USAGE, Sort.EVENT)
+_ELEMENTS = {ResultPart.OUTPUT: ResultPart.ITEM, ResultPart.STREAM: ResultPart.EVENT}
+_MODELS = (ResultPart.RESPONSE, ResultPart.ITEM, ResultPart.USAGE, ResultPart.EVENT)
 _ONLY_LOOK = ("isinstance", "len", "bool", "getattr", "hasattr", "type")
 
 
-class Sight(Struct, frozen=True):
+class ResultUse(Struct, frozen=True):
     """An expression that holds a piece of a result. `dump` is the call that made plain data of it, if one did."""
 
     node: Node
-    sort: Sort
+    sort: ResultPart
     dump: Node | None = None
 
     @property
@@ -78,15 +78,15 @@ class Sight(Struct, frozen=True):
 class Piece(Struct):
     """A value that comes from Responses calls, and the expression that it is taken from."""
 
-    sort: Sort
+    sort: ResultPart
     dump: Node | None
     base: Node | None
     requests: list[Request] = field(default_factory=list)
 
 
 class Result(Struct):
-    sights: dict[Sight, None] = field(default_factory=dict)
-    escaped: set[Sort] = field(default_factory=set)  # what reaches code that we do not read, adapters included
+    sights: dict[ResultUse, None] = field(default_factory=dict)
+    escaped: set[ResultPart] = field(default_factory=set)  # what reaches code that we do not read, adapters included
     is_checked: bool = False  # a failed stream raises, thanks to an adapter
 
 
@@ -96,10 +96,10 @@ class Outputs:
         self.pieces: dict[Value, Piece] = {}
         self.results = {request: Result() for request in requests}
         for request in requests:
-            for sort in [Sort.RAW] if request.site.accessor else _parsed_sorts(request):
-                self._follow(request, Sight(request.node, sort), None)
+            for sort in [ResultPart.RAW] if request.site.accessor else _parsed_sorts(request):
+                self._follow(request, ResultUse(request.node, sort), None)
 
-    def pieces_at(self, node: Node, sort: Sort) -> list[Piece]:
+    def pieces_at(self, node: Node, sort: ResultPart) -> list[Piece]:
         """The pieces that an expression may hold, if it can hold nothing else but constants."""
         found = [self.pieces.get(value) for value in self.tracer.origins(node) if not self._is_blank(value)]
         pieces = [piece for piece in found if piece and piece.sort is sort]
@@ -129,31 +129,31 @@ class Outputs:
     def _is_blank(self, value: Value) -> bool:
         return not self.tracer.edges_into(value) if isinstance(value, Box) else constant(value) is not NOT_CONSTANT
 
-    def _follow(self, request: Request, start: Sight, base: Node | None) -> None:
+    def _follow(self, request: Request, start: ResultUse, base: Node | None) -> None:
         result = self.results[request]
         if start in result.sights:
             return
         self._note(start.node, request, start, base)
         self._spread(request, start, self.tracer.walk(start.node, (), is_generated))
         if element := _ELEMENTS.get(start.sort):
-            each = Sight(start.node, element, start.dump)
+            each = ResultUse(start.node, element, start.dump)
             self._note(Element(start.node), request, each, start.node)
             self._spread(request, each, self.tracer.walk(start.node, (ITEM,), is_generated))
 
-    def _note(self, value: Value, request: Request, sight: Sight, base: Node | None) -> None:
+    def _note(self, value: Value, request: Request, sight: ResultUse, base: Node | None) -> None:
         self.pieces.setdefault(value, Piece(sight.sort, sight.dump, base)).requests.append(request)
 
-    def _spread(self, request: Request, start: Sight, uses: list[Use]) -> None:
+    def _spread(self, request: Request, start: ResultUse, uses: list[Use]) -> None:
         result = self.results[request]
         for use in (use for use in uses if not is_generated(use.node)):
-            sight = Sight(use.node, start.sort, start.dump)
+            sight = ResultUse(use.node, start.sort, start.dump)
             if use.how in (How.LOST, How.SHOWN):
                 result.escaped.add(sight.sort)
             if use.within or sight in result.sights:
                 continue
             result.sights[sight] = None
             adapter = adapter_given(self.tracer, use.node)
-            if "checked" in adapter and sight.sort is Sort.STREAM:
+            if "checked" in adapter and sight.sort is ResultPart.STREAM:
                 self._relay(request, use.node.parent.parent)
             elif adapter or _is_handed_on(use):
                 result.escaped.add(sight.sort)
@@ -163,32 +163,34 @@ class Outputs:
     def _relay(self, request: Request, call: Node) -> None:
         """`checked` gives the same events, from an object of its own."""
         self.results[request].is_checked = True
-        relayed = Sight(call, Sort.STREAM)
+        relayed = ResultUse(call, ResultPart.STREAM)
         for value in self.tracer.origins(call):
             self._note(value, request, relayed, None)
         self._follow(request, relayed, None)
 
-    def _taken_from(self, request: Request, sight: Sight) -> Iterator[Sight]:
+    def _taken_from(self, request: Request, sight: ResultUse) -> Iterator[ResultUse]:
         node, sort = sight.node, sight.sort
         name, call = method_call(node) or ("", node)
         if (found := sight.field) and found.spelling != "hasattr" and (inner := _FIELDS.get((sort, found.name))):
-            yield Sight(found.node, inner, sight.dump)
+            yield ResultUse(found.node, inner, sight.dump)
         elif inner := _METHODS.get((sort, name)):
-            yield Sight(call, inner)
+            yield ResultUse(call, inner)
         elif sort in _MODELS and name in DICT_DUMPS:
-            yield Sight(call, sort, call)
-        elif sort is Sort.RAW and name == "parse":
-            yield from (Sight(call, parsed) for parsed in _parsed_sorts(request))
-        elif sort is Sort.RAW and name == "json":
-            yield Sight(call, Sort.RESPONSE, call)
-        elif sort is Sort.JSON and (loader := node.parent.parent).kind == "Call" and loader["func"].text == "loads":
-            yield Sight(loader, Sort.RESPONSE, loader)
+            yield ResultUse(call, sort, call)
+        elif sort is ResultPart.RAW and name == "parse":
+            yield from (ResultUse(call, parsed) for parsed in _parsed_sorts(request))
+        elif sort is ResultPart.RAW and name == "json":
+            yield ResultUse(call, ResultPart.RESPONSE, call)
+        elif (
+            sort is ResultPart.JSON and (loader := node.parent.parent).kind == "Call" and loader["func"].text == "loads"
+        ):
+            yield ResultUse(loader, ResultPart.RESPONSE, loader)
 
 
-def _parsed_sorts(request: Request) -> list[Sort]:
+def _parsed_sorts(request: Request) -> list[ResultPart]:
     if request.streams:
-        return [Sort.STREAM]
-    return [Sort.RESPONSE, Sort.STREAM] if request.streams is None else [Sort.RESPONSE]
+        return [ResultPart.STREAM]
+    return [ResultPart.RESPONSE, ResultPart.STREAM] if request.streams is None else [ResultPart.RESPONSE]
 
 
 def _container_of(value: Value) -> Node | None:

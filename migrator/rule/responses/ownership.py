@@ -9,13 +9,14 @@ from migrator.calls.sites import Api
 from migrator.rule.responses.generated import is_generated
 from migrator.rule.responses.steps import Obstacle
 from migrator.syntax.contexts import builtin_call, comparison_of, conditions, field_read, is_condition
+from migrator.syntax.kinds import Kind
 from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import frame_of
 from migrator.syntax.tree import Node
 from migrator.trace.values import Slots, Unknown, Use
 from migrator.trace.writes import method_call
 
-_DISPLAYS = ("Dict", "List", "Tuple", "ListComp")
+_DISPLAYS: tuple[Kind, ...] = ("Dict", "List", "Tuple", "ListComp")
 
 
 def arrives_unchanged(request: Request, made: Node, within: Slots = ()) -> bool:
@@ -24,7 +25,7 @@ def arrives_unchanged(request: Request, made: Node, within: Slots = ()) -> bool:
     if not any(use.node.parent.parent is request.node for use in uses):
         return False
     everywhere = request.tracer.uses(made)
-    is_dict = made.kind not in ("List", "ListComp")
+    is_dict = not made.is_a("List", "ListComp")
     is_cut = is_dict and any(not use.within and _loses_a_key(use.node) for use in everywhere)
     return not is_cut and not _may_be_for_another(request, made, everywhere)
 

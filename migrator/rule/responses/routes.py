@@ -38,12 +38,12 @@ class Route(Struct, frozen=True):
 
 def _longer(piece: Node) -> Node | None:
     parent = piece.parent
-    if parent.kind in ("BinaryOperation", "ConcatenatedString", "AugAssign"):
+    if parent.is_a("BinaryOperation", "ConcatenatedString", "AugAssign"):
         return parent
     if parent.kind == "FormattedStringExpression":
         return parent.parent
     call = parent.parent
-    is_joined = parent.kind in ("Arg", "Attribute") and call.kind == "Call" and call["func"].text in _JOINERS
+    is_joined = parent.is_a("Arg", "Attribute") and call.kind == "Call" and call["func"].text in _JOINERS
     return call if is_joined else None
 
 
@@ -55,5 +55,5 @@ def routes_in(requests: Requests, module: Module) -> list[Route]:
     """Tests name the route to serve or to mock it."""
     if requests.tracer.workspace.layout.is_test(module.path):
         return []
-    strings = (node for node in module.nodes if node.kind in ("SimpleString", "FormattedString"))
+    strings = (node for node in module.nodes if node.is_a("SimpleString", "FormattedString"))
     return [Route(requests, node) for node in strings if _is_route(node) and not is_generated(node)]

@@ -147,10 +147,10 @@ def _syntax_error(python: str) -> SyntaxError | None:
 
 
 def _is_newer_python(python: str) -> bool:
-    from migrator.syntax.parse import ParseError, facts_of
+    from migrator.syntax.parse import ParseError, flat_tree
 
     try:
-        facts_of(python + "\n")
+        flat_tree(python + "\n")
     except ParseError:
         return False
     return True

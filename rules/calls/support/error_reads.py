@@ -87,7 +87,7 @@ def telling_reads(
 
 def _is_own_message(node: Node) -> bool:
     """Text that is returned in the program's own words is for a person, and callers take it for any other answer."""
-    return node.parent.kind == "Return" and node.kind in ("FormattedString", "BinaryOperation")
+    return node.parent.kind == "Return" and node.is_a("FormattedString", "BinaryOperation")
 
 
 def _part_of(tracer: Tracer, node: Node, aspect: Aspect, error: Node) -> tuple[Node, Aspect] | None:

@@ -21,7 +21,7 @@ from migrator.trace.values import Cause, Edge, Package, Unknown
 from .flow import in_tests, tests_matching, values
 from .objects import is_mock
 from .patches import patch_at
-from .seams import Seam
+from .seams import MockSite
 
 _IMPORT = re.compile(r"(?m)^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([^)]*|[^\r\n;]*)")
 _NAMED_IN_STRING = re.compile(r"""["']([\w/-]+\.py|\w+(?:[.:]\w+)+)["']|(?:import_module|run_module)\(["'](\w+)""")
@@ -36,7 +36,7 @@ class Coverage:
         self._runs: dict[Node, list[Request]] = {}
         self._calls: dict[Path, list[Request]] = {}
 
-    def covered_by(self, seam: Seam) -> list[Request]:
+    def covered_by(self, seam: MockSite) -> list[Request]:
         """Look-alikes' calls are among them, since those need the mock as it is."""
         methods = seam.stand_in.names
         if seam.sdk_class or seam.is_old:
@@ -49,7 +49,7 @@ class Coverage:
         calls = [call for call in calls if call.site.api is Api.CHAT]
         return [call for call in calls if not methods or call.method in methods or call.method == "stream"] or calls
 
-    def real_clients(self, seam: Seam) -> list[Client]:
+    def real_clients(self, seam: MockSite) -> list[Client]:
         """The project's clients that the seam patches or replaces; none if we cannot tell."""
         if seam.client_path and not seam.client:
             return self._clients_named(seam.client_path, seam.node)
@@ -70,7 +70,7 @@ class Coverage:
         is_built = all(client.make in (Make.SDK, Make.LOOK_ALIKE) and client.node.kind == "Call" for client in found)
         return found if is_built else []
 
-    def replaces_the_client(self, seam: Seam) -> bool:
+    def replaces_the_client(self, seam: MockSite) -> bool:
         """Whether the seam is on a client that is fake through and through."""
         if seam.sdk_class or seam.is_old or seam.client_path:
             return False
@@ -195,7 +195,7 @@ class Coverage:
                 tests.add(_outermost(node))
             elif frame.kind == "Module" and is_script_only(node):
                 continue
-            elif frame.kind in ("Module", "ClassDef") or in_tests(self.tracer, node):
+            elif frame.is_a("Module", "ClassDef") or in_tests(self.tracer, node):
                 return None
             else:
                 for caller in self.tracer.callers(frame):
@@ -212,14 +212,14 @@ def _is_test(node: Node) -> bool:
 
 def _outermost(node: Node) -> Node:
     """The test around a node, or else the top-level definition."""
-    around = [above for above in (node, *node.ancestors()) if above.kind in ("FunctionDef", "ClassDef")]
+    around = [above for above in (node, *node.ancestors()) if above.is_a("FunctionDef", "ClassDef")]
     return next(filter(_is_test, around), around[-1] if around else node.module.root)
 
 
 def _mentions(node: Node, name: str) -> bool:
     if node.kind == "SimpleString":
         return node.string == name  # as in `usefixtures`
-    is_named = node.text == name and node.kind in ("Name", "Param", "Attribute")
+    is_named = node.text == name and node.is_a("Name", "Param", "Attribute")
     return is_named and not node.enclosing("Import", "ImportFrom")
 
 

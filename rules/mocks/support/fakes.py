@@ -22,7 +22,7 @@ from . import fields as kinds
 from .fields import CHOICE, MESSAGE, NAMESPACE, Fake, Field, Kind, Needs
 from .flattening import Flattening, unused_definitions
 from .flow import StuckError, calls_of, in_tests, items, places, values
-from .objects import Path, Stuff, assigned, chain_from, holders, stuff_of
+from .objects import Material, Path, assigned, chain_from, holders, stuff_of
 from .usage import Counts
 from .writing import Write, rebuilt, refilled, renamed, runs_of
 
@@ -47,7 +47,7 @@ class Fakes:
         self.served: set[Node] = set(claimed)
         self.has_real_ones = False
         self._seen: set[Value] = set()
-        self._writes: dict[Kind, dict[Write, Stuff]] = defaultdict(dict)
+        self._writes: dict[Kind, dict[Write, Material]] = defaultdict(dict)
         self._inlined: list[Node] = []
         self._counts = Counts(tracer, needs, self._is_accounted_for)
 
@@ -79,10 +79,10 @@ class Fakes:
         made = node_of(value)
         if made is None or not in_tests(self.tracer, made):
             raise StuckError(given, _UNKNOWN)
-        stuff = Stuff.REAL if isinstance(value, Box) and made.kind == "Dict" else stuff_of(self.tracer, made)
+        stuff = Material.REAL if isinstance(value, Box) and made.kind == "Dict" else stuff_of(self.tracer, made)
         if isinstance(value, Instance):
             self._instance(value.cls, kind)
-        elif stuff in (Stuff.MOCK, Stuff.NAMESPACE):
+        elif stuff in (Material.MOCK, Material.NAMESPACE):
             self._filled(made, kind, stuff)
         elif stuff:
             flat = Flattening(self.tracer, kind.branches, made)
@@ -102,9 +102,9 @@ class Fakes:
         self.served |= {given, *holder.all("target"), *([holder.parent] if holder.kind == "DictElement" else [])}
 
     def grown(self, root: Node, kind: Kind) -> None:
-        self._follow(root, kind, Stuff.MOCK)
+        self._follow(root, kind, Material.MOCK)
 
-    def _filled(self, made: Node, kind: Kind, stuff: Stuff) -> None:
+    def _filled(self, made: Node, kind: Kind, stuff: Material) -> None:
         for name, holder in holders(self.tracer, made).items():
             if holder.kind != "Arg":
                 raise StuckError(holder, _UNKNOWN)
@@ -124,23 +124,25 @@ class Fakes:
                 flat = Flattening(self.tracer, kind.branches, call)
                 flat.add_record(kind.prefix, cls, call, {})
                 flat.inlined += [call["func"]] * (call.module is cls.module and call["func"].kind == "Name")
-                self._rebuild(call, kind, Stuff.HOME_MADE, flat)
+                self._rebuild(call, kind, Material.HOME_MADE, flat)
             return
         for statement in cls.all("body"):
             if statement.kind == "Assign":
                 name = statement["target"]
-                self._write(Write(assigned(name).parent, None, (*kind.prefix, name.text)), name, kind, Stuff.HOME_MADE)
+                self._write(
+                    Write(assigned(name).parent, None, (*kind.prefix, name.text)), name, kind, Material.HOME_MADE
+                )
             elif statement.kind == "FunctionDef" and statement.text == "__init__":
                 for read in variable_of(statement["params"]).reads:
-                    self._chain(read, kind, Stuff.HOME_MADE)
-            elif statement.kind in ("FunctionDef", "ClassDef"):
+                    self._chain(read, kind, Material.HOME_MADE)
+            elif statement.is_a("FunctionDef", "ClassDef"):
                 raise StuckError(statement, _UNKNOWN)
         if cls.all("bases"):
             raise StuckError(cls, _UNKNOWN)
         for call in calls:
-            self._follow(call, kind, Stuff.HOME_MADE)
+            self._follow(call, kind, Material.HOME_MADE)
 
-    def _write(self, write: Write, name: Node, kind: Kind, stuff: Stuff) -> None:
+    def _write(self, write: Write, name: Node, kind: Kind, stuff: Material) -> None:
         """`name` spells the last step of the path."""
         path = write.path
         if path[0] == "choices" or (kind is kinds.TOOL_CALL and path[0] in ("id", "type", "function", "custom")):
@@ -152,7 +154,7 @@ class Fakes:
         elif path == ("created",):
             self.edits.append(renamed(name, "created_at"))
 
-    def _follow(self, start: Node, kind: Kind, stuff: Stuff) -> None:
+    def _follow(self, start: Node, kind: Kind, stuff: Material) -> None:
         for use in places(self.tracer, start):
             if not self._is_accounted_for(use):
                 self._chain(use.node, kind, stuff)
@@ -177,14 +179,14 @@ class Fakes:
             self.handed_to.append(node)
         return True
 
-    def _chain(self, root: Node, kind: Kind, stuff: Stuff) -> None:
+    def _chain(self, root: Node, kind: Kind, stuff: Material) -> None:
         end, steps = chain_from(root)
         path = (*kind.prefix, *steps)
-        if is_target(end) and stuff is not Stuff.REAL:
+        if is_target(end) and stuff is not Material.REAL:
             self._write(Write(assigned(end).parent, root, path), end, kind, stuff)
         elif is_target(end):
             raise StuckError(end, "The test changes a real Chat object after building it.")
-        elif path in kind.branches and stuff is Stuff.MOCK and (alias := assigned_name(end)):
+        elif path in kind.branches and stuff is Material.MOCK and (alias := assigned_name(end)):
             self.edits.append(Removal(assigned(alias).parent))
             for store, rest in map(chain_from, variable_of(alias).reached_by(alias)):
                 if not is_target(store) or store.parent not in alias.parent.siblings:
@@ -201,7 +203,7 @@ class Fakes:
         elif not steps or path[0] in ("choices", "function", "type") or end.role == "func":
             raise StuckError(end, "The test also reads its fake in Chat's shape.")
 
-    def _refill(self, kind: Kind, run: list[Write], stuff: Stuff) -> None:
+    def _refill(self, kind: Kind, run: list[Write], stuff: Material) -> None:
         last = run[-1].holder
         flat = Flattening(self.tracer, kind.branches, last)
         for write in run:
@@ -210,13 +212,13 @@ class Fakes:
             self._take(flat, refilled(run, []))
             return
         is_partial = not any(path[:3] == MESSAGE for path in flat.leaves) or (
-            stuff is Stuff.MOCK and any((*MESSAGE, name) not in flat.leaves for name in self._must_be_set(flat))
+            stuff is Material.MOCK and any((*MESSAGE, name) not in flat.leaves for name in self._must_be_set(flat))
         )
         is_result = kind.branches == kinds.REPLY.branches and ("choices",) not in flat.leaves
         if is_partial and is_result and (self.needs.output or self.needs.status):
             raise StuckError(last, "The test fills this fake in pieces, which must become one `output`.")
         fields = self._fields(kind, last, stuff, flat)
-        if stuff is Stuff.MOCK and last.kind == "Arg" and kind in (kinds.TOOL_CALL, kinds.CHUNK):
+        if stuff is Material.MOCK and last.kind == "Arg" and kind in (kinds.TOOL_CALL, kinds.CHUNK):
             self.edits.append(replace(last.parent["func"], NAMESPACE))  # a mock takes `name` as its own
         self._take(flat, refilled(run, fields))
 
@@ -225,8 +227,8 @@ class Fakes:
         is_cut_off = (*CHOICE, "finish_reason") in flat.leaves or "finish_reason" in self.needs.fields
         return set() if is_cut_off else {"tool_calls"} & self.needs.fields
 
-    def _rebuild(self, made: Node, kind: Kind, stuff: Stuff, flat: Flattening) -> None:
-        stuff = Stuff.HOME_MADE if kind is kinds.CHUNK else stuff
+    def _rebuild(self, made: Node, kind: Kind, stuff: Material, flat: Flattening) -> None:
+        stuff = Material.HOME_MADE if kind is kinds.CHUNK else stuff
         fields = self._fields(kind, made, stuff, flat)
         maker: tuple[Part, ...] = (NAMESPACE,)
         if kind is kinds.COMPLETION:
@@ -235,7 +237,7 @@ class Fakes:
             if usage := flat.leaves.get(("usage",)):
                 fields.append(("usage", usage.parts))
                 self._usage(usage.sources[0])
-        if stuff is Stuff.REAL:
+        if stuff is Material.REAL:
             self.has_real_ones = True
             # Unlike the constructor, this does not ask for fields that the test has no values for.
             name = "ParsedResponse" if (*MESSAGE, "parsed") in flat.leaves else "Response"
@@ -243,9 +245,9 @@ class Fakes:
             maker = (Imported(_TYPES, "ResponseFunctionToolCall"),) if kind is kinds.TOOL_CALL else maker
         self._take(flat, [rebuilt(made, maker, fields)])
         if made.kind != "Dict":
-            self._follow(made, kind, Stuff.REAL)
+            self._follow(made, kind, Material.REAL)
 
-    def _fields(self, kind: Kind, node: Node, stuff: Stuff, flat: Flattening) -> list[Field]:
+    def _fields(self, kind: Kind, node: Node, stuff: Material, flat: Flattening) -> list[Field]:
         fake = Fake(self.tracer, node, stuff, flat.leaves, self.needs)
         calls = fake.given(*MESSAGE, "tool_calls")
         for source in calls.sources if calls else ():

@@ -13,7 +13,7 @@ from migrator.trace.values import constant
 
 from .flattening import Leaf, tight
 from .flow import StuckError, values
-from .objects import Path, Stuff
+from .objects import Material, Path
 
 NAMESPACE = Imported("types", "SimpleNamespace")
 CHOICE: Path = ("choices", 0)
@@ -39,7 +39,7 @@ class Needs(Struct, frozen=True):
 class Fake(Struct, frozen=True):
     tracer: Tracer
     node: Node
-    stuff: Stuff
+    stuff: Material
     leaves: dict[Path, Leaf]
     needs: Needs
 
@@ -58,7 +58,7 @@ class Fake(Struct, frozen=True):
 
     def record(self, *fields: Field) -> tuple[Part, ...]:
         """A nested object. The SDK builds its own from dicts."""
-        if self.stuff is Stuff.REAL:
+        if self.stuff is Material.REAL:
             return ("{", *joined([(f'"{name}": ', *value) for name, value in fields]), "}")
         return (NAMESPACE, "(", *joined([(f"{name}=", *value) for name, value in fields]), ")")
 
@@ -80,7 +80,7 @@ def _word(name: str, text: str) -> Field:
 
 
 def _response(fake: Fake) -> Iterator[Field]:
-    needs, leaves, is_real = fake.needs, fake.leaves, fake.stuff is Stuff.REAL
+    needs, leaves, is_real = fake.needs, fake.leaves, fake.stuff is Material.REAL
     if ("choices",) in leaves:
         raise StuckError(fake.node, "This fake has no choice, which a Response cannot mimic.")
     text, refusal = fake.given(*MESSAGE, "content"), fake.given(*MESSAGE, "refusal")
@@ -114,8 +114,8 @@ def _require_repeatable(leaf: Leaf) -> None:
 
 def _output(fake: Fake, text: Leaf | None, refusal: Leaf | None, calls: Leaf | None) -> tuple[Part, ...]:
     parts, items = [], []
-    is_whole = fake.stuff is Stuff.REAL or fake.needs.reads_whole_message
-    parsed = fake.given(*MESSAGE, "parsed") if fake.stuff is Stuff.REAL else None
+    is_whole = fake.stuff is Material.REAL or fake.needs.reads_whole_message
+    parsed = fake.given(*MESSAGE, "parsed") if fake.stuff is Material.REAL else None
     if text or parsed:
         said = [_word("type", "output_text"), ("text", fake.or_else(text, '""') if text else ('""',))]
         if is_whole:

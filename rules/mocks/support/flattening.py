@@ -15,7 +15,7 @@ from migrator.trace.tracer import Tracer
 from migrator.trace.writes import changes_list
 
 from .flow import StuckError, values
-from .objects import UNREADABLE, Path, Stuff, assigned, chain_from, holders, only_sets_up, stuff_of
+from .objects import UNREADABLE, Material, Path, assigned, chain_from, holders, only_sets_up, stuff_of
 
 
 class Leaf(Struct, frozen=True):
@@ -55,7 +55,7 @@ class Flattening:
             raise StuckError(node, UNREADABLE)
         if path not in self.branches:
             self.leaves[path] = self._leaf(_Bound(node, arguments))
-        elif node.kind in ("List", "Tuple"):
+        elif node.is_a("List", "Tuple"):
             if len(node.children) > 1:
                 raise StuckError(node, "This fake has several choices, and Responses gives one answer.")
             if not node.children:
@@ -104,7 +104,7 @@ class Flattening:
             is_set_later = any(
                 is_target(chain_from(use.node)[0]) for use in self.tracer.uses(made) if use.node.role == "value"
             )
-            if is_set_later or (stuff is Stuff.REAL and "tool_calls" in each[-1]):
+            if is_set_later or (stuff is Material.REAL and "tool_calls" in each[-1]):
                 raise StuckError(made, UNREADABLE)
         for key in dict.fromkeys(key for fields in each for key in fields):
             sources = tuple(fields[key]["value"] for fields in each if key in fields)
@@ -114,7 +114,7 @@ class Flattening:
     def _through(self, path: Path, name: Node, call: Node | None, outer: dict[Node, _Bound]) -> None:
         """Read a small class or function of the test's own as if it were written out here."""
         definitions = variable_of(name).definitions
-        if len(definitions) != 1 or definitions[0].kind not in ("ClassDef", "FunctionDef") or name in self.inlined:
+        if len(definitions) != 1 or not definitions[0].is_a("ClassDef", "FunctionDef") or name in self.inlined:
             raise StuckError(name, UNREADABLE)
         self.inlined.append(name)
         definition = definitions[0]
@@ -181,7 +181,7 @@ class Flattening:
 def tight(leaf: Leaf) -> tuple[Part, ...]:
     """The leaf as an operand."""
     first = leaf.sources[0]
-    is_loose = first.kind in ("IfExp", "BooleanOperation", "BinaryOperation", "Lambda", "Comparison")
+    is_loose = first.is_a("IfExp", "BooleanOperation", "BinaryOperation", "Lambda", "Comparison")
     return ("(", *leaf.parts, ")") if is_loose and first.lo == first.start and not leaf.is_computed else leaf.parts
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from migrator.calls.observers import is_harmless
 from migrator.edit.build import add_pair, rename, replace, wrap
 from migrator.edit.model import Addition, Edit, Removal, Splice, Verbatim
-from migrator.rule import Walked
+from migrator.rule import ClaimedReads
 from migrator.spec.mapping import RENAMED
 from migrator.syntax.contexts import Field, builtin_call, comparison_of, field_read, is_tested
 from migrator.syntax.module import variable_of
@@ -20,7 +20,7 @@ _COPIERS = ("dict", "copy", "deepcopy", "update")
 
 
 class Keywords:
-    def __init__(self, walked: Walked, stand_in: StandIn) -> None:
+    def __init__(self, walked: ClaimedReads, stand_in: StandIn) -> None:
         self.request, self.tracer = walked.request, walked.request.tracer
         self.sent = Sent(walked, stand_in.functions)
         self.stand_in = stand_in

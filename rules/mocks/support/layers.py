@@ -9,13 +9,13 @@ from migrator.syntax.tree import Node
 
 from .flattening import Flattening, unused_definitions
 from .flow import StuckError, values
-from .objects import Stuff, assigned, stuff_of
+from .objects import Material, assigned, stuff_of
 from .seams import IMMOVABLE, Seams, layer_name
 from .writing import renamed
 
 
 def read_layer(seams: Seams, chat: Node) -> None:
-    holder = chat if chat.kind in ("Arg", "ClassDef", "FunctionDef") else chat.parent
+    holder = chat if chat.is_a("Arg", "ClassDef", "FunctionDef") else chat.parent
     inner = [node for node in holder.walk() if layer_name(node) == "completions"]
     if chat.kind == "ClassDef" and inner:
         _nested_classes(seams, chat, inner)
@@ -38,7 +38,7 @@ def _field(seams: Seams, chat: Node, given: Node) -> None:
     mentions = chat.module.attributes.get("completions", [])
     stores = (node for node in mentions if is_target(node) and frame_of(chat).contains(node))
     twins = [node for node in stores if node["value"].is_same_as(chat) or node["value"].is_same_as(given)]
-    is_blank = stuff_of(seams.tracer, given) in (Stuff.MOCK, Stuff.NAMESPACE) and not given.all("args")
+    is_blank = stuff_of(seams.tracer, given) in (Material.MOCK, Material.NAMESPACE) and not given.all("args")
     if chat.kind == "Attribute" and [node.text for node in chat.siblings] == ["chat", "completions"]:
         twin = chat.siblings[1]  # `self.chat = self.completions = self`
         with seams.at(twin) as seam:

@@ -18,7 +18,7 @@ _VALIDATORS = ("model_validate", "model_construct", "construct", "parse_obj")
 UNREADABLE = "The test builds this fake in a way that we cannot read."
 
 
-class Stuff(Enum):
+class Material(Enum):
     """What a fake is made of."""
 
     MOCK = auto()
@@ -27,19 +27,19 @@ class Stuff(Enum):
     HOME_MADE = auto()
 
 
-def stuff_of(tracer: Tracer, call: Node) -> Stuff | None:
+def stuff_of(tracer: Tracer, call: Node) -> Material | None:
     if call.kind != "Call":
         return None
     function = call["func"]
     names = tracer.outside_names(function["value"] if function.text in _VALIDATORS and function.children else function)
     last = {function.text, *(name.rpartition(".")[2] for name in names)}
     if not last.isdisjoint(_MOCKS):
-        return Stuff.MOCK
+        return Material.MOCK
     if last & {"SimpleNamespace", "Namespace"}:
-        return Stuff.NAMESPACE
+        return Material.NAMESPACE
     if any(name.startswith("openai.types.") for name in names):
-        return Stuff.REAL
-    return Stuff.HOME_MADE if _class_body(call) else None
+        return Material.REAL
+    return Material.HOME_MADE if _class_body(call) else None
 
 
 def is_mock(tracer: Tracer, node: Node) -> bool:
@@ -48,7 +48,7 @@ def is_mock(tracer: Tracer, node: Node) -> bool:
     def is_one(value: Value) -> bool:
         if not isinstance(value, Node):
             return isinstance(value, Outside) and value.name.endswith("mock.call")
-        if patch_at(value) or stuff_of(tracer, value) is Stuff.MOCK:
+        if patch_at(value) or stuff_of(tracer, value) is Material.MOCK:
             return True
         inner = value.get("func") if value.kind == "Call" else value.get("value") if value.kind == "Attribute" else None
         return inner is not None and is_mock(tracer, inner)
@@ -82,7 +82,7 @@ def holders(tracer: Tracer, made: Node) -> dict[str, Node]:
             found[name] = part
         elif part.kind == "Arg" and part["value"].kind == "Dict":
             found |= holders(tracer, part["value"])
-        elif part.mark or stuff_of(tracer, made) is not Stuff.MOCK:
+        elif part.mark or stuff_of(tracer, made) is not Material.MOCK:
             raise StuckError(part, UNREADABLE)
     return found
 
@@ -90,7 +90,7 @@ def holders(tracer: Tracer, made: Node) -> dict[str, Node]:
 def chain_from(base: Node) -> tuple[Node, Path]:
     """The whole of `base.a[0].b`, and its steps."""
     steps: list[str | int] = []
-    while base.role == "value" and base.parent.kind in ("Attribute", "Subscript"):
+    while base.role == "value" and base.parent.is_a("Attribute", "Subscript"):
         step = base.parent.text or base.parent["slice"].constant
         if not isinstance(step, str | int):
             break

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from migrator.edit.model import Adapter, Edit, parts_of
-from migrator.rule import Shape, Trait, Walked
+from migrator.rule import ClaimedReads, Shape, Trait
 from migrator.spec.adapters import CHUNK_ADAPTERS
 from migrator.syntax.contexts import is_tested
 from migrator.syntax.tree import Node
@@ -27,7 +27,7 @@ def written(edits: list[Edit]) -> set[str]:
     return {part.name if isinstance(part, Adapter) else part for part in parts if isinstance(part, Adapter | str)}
 
 
-def needs_of(walked: Walked) -> Needs:
+def needs_of(walked: ClaimedReads) -> Needs:
     new, request = written(walked.edits), walked.request
     fields = {read.name for read in walked.reads}
     if "get_finish_reason" in new:
@@ -47,14 +47,14 @@ def needs_of(walked: Walked) -> Needs:
     )
 
 
-def _is_guarded(walked: Walked, text: Node) -> bool:
+def _is_guarded(walked: ClaimedReads, text: Node) -> bool:
     uses = [use for use in walked.request.tracer.uses(text) if not in_tests(walked.request.tracer, use.node)]
     has_default = any(use.node.is_in("BooleanOperation", "left") for use in uses)
     tests = [read.node for read in walked.reads if read.name == "content"]
     return has_default or any(map(is_tested, [*tests, *(use.node for use in uses if use.how is How.USED)]))
 
 
-def passers(walked: Walked) -> Iterator[tuple[Node, Shape, Slots]]:
+def passers(walked: ClaimedReads) -> Iterator[tuple[Node, Shape, Slots]]:
     """Each function that returns something whose shape changes, with that shape and what it is wrapped in."""
     request = walked.request
     starts: list[tuple[Node, Shape, Slots]] = []
@@ -74,7 +74,7 @@ def passers(walked: Walked) -> Iterator[tuple[Node, Shape, Slots]]:
                 yield function, shape, (ITEM, *use.within) if use.node.parent.kind == "Yield" else use.within
 
 
-def takers(walked: Walked) -> Iterator[Node]:
+def takers(walked: ClaimedReads) -> Iterator[Node]:
     """Each function of the project that is handed keywords or values which the migration edits at their source."""
     request, tracer = walked.request, walked.request.tracer
     around = (node for edit in walked.edits for node in (edit.anchor, *edit.anchor.ancestors()))

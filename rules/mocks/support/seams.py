@@ -25,7 +25,7 @@ IMMOVABLE = "This stands in for Chat Completions in a way that we cannot move."
 _MEMBERS = (*METHODS, *ACCESSORS)
 
 
-class Seam(Struct, eq=False):
+class MockSite(Struct, eq=False):
     node: Node
     stand_in: StandIn
     client: Node | None = None  # the expression before `.chat`
@@ -109,13 +109,13 @@ class Seams(Struct):
     """Those of one file. `explained` has the mentions of Chat Completions that they account for."""
 
     tracer: Tracer
-    found: list[Seam] = field(default_factory=list)
+    found: list[MockSite] = field(default_factory=list)
     explained: set[Node] = field(default_factory=set)
 
     @contextmanager
-    def at(self, node: Node) -> Iterator[Seam]:
+    def at(self, node: Node) -> Iterator[MockSite]:
         """A new seam, which keeps the StuckError that the block raises."""
-        seam = Seam(node, StandIn(self.tracer))
+        seam = MockSite(node, StandIn(self.tracer))
         self.found.append(seam)
         self.explained.add(node)
         try:
@@ -141,5 +141,5 @@ def layer_name(node: Node) -> str:
         return ""
     if node.kind == "Arg" or (node.kind == "Attribute" and is_target(node)):
         return node.text
-    is_definition = node.kind in ("ClassDef", "FunctionDef") or (node.kind == "Name" and is_target(node))
+    is_definition = node.is_a("ClassDef", "FunctionDef") or (node.kind == "Name" and is_target(node))
     return node.text if is_definition and frame_of(node).kind == "ClassDef" else ""

@@ -14,9 +14,9 @@ from migrator.trace.objects import declared
 
 from .flow import StuckError, places, tests_matching, values
 from .layers import read_layer
-from .objects import Stuff, is_mock, stuff_of
+from .objects import Material, is_mock, stuff_of
 from .patches import Patch, patches_in, receivers
-from .seams import Seam, Seams, layer_name
+from .seams import MockSite, Seams, layer_name
 
 _SIGN = r"\bcompletions\b|\b(?:Async)?Completions\b|\bChatCompletion\s*(?:\.\s*a?create|[\"',])"
 _SDK_CLASS = re.compile(r"openai\.resources\.(?:beta\.)?(?:chat\.)?(?:completions\.)*(Async)?Completions\b")
@@ -35,7 +35,7 @@ _NAME_IS_TAKEN = "This fake already has a `responses`, so its `chat` cannot take
 _PATCHERS = ("object", "multiple", "setattr", "spy")
 
 
-def seams_near(requests: Requests, near: Node) -> list[Seam]:
+def seams_near(requests: Requests, near: Node) -> list[MockSite]:
     modules = tests_matching(requests.tracer, "ompletion", _SIGN, near)
     modules += tests_matching(requests.tracer, "chat", _SIGN_OF_CHAT, near)
     return [seam for module in dict.fromkeys(modules) for seam in _Search(requests, module).run()]
@@ -46,7 +46,7 @@ class _Search:
         self.requests, self.tracer, self.module = requests, requests.tracer, module
         self.seams = Seams(self.tracer)
 
-    def run(self) -> list[Seam]:
+    def run(self) -> list[MockSite]:
         module, seams = self.module, self.seams
         sites = (request.site for request in self.requests.starting_in(module))
         seams.explained |= {site.resource for site in sites if not is_mock(self.tracer, site.client)}
@@ -148,7 +148,7 @@ class _Search:
                 seam.stuck = seam.stuck or StuckError(rival, _NAME_IS_TAKEN)
         if chat.kind == "Arg" and chat.parent["func"].text == "multiple":
             self._replaced_whole(chat, next(iter(chat.parent.positional), None), "", chat["value"])
-        elif len(self.seams.found) == before and chat.kind in ("Arg", "Attribute"):
+        elif len(self.seams.found) == before and chat.is_a("Arg", "Attribute"):
             owner, given = (None, chat["value"]) if chat.kind == "Arg" else (chat["value"], chat)
             self._replaced_whole(chat, owner, "", given)
 
@@ -195,7 +195,7 @@ class _Search:
 
     def _refuse_listed_fields(self, client: Node) -> None:
         for made in values(self.tracer, client) if "spec" in self.module.source.text else ():
-            if isinstance(made, Node) and stuff_of(self.tracer, made) is Stuff.MOCK:
+            if isinstance(made, Node) and stuff_of(self.tracer, made) is Material.MOCK:
                 specs = filter(None, map(made.keyword, ("spec", "spec_set")))
                 if listed := next((node for spec in specs for node in spec.children if node.string == "chat"), None):
                     raise StuckError(listed, "This mock is limited to fields that leave `responses` out.")

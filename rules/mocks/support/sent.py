@@ -9,10 +9,11 @@ from migrator.calls.entries import dict_entries
 from migrator.calls.observers import is_harmless
 from migrator.edit.build import pass_through, rename, replace, restring
 from migrator.edit.model import Edit
-from migrator.rule import Built, Inspect, Keep, Rewrite, Shape, Walked
+from migrator.rule import Built, ClaimedReads, Inspect, Keep, Rewrite, Shape
 from migrator.rule.registry import ask_first
 from migrator.spec.mapping import PART_TYPES
 from migrator.syntax.contexts import Field, builtin_call, comparison_of, field_read
+from migrator.syntax.kinds import Kind
 from migrator.syntax.module import Module
 from migrator.syntax.scopes import frame_of
 from migrator.syntax.tree import Node
@@ -32,7 +33,7 @@ _SHAPES = {
     "response_format": (Shape.FORMAT, False, "to_format"),
 }
 _NESTED = ("function", "custom", "json_schema", "file")
-_PAIRS = ("DictElement", "Arg")
+_PAIRS: tuple[Kind, ...] = ("DictElement", "Arg")
 _RESULT_KEYS = {"role": "type", "tool_call_id": "call_id", "content": "output"}
 _EQUALITIES = ("assertEqual", "assertNotEqual", "assertListEqual", "assertDictEqual")
 
@@ -68,7 +69,7 @@ def _says_tool_result(statement: Node) -> bool:
 
 
 class Sent:
-    def __init__(self, walked: Walked, functions: list[Node]) -> None:
+    def __init__(self, walked: ClaimedReads, functions: list[Node]) -> None:
         self.request, self.tracer = walked.request, walked.request.tracer
         self.walked, self.new = walked, written(walked.edits)
         self.functions = functions
@@ -125,7 +126,7 @@ class Sent:
         edits: list[Edit] = []
         may_stay = step.shape is Shape.PART or step.node.string or step.node.text == "ANY"
         for value in self.tracer.origins(step.node):
-            if step.each and isinstance(value, Box) and value.node.kind in ("List", "Tuple"):
+            if step.each and isinstance(value, Box) and value.node.is_a("List", "Tuple"):
                 steps: list[object] = [Inspect(element, step.shape) for element in value.node.children]
             elif isinstance(value, Box) and not step.each:
                 entries = dict_entries(self.tracer, [value], step.node)

@@ -13,14 +13,14 @@ from migrator.syntax.tree import Node
 
 from .coverage import Coverage
 from .methods import StandIn
-from .seams import Seam
+from .seams import MockSite
 from .search import seams_near
 from .unspelled import unspelled_mocks
 from .wire import interceptions
 
 
 class Mock(Struct, frozen=True):
-    seam: Seam
+    seam: MockSite
     calls: list[Request]
     replaces_the_client: bool
     coverage: Coverage
@@ -68,7 +68,7 @@ def _survey(requests: Requests, near: Node) -> Survey:
             survey.mocks[call].append(mock)
     for stuck, calls in unspelled_mocks(coverage, near):
         for call in calls:
-            seam = Seam(stuck.node, StandIn(requests.tracer), stuck=stuck)
+            seam = MockSite(stuck.node, StandIn(requests.tracer), stuck=stuck)
             survey.mocks[call].append(Mock(seam, calls, True, coverage))
     for node, reason in interceptions(requests, near):
         for call in coverage.run_with(node):

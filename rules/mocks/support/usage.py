@@ -17,7 +17,7 @@ from migrator.trace.values import Instance, Use, constant, node_of
 
 from .fields import Needs
 from .flow import StuckError, calls_of, places, values
-from .objects import Path, Stuff, holders, stuff_of
+from .objects import Material, Path, holders, stuff_of
 from .writing import renamed
 
 _IMMOVABLE = "We cannot move this fake usage."
@@ -52,10 +52,10 @@ class Counts(Struct, frozen=True):
             yield from self._of_class(made) if is_class else self._of_object(made)
 
     def _of_object(self, made: Node) -> Iterator[Edit]:
-        stuff = Stuff.REAL if made.kind == "Dict" else stuff_of(self.tracer, made)
-        if not stuff or (self.needs.dumps_usage and stuff is not Stuff.REAL):
+        stuff = Material.REAL if made.kind == "Dict" else stuff_of(self.tracer, made)
+        if not stuff or (self.needs.dumps_usage and stuff is not Material.REAL):
             raise StuckError(made, _IMMOVABLE)
-        if stuff is Stuff.REAL and made.kind == "Call":
+        if stuff is Material.REAL and made.kind == "Call":
             yield replace(made["func"], Imported("openai.types.responses", "ResponseUsage"), ".model_construct")
         for name, holder in holders(self.tracer, made).items():
             yield from _renamed(holder.get("key") or holder, name)
@@ -64,7 +64,7 @@ class Counts(Struct, frozen=True):
                 yield from _renamed(use.node.parent, use.node.parent.text)
 
     def _of_class(self, cls: Node) -> Iterator[Edit]:
-        names = [node for node in cls.walk() if node.kind in ("Name", "Attribute") and is_target(node)]
+        names = [node for node in cls.walk() if node.is_a("Name", "Attribute") and is_target(node)]
         if not declared(cls, "__init__"):
             names += [argument for call in calls_of(self.tracer, cls) for argument in call.all("args")]
         for node in names:

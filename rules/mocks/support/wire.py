@@ -45,7 +45,7 @@ def _texts(literal: Node) -> list[str]:
 def _intercepts(module: Module) -> bool:
     """Whether a test module names a way to stand between the SDK and the network."""
     for node in module.nodes:
-        if node.kind in ("Name", "Attribute", "Param") and (node.text in _SERVERS or node.text.startswith("respx")):
+        if node.is_a("Name", "Attribute", "Param") and (node.text in _SERVERS or node.text.startswith("respx")):
             return True
         if node.dotted in ("responses.add", "responses.post", "responses.activate"):
             return True

@@ -26,7 +26,7 @@ def server_kinds(tracer: Tracer, types: list[Node]) -> set[str]:
 
 def operand(node: Node) -> list[Part]:
     """The expression, fit to stand beside an operator."""
-    is_loose = node.kind in ("IfExp", "Lambda", "BooleanOperation", "NamedExpr") and node.lo == node.start
+    is_loose = node.is_a("IfExp", "Lambda", "BooleanOperation", "NamedExpr") and node.lo == node.start
     return ["(", node, ")"] if is_loose else [node]
 
 

@@ -40,9 +40,7 @@ def _why_parts(requests: Requests, value: Value, given: Node) -> str:
     is_repeated = node is value and node.kind == "BinaryOperation" and node.text == "Multiply"
     if node and is_repeated and any(isinstance(one, Box) for side in node.children for one in tracer.origins(side)):
         return "it is a repeated list"
-    is_opaque = isinstance(value, Unknown | Element) or (
-        node is value and node.kind in ("Call", "Attribute", "Subscript")
-    )
+    is_opaque = isinstance(value, Unknown | Element) or (node is value and node.is_a("Call", "Attribute", "Subscript"))
     if node is None or not is_opaque or (node.kind == "Call" and node["func"].text in _TEXT_FUNCTIONS):
         return ""
     own = variable_of(given).annotations if given.kind == "Name" else []

@@ -37,7 +37,7 @@ def _dicts_with(
     for path in workspace.matching(key, pattern, near.module.path):
         for module in workspace.modules([path] if speaks_for(tracer, path, near.module) else []):
             generated = generated_spans(module.source.text)
-            for holder in (node for node in module.nodes if node.kind in ("DictElement", "Arg") and _key(node) == key):
+            for holder in (node for node in module.nodes if node.is_a("DictElement", "Arg") and _key(node) == key):
                 items = {_key(item): item["value"] for item in holder.siblings}
                 is_wanted = (not values or holder["value"].string in values) and (beside or key) in items
                 if is_wanted and not any(start <= holder.start < end for start, end in generated):

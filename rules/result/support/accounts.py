@@ -43,7 +43,7 @@ def _setting(tracer: Tracer, value: Value) -> Hashable | None:
         return "constant", constant(value)
     if not isinstance(value, Node):
         return None
-    if value.kind in ("Call", "Subscript"):
+    if value.is_a("Call", "Subscript"):
         source, *keys = (child["value"] if child.kind == "Arg" else child for child in value.children)
         if keys and keys[0].string and any(name in _ENVIRONMENT for name in tracer.outside_names(source)):
             return "variable", keys[0].string

@@ -13,6 +13,7 @@ from migrator.edit.build import guard, insert_before, replace, unwrap
 from migrator.edit.lines import owns_lines
 from migrator.edit.model import Adapter, Edit, Part, Removal, Splice
 from migrator.syntax.contexts import assigned_name, comparison_of, is_negation, none_test, terms
+from migrator.syntax.kinds import Kind
 from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import frame_of
 from migrator.syntax.tree import Node
@@ -22,7 +23,7 @@ from .empty_text import ignores_empty, is_joined
 
 _EVENTS = {Piece.TEXT: '"response.output_text.delta"', Piece.REFUSAL: '"response.refusal.delta"'}
 _LAST_EVENTS = ('"response.completed"', '"response.incomplete"')
-_JUMPS = ("Break", "Continue", "Return", "Raise")
+_JUMPS: tuple[Kind, ...] = ("Break", "Continue", "Return", "Raise")
 
 
 class IntricateError(Exception):
@@ -269,7 +270,7 @@ class EventLoop:
 
     def comprehension(self) -> None:
         whole, tests = self.loop.parent, self.loop.all("ifs")
-        require(whole.kind in ("GeneratorExp", "ListComp") and not self.loop.get("for_in"))
+        require(whole.is_a("GeneratorExp", "ListComp") and not self.loop.get("for_in"))
         piece, may_be_empty, test = self.condition(tests)
         if piece is None or may_be_empty:
             is_text = self.reads.leaves.get(whole["elt"]) is Piece.TEXT

@@ -47,7 +47,7 @@ def _tells_class(request: Request, handler: Handler) -> bool:
         is_library = request.tracer.workspace.layout.is_published(request.node.module.path)
         return is_library or request.requests.remember(_names_a_subclass, request.node)
     reads = (read for name in handler.node.all("name") for read in variable_of(name).reached_by(name))
-    return not all(read.parent.kind in ("Raise", "From") or is_only_shown(request, read) for read in reads)
+    return not all(read.parent.is_a("Raise", "From") or is_only_shown(request, read) for read in reads)
 
 
 def _names_a_subclass(requests: Requests, near: Node) -> bool:

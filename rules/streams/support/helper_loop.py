@@ -25,7 +25,7 @@ def event_names(kind: Node) -> list[Node]:
 def event_at(code: Node) -> str:
     """The event that some code runs only for, as the nearest test on the way to it says."""
     for node in (code, *code.ancestors()):
-        tests = node.parent.all("test") if node.role in ("body", "test") else []
+        tests = node.parent.all("test") if node.has_role("body", "test") else []
         tests += node["for_in"].all("ifs") if node.get("for_in") else []
         names = [_compared_event(terms(test, "And")[0], "Equal") for test in tests]
         if node.kind == "MatchCase" and _is_kind(node.parent["subject"]):
@@ -64,7 +64,7 @@ def _are_idle(statements: list[Node], pieces: list[Node]) -> bool:
 
 def _is_idle(statement: Node, pieces: list[Node]) -> bool:
     """Whether a statement does nothing unless there is a piece with some text in it."""
-    if statement.kind in ("Pass", "Continue") or _skips_all_but(statement):
+    if statement.is_a("Pass", "Continue") or _skips_all_but(statement):
         return True
     if statement.kind == "Match":
         bodies = [node for case in statement.all("cases") for node in case.all("guard") + case.all("body")]

@@ -49,7 +49,7 @@ def sole_loop(request: Request) -> Node | None:
     call, readers = request.node, readers_of(request)
     if len(readers) != 1 or readers[0].role != "iter" or frame_of(readers[0]) is not frame_of(call):
         return None
-    around = (node for node in readers[0].parent.ancestors() if node.kind in ("For", "While"))
+    around = (node for node in readers[0].parent.ancestors() if node.is_a("For", "While"))
     return readers[0] if all(loop.contains(call) for loop in around) else None
 
 
