@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from migrator.cli.errors import ToolError
 from migrator.cli.options import fix_options
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -59,6 +60,7 @@ def verify(output_format: str, **options: Any) -> None:
     Exit 0: no difference. 1: a difference. 2: nothing could be compared.
     """
     from migrator.cli.verify_job import Job
+    from migrator.verify.evidence import VerifyError
     from migrator.verify.render import as_json, as_markdown
 
     # Importing the SDK makes many objects and frees none. Rarer collections save a fifth of the time.
@@ -66,6 +68,9 @@ def verify(output_format: str, **options: Any) -> None:
     ctx.call_on_close(lambda: gc.set_threshold(*thresholds))
     gc.set_threshold(200_000)
 
-    evidence = Job(**options).run()
+    try:
+        evidence = Job(**options).run()
+    except VerifyError as error:
+        raise ToolError(str(error)) from error
     click.echo(as_json(evidence) if output_format == "json" else as_markdown(evidence))
     ctx.exit(evidence.exit_code)

@@ -15,6 +15,10 @@ from .server import Request
 Progress = Callable[[str, int, int], None]  # the stage, the work done and the total
 
 
+class VerifyError(Exception):
+    """An input or an endpoint is unusable, so there is no report."""
+
+
 class Verdict(StrEnum):
     SAME = "same"
     DIFFERS = "differs"

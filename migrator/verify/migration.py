@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from migrator.cli.errors import ToolError
 from migrator.model.results import Analysis, Failure, Outcome, Place
 from migrator.project.files import Project
 from migrator.project.root import display
@@ -15,7 +14,7 @@ from migrator.report.terminal import count
 from migrator.syntax.source import Source, SourceError, load_source
 from migrator.write.files import contents
 
-from .evidence import Evidence, Line
+from .evidence import Evidence, Line, VerifyError
 from .sites.calls import moved_calls
 
 Side = Literal["original", "migrated"]
@@ -97,7 +96,7 @@ class Migration:
 def _files_at(root: Path, revision: str) -> dict[Path, bytes | None]:
     """The regular files that differ from the working tree, as the revision has them."""
     if not (root / ".git").exists():
-        raise ToolError(f"--against needs a git work tree, and {display(root)} is not in one.")
+        raise VerifyError(f"--against needs a git work tree, and {display(root)} is not in one.")
     commit = _git(
         root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}", asked=revision
     )
@@ -120,7 +119,7 @@ def _git(root: Path, *arguments: str, asked: str = "") -> bytes:
     try:
         done = subprocess.run(["git", *arguments], cwd=root, env=environment, capture_output=True, check=False)
     except FileNotFoundError as error:
-        raise ToolError("--against needs git, which is not on PATH.") from error
+        raise VerifyError("--against needs git, which is not on PATH.") from error
     if done.returncode:
-        raise ToolError(done.stderr.decode(errors="replace").strip() or f"git knows no commit `{asked}`.")
+        raise VerifyError(done.stderr.decode(errors="replace").strip() or f"git knows no commit `{asked}`.")
     return done.stdout

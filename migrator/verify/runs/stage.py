@@ -13,8 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from migrator.cli.errors import ToolError
-
+from ..evidence import VerifyError
 from ..migration import Migration, Side
 from ..server import Reply, Request, Server
 from ..sites.program import Program
@@ -88,7 +87,7 @@ class Stage:
                     start_new_session=True,
                 )
             except OSError as error:
-                raise ToolError(f"Cannot run `{self._command.words[0]}`: {error.strerror}.") from error
+                raise VerifyError(f"Cannot run `{self._command.words[0]}`: {error.strerror}.") from error
             status = _wait(process, self._command.timeout)
             texts = []
             for file in (stdout, stderr):

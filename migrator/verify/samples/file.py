@@ -8,12 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from migrator.cli.errors import ToolError
 from migrator.project.root import display
 from migrator.syntax.source import SourceError
 from migrator.syntax.source.text import LINE_END, load_text
 
-from ..evidence import Line
+from ..evidence import Line, VerifyError
 from ..server import Citation, Reply, Request, ToolCall
 from ..server.messages import Json
 
@@ -42,7 +41,7 @@ def read_samples(path: Path) -> list[Sample]:
         text = load_text(path, path.read_bytes()).text
     except SourceError as error:
         place = error.failure.place
-        raise ToolError(f"{name}{f', line {place.line}' if place else ''}: {error.failure.message}") from error
+        raise VerifyError(f"{name}{f', line {place.line}' if place else ''}: {error.failure.message}") from error
     samples: list[Sample] = []
     batch: dict[str, Sample] = {}
     outputs: list[tuple[int, str, Reply | None]] = []
@@ -58,17 +57,17 @@ def read_samples(path: Path) -> list[Sample]:
                 Sample(Line(name, number), _request(record), _reply(record.get("reply") or record.get("response")))
             )
         except _BadLine as error:
-            raise ToolError(f"{name}, line {number}: {error}") from error
+            raise VerifyError(f"{name}, line {number}: {error}") from error
         if "custom_id" in record:
             batch[str(record["custom_id"])] = samples[-1]
     for number, identifier, reply in outputs:
         if identifier not in batch:
-            raise ToolError(
+            raise VerifyError(
                 f"{name}, line {number}: a Batch output line, but no input line has `custom_id` {identifier!r}."
             )
         batch[identifier].reply = reply
     if not samples:
-        raise ToolError(f"{name} holds no sample.")
+        raise VerifyError(f"{name} holds no sample.")
     return samples
 
 
@@ -157,7 +156,7 @@ def write_samples(path: Path, captured: Iterable[tuple[Request, Line | None]]) -
     try:
         path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
     except OSError as error:
-        raise ToolError(f"Cannot write {display(path)}: {error.strerror}.") from error
+        raise VerifyError(f"Cannot write {display(path)}: {error.strerror}.") from error
     return len(lines)
 
 

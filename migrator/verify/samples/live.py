@@ -10,10 +10,8 @@ from typing import Any
 
 import openai
 
-from migrator.cli.errors import ToolError
-
 from ..compare import Difference, differences
-from ..evidence import Call, Evidence, Progress, RequestPair, Verdict
+from ..evidence import Call, Evidence, Progress, RequestPair, Verdict, VerifyError
 from ..intent import intent_of
 from ..server import Request
 from ..server.messages import Json
@@ -39,7 +37,7 @@ def configured_client() -> openai.OpenAI:
             return openai.AzureOpenAI(api_version=os.environ.get("OPENAI_API_VERSION", AZURE_VERSION))
         return openai.OpenAI()
     except openai.OpenAIError as error:
-        raise ToolError("--live needs OPENAI_API_KEY, or AZURE_OPENAI_API_KEY with AZURE_OPENAI_ENDPOINT.") from error
+        raise VerifyError("--live needs OPENAI_API_KEY, or AZURE_OPENAI_API_KEY with AZURE_OPENAI_ENDPOINT.") from error
 
 
 def address_of(client: openai.OpenAI) -> str:
@@ -83,12 +81,12 @@ def verify_live(
 
 def _diagnose(chat: _Answer, responses: _Answer, address: str) -> None:
     if isinstance(chat.error, openai.APIConnectionError):
-        raise ToolError(f"Cannot reach {address}: {chat.error.__cause__ or chat.error}")
+        raise VerifyError(f"Cannot reach {address}: {chat.error.__cause__ or chat.error}")
     if isinstance(chat.error, openai.AuthenticationError):
-        raise ToolError(f"{address} does not accept the key.")
+        raise VerifyError(f"{address} does not accept the key.")
     status = getattr(responses.error, "status_code", None)
     if status in (404, 405, 501) and getattr(chat.error, "status_code", None) != status:
-        raise ToolError(
+        raise VerifyError(
             f"{address} serves Chat Completions but has no Responses route for this model (HTTP {status}). Keep its"
             " calls on Chat: add the host to `chat-hosts`."
         )
