@@ -13,7 +13,7 @@ from migrator.syntax.tree import NOT_CONSTANT
 from migrator.trace.values import ITEM, How, Use, position
 
 from ..result.finish_reason import tells_forced_finish
-from ..result.vendor_fields import vendor_reads
+from ..result.vendor_field import vendor_reads
 
 rule = Rule(
     "RM106",
