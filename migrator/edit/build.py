@@ -14,7 +14,7 @@ from migrator.edit.lines import (
     owns_lines,
     starts_line,
 )
-from migrator.edit.model import Adapter, Addition, AtLineEnd, Imported, Part, Span, Splice, Verbatim
+from migrator.edit.model import Adapter, Addition, AtLineEnd, Imported, Layer, Part, Span, Splice, Verbatim
 from migrator.syntax.kinds import Kind
 from migrator.syntax.tree import Node
 
@@ -37,10 +37,10 @@ def inner(node: Node) -> Part:
     return node if node.is_a("Tuple", "NamedExpr", "Yield", "GeneratorExp") else Span(node.start, node.end)
 
 
-def wrap(node: Node, before: list[Part], after: list[Part], layer: int = 1) -> Splice:
+def wrap(node: Node, before: list[Part], after: list[Part], layer: Layer = Layer.CONVERT, order: int = 0) -> Splice:
     """Put text around whatever the node becomes."""
     start, end = (node.lo, node.hi) if inner(node) is node else (node.start, node.end)
-    return Splice(node, start, end, (*before, Span(start, end), *after), layer)
+    return Splice(node, start, end, (*before, Span(start, end), *after), layer, order)
 
 
 def builtin(name: str) -> Imported:
@@ -59,7 +59,7 @@ def pass_through(adapter: str, node: Node, *options: str | list[Part]) -> Splice
         if starts_line(arguments[0]) and deeper.startswith(outer) and deeper != outer:
             parts: list[Part] = [Adapter(adapter), f"(\n{deeper}", Span(node.start, node.end, (outer, deeper))]
             parts += each_after(f",\n{deeper}", options)
-            return Splice(node, node.start, node.end, (*parts, f"{',' * bool(options)}\n{outer})"), 1)
+            return Splice(node, node.start, node.end, (*parts, f"{',' * bool(options)}\n{outer})"), Layer.CONVERT)
     return wrap(node, [Adapter(adapter), "("], [*each_after(", ", options), ")"])
 
 
@@ -121,16 +121,17 @@ def _new_lines(margin: str, parts: tuple[Part, ...]) -> list[Part]:
     return [margin, *(part.replace("\n", "\n" + margin) if isinstance(part, str) else part for part in parts), "\n"]
 
 
-def insert_before(statement: Node, *parts: Part, layer: int = 2) -> Splice:
+def insert_before(statement: Node, *parts: Part, layer: Layer = Layer.LINES_ABOVE, order: int = 0) -> Splice:
     """Add lines above a statement that starts its line, at its indentation."""
     lines = _lines_of(statement)
-    return Splice(statement, lines.start, lines.end, (*_new_lines(indentation(statement), parts), lines), layer)
+    return Splice(statement, lines.start, lines.end, (*_new_lines(indentation(statement), parts), lines), layer, order)
 
 
-def insert_after(statement: Node, *parts: Part, layer: int = 3) -> Splice:
+def insert_after(statement: Node, *parts: Part, order: int = 0) -> Splice:
     lines = _lines_of(statement)
     ending = "" if statement.module.source.text[lines.end - 1] in "\r\n" else "\n"
-    return Splice(statement, lines.start, lines.end, (lines, ending, *_new_lines(indentation(statement), parts)), layer)
+    added = _new_lines(indentation(statement), parts)
+    return Splice(statement, lines.start, lines.end, (lines, ending, *added), Layer.LINES_BELOW, order)
 
 
 def guard(statements: list[Node], *test: Part) -> Splice | None:
@@ -143,7 +144,7 @@ def nest(statements: list[Node], *header: Part) -> Splice | None:
         return None
     lines, margin = _lines_of(*statements), indentation(statements[0])
     moved = Span(lines.start, lines.end, (margin, margin + indent_step(statements[0].module)))
-    return Splice(statements[0], lines.start, lines.end, (margin, *header, ":\n", moved), layer=4)
+    return Splice(statements[0], lines.start, lines.end, (margin, *header, ":\n", moved), layer=Layer.NEST)
 
 
 def unwrap(statement: Node, block: list[Node]) -> Splice | None:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from migrator.edit.conditions import resolved
 from migrator.edit.lines import comments_within, indentation, line_end, line_start, starts_line
-from migrator.edit.model import Addition, Decision, Edit, Part, Removal, Span, Splice, Verbatim
+from migrator.edit.model import Addition, Decision, Edit, Layer, Part, Removal, Span, Splice, Verbatim
 from migrator.syntax.tree import Node
 
 _BLANK_LINES = re.compile(r"(?:[ \t]*(?:\r\n?|\n))+")
@@ -26,7 +26,9 @@ def as_splices(edits: Iterable[Edit]) -> list[Splice]:
             added[edit.anchor].append(edit.parts)
         elif isinstance(edit, Splice):
             splices.append(edit)
-    unwrapped = {splice.anchor for splice in splices if splice.layer == 0 and splice.start <= splice.anchor.start}
+    unwrapped = {
+        splice.anchor for splice in splices if splice.layer is Layer.REPLACE and splice.start <= splice.anchor.start
+    }
     splices += [
         splice for node in removed if node.is_statement for splice in _without_statement(node, removed, unwrapped)
     ]
@@ -120,4 +122,4 @@ def _relisted(holder: Node, removed: dict[Node, None], added: list[tuple[Part, .
         parts += [last.whole] if after is last and last.breaks else [Verbatim(comma), *closing]
     else:
         parts.append(last.whole)
-    return Splice(holder, start, end, tuple(parts), layer=5)
+    return Splice(holder, start, end, tuple(parts), layer=Layer.RELIST)

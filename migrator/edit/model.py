@@ -6,6 +6,8 @@ still apply there, so rules can nest their edits without knowing of one another.
 
 from __future__ import annotations
 
+from enum import IntEnum, auto
+
 from msgspec import Struct
 
 from migrator.syntax.tree import Node
@@ -48,12 +50,30 @@ class Imported(Struct, frozen=True):
 Part = str | Node | Span | AtLineEnd | Verbatim | Adapter | Imported
 
 
+class Layer(IntEnum):
+    """What a splice is for. Of those on one range, each wraps the ones that come before it here."""
+
+    REPLACE = auto()  # puts other code in its place; a range can have only one
+    CONVERT = auto()  # turns a value into its other shape, as by an adapter
+    ENCLOSE = auto()  # puts the converted value in a dict, a keyword or a further call
+    DUMP = auto()  # makes plain dicts of a result
+    LINES_ABOVE = auto()
+    LINES_BELOW = auto()
+    NEST = auto()  # puts statements under an `if` or a `with`
+    RELIST = auto()  # writes a list of arguments or items with its removals and additions
+    REARRANGE = auto()  # moves or realigns code that is otherwise finished
+    CAST = auto()  # hides the finished value's type
+    LOOP = auto()  # rebuilds a loop around its rewritten body
+    RESCUE = auto()  # keeps a comment whose place is gone
+
+
 class Splice(Struct, frozen=True):
     anchor: Node
     start: int
     end: int
     parts: tuple[Part, ...]
-    layer: int = 0  # of splices on one range, a higher layer wraps the lower ones
+    layer: Layer = Layer.REPLACE
+    order: int = 0  # within a layer, a higher order wraps the lower ones
 
     def drops(self, node: Node) -> bool:
         quoted = [

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from migrator.edit.build import insert_before
 from migrator.edit.lines import line_start, starts_line
 from migrator.edit.lists import as_splices
-from migrator.edit.model import Adapter, AtLineEnd, Edit, Imported, Part, Span, Splice, Verbatim
+from migrator.edit.model import Adapter, AtLineEnd, Edit, Imported, Layer, Part, Span, Splice, Verbatim
 from migrator.syntax.module import Module
 from migrator.syntax.tree import Node
 
@@ -60,7 +60,7 @@ def _breaks_in_strings(module: Module) -> list[int]:
 class _Renderer:
     def __init__(self, module: Module, splices: list[Splice], names: Mapping[Adapter | Imported, str]) -> None:
         self.module, self.text, self.names = module, module.source.text, names
-        self.splices = sorted(splices, key=lambda splice: (splice.start, -splice.end, -splice.layer))
+        self.splices = sorted(splices, key=lambda splice: (splice.start, -splice.end, -splice.layer, -splice.order))
         self.starts = [splice.start for splice in self.splices]
         self.comment_starts = [start for start, _ in module.comments]
         self.copied_comments: set[int] = set()
@@ -69,7 +69,7 @@ class _Renderer:
         self.open: list[Splice] = []
         self.quote = usual_quote(module.nodes)
         for one, other in zip(self.splices, self.splices[1:], strict=False):
-            if (one.start, one.end) == (other.start, other.end) and one.layer == other.layer == 0:
+            if (one.start, one.end) == (other.start, other.end) and one.layer is other.layer is Layer.REPLACE:
                 raise ConflictError(one.anchor)
 
     def span(self, start: int, end: int) -> str:
@@ -131,4 +131,4 @@ class _Renderer:
         statement = next((node for node in above if node.is_statement and starts_line(node)), None)
         if statement is None:
             raise ConflictError(dropper.anchor)
-        return insert_before(statement, Span(start, end), layer=100 + order)
+        return insert_before(statement, Span(start, end), layer=Layer.RESCUE, order=order)

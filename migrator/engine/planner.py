@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from migrator.calls.prefilter import CHAT_SIGNS
 from migrator.calls.request import Requests
-from migrator.edit.model import Edit, Splice
+from migrator.edit.model import Edit, Layer, Splice
 from migrator.engine.call_plan import Blocked, CallPlan, Lessons, adapters_in
 from migrator.engine.ignores import Ignores
 from migrator.engine.planning import draft_call
@@ -123,7 +123,7 @@ def _clashes(live: list[CallPlan]) -> list[tuple[Hashable, Blocked]]:
     wishes: dict[Hashable, dict[Request, Splice]] = defaultdict(dict)
     for draft in live:
         for edit in draft.edits:
-            if isinstance(edit, Splice) and edit.layer < 2:
+            if isinstance(edit, Splice) and edit.layer <= Layer.CONVERT:
                 wishes[edit.anchor.module, edit.start, edit.end, edit.layer, edit.anchor][draft.request] = edit
     reason = "Several calls share this code, and need it rewritten in different ways."
     return [

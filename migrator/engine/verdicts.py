@@ -7,7 +7,7 @@ from collections import defaultdict
 from msgspec import Struct, field
 
 from migrator.calls.request import Request, Requests
-from migrator.edit.model import Edit, Splice
+from migrator.edit.model import Edit, Layer, Splice
 from migrator.engine.call_plan import adapters_in
 from migrator.engine.ignores import Ignores
 from migrator.model.results import Blocker, Finding, Outcome, Severity
@@ -95,7 +95,9 @@ def _hold_one_that_depends(flaws: list[Flaw]) -> bool:
     dropped = _dropped(held, flaws)
     broken = {request: flaw for flaw in held if flaw not in dropped for request in flaw.requests}
     wishes = defaultdict(set)
-    for edit in (edit for flaw in flaws for edit in flaw.edits if isinstance(edit, Splice) and not edit.layer):
+    for edit in (
+        edit for flaw in flaws for edit in flaw.edits if isinstance(edit, Splice) and edit.layer is Layer.REPLACE
+    ):
         wishes[edit.anchor.module, edit.start, edit.end].add(edit)
     clashing = {edit for wished in wishes.values() if len(wished) > 1 for edit in wished}
     for flaw in (flaw for flaw in flaws if flaw.edits):

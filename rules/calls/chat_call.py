@@ -3,7 +3,7 @@ from migrator.calls.sites import METHODS, Api
 from migrator.calls.subclasses import stores_over_responses
 from migrator.edit.build import replace
 from migrator.edit.lines import indentation, is_multiline, line_start, starts_line
-from migrator.edit.model import Edit, Span, Splice
+from migrator.edit.model import Edit, Layer, Span, Splice
 from migrator.rule import Example, Follow, Hold, Keep, Keyword, Provides, Request, Requires, Rewrite, Rule, Shape, Steps
 from migrator.spec.mapping import UNCHANGED
 from migrator.trace.values import TOO_WIDE, constant, node_of, too_wide
@@ -127,7 +127,7 @@ def _realigned(request: Request) -> list[Edit]:
         return []
     shift = site.resource.end - site.client.hi - len(".responses")
     moved = Span(site.method.hi, call.end, (" " * column, " " * (column - shift)))
-    return [Splice(call, moved.start, moved.end, (moved,), layer=6)]
+    return [Splice(call, moved.start, moved.end, (moved,), layer=Layer.REARRANGE)]
 
 
 @rule.setting(*UNCHANGED)

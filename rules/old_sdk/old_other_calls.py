@@ -3,7 +3,7 @@ from typing import NamedTuple
 from migrator.calls.entries import Entries, call_entries
 from migrator.calls.request import Requests
 from migrator.edit.build import replace
-from migrator.edit.model import Edit, Removal, Splice
+from migrator.edit.model import Edit, Layer, Removal, Splice
 from migrator.rule import Example, Hold, Rewrite, Rule, Steps
 from migrator.syntax.contexts import awaited
 from migrator.syntax.tree import Node
@@ -114,7 +114,7 @@ def _moved(requests: Requests, mention: Mention, call: Node, route: Route) -> St
         yield reads
     else:
         edits: list[Edit] = [replace(method, *client, f".{route.method}"), *reads]
-        edits += [Splice(value, value.lo, value.hi, (f"{key}=", value), layer=2) for key, value in leading]
+        edits += [Splice(value, value.lo, value.hi, (f"{key}=", value), layer=Layer.ENCLOSE) for key, value in leading]
         yield Rewrite(call, f"The 0.x SDK's `{mention.name}.{method.text}`", edits, f"call `{route.method}`")
 
 

@@ -3,7 +3,7 @@ import re
 from migrator.calls.request import Requests
 from migrator.edit.build import loosely, rename, replace, restring, wrap
 from migrator.edit.lines import owns_lines
-from migrator.edit.model import Edit, Imported, Part, Removal, Splice, Verbatim
+from migrator.edit.model import Edit, Imported, Layer, Part, Removal, Splice, Verbatim
 from migrator.rule import Example, Hold, Rewrite, Rule, Steps
 from migrator.syntax.scopes import frame_of, is_target
 from migrator.syntax.tree import Node
@@ -153,7 +153,11 @@ def _with_slash(value: Node) -> list[Edit]:
         return []
     if value.is_a("SimpleString", "FormattedString"):
         end = value.end - (3 if value.code[-3:] in ('"""', "'''") else 1)
-        return [Splice(value, end, value.end, (Verbatim("/" + value.module.source.text[end : value.end]),), layer=1)]
+        return [
+            Splice(
+                value, end, value.end, (Verbatim("/" + value.module.source.text[end : value.end]),), layer=Layer.CONVERT
+            )
+        ]
     if value.kind == "Subscript" and value["value"].dotted.endswith("environ"):
         return [wrap(value, [], [' + "/"'])]
     quote = next((quote for quote in "\"'" if quote not in value.code), None)

@@ -1,5 +1,5 @@
 from migrator.edit.build import wrap
-from migrator.edit.model import Imported, Part, Splice
+from migrator.edit.model import Imported, Layer, Part, Splice
 from migrator.rule import ClaimedReads, Example, Rewrite, Rule, Steps, Trait
 from migrator.syntax.tree import Node
 from migrator.trace.values import Box
@@ -41,7 +41,7 @@ _WANTED: dict[str, list[Part]] = {
 @rule.tidies
 def casts(walked: ClaimedReads) -> Steps:
     request = walked.request
-    converted = {edit.anchor for edit in walked.edits if isinstance(edit, Splice) and edit.layer == 1}
+    converted = {edit.anchor for edit in walked.edits if isinstance(edit, Splice) and edit.layer is Layer.CONVERT}
     for argument in request.node.all("args") if Trait.DICT_LIKE in request.traits else ():
         value = argument["value"]
         wanted: list[Part] | None = [Imported("typing", "Any")] if argument.mark == "**" else _WANTED.get(argument.text)

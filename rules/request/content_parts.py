@@ -1,6 +1,6 @@
 from migrator.calls.entries import Entry, is_absent
 from migrator.edit.build import add_pair, restring, wrap
-from migrator.edit.model import Adapter, Edit, Part
+from migrator.edit.model import Adapter, Edit, Layer, Part
 from migrator.rule import Built, Example, Hold, Opaque, Rewrite, Rule, Shape, Steps
 from migrator.rule.nesting import moved_up
 from migrator.rule.spelling import with_default
@@ -85,7 +85,7 @@ def unseen_parts(built: Built, content: Node) -> Steps:
     if built.items is None or any(changes_list(node) for node in mentions if node.start > content.start):
         yield Opaque(content, why)
     else:
-        edit = wrap(content, [Adapter("to_content"), "("], [*roles, ")"], layer=2)
+        edit = wrap(content, [Adapter("to_content"), "("], [*roles, ")"], layer=Layer.ENCLOSE)
         yield Rewrite(built.node, "Content that may hold Chat's parts", [edit], f"convert it with `to_content`: {why}")
 
 

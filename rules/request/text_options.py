@@ -2,7 +2,7 @@ from itertools import chain
 
 from migrator.calls.entries import Entry
 from migrator.edit.build import wrap
-from migrator.edit.model import Edit, Part
+from migrator.edit.model import Edit, Layer, Part
 from migrator.evidence.declarations import annotations_of
 from migrator.evidence.lookups import Lookups
 from migrator.rule import Built, Example, Hold, Keep, Keyword, Request, Reshape, Rewrite, Rule, Shape, Steps
@@ -86,7 +86,7 @@ def response_format(keyword: Keyword) -> Steps:
         )
     else:
         verbosity = [part for entry in request.entries.named("verbosity") for part in _joined(entry)]
-        edits = [keyword.renamed("text"), wrap(keyword.value, ['{"format": '], [*verbosity, "}"], layer=2)]
+        edits = [keyword.renamed("text"), wrap(keyword.value, ['{"format": '], [*verbosity, "}"], layer=Layer.ENCLOSE)]
         yield Rewrite(keyword.node, "Chat's `response_format`", edits, "move it into `text`")
         yield Reshape(keyword.entry, Shape.FORMAT, "to_format")
 

@@ -1,7 +1,7 @@
 from migrator.calls.observers import observers
 from migrator.calls.sites import Api
 from migrator.edit.build import rename, wrap
-from migrator.edit.model import Edit
+from migrator.edit.model import Edit, Layer
 from migrator.rule import Example, Request, Rule, Steps
 from migrator.rule.responses.call import CALL, Call
 from migrator.rule.responses.inputs import Sent
@@ -62,7 +62,7 @@ def _is_list_of_items(call: Call, item: Sent) -> bool:
 
 def _spliced(given: Node) -> list[Edit]:
     if given.is_in("List", "elements"):
-        return [wrap(given, ["*"], [], layer=2)] if not given.is_a("BooleanOperation", "IfExp") else []
+        return [wrap(given, ["*"], [], layer=Layer.ENCLOSE)] if not given.is_a("BooleanOperation", "IfExp") else []
     method = given.parent.parent.get("func")
     return [rename(method, "extend")] if method and method.kind == "Attribute" and method.text == "append" else []
 

@@ -1,4 +1,5 @@
 from migrator.edit.build import wrap
+from migrator.edit.model import Layer
 from migrator.rule import Example, Rule, Steps
 from migrator.rule.nesting import lifted
 from migrator.rule.responses.call import CALL, Call
@@ -32,7 +33,7 @@ rule = Rule(
 def formats(call: Call) -> Steps:
     bare = [text for text in call.given("text") if text.only("type") and "format" not in text.known.keys]
     for text in bare:
-        edits = [wrap(text.keyword.value, ['{"format": '], ["}"], layer=2)]
+        edits = [wrap(text.keyword.value, ['{"format": '], ["}"], layer=Layer.ENCLOSE)]
         is_alone = len(call.tracer.origins(text.keyword.value)) == 1 and "verbosity" not in text.known.keys
         obstacle = other_keyword_user(call.request, text.keyword)
         if text.is_sure:

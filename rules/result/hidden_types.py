@@ -1,7 +1,7 @@
 from migrator.calls.result_uses import places
 from migrator.edit.build import call, insert_before
 from migrator.edit.lines import starts_line
-from migrator.edit.model import Adapter, Edit, Imported, Span, Splice
+from migrator.edit.model import Adapter, Edit, Imported, Layer, Span, Splice
 from migrator.rule import ClaimedReads, Example, Read, Rewrite, Rule, Shape, Steps, Trait
 from migrator.spec.adapters import CHUNK_ADAPTERS
 from migrator.syntax.contexts import builtin_call, field_read, is_known_set, is_tested
@@ -55,13 +55,15 @@ def stay_hidden(walked: ClaimedReads) -> Steps:
 
 def _untyped(edit: Splice) -> Rewrite:
     parts = (Imported("typing", "cast"), "(", Imported("typing", "Any"), ", ", Span(edit.start, edit.end), ")")
-    return Rewrite(edit.anchor, "", [Splice(edit.anchor, edit.start, edit.end, parts, layer=7)])
+    return Rewrite(edit.anchor, "", [Splice(edit.anchor, edit.start, edit.end, parts, layer=Layer.CAST)])
 
 
 def _with_usage(walked: ClaimedReads, read: Read) -> Steps:
     node, statement = read.node, read.node.statement
     if walked.request.settings.adapters:
-        yield Rewrite(node, "", [Splice(node, node.start, node.end, (*call("get_usage", read.base),), layer=1)])
+        yield Rewrite(
+            node, "", [Splice(node, node.start, node.end, (*call("get_usage", read.base),), layer=Layer.CONVERT)]
+        )
     elif read.base.kind == "Name" and starts_line(statement) and not statement.get("body"):
         earlier = (other for other in walked.reads if other.name == "usage" and other.node.start < node.start)
         if not any(other.node.statement in statement.siblings for other in earlier):

@@ -1,5 +1,5 @@
 from migrator.edit.build import rename
-from migrator.edit.model import Edit, Part, Span, Splice
+from migrator.edit.model import Edit, Layer, Part, Span, Splice
 from migrator.rule import Built, Converts, Example, Provides, Read, Requires, Rewrite, Rule, Shape, Steps, Trait
 from migrator.rule.spelling import as_chat_message
 from migrator.syntax.contexts import is_known_set
@@ -58,7 +58,7 @@ def into_a_list(read: Read) -> Steps:
         if not is_copy or copied_reply(element) is read.base:
             yield Rewrite(element, _MESSAGE, _replayed(read, element), "replay all of `output`", floor)
     elif not is_copy and Trait.DICT_LIKE not in read.traits:
-        edit = Splice(read.base, read.base.start, read.base.end, (*as_chat_message(read),), layer=1)
+        edit = Splice(read.base, read.base.start, read.base.end, (*as_chat_message(read),), layer=Layer.CONVERT)
         yield Rewrite(element, _MESSAGE, [edit], "rebuild it")
         yield Converts(read.base)
 
@@ -98,9 +98,9 @@ def _replayed(read: Read, element: Node) -> list[Edit]:
         output += [" if ", *output, " and ", *output, '[-1].type != "reasoning" else []']
     if element.parent.kind == "List":
         unpacked = ("*(", *output, ")") if is_guarded else ("*", *output)
-        return [Splice(element, element.lo, element.hi, unpacked, layer=1)]
+        return [Splice(element, element.lo, element.hi, unpacked, layer=Layer.CONVERT)]
     append = element.parent.parent
-    argument = Splice(element, append["func"].hi, append.end, ("(", *output, ")"), layer=1)
+    argument = Splice(element, append["func"].hi, append.end, ("(", *output, ")"), layer=Layer.CONVERT)
     return [rename(append["func"], "extend"), argument]
 
 

@@ -2,6 +2,7 @@ from msgspec import structs
 
 from migrator.calls.shown import is_only_shown
 from migrator.edit.build import pass_through
+from migrator.edit.model import Layer
 from migrator.rule import Example, Follow, Hold, Keyword, Read, Request, Rewrite, Rule, Shape, Steps, Trait
 from migrator.rule.spelling import legacy
 from migrator.syntax.tree import Node
@@ -97,4 +98,4 @@ def _checked(request: Request, loops: list[Node], *, is_exact: bool) -> Steps:
     yield Rewrite(request.node, "", [pass_through(twin(request, "checked_start"), request.node)])
     if is_exact:
         require(len(loops) == 1)  # what one loop holds back, another would not get
-        yield Rewrite(request.node, "", [structs.replace(pass_through(adapter, loops[0]), layer=2)])
+        yield Rewrite(request.node, "", [structs.replace(pass_through(adapter, loops[0]), layer=Layer.ENCLOSE)])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from migrator.calls.observers import is_harmless
 from migrator.edit.build import add_pair, rename, replace, wrap
-from migrator.edit.model import Addition, Edit, Removal, Splice, Verbatim
+from migrator.edit.model import Addition, Edit, Layer, Removal, Splice, Verbatim
 from migrator.rule import ClaimedReads
 from migrator.spec.mapping import RENAMED
 from migrator.syntax.contexts import Field, builtin_call, comparison_of, field_read, is_tested
@@ -83,7 +83,7 @@ class Keywords:
                 raise StuckError(pair, f"Two of the expected keywords must join in one `{outer}`.")
             outers.append(outer)
             self.edits += [rename(name, outer)] if outer != key else []
-            self.edits += [wrap(pair["value"], [f'{{"{inner}": '], ["}"], layer=2)] if inner else []
+            self.edits += [wrap(pair["value"], [f'{{"{inner}": '], ["}"], layer=Layer.ENCLOSE)] if inner else []
         if "store" not in keys | self.added.keys() and not self.request.always_sets("store"):
             self.edits.append(add_pair(holder, "store", "False"))
         self.edits += [add_pair(holder, key, *value) for key, value in self.added.items() if key not in keys]
@@ -101,7 +101,9 @@ class Keywords:
         if parameters and all(parameter.mark != "**" for parameter in parameters):
             missing = [key for key in ("store", *self.added) if all(node.text != key for node in parameters)]
             for key in dict.fromkeys(missing):
-                self.edits.append(wrap(parameters[-1], [], [f", {key}=None"], layer=2 + (key == "store")))
+                self.edits.append(
+                    wrap(parameters[-1], [], [f", {key}=None"], layer=Layer.ENCLOSE, order=int(key == "store"))
+                )
 
     def _parameter(self, parameter: Node, new: str) -> None:
         reads, old = variable_of(parameter).reads, parameter.text

@@ -75,7 +75,7 @@ def refilled(run: list[Write], fields: list[Field]) -> Iterator[Edit]:
         is_split = any(is_multiline(node) for node in holder.walk() if node.kind == "ConcatenatedString")
         line: list[Part] = [last.root, f".{name} = "] if last.root else [f"{name} = "]
         line += ["(", *value, ")"] if is_split else value
-        yield insert_after(holder, *line, layer=10 + _ORDER.index(name)) if order else replace(holder, *line)
+        yield insert_after(holder, *line, order=_ORDER.index(name)) if order else replace(holder, *line)
 
 
 def rebuilt(made: Node, maker: tuple[Part, ...], fields: list[Field]) -> Edit:

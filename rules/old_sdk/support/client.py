@@ -5,7 +5,7 @@ from __future__ import annotations
 from migrator.calls.entries import Entries, Entry
 from migrator.calls.request import Requests
 from migrator.edit.build import rename
-from migrator.edit.model import Edit, Imported, Part, Removal, Splice, Verbatim
+from migrator.edit.model import Edit, Imported, Layer, Part, Removal, Splice, Verbatim
 from migrator.rule import Hold, Rewrite, Steps
 from migrator.syntax.tree import NOT_CONSTANT, Node
 from migrator.trace.tracer import Tracer
@@ -106,7 +106,9 @@ def _limit(value: Node, *, may_be_unset: bool) -> list[Edit]:
             Splice(value, value.lo, value.hi, (Imported("openai", "Timeout"), "(", read, ", connect=", connect, ")"))
         ]
     # None now means no limit at all.
-    return [Splice(value, value.lo, value.hi, (*operand(value), f" or {_DEFAULT_TIMEOUT}"), layer=1)] * may_be_unset
+    return [
+        Splice(value, value.lo, value.hi, (*operand(value), f" or {_DEFAULT_TIMEOUT}"), layer=Layer.CONVERT)
+    ] * may_be_unset
 
 
 def _deployment(entry: Entry, entries: Entries, *, may_be_unset: bool) -> Steps:

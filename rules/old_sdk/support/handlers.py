@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from migrator.calls.request import Requests
 from migrator.edit.lines import indent_step, indentation, line_end, starts_line
-from migrator.edit.model import Part, Span, Splice
+from migrator.edit.model import Layer, Part, Span, Splice
 from migrator.rule import Hold
 from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import Variable, frame_of
@@ -103,7 +103,7 @@ class Handlers:
         parts = tuple(part for handler in order for part in blocks[handler])
         if parts != tuple(self.lines.values()):
             start, end = self.lines[self.handlers[0]].start, self.lines[self.handlers[-1]].end
-            yield Splice(self.handlers[0], start, end, parts, layer=6)
+            yield Splice(self.handlers[0], start, end, parts, layer=Layer.REARRANGE)
 
     def _also_catches(self, handler: Node) -> set[str]:
         caught = self.caught[handler]

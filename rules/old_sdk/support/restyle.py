@@ -10,7 +10,7 @@ from migrator.calls.request import Requests
 from migrator.calls.types import annotations_at
 from migrator.edit.build import loosely, rename, replace, wrap
 from migrator.edit.conditions import settle
-from migrator.edit.model import Edit, Part, Span, Splice
+from migrator.edit.model import Edit, Layer, Part, Span, Splice
 from migrator.rule import Hold
 from migrator.syntax.contexts import Field, builtin_call, comparison_of, field_read, is_condition, is_tested
 from migrator.syntax.module import variable_of
@@ -234,9 +234,9 @@ def restyled(requests: Requests, result: Node, slot: Slot, *, can_dump: bool) ->
         is_awaited = result.kind == "Await"
         if slot.is_list:
             item = f"(chunk{dump(slot.kind)} {'async ' * is_awaited}for chunk in "
-            reads.edits.append(wrap(result, [item], [")"], layer=3))
+            reads.edits.append(wrap(result, [item], [")"], layer=Layer.DUMP))
         else:
-            reads.edits.append(wrap(result, ["("] * is_awaited, [")" * is_awaited, dump(slot.kind)], layer=3))
+            reads.edits.append(wrap(result, ["("] * is_awaited, [")" * is_awaited, dump(slot.kind)], layer=Layer.DUMP))
     return held(reads.obstacles[0], slot.kind) if reads.obstacles else reads.edits
 
 

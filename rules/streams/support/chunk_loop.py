@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from migrator.edit.build import guard, insert_before, replace, unwrap
 from migrator.edit.lines import owns_lines
-from migrator.edit.model import Adapter, Edit, Part, Removal, Splice
+from migrator.edit.model import Adapter, Edit, Layer, Part, Removal, Splice
 from migrator.syntax.contexts import assigned_name, comparison_of, is_negation, none_test, terms
 from migrator.syntax.kinds import Kind
 from migrator.syntax.module import variable_of
@@ -252,7 +252,7 @@ class EventLoop:
         names = [name for statement in statements for name in self.substitute(piece, statement, keeps_names=True)]
         for order, name in enumerate(dict.fromkeys(names)):
             require(owns_lines(statements[0]))
-            self.edits.append(insert_before(statements[0], f"{name} = ", *self.value(piece), layer=3 - min(order, 1)))
+            self.edits.append(insert_before(statements[0], f"{name} = ", *self.value(piece), order=0 if order else 1))
 
     def substitute(self, piece: Piece, code: Node, *, keeps_names: bool) -> list[str]:
         """Rewrite the reads in some code, and give the names among them, which must be defined there."""
@@ -277,7 +277,7 @@ class EventLoop:
             require(is_joined(whole) and is_text and (piece or whole["elt"] in self.reads.padded))
         self.substitute(piece or Piece.TEXT, whole["elt"], keeps_names=False)
         parts = (self.loop["iter"], " if ", *(test or [self.is_kind(Piece.TEXT)]))
-        self.edits.append(Splice(self.loop, self.loop["iter"].lo, self.loop.end, parts, layer=9))
+        self.edits.append(Splice(self.loop, self.loop["iter"].lo, self.loop.end, parts, layer=Layer.LOOP))
 
 
 def _is_filled_if(term: Node, text: Node, truth: bool) -> bool:
