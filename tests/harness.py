@@ -1,6 +1,9 @@
 """Runs the tool on a case, and runs the case's program before and after against the loopback server."""
 
+import asyncio
 import contextlib
+import functools
+import gc
 import io
 import json
 import multiprocessing
@@ -10,9 +13,9 @@ import runpy
 import sys
 import tokenize
 from collections import Counter
+from unittest.mock import patch
 
-import openai.resources.chat  # loaded before the fork, so that each run starts at once
-import openai.resources.responses
+import openai
 import pytest
 from click.testing import CliRunner
 
@@ -20,7 +23,7 @@ from migrator.cli import main
 from migrator.rule import Example
 from migrator.spec.adapters import generated_spans
 from migrator.verify.compare import compare_requests, without_ids
-from migrator.verify.server import Server
+from migrator.verify.server import Reply, Server, ToolCall
 from tests.trees import plant, snapshot
 
 
@@ -99,15 +102,44 @@ def fixed(case, folder):
     return predicted, changed
 
 
+def _aim_at(server):
+    os.environ.update(OPENAI_BASE_URL=server.base_url, AZURE_OPENAI_ENDPOINT=server.url, NO_PROXY="*", no_proxy="*")
+    os.environ.update(OPENAI_API_KEY="dummy", AZURE_OPENAI_API_KEY="dummy", OPENAI_API_TYPE="openai")
+    # The server speaks plain HTTP, and reading a bundle of certificates would be most of what a client costs.
+    os.environ.update(SSL_CERT_FILE="", SSL_CERT_DIR=os.path.dirname(__file__))
+
+
 def _loopback_only(event, arguments):
     if event == "socket.getaddrinfo" and arguments[0] not in ("127.0.0.1", b"127.0.0.1"):
         raise PermissionError(f"a case may reach only its own server, not {arguments[0]}")
 
 
+@functools.cache
+def _warm_up():
+    """The SDK imports its modules and builds its models on first use. Each forked program inherits that from here."""
+    history = [{"role": "user", "content": "Hi"}]
+    chat = {"model": "gpt-4o", "messages": history, "tools": [{"type": "function", "function": {"name": "f"}}]}
+    responses = {"model": "gpt-4o", "input": history, "tools": [{"type": "function", "name": "f", "parameters": {}}]}
+
+    async def ask():
+        async with openai.AsyncOpenAI() as client:
+            for stream in (False, True):
+                for resource, request in ((client.chat.completions, chat), (client.responses, responses)):
+                    reply = await resource.create(**request, stream=stream)
+                    for part in [event async for event in reply] if stream else [reply]:
+                        part.model_dump()
+
+    with Server([Reply(text="Hi", calls=[ToolCall("f", "{}")])]) as server, patch.dict(os.environ):
+        _aim_at(server)
+        asyncio.run(ask())
+        with openai.OpenAI() as client:
+            client.responses.create(**responses)
+    gc.freeze()  # or each collection would go through all of that
+
+
 def _run_program(folder, script, pipe):
     with Server(script) as server, contextlib.redirect_stdout(io.StringIO()) as output:
-        os.environ.update(OPENAI_BASE_URL=server.base_url, AZURE_OPENAI_ENDPOINT=server.url, NO_PROXY="*", no_proxy="*")
-        os.environ.update(OPENAI_API_KEY="dummy", AZURE_OPENAI_API_KEY="dummy", OPENAI_API_TYPE="openai")
+        _aim_at(server)
         openai.api_type = "openai"
         os.chdir(folder)
         sys.addaudithook(_loopback_only)
@@ -131,6 +163,7 @@ def _run_program(folder, script, pipe):
 
 def observed(folder, script):
     """The crash, the output and the requests of the folder's main.py, or else of its tests."""
+    _warm_up()
     receiver, sender = multiprocessing.Pipe(duplex=False)
     process = multiprocessing.get_context("fork").Process(target=_run_program, args=(folder, script, sender))
     process.start()
