@@ -6,13 +6,12 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from migrator.syntax.kinds import Role
+from migrator.syntax.guards import are_alternatives
 from migrator.syntax.tree import NOT_CONSTANT, Node
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import ITEM, SAME, Box, Edge, Outside, Unknown, Value, constant, node_of
 from migrator.trace.writes import method_call
 
-_OTHER_BRANCH: dict[Role, Role] = {"body": "orelse", "orelse": "body"}
 _NOT_GIVEN = ("NOT_GIVEN", "NotGiven", "omit", "Omit")
 
 
@@ -31,11 +30,7 @@ class Entry(Struct, frozen=True):
 
     def may_meet(self, other: Entry) -> bool:
         """Whether one request may have both entries, as far as the branches around them tell."""
-        for node in (self.holder, *self.holder.ancestors()):
-            opposite = _OTHER_BRANCH.get(node.role) if node.parent.is_a("If", "IfExp") else None
-            if opposite and any(branch.contains(other.holder) for branch in node.parent.all(opposite)):
-                return False
-        return True
+        return not are_alternatives(self.holder, other.holder)
 
 
 class Entries(Struct):

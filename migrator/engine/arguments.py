@@ -31,6 +31,7 @@ from migrator.rule import (
 from migrator.rule.registry import ask_all, ask_first, rule_named
 from migrator.spec.mapping import RENAMED
 from migrator.syntax.contexts import awaited
+from migrator.syntax.guards import are_alternatives
 from migrator.syntax.scopes import frame_of, is_target
 from migrator.syntax.tree import Node
 from migrator.trace.values import ITEM, SAME, Box, Edge, Unknown, Value, node_of
@@ -249,8 +250,7 @@ def _stays_fresh(entry: Entry, call: Node) -> bool:
         start = entry.holder.statement.end
         is_near = frame_of(entry.holder) is frame and (loop is None or loop.contains(entry.holder))
     between = [node for node in frame.walk() if start <= node.start and node.end <= call.start]
-    skipped = [other for node in call.ancestors() if node.is_in("If", "orelse") for other in node.parent.all("body")]
-    between = [node for node in between if not any(branch.contains(node) for branch in skipped)]
+    between = [node for node in between if not are_alternatives(call, node)]
     if not is_near or any(node.string == entry.key for node in between):
         return False
     if entry.value.is_a("ListComp", "BinaryOperation") or any(node.kind == "Slice" for node in entry.value.children):

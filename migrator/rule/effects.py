@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from migrator.syntax.contexts import field_read
+from migrator.syntax.guards import except_clauses
 from migrator.syntax.kinds import Kind
 from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import frame_of, is_target
@@ -113,9 +114,7 @@ def _fills_a_default(tracer: Tracer, table: Node) -> bool:
 def _is_awaited_failure(node: Node) -> bool:
     """Whether a lookup or a conversion may raise an error that a handler around it names."""
     errors = _RAISES.get(node["func"].text if node.kind == "Call" else node.kind, ())
-    attempts = (above.parent for above in node.ancestors() if errors and above.is_in("Try", "body"))
-    handlers = (handler for attempt in attempts for handler in attempt.all("handlers"))
-    return any(kind.mentions(*errors) for handler in handlers for kind in handler.all("type"))
+    return any(kind.mentions(*errors) for clause in except_clauses(node) for kind in clause.all("type"))
 
 
 def _is_a_service(tracer: Tracer, receiver: Node) -> bool:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from migrator.syntax.module import variable_of
-from migrator.syntax.scopes import frame_of, is_target
+from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import Node
 
 _EQUALITIES = {"Is": True, "Equal": True, "IsNot": False, "NotEqual": False}
@@ -88,97 +87,6 @@ def builtin_call(argument: Node, *names: str) -> Node | None:
         if function.kind == "Name" and function.text in names and not variable_of(function).definitions:
             return call
     return None
-
-
-def terms(test: Node, operator: str) -> list[Node]:
-    """The operands of a chain of `and` or of `or`."""
-    if test.kind == "BooleanOperation" and test.text == operator:
-        return [*terms(test["left"], operator), *terms(test["right"], operator)]
-    return [test]
-
-
-def falls_through(block: list[Node]) -> bool:
-    """Whether control may run off the end of a block."""
-    if not block:
-        return True
-    last = block[-1]
-    if last.kind == "If":
-        return falls_through(last.all("body")) or falls_through(last.all("orelse"))
-    if last.kind == "Try":
-        branches = [last.all("orelse") or last.all("body"), *(handler.all("body") for handler in last.all("handlers"))]
-        return any(map(falls_through, branches))
-    return not last.is_a("Return", "Raise", "Continue", "Break")
-
-
-def conditions(node: Node) -> Iterator[tuple[Node, bool]]:
-    """Each test that decides whether a node is evaluated within its function, and the outcome that lets it be."""
-    frame = frame_of(node)
-    for above in (node, *node.ancestors()):
-        parent = above.parent
-        if above is frame:
-            return
-        if parent.is_a("If", "IfExp", "While") and above.has_role("body", "orelse"):
-            yield parent["test"], above.role == "body"
-        elif above.is_in("BooleanOperation", "right"):
-            yield parent["left"], parent.text == "And"
-        elif above.has_role("elt", "key", "value") and (loop := parent.get("for_in")):
-            yield from ((test, True) for test in loop.walk() if test.role == "ifs")
-        elif above.has_role("for_in", "ifs") and parent.kind == "CompFor":
-            yield from ((test, True) for test in parent.all("ifs") if test.end <= above.start)
-        for earlier in above.siblings if above.is_statement else ():
-            if earlier is above:
-                break
-            if earlier.kind == "Assert":
-                yield earlier["test"], True
-            elif earlier.kind == "If" and not falls_through(earlier.all("body")):
-                yield earlier["test"], False
-
-
-def known_tests(node: Node) -> Iterator[tuple[Node, bool]]:
-    """Like `conditions`, with `and`, `or` and `not` taken apart."""
-    for test, answer in conditions(node):
-        yield from _implied(test, answer)
-
-
-def _implied(test: Node, answer: bool) -> Iterator[tuple[Node, bool]]:
-    if is_negation(test):
-        yield from _implied(test["expression"], not answer)
-    elif test.kind == "BooleanOperation" and test.text == ("And" if answer else "Or"):
-        yield from _implied(test["left"], answer)
-        yield from _implied(test["right"], answer)
-    else:
-        yield test, answer
-
-
-def is_known_set(node: Node, *attributes: str) -> bool:
-    """Whether a test on the way to an expression has shown that it, or these attributes of it, is not None."""
-    for test, answer in known_tests(node):
-        subject = test["left"] if test.kind == "Comparison" else test
-        compared = none_test(subject) if subject is not test else None
-        is_set = answer != compared[1] if compared else answer and subject is test
-        if is_set and subject.is_attribute_of(node, *attributes) and not _is_rebound(subject, node):
-            return True
-    return False
-
-
-def _is_rebound(tested: Node, used: Node) -> bool:
-    """Whether a variable of an expression may have got a new value since the same expression was tested."""
-    before, after = ([node for node in whole.walk() if node.kind == "Name"] for whole in (tested, used))
-    return any(
-        not set(variable_of(new).reaching(new)) <= set(variable_of(old).reaching(old))
-        for old, new in zip(before, after, strict=False)
-    )
-
-
-def is_script_only(node: Node) -> bool:
-    """Whether a node runs only under `if __name__ == "__main__"`."""
-    for test, answer in known_tests(node):
-        compared = comparison_of(test["left"]) if test.kind == "Comparison" else None
-        if compared and compared.operator == ("Equal" if answer else "NotEqual"):
-            sides = test["left"], compared.other
-            if {side.dotted or side.string for side in sides} == {"__name__", "__main__"}:
-                return True
-    return False
 
 
 def awaited(call: Node) -> Node:

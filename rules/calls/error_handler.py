@@ -4,7 +4,8 @@ from migrator.calls.request import Requests
 from migrator.edit.build import nest
 from migrator.edit.model import Adapter, Edit
 from migrator.rule import Example, Hold, Request, Rewrite, Rule, Steps
-from migrator.syntax.contexts import comparison_of, field_read, is_negation
+from migrator.syntax.contexts import comparison_of, field_read
+from migrator.syntax.guards import answer_of
 from migrator.syntax.kinds import Role
 from migrator.syntax.module import variable_of
 from migrator.syntax.tree import FUNCTIONS, Node
@@ -209,7 +210,7 @@ class _Outcomes:
         """None if control runs off the end. A statement that does more than show the error stands for itself."""
         for statement in block:
             if statement.kind == "If":
-                answer = self._answer(statement["test"])
+                answer = answer_of(statement["test"], self._answer)
                 roles: tuple[Role, ...] = ("body", "orelse") if answer is None else ("body" if answer else "orelse",)
                 outcomes = {self._run(statement.all(role), clause) for role in roles}
                 if outcomes != {None}:
@@ -239,12 +240,6 @@ class _Outcomes:
 
     def _answer(self, test: Node) -> bool | None:
         """What a test of the error's `code` or wording gives for an unknown model."""
-        if is_negation(test):
-            answer = self._answer(test["expression"])
-            return None if answer is None else not answer
-        if test.kind == "BooleanOperation":
-            answers, deciding = {self._answer(side) for side in test.children}, test.text == "Or"
-            return deciding if deciding in answers else None if None in answers else not deciding
         compared = comparison_of(test["left"]) if test.kind == "Comparison" else None
         if compared is None or compared.operator not in ("Equal", "NotEqual", "In", "NotIn"):
             return None

@@ -5,6 +5,7 @@ from migrator.edit.build import loosely, rename, replace, restring, wrap
 from migrator.edit.lines import owns_lines
 from migrator.edit.model import Edit, Imported, Layer, Part, Removal, Splice, Verbatim
 from migrator.rule import Example, Hold, Rewrite, Rule, Steps
+from migrator.syntax.guards import are_alternatives
 from migrator.syntax.scopes import frame_of, is_target
 from migrator.syntax.tree import Node
 from migrator.trace.tracer import Tracer
@@ -135,16 +136,9 @@ def _server_kind(tracer: Tracer, found: Survey, node: Node, value: Node) -> Step
 
 def _may_change(found: Survey, store: Node) -> bool:
     """Whether a setting may get a second value in one run."""
-
-    def branches(node: Node) -> dict[Node, str]:
-        return {above.parent: above.role for above in node.ancestors() if above.parent.kind == "If"}
-
-    own = branches(store)
     rivals = (other for other in found.stores(store.text) if not other.statement.is_same_as(store.statement))
     is_repeated = store.enclosing("For", "While") is not None
-    return is_repeated or any(
-        all(own.get(at, role) == role for at, role in branches(other).items()) for other in rivals
-    )
+    return is_repeated or not all(are_alternatives(store, other) for other in rivals)
 
 
 def _with_slash(value: Node) -> list[Edit]:

@@ -1,7 +1,7 @@
 from migrator.calls.caps import tiny_caps
 from migrator.rule import Example, Hold, Keyword, Rewrite, Rule, Steps
 from migrator.spec.mapping import MIN_OUTPUT_TOKENS, RENAMED
-from migrator.syntax.contexts import is_known_set
+from migrator.syntax.guards import is_known_set
 
 rule = Rule(
     "RM205",

@@ -4,7 +4,7 @@ from migrator.rule import Example, Rule, Steps
 from migrator.rule.responses.call import CALL, Call
 from migrator.rule.responses.inputs import Sent
 from migrator.rule.responses.steps import Obstacle
-from migrator.syntax.contexts import conditions
+from migrator.syntax.guards import conditions
 
 rule = Rule(
     "RM505",

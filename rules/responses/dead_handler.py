@@ -4,7 +4,7 @@ from migrator.calls.request import Requests
 from migrator.rule import Example, Hold, Rule, Severity, Steps
 from migrator.rule.responses.call import CALL, Call
 from migrator.rule.responses.generated import is_generated
-from migrator.rule.responses.guards import blocks_around
+from migrator.syntax.guards import blocks_around
 from migrator.syntax.scopes import frame_of
 from migrator.syntax.tree import Node
 from migrator.trace.calls import Invocation

@@ -2,7 +2,7 @@ from migrator.rule import Example, Hold, Rule, Steps
 from migrator.rule.responses.call import CALL, Call
 from migrator.rule.responses.guards import ANY_OTHER, has_fallback, may_be
 from migrator.rule.responses.outputs import ResultPart
-from migrator.syntax.contexts import conditions
+from migrator.syntax.guards import conditions
 
 rule = Rule(
     "RM516",

@@ -2,7 +2,7 @@ from migrator.rule import Example, Hold, Rule, Severity, Steps
 from migrator.rule.responses.call import CALL, Call
 from migrator.rule.responses.inputs import Sent
 from migrator.rule.responses.outputs import ResultPart
-from migrator.syntax.contexts import conditions
+from migrator.syntax.guards import conditions
 from migrator.syntax.module import variable_of
 from migrator.syntax.tree import Node
 from migrator.trace.writes import method_call

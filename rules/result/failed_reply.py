@@ -7,7 +7,8 @@ from migrator.edit.model import Adapter, parts_of
 from migrator.rule import ClaimedReads, Example, Hold, Read, Request, Rewrite, Rule, Shape, Steps, Trait
 from migrator.rule.naming import always_runs
 from migrator.spec.errors import FAILED_REPLY
-from migrator.syntax.contexts import assigned_name, awaited, is_known_set, is_negation, none_test
+from migrator.syntax.contexts import assigned_name, awaited, is_negation, none_test
+from migrator.syntax.guards import is_known_set
 from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import frame_of
 from migrator.syntax.tree import Node

@@ -4,7 +4,8 @@ from migrator.edit.lines import starts_line
 from migrator.edit.model import Adapter, Edit, Imported, Layer, Span, Splice
 from migrator.rule import ClaimedReads, Example, Read, Rewrite, Rule, Shape, Steps, Trait
 from migrator.spec.adapters import CHUNK_ADAPTERS
-from migrator.syntax.contexts import builtin_call, field_read, is_known_set, is_tested
+from migrator.syntax.contexts import builtin_call, field_read, is_tested
+from migrator.syntax.guards import is_known_set
 from migrator.syntax.tree import Node
 from migrator.trace.values import Box, Value, node_of
 

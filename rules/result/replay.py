@@ -2,7 +2,7 @@ from migrator.edit.build import rename
 from migrator.edit.model import Edit, Layer, Part, Span, Splice
 from migrator.rule import Built, Converts, Example, Provides, Read, Requires, Rewrite, Rule, Shape, Steps, Trait
 from migrator.rule.spelling import as_chat_message
-from migrator.syntax.contexts import is_known_set
+from migrator.syntax.guards import is_known_set
 from migrator.syntax.tree import Node
 from migrator.trace.values import Value
 from migrator.trace.writes import method_call

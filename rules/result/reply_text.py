@@ -5,7 +5,8 @@ from migrator.edit.model import Edit, Splice
 from migrator.rule import Built, Example, Opaque, Read, Rewrite, Rule, Shape, Steps, Trait
 from migrator.rule.spelling import with_default
 from migrator.spec.errors import USE_OF_NONE
-from migrator.syntax.contexts import is_known_set, known_tests, none_test
+from migrator.syntax.contexts import none_test
+from migrator.syntax.guards import is_known_set, known_tests
 from migrator.syntax.tree import Node
 from migrator.trace.handlers import may_be_caught
 from migrator.trace.tracer import Tracer

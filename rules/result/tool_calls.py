@@ -5,7 +5,8 @@ from migrator.edit.model import Edit, Part
 from migrator.rule import ClaimedReads, Example, Follow, Read, Rewrite, Rule, Shape, Steps, Trait
 from migrator.rule.naming import named_once
 from migrator.rule.spelling import as_constant, as_truth_test, loop_variable
-from migrator.syntax.contexts import builtin_call, comparison_of, is_condition, is_known_set
+from migrator.syntax.contexts import builtin_call, comparison_of, is_condition
+from migrator.syntax.guards import is_known_set
 from migrator.syntax.tree import Node
 from migrator.trace.handlers import may_be_caught
 from migrator.trace.tracer import Tracer

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from migrator.syntax.contexts import is_known_set, is_script_only
+from migrator.syntax.guards import are_alternatives, is_known_set, is_ruled_out, is_script_only
 from migrator.syntax.module import Module
 from migrator.syntax.parse import flat_tree
 from migrator.syntax.source import load_source
@@ -67,3 +67,31 @@ def test_a_test_shows_an_attribute_to_be_set():
 )
 def test_code_that_runs_only_as_a_script(test, is_script):
     assert is_script_only(marked(f"if {test}:\n    HERE(x)")) is is_script
+
+
+@pytest.mark.parametrize(
+    ("text", "is_out"),
+    [
+        ("if no and maybe:\n    HERE(x)", True),
+        ("if no or maybe:\n    HERE(x)", False),
+        ("if no or not yes:\n    HERE(x)", True),
+        ("if maybe or yes:\n    raise E\nHERE(x)", True),
+        ("if maybe and yes:\n    raise E\nHERE(x)", False),
+        ("not maybe or HERE(x)", False),
+    ],
+)
+def test_an_assumption_rules_code_out_only_if_it_decides_a_test(text, is_out):
+    assert is_ruled_out(marked(text), lambda test: {"yes": True, "no": False}.get(test.text)) is is_out
+
+
+@pytest.mark.parametrize(
+    ("text", "are_opposite"),
+    [
+        ("if a:\n    x\nelif b:\n    x", True),
+        ("x if a else x", True),
+        ("if a:\n    x\nif b:\n    x", False),
+        ("if x:\n    pass\nelse:\n    x", False),
+    ],
+)
+def test_only_opposite_branches_are_alternatives(text, are_opposite):
+    assert are_alternatives(*module(text).names["x"]) is are_opposite

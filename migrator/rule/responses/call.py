@@ -10,13 +10,14 @@ from typing import Final
 from migrator.calls.entries import Entry, is_absent
 from migrator.calls.hosts import addresses
 from migrator.calls.request import Request
-from migrator.rule.responses.guards import has_fallback, is_in_try
+from migrator.rule.responses.guards import has_fallback
 from migrator.rule.responses.inputs import Sent, elements, lists, presumed_elements, values
 from migrator.rule.responses.outputs import Outputs, Piece, ResultPart, ResultUse
 from migrator.rule.responses.ownership import keyword_arrives
 from migrator.rule.responses.steps import Obstacle
 from migrator.spec.methods import JSON_PARSERS
-from migrator.syntax.contexts import Field, builtin_call, comparison_of, conditions
+from migrator.syntax.contexts import Field, builtin_call, comparison_of
+from migrator.syntax.guards import conditions, is_in_try
 from migrator.syntax.scopes import frame_of, is_target
 from migrator.syntax.tree import Node
 from migrator.trace.calls import Invocation

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from itertools import takewhile
 from typing import Any
 
-from migrator.syntax.contexts import assigned_name, conditions, field_read, is_negation, is_tested
-from migrator.syntax.kinds import Kind
+from migrator.syntax.contexts import assigned_name, field_read, is_tested
+from migrator.syntax.guards import is_ruled_out
 from migrator.syntax.module import variable_of
-from migrator.syntax.scopes import frame_of
 from migrator.syntax.tree import NOT_CONSTANT, Node
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import ITEM, Box, Edge, constant
@@ -42,22 +39,8 @@ def may_be(tracer: Tracer, node: Node, kind: str) -> bool:
 
 
 def _is_stopped(tracer: Tracer, node: Node, kind: str) -> bool:
-    fails_a_test = any(_verdict(tracer, test, node, kind) is (not wanted) for test, wanted in conditions(node))
+    fails_a_test = is_ruled_out(node, lambda test: _answer(tracer, test, node, kind))
     return fails_a_test or not _suits_its_case(node, kind)
-
-
-def blocks_around(node: Node, kind: Kind) -> Iterator[Node]:
-    """Each statement of this kind, in the same function, whose body holds a node."""
-    frame = frame_of(node)
-    inside = takewhile(lambda above: above is not frame, (node, *node.ancestors()))
-    return (above.parent for above in inside if above.is_in(kind, "body"))
-
-
-def is_in_try(node: Node) -> bool:
-    """`with suppress(...)` counts as one."""
-    managers = (item["item"] for block in blocks_around(node, "With") for item in block.all("items"))
-    is_suppressed = any(manager.kind == "Call" and manager["func"].text == "suppress" for manager in managers)
-    return is_suppressed or any(attempt.all("handlers") for attempt in blocks_around(node, "Try"))
 
 
 def has_fallback(read: Node) -> bool:
@@ -92,14 +75,8 @@ def _is_type(tracer: Tracer, node: Node, holder: Node) -> bool:
     return any(_reads_type(read, holder) for read in reads)
 
 
-def _verdict(tracer: Tracer, test: Node, holder: Node, kind: str) -> bool | None:
+def _answer(tracer: Tracer, test: Node, holder: Node, kind: str) -> bool | None:
     """What a test gives if the holder has this type. None if that does not decide it."""
-    if is_negation(test):
-        inner = _verdict(tracer, test["expression"], holder, kind)
-        return None if inner is None else not inner
-    if test.kind == "BooleanOperation":
-        sides, decisive = {_verdict(tracer, side, holder, kind) for side in test.children}, test.text == "Or"
-        return decisive if decisive in sides else None if None in sides else not decisive
     if test.kind == "Comparison" and len(test.children) == 2:
         return _compared(tracer, test, holder, kind)
     return _asked(tracer, test, holder, kind) if test.kind == "Call" and test.positional else None

@@ -8,7 +8,8 @@ from migrator.calls.request import Request
 from migrator.calls.sites import Api
 from migrator.rule.responses.generated import is_generated
 from migrator.rule.responses.steps import Obstacle
-from migrator.syntax.contexts import builtin_call, comparison_of, conditions, field_read, is_condition
+from migrator.syntax.contexts import builtin_call, comparison_of, field_read, is_condition
+from migrator.syntax.guards import conditions
 from migrator.syntax.kinds import Kind
 from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import frame_of

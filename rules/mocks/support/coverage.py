@@ -11,7 +11,7 @@ from migrator.calls.clients import Client, Make, clients_of
 from migrator.calls.prefilter import CHAT_SIGNS
 from migrator.calls.request import Request, Requests
 from migrator.calls.sites import Api, sites_in
-from migrator.syntax.contexts import is_script_only
+from migrator.syntax.guards import is_script_only
 from migrator.syntax.scopes import frame_of
 from migrator.syntax.tree import Node
 from migrator.trace.functions import fixture_decorator

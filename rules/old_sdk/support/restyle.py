@@ -13,6 +13,7 @@ from migrator.edit.conditions import settle
 from migrator.edit.model import Edit, Layer, Part, Span, Splice
 from migrator.rule import Hold
 from migrator.syntax.contexts import Field, builtin_call, comparison_of, field_read, is_condition, is_tested
+from migrator.syntax.guards import except_clauses
 from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import NOT_CONSTANT, Node
@@ -47,8 +48,7 @@ def decided(test: Node, truth: bool) -> list[Edit]:
 
 def catches_absence(node: Node, errors: tuple[str, ...] = _MISSING) -> bool:
     """Whether a handler around a read may count on it to fail when the field is missing."""
-    attempts = (above.parent for above in (node, *node.ancestors()) if above.is_in("Try", "body"))
-    types = (handler.get("type") for attempt in attempts for handler in attempt.all("handlers"))
+    types = (clause.get("type") for clause in except_clauses(node))
     return any(found is None or any(part.text in errors for part in found.walk()) for found in types)
 
 

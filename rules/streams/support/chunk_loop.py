@@ -12,7 +12,8 @@ from typing import NamedTuple
 from migrator.edit.build import guard, insert_before, replace, unwrap
 from migrator.edit.lines import owns_lines
 from migrator.edit.model import Adapter, Edit, Layer, Part, Removal, Splice
-from migrator.syntax.contexts import assigned_name, comparison_of, is_negation, none_test, terms
+from migrator.syntax.contexts import assigned_name, comparison_of, is_negation, none_test
+from migrator.syntax.guards import terms
 from migrator.syntax.kinds import Kind
 from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import frame_of

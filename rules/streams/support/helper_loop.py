@@ -1,8 +1,9 @@
 """Which event of the `.stream()` helper each part of a loop runs for, and whether new names are all that it needs."""
 
-from migrator.syntax.contexts import comparison_of, field_read, terms
+from migrator.syntax.contexts import comparison_of, field_read
+from migrator.syntax.guards import known_tests, terms
 from migrator.syntax.module import variable_of
-from migrator.syntax.tree import Node
+from migrator.syntax.tree import FUNCTIONS, Node
 
 from .empty_text import ignores_empty, is_joined
 
@@ -23,18 +24,13 @@ def event_names(kind: Node) -> list[Node]:
 
 
 def event_at(code: Node) -> str:
-    """The event that some code runs only for, as the nearest test on the way to it says."""
-    for node in (code, *code.ancestors()):
-        tests = node.parent.all("test") if node.has_role("body", "test") else []
-        tests += node["for_in"].all("ifs") if node.get("for_in") else []
-        names = [_compared_event(terms(test, "And")[0], "Equal") for test in tests]
-        if node.kind == "MatchCase" and _is_kind(node.parent["subject"]):
-            names.append(node["pattern"].string or "")
-        if node.is_statement:
-            names += [_skips_all_but(earlier) for earlier in node.siblings if earlier.start < node.start]
-        if name := next(filter(None, names), ""):
-            return name
-    return ""
+    """The event that some code runs only for, as the tests on the way to it say."""
+    functions = (node for node in code.ancestors() if node.kind in FUNCTIONS)
+    tests = (known for node in (code, *functions) for known in known_tests(node))
+    names = [_compared_event(test, "Equal" if answer else "NotEqual") for test, answer in tests]
+    cases = (node for node in code.ancestors() if node.kind == "MatchCase" and _is_kind(node.parent["subject"]))
+    names += [case["pattern"].string or "" for case in cases]
+    return next(filter(None, names), "")
 
 
 def needs_only_new_names(loop: Node) -> bool:
