@@ -11,10 +11,9 @@ from packaging.version import Version
 
 from migrator.edit.model import Adapter, Edit, parts_of
 from migrator.rule import Hold, Request, Rewrite, Rule, Trait
-from migrator.spec.adapters import sdk_floor
+from migrator.spec.adapters import SDK_FLOORS
+from migrator.spec.floors import Floor
 from migrator.syntax.tree import Node
-
-FIRST_SDK = "1.66.0"
 
 
 class Blocked(NamedTuple):
@@ -80,8 +79,8 @@ class CallPlan(Struct, eq=False):
 
     @property
     def floor(self) -> str:
-        floors = [FIRST_SDK, *(rewrite.floor for _, rewrite in self.rewrites if rewrite.floor)]
-        return max([*floors, *map(sdk_floor, adapters_in(self.edits))], key=Version)
+        floors = [Floor.RESPONSES, *(rewrite.floor for _, rewrite in self.rewrites if rewrite.floor)]
+        return max([*floors, *(SDK_FLOORS[name] for name in adapters_in(self.edits))], key=Version)
 
 
 def adapters_in(edits: list[Edit]) -> list[str]:

@@ -3,6 +3,9 @@
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+# The one release with Responses that lacks `output_text`, and the next.
+BROKEN, MENDED = Version("1.99.2"), Version("1.99.3")
+
 # Each release that asks for more than the one before it did.
 _NEEDS = {
     "1.54.0": {

@@ -5,6 +5,7 @@ from migrator.edit.build import replace
 from migrator.edit.lines import indentation, is_multiline, line_start, starts_line
 from migrator.edit.model import Edit, Layer, Span, Splice
 from migrator.rule import Example, Follow, Hold, Keep, Keyword, Provides, Request, Requires, Rewrite, Rule, Shape, Steps
+from migrator.spec.floors import Floor, keyword_floor
 from migrator.spec.mapping import UNCHANGED
 from migrator.trace.values import TOO_WIDE, constant, node_of, too_wide
 
@@ -29,18 +30,6 @@ rule = Rule(
         """,
     ),
 )
-
-_MODULE_CLIENT_SDK = "1.66.3"
-_KEYWORD_SDKS = {
-    "service_tier": "1.75.0",
-    "top_logprobs": "1.92.0",
-    "prompt_cache_key": "1.98.0",
-    "safety_identifier": "1.98.0",
-    "prompt_cache_retention": "2.8.0",
-    "moderation": "2.41.0",
-    "prompt_cache_options": "2.45.0",
-}
-_HELPERS_CAUGHT_UP = "1.103.0"  # until then `parse` and `stream` lacked some keywords of `create`
 
 
 @rule.checks_call
@@ -84,7 +73,7 @@ def call(request: Request) -> Steps:
         path = (node.text for node in site.resource.walk() if node.end > site.client.hi)
         accessor = f".{site.accessor}" if site.accessor and site.accessor in path else ""
         edit = replace(site.resource, site.client, f".responses{accessor}")
-        floor = _MODULE_CLIENT_SDK if any(client.name == "openai" for client in request.clients) else ""
+        floor = Floor.MODULE_CLIENT if any(client.name == "openai" for client in request.clients) else ""
         yield Rewrite(request.node, "", [edit, *_realigned(request)], f"call `responses.{request.method}`", floor)
     for other in site.shares_resource:
         yield Requires(
@@ -132,8 +121,7 @@ def _realigned(request: Request) -> list[Edit]:
 
 @rule.setting(*UNCHANGED)
 def same_keyword(keyword: Keyword) -> Steps:
-    if floor := _KEYWORD_SDKS.get(keyword.key):
-        lags = keyword.request.parses and floor.startswith("1.")
-        yield Rewrite(keyword.node, "", [], floor=_HELPERS_CAUGHT_UP if lags else floor)
+    if floor := keyword_floor(keyword.key, in_helper=keyword.request.parses):
+        yield Rewrite(keyword.node, "", [], floor=floor)
     else:
         yield Keep()

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from migrator.rule import ClaimedReads, Example, Hold, Provides, Requires, Rewrite, Rule, Shape, Steps
 from migrator.spec.adapters import CHUNK_ADAPTERS
+from migrator.spec.floors import Floor
 from migrator.trace.values import ITEM, Box, Slots, Value, node_of
 
 from .support import fields
@@ -61,7 +62,6 @@ _KINDS = {
     Shape.REPLY: fields.REPLY,
     Shape.TOOL_CALL: fields.TOOL_CALL,
 }
-_BUILDS_NESTED_MODELS_SDK = "1.66.5"
 
 
 @rule.tidies
@@ -80,7 +80,7 @@ def reshape_fakes(walked: ClaimedReads) -> Steps:
     yield from (Provides(("takes fakes", node)) for node in fakes.served)
     for node in fakes.handed_to:
         yield Requires(("takes fakes", node), node, "The same fake also goes here, where it must keep Chat's shape.")
-    floor = _BUILDS_NESTED_MODELS_SDK if fakes.has_real_ones else ""
+    floor = Floor.NESTED_MODELS if fakes.has_real_ones else ""
     for statement in dict.fromkeys(edit.anchor.statement for edit in edits):
         own = [edit for edit in edits if edit.anchor.statement is statement]
         is_shown = any(node.text == "choices" for node in own[0].anchor.walk()) and statement.kind != "ClassDef"

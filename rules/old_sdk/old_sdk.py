@@ -7,12 +7,13 @@ from migrator.edit.model import Edit, Part, Removal
 from migrator.project.root import display
 from migrator.rule import Example, Hold, Request, Requires, Rewrite, Rule, Steps
 from migrator.rule.registry import ask_all
+from migrator.spec.floors import Floor
 from migrator.syntax.contexts import assigned_name
 from migrator.syntax.module import Module, variable_of
 from migrator.syntax.tree import Node
 
 from ..calls.bridge import via_responses
-from .support.client import CONNECTION, MODULE_CLIENT_SDK, OPTIONS, client_for
+from .support.client import CONNECTION, OPTIONS, client_for
 from .support.restyle import AsObjects
 from .support.shapes import Slot
 from .support.survey import (
@@ -105,7 +106,7 @@ def _client(request: Request) -> list[Part] | Hold:
 def to_responses(request: Request) -> Steps:
     if is_old(request) and not isinstance(client := _client(request), Hold):
         edit = replace(request.site.method, *client, ".responses.create")
-        yield Rewrite(request.node, "", [edit], "call the current SDK's `responses.create`", MODULE_CLIENT_SDK)
+        yield Rewrite(request.node, "", [edit], "call the current SDK's `responses.create`", Floor.MODULE_CLIENT)
         for other in old_calls(request.requests, request.node):
             yield Requires(other, other.node, "This 0.x call is held, and the current SDK would break it.")
 

@@ -1,6 +1,7 @@
 from migrator.edit.build import call, replace, wrap
 from migrator.edit.conditions import settle
 from migrator.rule import Example, Follow, Keyword, Read, Rewrite, Rule, Shape, Steps
+from migrator.spec.floors import Floor
 from migrator.spec.mapping import LOGPROBS_INCLUDE
 from migrator.syntax.contexts import is_condition
 
@@ -33,8 +34,6 @@ rule = Rule(
     ),
 )
 
-_SDK = "1.92.0"
-
 
 @rule.setting("logprobs")
 def ask(keyword: Keyword) -> Steps:
@@ -47,7 +46,7 @@ def ask(keyword: Keyword) -> Steps:
     if keyword.value.constant in (True, False, None):
         value = replace(keyword.value, included if keyword.value.constant else "[]")
     edits = [keyword.renamed("include"), value]
-    yield Rewrite(keyword.node, "Chat's `logprobs`", edits, "ask through `include`", _SDK)
+    yield Rewrite(keyword.node, "Chat's `logprobs`", edits, "ask through `include`", Floor.LOGPROBS)
 
 
 @rule.reads(Shape.CHOICE, "logprobs")

@@ -7,13 +7,12 @@ from migrator.evidence.declarations import annotations_of
 from migrator.evidence.lookups import Lookups
 from migrator.rule import Built, Example, Hold, Keep, Keyword, Request, Reshape, Rewrite, Rule, Shape, Steps
 from migrator.rule.nesting import lifted
+from migrator.spec.floors import Floor
 from migrator.syntax.tree import Node
 from migrator.trace.annotations import declared
 from migrator.trace.objects import lookup
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import Box, Value
-
-from ..result.parse import SKIPS_COMMENTARY_SDK
 
 rule = Rule(
     "RM207",
@@ -45,7 +44,6 @@ rule = Rule(
     ),
 )
 
-_VERBOSITY_SDK = "1.100.1"
 _DICT_MAKERS = ("load", "loads", "safe_load", "type_to_response_format_param")
 
 
@@ -78,7 +76,7 @@ def response_format(keyword: Keyword) -> Steps:
         for method in chain.from_iterable(found):
             yield Hold(method, "`output_parsed` is None for an object that counts as false.", "Migrate it by hand.")
         edits = [keyword.renamed("text_format")]
-        floor = SKIPS_COMMENTARY_SDK if request.method == "stream" else ""
+        floor = Floor.SKIPS_COMMENTARY if request.method == "stream" else ""
         yield Rewrite(keyword.node, "Chat's `response_format`", edits, "rename it to `text_format`", floor)
     elif classes or may_be_either:
         yield Hold(
@@ -106,7 +104,7 @@ def verbosity(keyword: Keyword) -> Steps:
     else:
         own: list[Edit] = [keyword.renamed("text"), wrap(keyword.value, ['{"verbosity": '], ["}"])]
         edits = [keyword.removed()] if formats else own
-        yield Rewrite(keyword.node, "Chat's `verbosity`", edits, "move it into `text`", _VERBOSITY_SDK)
+        yield Rewrite(keyword.node, "Chat's `verbosity`", edits, "move it into `text`", Floor.VERBOSITY)
 
 
 @rule.builds(Shape.FORMAT)

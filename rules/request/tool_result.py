@@ -2,6 +2,7 @@ from migrator.edit.build import restring
 from migrator.edit.model import Edit, Removal
 from migrator.rule import Built, Example, Inspect, Rewrite, Rule, Shape, Steps, Trait
 from migrator.rule.effects import may_have_effect
+from migrator.spec.floors import Floor
 from migrator.trace.values import Box
 
 from .content_parts import unseen_parts
@@ -36,8 +37,6 @@ rule = Rule(
     ),
 )
 
-_LISTED_OUTPUT_SDK = "2.0.0"
-
 
 @rule.builds(Shape.MESSAGE)
 def tool_result(built: Built) -> Steps:
@@ -50,7 +49,7 @@ def tool_result(built: Built) -> Steps:
         return  # only the call that it answers says whose output it is, so that is left to the adapter
     output = items["content"].value
     has_parts = any(isinstance(value, Box) and value.kind != "dict" for value in built.tracer.origins(output))
-    if has_parts and not built.request.allows_sdk(_LISTED_OUTPUT_SDK):
+    if has_parts and not built.request.allows_sdk(Floor.LISTED_TOOL_OUTPUT):
         return
     edits: list[Edit] = [
         restring(items["role"].name, "type"),
@@ -59,7 +58,7 @@ def tool_result(built: Built) -> Steps:
         restring(items["content"].name, "output"),
     ]
     edits += [Removal(items["name"].holder)] if "name" in items else []
-    floor = _LISTED_OUTPUT_SDK if has_parts else ""
+    floor = Floor.LISTED_TOOL_OUTPUT if has_parts else ""
     yield Rewrite(built.node, "Chat's `tool` message", edits, "make it a `function_call_output` item", floor)
     yield from unseen_parts(built, output)
     if has_parts:

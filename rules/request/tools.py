@@ -2,6 +2,7 @@ from migrator.edit.build import rename, replace
 from migrator.edit.model import Imported
 from migrator.rule import Built, Example, Keyword, Opaque, Reshape, Rewrite, Rule, Shape, Steps
 from migrator.rule.nesting import lifted
+from migrator.spec.floors import Floor
 from migrator.syntax.tree import Node
 
 rule = Rule(
@@ -35,9 +36,7 @@ rule = Rule(
 
 FUNCTION_KEYS = {"name"}, {"description", "parameters", "strict"}
 FUNCTION_DEFAULTS = {"parameters": "None", "strict": "False"}  # the SDK's type requires `parameters`
-_CUSTOM_SDK = "1.99.3"
 _PYDANTIC_TOOL = "openai.pydantic_function_tool"
-_PYDANTIC_TOOL_SDK = "3.25.0"
 
 
 @rule.setting("tools")
@@ -55,7 +54,7 @@ def tool(built: Built) -> Steps:
     if kinds == {"function"}:
         yield from lifted(built, "function", *FUNCTION_KEYS, FUNCTION_DEFAULTS)
     elif kinds == {"custom"}:
-        yield Rewrite(built.node, "", [], floor=_CUSTOM_SDK)
+        yield Rewrite(built.node, "", [], floor=Floor.CUSTOM_TOOLS)
         inner = (built.items or {}).get("custom")
         if "grammar" in built.node.strings or not (inner and built.items_in(inner.value)):
             yield Opaque(built.node, "its format may be nested too")
@@ -67,8 +66,8 @@ def tool(built: Built) -> Steps:
 
 def _pydantic_tool(built: Built, function: Node) -> Steps:
     name, message = "pydantic_responses_function_tool", "`pydantic_function_tool` gives Chat's nested tool"
-    if built.request.allows_sdk(_PYDANTIC_TOOL_SDK) or not built.request.settings.adapters:
+    if built.request.allows_sdk(Floor.PYDANTIC_TOOL) or not built.request.settings.adapters:
         edit = rename(function, name) if function.kind == "Attribute" else replace(function, Imported("openai", name))
-        yield Rewrite(built.node, message, [edit], f"use `{name}`", _PYDANTIC_TOOL_SDK)
+        yield Rewrite(built.node, message, [edit], f"use `{name}`", Floor.PYDANTIC_TOOL)
     else:
-        yield Opaque(built.node, f"the SDK has `{name}` only from {_PYDANTIC_TOOL_SDK}")
+        yield Opaque(built.node, f"the SDK has `{name}` only from {Floor.PYDANTIC_TOOL}")

@@ -2,6 +2,7 @@ from migrator.edit.build import insert_after, pass_through, rename
 from migrator.edit.lines import indent_step, owns_lines
 from migrator.rule import Example, Read, Request, Rewrite, Rule, Shape, Steps
 from migrator.spec.errors import CUT_OFF_PARSE, FAILED_REPLY
+from migrator.spec.floors import Floor
 from migrator.syntax.contexts import assigned_name, awaited
 from migrator.syntax.tree import Node
 
@@ -52,19 +53,17 @@ rule = Rule(
     ),
 )
 
-SKIPS_COMMENTARY_SDK = "3.14.1"  # before it, the SDK's own parsing fails on a commentary message
-
 
 @rule.rewrites_call
 def still_raises(request: Request) -> Steps:
     if request.method != "parse":
         return
     call, name = request.node, _result_name(request)
-    is_new_enough = request.allows_sdk(SKIPS_COMMENTARY_SDK) or not request.settings.adapters
+    is_new_enough = request.allows_sdk(Floor.SKIPS_COMMENTARY) or not request.settings.adapters
     if name and is_new_enough and not request.may_be_caught(*CUT_OFF_PARSE, *FAILED_REPLY):
         error = f'RuntimeError(f"No whole reply: {{{name.text}.error or {name.text}.incomplete_details}}")'
         check = f'if {name.text}.status in ("incomplete", "failed"):\n{indent_step(call.module)}raise {error}'
-        yield Rewrite(call, "", [insert_after(name.parent, check)], floor=SKIPS_COMMENTARY_SDK)
+        yield Rewrite(call, "", [insert_after(name.parent, check)], floor=Floor.SKIPS_COMMENTARY)
     else:
         adapter = "require_finished_async" if request.is_async else "require_finished"
         yield Rewrite(

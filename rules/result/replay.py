@@ -2,6 +2,7 @@ from migrator.edit.build import rename
 from migrator.edit.model import Edit, Layer, Part, Span, Splice
 from migrator.rule import Built, Converts, Example, Provides, Read, Requires, Rewrite, Rule, Shape, Steps, Trait
 from migrator.rule.spelling import as_chat_message
+from migrator.spec.floors import Floor
 from migrator.syntax.guards import is_known_set
 from migrator.syntax.tree import Node
 from migrator.trace.values import Value
@@ -42,7 +43,6 @@ rule = Rule(
 
 _MESSAGE = "The reply is kept as one message"
 _WITHOUT_REASONING = ("gpt-3", "gpt-4", "chatgpt-4")
-_PARSED_REPLAY_SDK = "3.42.0"  # before it, the SDK sends `parsed` back, which the server refuses
 
 
 @rule.uses(Shape.REPLY)
@@ -52,7 +52,7 @@ def into_a_list(read: Read) -> Steps:
         return
     is_copy = element.kind == "Dict"
     if not read.stays_chat and _can_be_replayed(read):
-        floor = _PARSED_REPLAY_SDK if read.request.parses else ""
+        floor = Floor.PARSED_REPLAY if read.request.parses else ""
         yield Provides(("replayed", element, account_of(read.request)))
         yield Requires(("history", element), element, "the list keeps Chat's shape")
         if not is_copy or copied_reply(element) is read.base:

@@ -1,5 +1,6 @@
 from migrator.edit.build import pass_through
 from migrator.rule import Example, Follow, Hold, Read, Rewrite, Rule, Shape, Steps, Trait
+from migrator.spec.floors import Floor
 from migrator.spec.mapping import USAGE_NAMES
 
 from ..streams.support.chat_shape import includes_usage
@@ -26,8 +27,6 @@ rule = Rule(
         """,
     ),
 )
-
-_INPUT_DETAILS_SDK = "1.66.5"  # before it, the field is a plain dict
 
 
 @rule.reads(Shape.COMPLETION, "usage")
@@ -59,7 +58,7 @@ def has_count(read: Read) -> Steps:
 def _renamed(read: Read, verb: str) -> Rewrite:
     name = USAGE_NAMES[read.name]
     message = f"Chat's `{read.name}`" if name != read.name else ""
-    floor = _INPUT_DETAILS_SDK if name == "input_tokens_details" else ""
+    floor = Floor.NESTED_MODELS if name == "input_tokens_details" else ""
     return Rewrite(read.node, message, read.renamed(name), f"{verb} `{name}`", floor)
 
 

@@ -6,8 +6,8 @@ from msgspec import Struct
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-# The one release with Responses that lacks `output_text`.
-_BROKEN, _MENDED = Version("1.99.2"), Version("1.99.3")
+from migrator.spec.releases import BROKEN, MENDED
+
 _CLAUSE = re.compile(r"(?P<operator>===?|~=|!=|[<>]=?|[~^=]|)(?P<gap>[ \t]*)v?(?P<version>\d[\w.*+!]*)")
 
 
@@ -32,12 +32,12 @@ class Range(Struct, frozen=True):
 
     @property
     def _ends_on_broken_release(self) -> bool:
-        return self._contains(_BROKEN) and not self.reaches(_MENDED)
+        return self._contains(BROKEN) and not self.reaches(MENDED)
 
     def target(self, floor: Version) -> Version:
         """The lowest version worth asking for."""
         version = max(floor, self.lowest or floor)
-        return _MENDED if version == _BROKEN else version
+        return MENDED if version == BROKEN else version
 
     def guarantees(self, floor: Version) -> bool:
         return self.lowest == self.target(floor) and not self._ends_on_broken_release
@@ -74,7 +74,7 @@ class Range(Struct, frozen=True):
             text = f">={target}{comma}{text}"
         elif lowest < target:
             text = f"{text}{comma}>={target}"
-        return f"{text}{comma}!={_BROKEN}" if Range(text)._ends_on_broken_release else text
+        return f"{text}{comma}!={BROKEN}" if Range(text)._ends_on_broken_release else text
 
 
 def _standard(clause: re.Match[str]) -> str:

@@ -14,7 +14,6 @@ from .survey import Survey, survey
 
 CONNECTION = ("api_key", "organization", "api_base", "api_type", "api_version")
 OPTIONS = ("engine", "deployment_id", "headers", "request_timeout", "timeout")
-MODULE_CLIENT_SDK = "1.66.3"
 _DEFAULT_TIMEOUT = 600
 
 
