@@ -65,14 +65,14 @@ _KINDS = {
 
 
 @rule.tidies
-def reshape_fakes(walked: ClaimedReads) -> Steps:
-    request = walked.request
+def reshape_fakes(claimed: ClaimedReads) -> Steps:
+    request = claimed.request
     tracer = request.tracer
-    fakes = Fakes(tracer, needs_of(walked), {read.base for read in walked.reads})
+    fakes = Fakes(tracer, needs_of(claimed), {read.base for read in claimed.reads})
     try:
-        for stand_in, shape, within in _stand_ins(walked):
-            _reshape_results(walked, fakes, stand_in, shape, within)
-        yield from _passed_in(walked, fakes)
+        for stand_in, shape, within in _stand_ins(claimed):
+            _reshape_results(claimed, fakes, stand_in, shape, within)
+        yield from _passed_in(claimed, fakes)
         edits = fakes.finish()
     except StuckError as stuck:
         yield Hold(stuck.node, stuck.reason, BY_HAND, can_bridge=True)
@@ -87,16 +87,16 @@ def reshape_fakes(walked: ClaimedReads) -> Steps:
         yield Rewrite(own[0].anchor, "A fake has Chat's shape" * is_shown, own, "make it a fake Response", floor)
 
 
-def _stand_ins(walked: ClaimedReads) -> Iterator[tuple[StandIn, Shape, Slots]]:
-    request, tracer = walked.request, walked.request.tracer
+def _stand_ins(claimed: ClaimedReads) -> Iterator[tuple[StandIn, Shape, Slots]]:
+    request, tracer = claimed.request, claimed.request.tracer
     for mock in survey_for(request).mocks[request]:
         yield mock.as_seen_by(request), Shape.STREAM if request.streams else Shape.COMPLETION, ()
-    for function, shape, within in dict.fromkeys(passers(walked)):
+    for function, shape, within in dict.fromkeys(passers(claimed)):
         yield stand_in_for(tracer, function), shape, within
 
 
-def _reshape_results(walked: ClaimedReads, fakes: Fakes, stand_in: StandIn, shape: Shape, within: Slots) -> None:
-    has_chunks = not CHUNK_ADAPTERS.isdisjoint(written(walked.edits))
+def _reshape_results(claimed: ClaimedReads, fakes: Fakes, stand_in: StandIn, shape: Shape, within: Slots) -> None:
+    has_chunks = not CHUNK_ADAPTERS.isdisjoint(written(claimed.edits))
     for value, given in stand_in.replies:
         if shape is Shape.STREAM and not within and not has_chunks:
             fakes.stream(value, given)
@@ -110,27 +110,27 @@ def _reshape_results(walked: ClaimedReads, fakes: Fakes, stand_in: StandIn, shap
         fakes.grown(root, _KINDS[shape])
 
 
-def _passed_in(walked: ClaimedReads, fakes: Fakes) -> Steps:
+def _passed_in(claimed: ClaimedReads, fakes: Fakes) -> Steps:
     """The fakes that tests hand straight to code that reads a result, and the pieces of any fake that reach it."""
-    tracer = walked.request.tracer
-    for read in walked.reads:
+    tracer = claimed.request.tracer
+    for read in claimed.reads:
         for value in tracer.origins(read.base):
             made = node_of(value)
             if made and in_tests(tracer, made) and is_made_up(tracer, value):
                 yield Provides((value, read.shape))
-                if read.shape in _KINDS and not _is_piece(walked, value):
+                if read.shape in _KINDS and not _is_piece(claimed, value):
                     for found in resolved(tracer, value):
                         fakes.one(found, read.base, _KINDS[read.shape])
 
 
-def _is_piece(walked: ClaimedReads, value: Value) -> bool:
+def _is_piece(claimed: ClaimedReads, value: Value) -> bool:
     """Whether a value comes out of a larger fake, and so moves with that."""
-    tracer = walked.request.tracer
-    taken = (node for read in walked.reads for node in (read.node, read.node.parent) if node is not read.base)
+    tracer = claimed.request.tracer
+    taken = (node for read in claimed.reads for node in (read.node, read.node.parent) if node is not read.base)
     return any(node.is_a("Attribute", "Subscript") and value in tracer.origins(node) for node in taken) or (
         any(
             value in tracer.contents(box, ITEM)
-            for read in walked.reads
+            for read in claimed.reads
             for box in tracer.origins(read.node)
             if isinstance(box, Box)
         )

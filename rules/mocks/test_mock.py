@@ -50,7 +50,7 @@ BY_HAND = "Migrate the mock and the call by hand."
 def can_move(request: Request) -> Steps:
     mocks = survey_for(request).mocks[request]
     for mock in mocks:
-        if stuck := mock.seam.stuck:
+        if stuck := mock.site.stuck:
             yield Hold(stuck.node, stuck.reason, BY_HAND, can_bridge=mock.replaces_the_client)
 
 
@@ -59,40 +59,40 @@ def still_intercepts(request: Request) -> Steps:
     """The bridge leaves a client that is not the SDK's on Chat, so a wholly fake one goes on working."""
     for mock in survey_for(request).mocks[request]:
         if not mock.replaces_the_client:
-            yield Hold(mock.seam.node, "This mock would not intercept a bridged call.", BY_HAND)
+            yield Hold(mock.site.node, "This mock would not intercept a bridged call.", BY_HAND)
 
 
 @rule.tidies
-def move_along(walked: ClaimedReads) -> Steps:
-    request = walked.request
+def move_along(claimed: ClaimedReads) -> Steps:
+    request = claimed.request
     mocks = survey_for(request).mocks[request]
     for client in request.clients if not mocks else ():
         if client.make is Make.FAKE and client.node.kind == "ClassDef":
             yield Hold(client.node, "A test passes this fake client, which we cannot read.", BY_HAND, can_bridge=True)
     for mock in mocks:
         try:
-            yield from _moved(walked, mock)
+            yield from _moved(claimed, mock)
         except StuckError as stuck:
             yield Hold(stuck.node, stuck.reason, BY_HAND, can_bridge=True)
 
 
 @rule.tidies
-def arguments_are_not_watched(walked: ClaimedReads) -> Steps:
-    for function in dict.fromkeys(takers(walked)):
+def arguments_are_not_watched(claimed: ClaimedReads) -> Steps:
+    for function in dict.fromkeys(takers(claimed)):
         try:
-            if stand_in_for(walked.request.tracer, function).is_asked:
+            if stand_in_for(claimed.request.tracer, function).is_asked:
                 raise StuckError(function, f"A test mocks `{function.text}`, and looks at arguments that would change.")
         except StuckError as stuck:
             yield Hold(stuck.node, stuck.reason, BY_HAND, can_bridge=True)
 
 
-def _moved(walked: ClaimedReads, mock: Mock) -> Steps:
-    request, seam = walked.request, mock.seam
-    is_raw = request.site.accessor or any(name.startswith("require_finished") for name in written(walked.edits))
+def _moved(claimed: ClaimedReads, mock: Mock) -> Steps:
+    request, site = claimed.request, mock.site
+    is_raw = request.site.accessor or any(name.startswith("require_finished") for name in written(claimed.edits))
     if is_raw or request.method == "stream":
-        raise StuckError(seam.node, "The migrated call reads the raw response, which this mock cannot give.")
+        raise StuckError(site.node, "The migrated call reads the raw response, which this mock cannot give.")
     for other in (other for other in mock.calls if other is not request):
         where = f"{other.node.module.path.name}:{place_of(other.node).line}"
-        yield Requires(other, seam.node, f"This mock also covers the call at {where}, which stays as it is.")
-    yield Rewrite(seam.node, "A test mocks Chat Completions", seam.edits, "mock `responses` instead")
-    yield Rewrite(seam.node, "", Keywords(walked, mock.as_seen_by(request)).moved())
+        yield Requires(other, site.node, f"This mock also covers the call at {where}, which stays as it is.")
+    yield Rewrite(site.node, "A test mocks Chat Completions", site.edits, "mock `responses` instead")
+    yield Rewrite(site.node, "", Keywords(claimed, mock.as_seen_by(request)).moved())

@@ -21,7 +21,7 @@ from migrator.trace.values import Cause, Edge, Package, Unknown
 from .flow import in_tests, tests_matching, values
 from .objects import is_mock
 from .patches import patch_at
-from .seams import MockSite
+from .sites import MockSite
 
 _IMPORT = re.compile(r"(?m)^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([^)]*|[^\r\n;]*)")
 _NAMED_IN_STRING = re.compile(r"""["']([\w/-]+\.py|\w+(?:[.:]\w+)+)["']|(?:import_module|run_module)\(["'](\w+)""")
@@ -36,28 +36,28 @@ class Coverage:
         self._runs: dict[Node, list[Request]] = {}
         self._calls: dict[Path, list[Request]] = {}
 
-    def covered_by(self, seam: MockSite) -> list[Request]:
+    def covered_by(self, site: MockSite) -> list[Request]:
         """Look-alikes' calls are among them, since those need the mock as it is."""
-        methods = seam.stand_in.names
-        if seam.sdk_class or seam.is_old:
-            calls = self.requests.chat_calls(seam.node.module.path)
-            calls = [call for call in calls if (call.site.api is Api.OLD_CHAT) == seam.is_old]
-            return [call for call in calls if seam.is_old or _may_use(call, seam.sdk_class, methods)]
-        calls = self.run_with(seam.node) or self._loaded_by_name(seam.node)
-        if known := self.real_clients(seam):
+        methods = site.stand_in.names
+        if site.sdk_class or site.is_old:
+            calls = self.requests.chat_calls(site.node.module.path)
+            calls = [call for call in calls if (call.site.api is Api.OLD_CHAT) == site.is_old]
+            return [call for call in calls if site.is_old or _may_use(call, site.sdk_class, methods)]
+        calls = self.run_with(site.node) or self._loaded_by_name(site.node)
+        if known := self.real_clients(site):
             calls = [call for call in calls if any(_may_be(client, known) for client in call.clients)]
         calls = [call for call in calls if call.site.api is Api.CHAT]
         return [call for call in calls if not methods or call.method in methods or call.method == "stream"] or calls
 
-    def real_clients(self, seam: MockSite) -> list[Client]:
-        """The project's clients that the seam patches or replaces; none if we cannot tell."""
-        if seam.client_path and not seam.client:
-            return self._clients_named(seam.client_path, seam.node)
+    def real_clients(self, site: MockSite) -> list[Client]:
+        """The project's clients that the site patches or replaces; none if we cannot tell."""
+        if site.client_path and not site.client:
+            return self._clients_named(site.client_path, site.node)
         found: list[Client] = []
-        for value in values(self.tracer, seam.client) if seam.client and not seam.client_path else ():
+        for value in values(self.tracer, site.client) if site.client and not site.client_path else ():
             if isinstance(value, Node) and (patch := patch_at(value)) and not patch.owner:
-                found += self._clients_named(patch.path, seam.node)
-        found = found or (clients_of(self.tracer, seam.client) if seam.client and not seam.client_path else [])
+                found += self._clients_named(patch.path, site.node)
+        found = found or (clients_of(self.tracer, site.client) if site.client and not site.client_path else [])
         return found if all(client.make in (Make.SDK, Make.LOOK_ALIKE) for client in found) else []
 
     def _clients_named(self, dotted: str, asker: Node) -> list[Client]:
@@ -70,14 +70,14 @@ class Coverage:
         is_built = all(client.make in (Make.SDK, Make.LOOK_ALIKE) and client.node.kind == "Call" for client in found)
         return found if is_built else []
 
-    def replaces_the_client(self, seam: MockSite) -> bool:
-        """Whether the seam is on a client that is fake through and through."""
-        if seam.sdk_class or seam.is_old or seam.client_path:
+    def replaces_the_client(self, site: MockSite) -> bool:
+        """Whether the site is on a client that is fake through and through."""
+        if site.sdk_class or site.is_old or site.client_path:
             return False
-        if seam.client is None:
+        if site.client is None:
             return True
-        clients = clients_of(self.tracer, seam.client)
-        return all(client.make is Make.FAKE for client in clients) or is_mock(self.tracer, seam.client)
+        clients = clients_of(self.tracer, site.client)
+        return all(client.make is Make.FAKE for client in clients) or is_mock(self.tracer, site.client)
 
     def run_with(self, node: Node) -> list[Request]:
         """The calls that may run while this part of the tests is in effect."""
@@ -88,7 +88,7 @@ class Coverage:
 
     def _run_with(self, unit: Node) -> list[Request]:
         tests = self._tests_using(unit)
-        files = self._reached({test.module.path for test in tests} | {unit.module.path})
+        files = self._with_imports({test.module.path for test in tests} | {unit.module.path})
         calls = [call for path in sorted(files) for call in self._calls_in(path)]
         if any(test.kind != "FunctionDef" for test in tests):
             return calls
@@ -99,7 +99,9 @@ class Coverage:
         root = node.module.root
         texts = root.strings if root.mentions(*_LOADERS) else []
         words = {word for text in texts for word in re.findall(r"[\w-]+", text)}
-        files = self._reached({path for path in self.workspace.project.files if path.stem in words}) if words else ()
+        files = (
+            self._with_imports({path for path in self.workspace.project.files if path.stem in words}) if words else ()
+        )
         return [call for path in sorted(files) for call in self._calls_in(path)]
 
     @cached_property
@@ -143,7 +145,7 @@ class Coverage:
         self._imports[path] = self._imported_by(path) | set(filter(self.workspace.layout.is_test, others))
         return {unit.module.root}
 
-    def _reached(self, tests: set[Path]) -> set[Path]:
+    def _with_imports(self, tests: set[Path]) -> set[Path]:
         layout = self.workspace.layout
         above = {layout.file(folder / "conftest") for path in tests for folder in path.parents}
         waiting = [*tests, *filter(None, above)]

@@ -22,7 +22,7 @@ from . import fields as kinds
 from .fields import CHOICE, MESSAGE, NAMESPACE, Fake, Field, Kind, Needs
 from .flattening import Flattening, unused_definitions
 from .flow import StuckError, calls_of, in_tests, items, places, values
-from .objects import Material, Path, assigned, chain_from, holders, stuff_of
+from .objects import Material, Path, assigned, chain_from, holders, material_of
 from .usage import Counts
 from .writing import Write, rebuilt, refilled, renamed, runs_of
 
@@ -79,16 +79,16 @@ class Fakes:
         made = node_of(value)
         if made is None or not in_tests(self.tracer, made):
             raise StuckError(given, _UNKNOWN)
-        stuff = Material.REAL if isinstance(value, Box) and made.kind == "Dict" else stuff_of(self.tracer, made)
+        material = Material.REAL if isinstance(value, Box) and made.kind == "Dict" else material_of(self.tracer, made)
         if isinstance(value, Instance):
             self._instance(value.cls, kind)
-        elif stuff in (Material.MOCK, Material.NAMESPACE):
-            self._filled(made, kind, stuff)
-        elif stuff:
+        elif material in (Material.MOCK, Material.NAMESPACE):
+            self._filled(made, kind, material)
+        elif material:
             flat = Flattening(self.tracer, kind.branches, made)
             for name, holder in holders(self.tracer, made).items():
                 flat.add((*kind.prefix, name), holder["value"])
-            self._rebuild(made, kind, stuff, flat)
+            self._rebuild(made, kind, material, flat)
             if not given.contains(made) and made.kind == "Dict":
                 raise StuckError(made, _UNKNOWN)
         elif made is value and made.kind == "Attribute" and made.text == "return_value":
@@ -104,18 +104,18 @@ class Fakes:
     def grown(self, root: Node, kind: Kind) -> None:
         self._follow(root, kind, Material.MOCK)
 
-    def _filled(self, made: Node, kind: Kind, stuff: Material) -> None:
+    def _filled(self, made: Node, kind: Kind, material: Material) -> None:
         for name, holder in holders(self.tracer, made).items():
             if holder.kind != "Arg":
                 raise StuckError(holder, _UNKNOWN)
             if name in ("spec", "spec_set"):
                 continue
-            self._write(Write(holder, None, (*kind.prefix, name)), holder, kind, stuff)
+            self._write(Write(holder, None, (*kind.prefix, name)), holder, kind, material)
         for spec in (*made.positional, *filter(None, map(made.keyword, ("spec", "spec_set")))):
             if kind is not kinds.COMPLETION or spec.text != "ChatCompletion":
                 raise StuckError(spec, "This mock is limited to the fields of a Chat type.")
             self.edits.append(replace(spec, Imported(_TYPES, "Response")))
-        self._follow(made, kind, stuff)
+        self._follow(made, kind, material)
 
     def _instance(self, cls: Node, kind: Kind) -> None:
         calls = calls_of(self.tracer, cls)
@@ -142,11 +142,11 @@ class Fakes:
         for call in calls:
             self._follow(call, kind, Material.HOME_MADE)
 
-    def _write(self, write: Write, name: Node, kind: Kind, stuff: Material) -> None:
+    def _write(self, write: Write, name: Node, kind: Kind, material: Material) -> None:
         """`name` spells the last step of the path."""
         path = write.path
         if path[0] == "choices" or (kind is kinds.TOOL_CALL and path[0] in ("id", "type", "function", "custom")):
-            self._writes[kind][write] = stuff
+            self._writes[kind][write] = material
         elif path == ("usage",) and kind is kinds.COMPLETION:
             self._usage(name if name.kind == "Attribute" else write.holder["value"])
         elif path[0] == "usage":
@@ -154,10 +154,10 @@ class Fakes:
         elif path == ("created",):
             self.edits.append(renamed(name, "created_at"))
 
-    def _follow(self, start: Node, kind: Kind, stuff: Material) -> None:
+    def _follow(self, start: Node, kind: Kind, material: Material) -> None:
         for use in places(self.tracer, start):
             if not self._is_accounted_for(use):
-                self._chain(use.node, kind, stuff)
+                self._chain(use.node, kind, material)
 
     def _is_accounted_for(self, use: Use) -> bool:
         """False for the start of a chain of attributes in a test."""
@@ -179,19 +179,19 @@ class Fakes:
             self.handed_to.append(node)
         return True
 
-    def _chain(self, root: Node, kind: Kind, stuff: Material) -> None:
+    def _chain(self, root: Node, kind: Kind, material: Material) -> None:
         end, steps = chain_from(root)
         path = (*kind.prefix, *steps)
-        if is_target(end) and stuff is not Material.REAL:
-            self._write(Write(assigned(end).parent, root, path), end, kind, stuff)
+        if is_target(end) and material is not Material.REAL:
+            self._write(Write(assigned(end).parent, root, path), end, kind, material)
         elif is_target(end):
             raise StuckError(end, "The test changes a real Chat object after building it.")
-        elif path in kind.branches and stuff is Material.MOCK and (alias := assigned_name(end)):
+        elif path in kind.branches and material is Material.MOCK and (alias := assigned_name(end)):
             self.edits.append(Removal(assigned(alias).parent))
             for store, rest in map(chain_from, variable_of(alias).reached_by(alias)):
                 if not is_target(store) or store.parent not in alias.parent.siblings:
                     raise StuckError(store, _UNKNOWN)
-                self._write(Write(assigned(store).parent, root, (*path, *rest)), store, kind, stuff)
+                self._write(Write(assigned(store).parent, root, (*path, *rest)), store, kind, material)
         elif known := next((known for known in _READS if path[: len(known)] == known), None):
             for _ in path[len(known) :]:
                 end = end["value"]
@@ -203,7 +203,7 @@ class Fakes:
         elif not steps or path[0] in ("choices", "function", "type") or end.role == "func":
             raise StuckError(end, "The test also reads its fake in Chat's shape.")
 
-    def _refill(self, kind: Kind, run: list[Write], stuff: Material) -> None:
+    def _refill(self, kind: Kind, run: list[Write], material: Material) -> None:
         last = run[-1].holder
         flat = Flattening(self.tracer, kind.branches, last)
         for write in run:
@@ -212,13 +212,13 @@ class Fakes:
             self._take(flat, refilled(run, []))
             return
         is_partial = not any(path[:3] == MESSAGE for path in flat.leaves) or (
-            stuff is Material.MOCK and any((*MESSAGE, name) not in flat.leaves for name in self._must_be_set(flat))
+            material is Material.MOCK and any((*MESSAGE, name) not in flat.leaves for name in self._must_be_set(flat))
         )
         is_result = kind.branches == kinds.REPLY.branches and ("choices",) not in flat.leaves
         if is_partial and is_result and (self.needs.output or self.needs.status):
             raise StuckError(last, "The test fills this fake in pieces, which must become one `output`.")
-        fields = self._fields(kind, last, stuff, flat)
-        if stuff is Material.MOCK and last.kind == "Arg" and kind in (kinds.TOOL_CALL, kinds.CHUNK):
+        fields = self._fields(kind, last, material, flat)
+        if material is Material.MOCK and last.kind == "Arg" and kind in (kinds.TOOL_CALL, kinds.CHUNK):
             self.edits.append(replace(last.parent["func"], NAMESPACE))  # a mock takes `name` as its own
         self._take(flat, refilled(run, fields))
 
@@ -227,9 +227,9 @@ class Fakes:
         is_cut_off = (*CHOICE, "finish_reason") in flat.leaves or "finish_reason" in self.needs.fields
         return set() if is_cut_off else {"tool_calls"} & self.needs.fields
 
-    def _rebuild(self, made: Node, kind: Kind, stuff: Material, flat: Flattening) -> None:
-        stuff = Material.HOME_MADE if kind is kinds.CHUNK else stuff
-        fields = self._fields(kind, made, stuff, flat)
+    def _rebuild(self, made: Node, kind: Kind, material: Material, flat: Flattening) -> None:
+        material = Material.HOME_MADE if kind is kinds.CHUNK else material
+        fields = self._fields(kind, made, material, flat)
         maker: tuple[Part, ...] = (NAMESPACE,)
         if kind is kinds.COMPLETION:
             names = {"id": "id", "created": "created_at", "model": "model", "service_tier": "service_tier"}
@@ -237,7 +237,7 @@ class Fakes:
             if usage := flat.leaves.get(("usage",)):
                 fields.append(("usage", usage.parts))
                 self._usage(usage.sources[0])
-        if stuff is Material.REAL:
+        if material is Material.REAL:
             self.has_real_ones = True
             # Unlike the constructor, this does not ask for fields that the test has no values for.
             name = "ParsedResponse" if (*MESSAGE, "parsed") in flat.leaves else "Response"
@@ -247,8 +247,8 @@ class Fakes:
         if made.kind != "Dict":
             self._follow(made, kind, Material.REAL)
 
-    def _fields(self, kind: Kind, node: Node, stuff: Material, flat: Flattening) -> list[Field]:
-        fake = Fake(self.tracer, node, stuff, flat.leaves, self.needs)
+    def _fields(self, kind: Kind, node: Node, material: Material, flat: Flattening) -> list[Field]:
+        fake = Fake(self.tracer, node, material, flat.leaves, self.needs)
         calls = fake.given(*MESSAGE, "tool_calls")
         for source in calls.sources if calls else ():
             for value in values(self.tracer, source):

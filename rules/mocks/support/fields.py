@@ -39,7 +39,7 @@ class Needs(Struct, frozen=True):
 class Fake(Struct, frozen=True):
     tracer: Tracer
     node: Node
-    stuff: Material
+    material: Material
     leaves: dict[Path, Leaf]
     needs: Needs
 
@@ -58,13 +58,13 @@ class Fake(Struct, frozen=True):
 
     def record(self, *fields: Field) -> tuple[Part, ...]:
         """A nested object. The SDK builds its own from dicts."""
-        if self.stuff is Material.REAL:
+        if self.material is Material.REAL:
             return ("{", *joined([(f'"{name}": ', *value) for name, value in fields]), "}")
         return (NAMESPACE, "(", *joined([(f"{name}=", *value) for name, value in fields]), ")")
 
 
 class Kind(Struct, frozen=True):
-    """One sort of object in a Chat result. `prefix` is its place among the paths that `fields` reads."""
+    """One kind of object in a Chat result. `prefix` is its place among the paths that `fields` reads."""
 
     prefix: Path
     branches: tuple[Path, ...]
@@ -80,7 +80,7 @@ def _word(name: str, text: str) -> Field:
 
 
 def _response(fake: Fake) -> Iterator[Field]:
-    needs, leaves, is_real = fake.needs, fake.leaves, fake.stuff is Material.REAL
+    needs, leaves, is_real = fake.needs, fake.leaves, fake.material is Material.REAL
     if ("choices",) in leaves:
         raise StuckError(fake.node, "This fake has no choice, which a Response cannot mimic.")
     text, refusal = fake.given(*MESSAGE, "content"), fake.given(*MESSAGE, "refusal")
@@ -114,8 +114,8 @@ def _require_repeatable(leaf: Leaf) -> None:
 
 def _output(fake: Fake, text: Leaf | None, refusal: Leaf | None, calls: Leaf | None) -> tuple[Part, ...]:
     parts, items = [], []
-    is_whole = fake.stuff is Material.REAL or fake.needs.reads_whole_message
-    parsed = fake.given(*MESSAGE, "parsed") if fake.stuff is Material.REAL else None
+    is_whole = fake.material is Material.REAL or fake.needs.reads_whole_message
+    parsed = fake.given(*MESSAGE, "parsed") if fake.material is Material.REAL else None
     if text or parsed:
         said = [_word("type", "output_text"), ("text", fake.or_else(text, '""') if text else ('""',))]
         if is_whole:

@@ -15,7 +15,7 @@ from migrator.trace.tracer import Tracer
 from migrator.trace.writes import changes_list
 
 from .flow import StuckError, values
-from .objects import UNREADABLE, Material, Path, assigned, chain_from, holders, only_sets_up, stuff_of
+from .objects import UNREADABLE, Material, Path, assigned, chain_from, holders, material_of, only_sets_up
 
 
 class Leaf(Struct, frozen=True):
@@ -62,7 +62,7 @@ class Flattening:
                 self.leaves[path] = self._leaf(_Bound(node))
             for element in node.children:
                 self.add((*path, 0), element, arguments)
-        elif node.kind == "Dict" or stuff_of(self.tracer, node):
+        elif node.kind == "Dict" or material_of(self.tracer, node):
             for name, holder in holders(self.tracer, node).items():
                 self.add((*path, *name.split(".")), holder["value"], arguments)
         elif node.kind == "Name" and node.constant is NOT_CONSTANT:
@@ -97,14 +97,14 @@ class Flattening:
         """An object that is built elsewhere stays as it is, and its fields are read from it."""
         each = []
         for made in values(self.tracer, name):
-            stuff = stuff_of(self.tracer, made) if isinstance(made, Node) else None
-            if not isinstance(made, Node) or not stuff or any(branch[:-1] == path for branch in self.branches):
+            material = material_of(self.tracer, made) if isinstance(made, Node) else None
+            if not isinstance(made, Node) or not material or any(branch[:-1] == path for branch in self.branches):
                 raise StuckError(name, UNREADABLE)
             each.append(holders(self.tracer, made))
             is_set_later = any(
                 is_target(chain_from(use.node)[0]) for use in self.tracer.uses(made) if use.node.role == "value"
             )
-            if is_set_later or (stuff is Material.REAL and "tool_calls" in each[-1]):
+            if is_set_later or (material is Material.REAL and "tool_calls" in each[-1]):
                 raise StuckError(made, UNREADABLE)
         for key in dict.fromkeys(key for fields in each for key in fields):
             sources = tuple(fields[key]["value"] for fields in each if key in fields)

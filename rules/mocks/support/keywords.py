@@ -20,21 +20,21 @@ _COPIERS = ("dict", "copy", "deepcopy", "update")
 
 
 class Keywords:
-    def __init__(self, walked: ClaimedReads, stand_in: StandIn) -> None:
-        self.request, self.tracer = walked.request, walked.request.tracer
-        self.sent = Sent(walked, stand_in.functions)
+    def __init__(self, claimed: ClaimedReads, stand_in: StandIn) -> None:
+        self.request, self.tracer = claimed.request, claimed.request.tracer
+        self.sent = Sent(claimed, stand_in.functions)
         self.stand_in = stand_in
         self.edits = self.sent.edits
-        gone = {edit.anchor for edit in walked.edits if isinstance(edit, Removal)}
+        gone = {edit.anchor for edit in claimed.edits if isinstance(edit, Removal)}
         found = self.request.entries.found
         kept = {entry.key for entry in found if gone.isdisjoint((entry.holder, entry.holder.statement))}
         self.removed = {entry.key for entry in found} - kept
-        additions = (edit for edit in walked.edits if isinstance(edit, Addition) and edit.anchor is self.request.node)
+        additions = (edit for edit in claimed.edits if isinstance(edit, Addition) and edit.anchor is self.request.node)
         self.added = {str(edit.parts[0]).rstrip("="): edit.parts[1:] for edit in additions}
         self.renamed = dict(RENAMED)
         names = {
             part.text.strip("\"'") if isinstance(part, Verbatim) else part
-            for edit in walked.edits
+            for edit in claimed.edits
             if isinstance(edit, Splice)
             for part in edit.parts
         }

@@ -16,7 +16,7 @@ from migrator.trace.tracer import Tracer
 from migrator.trace.values import ITEM, Box, Edge, Instance, Outside, Package, Slots, Value, constant, node_of
 
 from .flow import StuckError, in_tests, items, places, tests_matching, values
-from .objects import Material, holders, stuff_of
+from .objects import Material, holders, material_of
 from .patches import Patch, is_applied, patch_at, patches_in, receivers
 
 _EXACT = (
@@ -55,7 +55,7 @@ class StandIn(Struct):
         for value in values(self.tracer, given):
             if isinstance(value, Node) and value.kind in FUNCTIONS:
                 self.function(value)
-            elif isinstance(value, Node) and stuff_of(self.tracer, value) is Material.MOCK:
+            elif isinstance(value, Node) and material_of(self.tracer, value) is Material.MOCK:
                 self.configured(value)
                 self.handle(value)
             elif not (isinstance(value, Node) and value.kind == "Attribute" and value["value"].text == "completions"):

@@ -27,7 +27,7 @@ class Material(Enum):
     HOME_MADE = auto()
 
 
-def stuff_of(tracer: Tracer, call: Node) -> Material | None:
+def material_of(tracer: Tracer, call: Node) -> Material | None:
     if call.kind != "Call":
         return None
     function = call["func"]
@@ -48,7 +48,7 @@ def is_mock(tracer: Tracer, node: Node) -> bool:
     def is_one(value: Value) -> bool:
         if not isinstance(value, Node):
             return isinstance(value, Outside) and value.name.endswith("mock.call")
-        if patch_at(value) or stuff_of(tracer, value) is Material.MOCK:
+        if patch_at(value) or material_of(tracer, value) is Material.MOCK:
             return True
         inner = value.get("func") if value.kind == "Call" else value.get("value") if value.kind == "Attribute" else None
         return inner is not None and is_mock(tracer, inner)
@@ -60,7 +60,7 @@ def is_mock(tracer: Tracer, node: Node) -> bool:
 def is_made_up(tracer: Tracer, value: Value) -> bool:
     """Whether a value in a test is a fake, and not what the code under test gave it."""
     return any(
-        isinstance(found, Instance) or (isinstance(found, Node) and stuff_of(tracer, found))
+        isinstance(found, Instance) or (isinstance(found, Node) and material_of(tracer, found))
         for found in resolved(tracer, value)
     )
 
@@ -82,7 +82,7 @@ def holders(tracer: Tracer, made: Node) -> dict[str, Node]:
             found[name] = part
         elif part.kind == "Arg" and part["value"].kind == "Dict":
             found |= holders(tracer, part["value"])
-        elif part.mark or stuff_of(tracer, made) is not Material.MOCK:
+        elif part.mark or material_of(tracer, made) is not Material.MOCK:
             raise StuckError(part, UNREADABLE)
     return found
 
@@ -113,6 +113,6 @@ def only_sets_up(tracer: Tracer, first: Node, last: Node) -> bool:
         if statement.kind != "Assign":
             return False
         calls = (node for node in statement.walk() if node.kind == "Call")
-        return statement["target"].kind != "Name" or all(stuff_of(tracer, call) for call in calls)
+        return statement["target"].kind != "Name" or all(material_of(tracer, call) for call in calls)
 
     return all(builds(node) for node in first.siblings if first.start < node.start < last.start)

@@ -27,15 +27,15 @@ def written(edits: list[Edit]) -> set[str]:
     return {part.name if isinstance(part, Adapter) else part for part in parts if isinstance(part, Adapter | str)}
 
 
-def needs_of(walked: ClaimedReads) -> Needs:
-    new, request = written(walked.edits), walked.request
-    fields = {read.name for read in walked.reads}
+def needs_of(claimed: ClaimedReads) -> Needs:
+    new, request = written(claimed.edits), claimed.request
+    fields = {read.name for read in claimed.reads}
     if "get_finish_reason" in new:
         fields.add("finish_reason")
     if request.streams and any(".response.usage" in text for text in new):
         fields.add("usage")
-    texts = [read.node for read in walked.reads if read.shape is Shape.REPLY and read.name == "content"]
-    copes = Trait.TOOLS in request.traits or all(_is_guarded(walked, text) for text in texts)
+    texts = [read.node for read in claimed.reads if read.shape is Shape.REPLY and read.name == "content"]
+    copes = Trait.TOOLS in request.traits or all(_is_guarded(claimed, text) for text in texts)
     return Needs(
         frozenset(fields),
         output=bool(new & {*_READ_OUTPUT, ".output"} or fields & {"tool_calls", "function_call"}),
@@ -47,21 +47,21 @@ def needs_of(walked: ClaimedReads) -> Needs:
     )
 
 
-def _is_guarded(walked: ClaimedReads, text: Node) -> bool:
-    uses = [use for use in walked.request.tracer.uses(text) if not in_tests(walked.request.tracer, use.node)]
+def _is_guarded(claimed: ClaimedReads, text: Node) -> bool:
+    uses = [use for use in claimed.request.tracer.uses(text) if not in_tests(claimed.request.tracer, use.node)]
     has_default = any(use.node.is_in("BooleanOperation", "left") for use in uses)
-    tests = [read.node for read in walked.reads if read.name == "content"]
+    tests = [read.node for read in claimed.reads if read.name == "content"]
     return has_default or any(map(is_tested, [*tests, *(use.node for use in uses if use.how is How.USED)]))
 
 
-def passers(walked: ClaimedReads) -> Iterator[tuple[Node, Shape, Slots]]:
+def passers(claimed: ClaimedReads) -> Iterator[tuple[Node, Shape, Slots]]:
     """Each function that returns something whose shape changes, with that shape and what it is wrapped in."""
-    request = walked.request
+    request = claimed.request
     starts: list[tuple[Node, Shape, Slots]] = []
-    if CHUNK_ADAPTERS.isdisjoint(written(walked.edits)):
+    if CHUNK_ADAPTERS.isdisjoint(written(claimed.edits)):
         starts.append((request.node, Shape.STREAM if request.streams else Shape.COMPLETION, ()))
-    for read in (read for read in walked.reads if not read.stays_chat):
-        if read.name == "choices" and read.node.parent in walked.same_as:
+    for read in (read for read in claimed.reads if not read.stays_chat):
+        if read.name == "choices" and read.node.parent in claimed.same_as:
             starts.append((read.node.parent, Shape.CHOICE, ()))
         elif read.name in ("choices", "tool_calls"):
             starts.append((read.node, Shape.CHOICE if read.name == "choices" else Shape.TOOL_CALL, (ITEM,)))
@@ -74,10 +74,10 @@ def passers(walked: ClaimedReads) -> Iterator[tuple[Node, Shape, Slots]]:
                 yield function, shape, (ITEM, *use.within) if use.node.parent.kind == "Yield" else use.within
 
 
-def takers(walked: ClaimedReads) -> Iterator[Node]:
+def takers(claimed: ClaimedReads) -> Iterator[Node]:
     """Each function of the project that is handed keywords or values which the migration edits at their source."""
-    request, tracer = walked.request, walked.request.tracer
-    around = (node for edit in walked.edits for node in (edit.anchor, *edit.anchor.ancestors()))
+    request, tracer = claimed.request, claimed.request.tracer
+    around = (node for edit in claimed.edits for node in (edit.anchor, *edit.anchor.ancestors()))
     displays = [node for node in dict.fromkeys(around) if node.kind == "Dict" and not request.node.contains(node)]
     for made in (*displays, *(box.node for box in request.entries.boxes)):
         for use in tracer.uses(made):

@@ -14,9 +14,9 @@ from migrator.trace.objects import declared
 
 from .flow import StuckError, places, tests_matching, values
 from .layers import read_layer
-from .objects import Material, is_mock, stuff_of
+from .objects import Material, is_mock, material_of
 from .patches import Patch, patches_in, receivers
-from .seams import MockSite, Seams, layer_name
+from .sites import MockSite, MockSites, layer_name
 
 _SIGN = r"\bcompletions\b|\b(?:Async)?Completions\b|\bChatCompletion\s*(?:\.\s*a?create|[\"',])"
 _SDK_CLASS = re.compile(r"openai\.resources\.(?:beta\.)?(?:chat\.)?(?:completions\.)*(Async)?Completions\b")
@@ -35,25 +35,25 @@ _NAME_IS_TAKEN = "This fake already has a `responses`, so its `chat` cannot take
 _PATCHERS = ("object", "multiple", "setattr", "spy")
 
 
-def seams_near(requests: Requests, near: Node) -> list[MockSite]:
+def sites_near(requests: Requests, near: Node) -> list[MockSite]:
     modules = tests_matching(requests.tracer, "ompletion", _SIGN, near)
     modules += tests_matching(requests.tracer, "chat", _SIGN_OF_CHAT, near)
-    return [seam for module in dict.fromkeys(modules) for seam in _Search(requests, module).run()]
+    return [site for module in dict.fromkeys(modules) for site in _Search(requests, module).run()]
 
 
 class _Search:
     def __init__(self, requests: Requests, module: Module) -> None:
         self.requests, self.tracer, self.module = requests, requests.tracer, module
-        self.seams = Seams(self.tracer)
+        self.sites = MockSites(self.tracer)
 
     def run(self) -> list[MockSite]:
-        module, seams = self.module, self.seams
-        sites = (request.site for request in self.requests.starting_in(module))
-        seams.explained |= {site.resource for site in sites if not is_mock(self.tracer, site.client)}
+        module, sites = self.module, self.sites
+        calls = (request.site for request in self.requests.starting_in(module))
+        sites.explained |= {call.resource for call in calls if not is_mock(self.tracer, call.client)}
         for patch in patches_in(module):
             self._patch(patch)
         for node in module.attributes.get("completions", []):
-            if _is_chat(node["value"]) and node not in seams.explained:
+            if _is_chat(node["value"]) and node not in sites.explained:
                 self._chain(node)
         layers = [node for node in module.nodes if layer_name(node)]
         chats = [node for node in layers if layer_name(node) == "chat"]
@@ -66,27 +66,27 @@ class _Search:
             if is_target(node) and self._is_class(node["value"]):
                 self._on_class(node["value"], node.text, node)
         self._leftovers([node for node in layers if chats and layer_name(node) == "completions"])
-        return seams.found
+        return sites.found
 
     def _leftovers(self, layers: list[Node]) -> None:
         """A stale mock lets a test reach the real API, so each other way to name Chat Completions counts as one."""
-        module, seams, text = self.module, self.seams, self.module.source.text
+        module, sites, text = self.module, self.sites, self.module.source.text
         for node in module.nodes if "patch" in text or "setattr" in text else ():
             path = "*".join(node.pieces) if node.kind == "FormattedString" else node.string
-            if path and _TARGET.fullmatch(path) and node.parent not in seams.explained:
+            if path and _TARGET.fullmatch(path) and node.parent not in sites.explained:
                 sdk_class = "AsyncResponses" if "Async" in path else "Responses"
-                seams.unless_explained(node, sdk_class if "resources" in path or "Completions" in path else "")
+                sites.unless_explained(node, sdk_class if "resources" in path or "Completions" in path else "")
             elif node.kind == "Call" and node["func"].text in _PATCHERS and node.all("args"):
                 owner = node["args"]["value"]
                 if sdk_class := self._sdk_class(owner):
-                    seams.unless_explained(owner, sdk_class)
+                    sites.unless_explained(owner, sdk_class)
                 elif node.keyword("completions") and self._holds_chat(owner):
-                    seams.unless_explained(owner)
+                    sites.unless_explained(owner)
         for node in module.attributes.get("completions", []):
             if node["value"].kind == "Name" and self._holds_chat(node["value"]):
-                seams.unless_explained(node)
+                sites.unless_explained(node)
         for node in layers:
-            seams.unless_explained(node)
+            sites.unless_explained(node)
 
     def _is_class(self, node: Node) -> bool:
         return node.text == "ChatCompletion" or bool(self._sdk_class(node))
@@ -105,25 +105,25 @@ class _Search:
         elif "ChatCompletion" in path.split(".")[-2:] and "types" not in path:
             self._on_class(patch.target, patch.name, patch)
         elif found := _chat_class(path):
-            with self.seams.at(patch.target) as seam:
-                seam.sdk_class = _counterpart(found)
-                seam.edits.append(_respelled(patch.target, found[0], f"openai.resources.responses.{seam.sdk_class}"))
-                seam.method(path[found.end() + 1 :]).patched(patch)
+            with self.sites.at(patch.target) as site:
+                site.sdk_class = _counterpart(found)
+                site.edits.append(_respelled(patch.target, found[0], f"openai.resources.responses.{site.sdk_class}"))
+                site.method(path[found.end() + 1 :]).patched(patch)
         elif found := _RESOURCE.search(path):
-            with self.seams.at(patch.target) as seam:
-                seam.client, seam.client_path = owner, path[: found.start()].rstrip(".") or "."
-                seam.edits.append(_respelled(patch.target, found[0], "responses"))
+            with self.sites.at(patch.target) as site:
+                site.client, site.client_path = owner, path[: found.start()].rstrip(".") or "."
+                site.edits.append(_respelled(patch.target, found[0], "responses"))
                 if method := path[found.end() + 1 :]:
-                    seam.method(method).patched(patch)
+                    site.method(method).patched(patch)
                 else:
-                    seam.read_patch(patch)
+                    site.read_patch(patch)
         elif patch.name == "completions" and owner and _is_chat(owner):
-            with self.seams.at(patch.target) as seam:
-                seam.client = owner["value"]
-                seam.edits += [replace(owner, owner["value"]), rename(patch.target, "responses")]
-                seam.read_patch(patch)
+            with self.sites.at(patch.target) as site:
+                site.client = owner["value"]
+                site.edits += [replace(owner, owner["value"]), rename(patch.target, "responses")]
+                site.read_patch(patch)
         elif patch.name == "completions" and owner and self._holds_chat(owner):
-            self.seams.unless_explained(patch.target)
+            self.sites.unless_explained(patch.target)
         elif patch.name == "chat":
             self._patch_of_chat(patch)
 
@@ -134,21 +134,21 @@ class _Search:
         if patch.new or not resources:
             self._replaced_whole(patch.target, patch.owner, client.rstrip("."), patch.new)
         for resource in resources:
-            with self.seams.at(resource) as seam:
-                seam.client, seam.client_path = patch.owner, client.rstrip(".")
-                seam.edits.append(_respelled(patch.target, patch.path, f"{client}responses"))
-                seam.edits.append(replace(resource, resource["value"]))
-                seam.read_uses(resource)
+            with self.sites.at(resource) as site:
+                site.client, site.client_path = patch.owner, client.rstrip(".")
+                site.edits.append(_respelled(patch.target, patch.path, f"{client}responses"))
+                site.edits.append(replace(resource, resource["value"]))
+                site.read_uses(resource)
 
     def _layer(self, chat: Node) -> None:
-        before = len(self.seams.found)
-        read_layer(self.seams, chat)
+        before = len(self.sites.found)
+        read_layer(self.sites, chat)
         if rival := _responses_beside(chat):
-            for seam in self.seams.found[before:]:
-                seam.stuck = seam.stuck or StuckError(rival, _NAME_IS_TAKEN)
+            for site in self.sites.found[before:]:
+                site.stuck = site.stuck or StuckError(rival, _NAME_IS_TAKEN)
         if chat.kind == "Arg" and chat.parent["func"].text == "multiple":
             self._replaced_whole(chat, next(iter(chat.parent.positional), None), "", chat["value"])
-        elif len(self.seams.found) == before and chat.is_a("Arg", "Attribute"):
+        elif len(self.sites.found) == before and chat.is_a("Arg", "Attribute"):
             owner, given = (None, chat["value"]) if chat.kind == "Arg" else (chat["value"], chat)
             self._replaced_whole(chat, owner, "", given)
 
@@ -156,55 +156,55 @@ class _Search:
         """Many things are called `chat`. This is a client's if it has `completions`, or its owner is a real one."""
         made = (value for value in (values(self.tracer, given) if given else ()) if isinstance(value, Node))
         members = (
-            use.node.parent for value in made if stuff_of(self.tracer, value) for use in places(self.tracer, value)
+            use.node.parent for value in made if material_of(self.tracer, value) for use in places(self.tracer, value)
         )
         has_completions = any(node.kind == "Attribute" and node.text == "completions" for node in members)
         if has_completions or owner or path:
-            with self.seams.at(chat) as seam:
-                seam.client, seam.client_path, seam.needs_real_client = owner, path, not has_completions
+            with self.sites.at(chat) as site:
+                site.client, site.client_path, site.needs_real_client = owner, path, not has_completions
                 raise StuckError(chat, "The test replaces the whole of `chat` in a way that we cannot move.")
 
     def _holds_chat(self, node: Node) -> bool:
         return any(map(_is_chat, self.tracer.origins(node)))
 
     def _on_class(self, cls: Node, method: str, how: Patch | Node) -> None:
-        with self.seams.at(cls) as seam:
-            seam.sdk_class = self._sdk_class(cls)
-            if not seam.sdk_class:
-                seam.is_old = True
+        with self.sites.at(cls) as site:
+            site.sdk_class = self._sdk_class(cls)
+            if not site.sdk_class:
+                site.is_old = True
                 raise StuckError(cls, "This mocks the 0.x SDK, whose tests need no key and no client.")
-            seam.edits.append(replace(cls, Imported("openai.resources.responses", seam.sdk_class)))
+            site.edits.append(replace(cls, Imported("openai.resources.responses", site.sdk_class)))
             if isinstance(how, Patch):
-                seam.method(method).patched(how)
+                site.method(method).patched(how)
             else:
-                seam.method(method).set_to(how)
+                site.method(method).set_to(how)
 
     def _chain(self, resource: Node) -> None:
         """`client.chat.completions`, on a mock or on a real client."""
-        with self.seams.at(resource) as seam:
+        with self.sites.at(resource) as site:
             client = resource["value"]["value"]
-            seam.client = client["value"] if client.kind == "Attribute" and client.text == "beta" else client
-            seam.edits.append(replace(resource, seam.client, ".responses"))
-            self._refuse_listed_fields(seam.client)
+            site.client = client["value"] if client.kind == "Attribute" and client.text == "beta" else client
+            site.edits.append(replace(resource, site.client, ".responses"))
+            self._refuse_listed_fields(site.client)
             if rival := _responses_beside(resource["value"]):
                 raise StuckError(rival, _NAME_IS_TAKEN)
             if is_target(resource):
-                seam.read_value(resource)
+                site.read_value(resource)
             else:
-                seam.read_uses(resource)
+                site.read_uses(resource)
 
     def _refuse_listed_fields(self, client: Node) -> None:
         for made in values(self.tracer, client) if "spec" in self.module.source.text else ():
-            if isinstance(made, Node) and stuff_of(self.tracer, made) is Material.MOCK:
+            if isinstance(made, Node) and material_of(self.tracer, made) is Material.MOCK:
                 specs = filter(None, map(made.keyword, ("spec", "spec_set")))
                 if listed := next((node for spec in specs for node in spec.children if node.string == "chat"), None):
                     raise StuckError(listed, "This mock is limited to fields that leave `responses` out.")
 
     def _dotted_keyword(self, key: Node) -> None:
         """`Mock(**{"chat.completions.create.return_value": ...})`"""
-        with self.seams.at(key) as seam:
-            seam.edits.append(_respelled(key, "chat.completions", "responses"))
-            seam.read_keyword((key.string or "").partition("completions.")[2], key.parent["value"])
+        with self.sites.at(key) as site:
+            site.edits.append(_respelled(key, "chat.completions", "responses"))
+            site.read_keyword((key.string or "").partition("completions.")[2], key.parent["value"])
 
 
 def _responses_beside(chat: Node) -> Node | None:

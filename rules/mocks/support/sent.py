@@ -69,14 +69,14 @@ def _says_tool_result(statement: Node) -> bool:
 
 
 class Sent:
-    def __init__(self, walked: ClaimedReads, functions: list[Node]) -> None:
-        self.request, self.tracer = walked.request, walked.request.tracer
-        self.walked, self.new = walked, written(walked.edits)
+    def __init__(self, claimed: ClaimedReads, functions: list[Node]) -> None:
+        self.request, self.tracer = claimed.request, claimed.request.tracer
+        self.claimed, self.new = claimed, written(claimed.edits)
         self.functions = functions
         self.edits: list[Edit] = []
 
     def _mentions(self, is_sought: Callable[[Node], bool], test: Node) -> bool:
-        modules: set[Module] = {test.module, *(edit.anchor.module for edit in self.walked.edits)}
+        modules: set[Module] = {test.module, *(edit.anchor.module for edit in self.claimed.edits)}
         for entry in self.request.entries.named("messages"):
             modules |= {value.node.module for value in self.tracer.origins(entry.value) if isinstance(value, Box)}
         return any(is_sought(node) for module in modules for node in module.nodes if node.kind in _PAIRS)

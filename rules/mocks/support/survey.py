@@ -13,14 +13,14 @@ from migrator.syntax.tree import Node
 
 from .coverage import Coverage
 from .methods import StandIn
-from .seams import MockSite
-from .search import seams_near
+from .search import sites_near
+from .sites import MockSite
 from .unspelled import unspelled_mocks
 from .wire import interceptions
 
 
 class Mock(Struct, frozen=True):
-    seam: MockSite
+    site: MockSite
     calls: list[Request]
     replaces_the_client: bool
     coverage: Coverage
@@ -38,7 +38,7 @@ class Mock(Struct, frozen=True):
             run = (other for other in self.coverage.run_with(expectation) if other in self.calls)
             return concerns(expectation) and not (is_anothers and any(keys == other.entries.keys for other in run))
 
-        whole = self.seam.stand_in
+        whole = self.site.stand_in
         return replace(
             whole,
             results=[(value, given) for value, given in whole.results if concerns(given)],
@@ -60,16 +60,16 @@ def survey_for(request: Request) -> Survey:
 
 def _survey(requests: Requests, near: Node) -> Survey:
     survey, coverage = Survey(), Coverage(requests)
-    for seam in seams_near(requests, near):
-        if seam.needs_real_client and not any(client.make is Make.SDK for client in coverage.real_clients(seam)):
+    for site in sites_near(requests, near):
+        if site.needs_real_client and not any(client.make is Make.SDK for client in coverage.real_clients(site)):
             continue
-        mock = Mock(seam, coverage.covered_by(seam), coverage.replaces_the_client(seam), coverage)
+        mock = Mock(site, coverage.covered_by(site), coverage.replaces_the_client(site), coverage)
         for call in mock.calls:
             survey.mocks[call].append(mock)
     for stuck, calls in unspelled_mocks(coverage, near):
         for call in calls:
-            seam = MockSite(stuck.node, StandIn(requests.tracer), stuck=stuck)
-            survey.mocks[call].append(Mock(seam, calls, True, coverage))
+            site = MockSite(stuck.node, StandIn(requests.tracer), stuck=stuck)
+            survey.mocks[call].append(Mock(site, calls, True, coverage))
     for node, reason in interceptions(requests, near):
         for call in coverage.run_with(node):
             survey.intercepted.setdefault(call, (node, reason))

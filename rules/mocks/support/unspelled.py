@@ -14,7 +14,7 @@ from migrator.trace.values import Edge
 
 from .coverage import Coverage
 from .flow import StuckError, calls_of, places, tests_matching, values
-from .objects import stuff_of
+from .objects import material_of
 from .patches import patch_at
 
 _CATCH_ALLS = ("__getattr__", "__getattribute__")
@@ -46,7 +46,7 @@ def _mocks_under(tracer: Tracer, node: Node) -> list[Node]:
     """The mock that an expression is, or is the client's part of."""
     found = []
     for value in values(tracer, node):
-        if isinstance(value, Node) and (patch_at(value) or stuff_of(tracer, value)):
+        if isinstance(value, Node) and (patch_at(value) or material_of(tracer, value)):
             found.append(value)
         elif isinstance(value, Node) and value.text in ("chat", "completions", "beta", "return_value"):
             found += _mocks_under(tracer, value["value"]) if value.kind == "Attribute" else []
@@ -74,7 +74,7 @@ def _names_replaced(tracer: Tracer, fake: Node, depth: int = 0) -> Iterator[str]
             yield node.text
             givers = _mocks_under(tracer, node)
         else:
-            is_giver = holder.kind == "Lambda" or (holder.kind == "Call" and stuff_of(tracer, holder))
+            is_giver = holder.kind == "Lambda" or (holder.kind == "Call" and material_of(tracer, holder))
             givers = [holder] if is_giver or patch_at(holder) else []
         if node.parent.kind == "Return" and (function := node.enclosing("FunctionDef")):
             givers.append(function)

@@ -17,7 +17,7 @@ from migrator.trace.values import Instance, Use, constant, node_of
 
 from .fields import Needs
 from .flow import StuckError, calls_of, places, values
-from .objects import Material, Path, holders, stuff_of
+from .objects import Material, Path, holders, material_of
 from .writing import renamed
 
 _IMMOVABLE = "We cannot move this fake usage."
@@ -52,10 +52,10 @@ class Counts(Struct, frozen=True):
             yield from self._of_class(made) if is_class else self._of_object(made)
 
     def _of_object(self, made: Node) -> Iterator[Edit]:
-        stuff = Material.REAL if made.kind == "Dict" else stuff_of(self.tracer, made)
-        if not stuff or (self.needs.dumps_usage and stuff is not Material.REAL):
+        material = Material.REAL if made.kind == "Dict" else material_of(self.tracer, made)
+        if not material or (self.needs.dumps_usage and material is not Material.REAL):
             raise StuckError(made, _IMMOVABLE)
-        if stuff is Material.REAL and made.kind == "Call":
+        if material is Material.REAL and made.kind == "Call":
             yield replace(made["func"], Imported("openai.types.responses", "ResponseUsage"), ".model_construct")
         for name, holder in holders(self.tracer, made).items():
             yield from _renamed(holder.get("key") or holder, name)

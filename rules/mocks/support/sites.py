@@ -1,4 +1,4 @@
-"""A seam is a place where a test replaces Chat Completions. This reads all that the test puts there."""
+"""A place where a test replaces Chat Completions, and all that the test puts there."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from migrator.trace.values import Instance
 
 from .flow import StuckError, in_tests, places, values
 from .methods import StandIn
-from .objects import holders, stuff_of
+from .objects import holders, material_of
 from .patches import Patch, is_applied, patch_at, receivers
 
 IMMOVABLE = "This stands in for Chat Completions in a way that we cannot move."
@@ -88,7 +88,7 @@ class MockSite(Struct, eq=False):
         for value in values(tracer, given):
             if isinstance(value, Instance) or (isinstance(value, Node) and value.kind == "ClassDef"):
                 self.read_class(value.cls if isinstance(value, Instance) else value)
-            elif isinstance(value, Node) and stuff_of(tracer, value):
+            elif isinstance(value, Node) and material_of(tracer, value):
                 for name, holder in holders(tracer, value).items():
                     if name.partition(".")[0] in _MEMBERS:
                         self.read_keyword(name, holder["value"])
@@ -105,7 +105,7 @@ class MockSite(Struct, eq=False):
             raise StuckError(cls, IMMOVABLE)
 
 
-class Seams(Struct):
+class MockSites(Struct):
     """Those of one file. `explained` has the mentions of Chat Completions that they account for."""
 
     tracer: Tracer
@@ -114,20 +114,20 @@ class Seams(Struct):
 
     @contextmanager
     def at(self, node: Node) -> Iterator[MockSite]:
-        """A new seam, which keeps the StuckError that the block raises."""
-        seam = MockSite(node, StandIn(self.tracer))
-        self.found.append(seam)
+        """A new site, which keeps the StuckError that the block raises."""
+        site = MockSite(node, StandIn(self.tracer))
+        self.found.append(site)
         self.explained.add(node)
         try:
-            yield seam
+            yield site
         except StuckError as error:
-            seam.stuck = error
+            site.stuck = error
 
     def unless_explained(self, node: Node, sdk_class: str = "") -> None:
         """A mention that nothing accounts for may be a mock of any kind, so it holds the calls that it may cover."""
         if node not in self.explained:
-            with self.at(node) as seam:
-                seam.sdk_class = sdk_class
+            with self.at(node) as site:
+                site.sdk_class = sdk_class
                 raise StuckError(node, IMMOVABLE)
 
 
