@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from migrator.calls.entries import Entry, as_unknown, dict_entries, is_absent
 from migrator.calls.observers import observers
-from migrator.calls.request import Requests
+from migrator.calls.request import Request, Requests
 from migrator.calls.types import retyped
 from migrator.edit.build import builtin, pass_through, wrap
 from migrator.edit.model import Adapter, Part
-from migrator.engine.call_plan import Blocked, CallPlan, Lessons, Need, excerpt
+from migrator.engine.call_plan import CallPlan, Lessons, Need, excerpt
 from migrator.rule import (
     Built,
     Converted,
@@ -28,6 +28,7 @@ from migrator.rule import (
     Rule,
     Shape,
 )
+from migrator.rule.facts import Fact
 from migrator.rule.registry import ask_all, ask_first, rule_named
 from migrator.spec.mapping import RENAMED
 from migrator.syntax.contexts import awaited
@@ -41,13 +42,18 @@ _QUIET_CALLS = ("len", "print", "get", "getenv", "isinstance", "time", "debug", 
 _NO_ADAPTERS = "Allow generated functions by leaving out --no-adapters."
 
 
+class _RewrittenAtSource(Fact, frozen=True):
+    call: Request
+    value: Node
+
+
 class Reshaping:
-    def __init__(self, draft: CallPlan, lessons: Lessons, rule: Rule, step: Reshape) -> None:
-        self.draft, self.lessons, self.rule, self.step = draft, lessons, rule, step
-        self.request, self.tracer = draft.request, draft.request.tracer
+    def __init__(self, plan: CallPlan, lessons: Lessons, rule: Rule, step: Reshape) -> None:
+        self.plan, self.lessons, self.rule, self.step = plan, lessons, rule, step
+        self.request, self.tracer = plan.request, plan.request.tracer
         self.subject = ("argument", step.entry.value)
-        self.native = CallPlan(draft.request)
-        self.obstacles: list[Opaque] = []
+        self.native = CallPlan(plan.request)
+        self.obstacles: list[Hold] = []
         self.seen: set[Hashable] = set()
         self.converted = Converted(self.request, step.entry.value, [], [])
         self.made: dict[Node, None] = {}
@@ -62,7 +68,7 @@ class Reshaping:
         for made, resizes in self.edited:
             self.keep_private(made, resizes=resizes)
         if given_up := self.lessons.given_up(self.subject, self.request):
-            self.obstacles.append(Opaque(given_up.hold.node, given_up.hold.reason))
+            self.obstacles.append(given_up)
         if self.obstacles:
             self.convert(self.obstacles[0])
             return
@@ -71,27 +77,27 @@ class Reshaping:
         ):
             listed: list[Part] = [builtin("list"), "("]
             self.take_copy(listed, ")", Rewrite(value, "", [wrap(value, listed, [")"])]))
-        self.draft.rewrites += self.native.rewrites
-        self.draft.needs += self.native.needs
-        self.draft.provides |= {*self.native.provides, ("native", self.request, self.step.entry.value)}
+        self.plan.rewrites += self.native.rewrites
+        self.plan.needs += self.native.needs
+        self.plan.provides |= {*self.native.provides, _RewrittenAtSource(self.request, self.step.entry.value)}
 
-    def convert(self, obstacle: Opaque) -> None:
+    def convert(self, obstacle: Hold) -> None:
         entry, adapter = self.step.entry, self.step.adapter
         if not self.request.settings.adapters:
-            reason = f"`{entry.key}` cannot be rewritten at its source: {obstacle.why}."
-            self.draft.blocks.append(Blocked(self.rule, Hold(obstacle.node, reason, _NO_ADAPTERS, can_bridge=True)))
+            reason = f"`{entry.key}` cannot be rewritten at its source: {obstacle.reason}."
+            self.plan.holds.append(Hold(obstacle.node, reason, _NO_ADAPTERS, can_bridge=True, rule=self.rule.name))
             return
         before: list[Part] = [Adapter(adapter), "("]
         closing = ""
-        for rule, step in ask_all(("convert", self.step.shape), self.converted):
+        for _, step in ask_all(("convert", self.step.shape), self.converted):
             if isinstance(step, Prepare):
                 before += [Adapter(step.adapter), "("]
                 closing += ")"
             else:
-                self.draft.blocks.append(Blocked(rule, step))
+                self.plan.holds.append(step)
         after = closing + "".join(f", {option}" for option in self.step.options) + ")"
         edit = wrap(entry.value, before, [after]) if closing else pass_through(adapter, entry.value, *self.step.options)
-        remedy = f"convert it at the call with `{adapter}`, because {obstacle.why}"
+        remedy = f"convert it at the call with `{adapter}`, because {obstacle.reason}"
         self.take_copy(before, after, Rewrite(entry.holder, f"`{entry.key}` has Chat's shape", [edit], remedy))
 
     def take_copy(self, before: list[Part], after: str, rewrite: Rewrite) -> None:
@@ -106,8 +112,8 @@ class Reshaping:
             else:
                 reason = f"`{entry.key}` needs converting, but may change between here and the call."
                 hold = Hold(entry.holder, reason, f"Pass `{entry.key}` in the call itself, or pass --bridge.", True)
-                self.draft.blocks.append(Blocked(self.rule, hold))
-        self.draft.rewrites.append((self.rule, rewrite))
+                self.plan.holds.append(replace(hold, rule=self.rule.name))
+        self.plan.rewrites.append((self.rule, rewrite))
 
     def inspect(self, step: Inspect) -> None:
         for value in self.tracer.origins(step.node):
@@ -195,7 +201,7 @@ class Reshaping:
                 case Opaque():
                     self.obstacles.append(step)
                 case Hold():
-                    self.draft.blocks.append(Blocked(rule, step))
+                    self.plan.holds.append(step)
                 case Provides():
                     self.native.provides.add(step.fact)
                 case Requires():
@@ -227,12 +233,12 @@ class Reshaping:
             why = f"it is shared with `{excerpt(observer.site.method)}`, which keeps Chat's shape"
             shared = observer.entries.named(key)
             for entry in shared:
-                self.need(("native", observer, entry.value), observer.node, why)
+                self.need(_RewrittenAtSource(observer, entry.value), observer.node, why)
             if not shared:
                 self.obstacles.append(Opaque(observer.node, why))
 
-    def need(self, fact: Hashable, node: Node, why: str) -> None:
-        self.native.needs.append(Need(fact, self.subject, Blocked(self.rule, Hold(node, why, ""))))
+    def need(self, fact: Fact, node: Node, why: str) -> None:
+        self.native.needs.append(Need(fact, self.subject, Opaque(node, why)))
 
 
 def _typed_places(requests: Requests, made: Node) -> Iterator[Node]:

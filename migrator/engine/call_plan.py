@@ -1,4 +1,4 @@
-"""One call's share of the plan, and what the plan has learnt so far."""
+"""The plan for one call or one repair, and what planning has learnt so far."""
 
 from __future__ import annotations
 
@@ -10,23 +10,20 @@ from msgspec import Struct, field
 from packaging.version import Version
 
 from migrator.edit.model import Adapter, Edit, parts_of
+from migrator.model.results import Blocker
 from migrator.rule import Hold, Request, Rewrite, Rule, Trait
+from migrator.rule.facts import Fact
 from migrator.spec.adapters import SDK_FLOORS
 from migrator.spec.floors import Floor
 from migrator.syntax.tree import Node
 
 
-class Blocked(NamedTuple):
-    rule: Rule
-    hold: Hold
-
-
 class Need(NamedTuple):
     """A fact that some migrating call must provide or, if `is_denial`, that none may."""
 
-    fact: Hashable
+    fact: Fact
     subject: Hashable  # what is given up on otherwise: a value to convert after all, or the call itself
-    blocked: Blocked
+    hold: Hold
     is_denial: bool = False
 
 
@@ -35,19 +32,19 @@ class Lessons:
 
     def __init__(self) -> None:
         self.learnt = 0
-        self._given_up: dict[Hashable, Blocked] = {}
+        self._given_up: dict[Hashable, Hold] = {}
         self._traits: dict[Hashable, Trait] = {}
-        self._readers: dict[Hashable, set[Request]] = defaultdict(set)
-        self.outdated: set[Request] = set()  # the calls whose drafts rest on less than is known now
+        self._readers: dict[Hashable, set[Hashable]] = defaultdict(set)
+        self.outdated: set[Hashable] = set()  # those whose plans rest on less than is known now
 
-    def given_up(self, subject: Hashable, asker: Request) -> Blocked | None:
+    def given_up(self, subject: Hashable, asker: Hashable) -> Hold | None:
         self._readers[subject].add(asker)
         return self._given_up.get(subject)
 
-    def give_up(self, subject: Hashable, blocked: Blocked) -> None:
+    def give_up(self, subject: Hashable, hold: Hold) -> None:
         known = self._given_up.get(subject)
-        if known is None or (known.hold.can_bridge and not blocked.hold.can_bridge):
-            self._given_up[subject] = blocked
+        if known is None or (known.can_bridge and not hold.can_bridge):
+            self._given_up[subject] = hold
             self._learn(subject)
 
     def share_traits(self, read: Node, asker: Request) -> Trait:
@@ -65,17 +62,23 @@ class Lessons:
         self.outdated |= self._readers.pop(key, set())
 
 
-class CallPlan(Struct, eq=False):
-    request: Request
-    is_bridged: bool = False
+class Plan(Struct, eq=False, kw_only=True):
+    """Edits that are made together, if nothing holds them."""
+
     rewrites: list[tuple[Rule, Rewrite]] = field(default_factory=list)
-    blocks: list[Blocked] = field(default_factory=list)
-    provides: set[Hashable] = field(default_factory=set)
+    holds: list[Hold] = field(default_factory=list)
+    provides: set[Fact] = field(default_factory=set)
     needs: list[Need] = field(default_factory=list)
 
     @property
     def edits(self) -> list[Edit]:
         return [edit for _, rewrite in self.rewrites for edit in rewrite.edits]
+
+
+class CallPlan(Plan, eq=False):
+    request: Request
+    is_bridged: bool = False
+    pin: Blocker | None = None  # the line of a requirements file that holds the call
 
     @property
     def floor(self) -> str:

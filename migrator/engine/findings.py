@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from migrator.engine.call_plan import CallPlan, adapters_in
 from migrator.engine.ignores import MARK, Ignores
-from migrator.engine.planner import Planner
 from migrator.model.results import Blocker, Finding, Outcome, Severity
 from migrator.project.workspace import Workspace
 from migrator.rule.registry import rule_named
@@ -16,25 +15,26 @@ from migrator.syntax.module import place_of
 _MESSAGE = "Call to Chat Completions"
 
 
-def findings_of(draft: CallPlan, planner: Planner) -> Iterator[Finding]:
-    request, call = draft.request, rule_named("chat-call")
+def findings_of(plan: CallPlan, ignores: Ignores) -> Iterator[Finding]:
+    request, call = plan.request, rule_named("chat-call")
     place = place_of(request.node)
-    if draft.blocks:
+    if plan.holds:
         # The blocker that --bridge cannot lift is the one to deal with.
-        rule, hold = min(draft.blocks, key=lambda blocked: (not blocked.hold.is_warning, blocked.hold.can_bridge))
-        blocker = planner.pinned.get(request) or Blocker(place_of(hold.node), rule.code, hold.reason, hold.way_forward)
+        hold = min(plan.holds, key=lambda hold: (not hold.is_warning, hold.can_bridge))
+        rule = rule_named(hold.rule)
+        blocker = plan.pin or Blocker(place_of(hold.node), rule.code, hold.reason, hold.way_forward)
         shown = rule if hold.is_warning else call
-        if not any(planner.ignores.silence(request.node, code) for code in (call.code, rule.code)):
+        if not any(ignores.silence(request.node, code) for code in (call.code, rule.code)):
             severity = Severity.WARNING if hold.is_warning else Severity.ERROR
             yield Finding(place, shown.code, shown.name, severity, _MESSAGE, Outcome.HELD, "", blocker, is_call=True)
         return
-    adapters = adapters_in(draft.edits)
-    outcome = Outcome.BRIDGED if draft.is_bridged else Outcome.ADAPTED if adapters else Outcome.NATIVE
-    remedy = next(rewrite.remedy for _, rewrite in draft.rewrites if rewrite.node is request.node and rewrite.remedy)
+    adapters = adapters_in(plan.edits)
+    outcome = Outcome.BRIDGED if plan.is_bridged else Outcome.ADAPTED if adapters else Outcome.NATIVE
+    remedy = next(rewrite.remedy for _, rewrite in plan.rewrites if rewrite.node is request.node and rewrite.remedy)
     if outcome is Outcome.ADAPTED:
         remedy += ", with the generated " + ", ".join(f"`{name}`" for name in adapters)
     yield Finding(place, call.code, call.name, call.severity, _MESSAGE, outcome, remedy, is_call=True)
-    for rule, rewrite in draft.rewrites:
+    for rule, rewrite in plan.rewrites:
         if rewrite.message:
             own = Outcome.ADAPTED if adapters_in(list(rewrite.edits)) else Outcome.NATIVE
             yield Finding(

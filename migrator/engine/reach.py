@@ -13,7 +13,7 @@ from migrator.calls.clients import Make
 from migrator.calls.request import Request, Requests
 from migrator.calls.sites import Api
 from migrator.project.workspace import Workspace
-from migrator.rule.responses.call import Review
+from migrator.rule.registry import subjects_of
 from migrator.syntax.module import Module
 from migrator.trace.tracer import Tracer
 
@@ -66,20 +66,20 @@ class Reach:
     def __init__(self, requests: Requests) -> None:
         self._requests, self._workspace = requests, requests.tracer.workspace
         self._together: list[Request] = []
-        self._confined: list[Review] = []
+        self._confined: list[list[Request]] = []
 
     def take_on(self, paths: Iterable[Path]) -> None:
         for path in paths:
             calls = [call for call in self._requests.in_files([path]) if _asks_a_model(call)]
             may_be_wide = bool(calls) and self._workspace.total_size > MOST_BYTES
             if may_be_wide and _is_wide(_seen_in(_Metered(self._workspace, path), calls)):
-                self._confined.append(Review(_seen_in(_OneFile(self._workspace, path), calls)))
+                self._confined.append(_seen_in(_OneFile(self._workspace, path), calls))
             else:
                 self._together += calls
 
-    def reviews(self) -> list[Review]:
+    def reviews(self) -> list[list[Request]]:
         together = sorted(self._together, key=lambda request: str(request.node.module.path))
-        return [Review(together), *self._confined] if together else self._confined
+        return [together, *self._confined] if together else self._confined
 
 
 def _asks_a_model(request: Request) -> bool:
@@ -110,8 +110,7 @@ def _seen_in(view: Workspace, calls: list[Request]) -> list[Request]:
 
 def _is_wide(calls: list[Request]) -> bool:
     try:
-        for call in Review(calls).calls:
-            _ = call.parts, call.tools, call.formats, call.earlier, call.outputs
+        subjects_of("calls", calls)
     except _TooWideError:
         return True
     return False

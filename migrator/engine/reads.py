@@ -8,15 +8,22 @@ from migrator.calls.observers import is_harmless
 from migrator.calls.types import retyped
 from migrator.edit.conditions import is_dead
 from migrator.edit.model import Decision
-from migrator.engine.call_plan import Blocked, CallPlan, Lessons, Need, excerpt
+from migrator.engine.call_plan import CallPlan, Lessons, Need, excerpt
 from migrator.rule import ClaimedReads, Converts, Follow, Hold, Provides, Read, Requires, Rewrite, Rule, Trait
+from migrator.rule.facts import Fact
 from migrator.rule.registry import ask_all, ask_first, rule_named
-from migrator.rule.steps import Step
+from migrator.rule.steps import HasShape, Step
 from migrator.syntax.contexts import field_read
 from migrator.syntax.tree import Node
 from migrator.trace.values import ITEM, Element, How, Use, is_inert, node_of
 
 _BY_HAND = "Pass --bridge to keep the Chat shape, or read only the fields that you need."
+
+
+class KeepsChatShape(Fact, frozen=True):
+    """A value that was converted back gets here."""
+
+    node: Node
 
 
 class ReadWalk:
@@ -25,7 +32,6 @@ class ReadWalk:
         self.tracer = draft.request.tracer
         self.walked = ClaimedReads(draft.request)
         self.followed: set[Follow] = set()
-        self.generic = rule_named("chat-call")
 
     def finish(self) -> None:
         self.walked.edits = self.draft.edits
@@ -38,7 +44,7 @@ class ReadWalk:
             case Rewrite():
                 self.draft.rewrites.append((rule, step))
             case Hold():
-                self.refuse(fallback, Blocked(rule, step))
+                self.refuse(fallback, step)
             case Follow() if step not in self.followed:
                 self.followed.add(step)
                 self.follow(step, subject if step.can_convert and self.request.settings.adapters else fallback)
@@ -46,21 +52,23 @@ class ReadWalk:
                 later = (
                     use.node for use in self.tracer.uses(step.node) if use.node is not step.node and not use.within
                 )
-                self.draft.provides.update(("chat shape", node) for node in later)
+                self.draft.provides.update(KeepsChatShape(node) for node in later)
             case Provides():
                 self.draft.provides.add(step.fact)
             case Requires():
-                blocked = Blocked(rule, Hold(step.node, step.why, step.way_forward, can_bridge=True))
+                blocked = Hold(step.node, step.why, step.way_forward, can_bridge=True, rule=rule.name)
                 self.draft.needs.append(Need(step.fact, subject, blocked))
 
-    def refuse(self, fallback: Hashable, blocked: Blocked) -> None:
+    def refuse(self, fallback: Hashable, blocked: Hold) -> None:
         if fallback is self.request:
-            self.draft.blocks.append(blocked)
+            self.draft.holds.append(blocked)
         else:
             self.lessons.give_up(fallback, blocked)
 
     def follow(self, follow: Follow, fallback: Hashable) -> None:
-        self.draft.provides.add((follow.value or (Element(follow.node) if follow.each else follow.node), follow.shape))
+        self.draft.provides.add(
+            HasShape(follow.value or (Element(follow.node) if follow.each else follow.node), follow.shape)
+        )
         if follow.same_as:
             self.walked.same_as[follow.node] = follow.same_as
         uses = self.tracer.walk(
@@ -109,13 +117,13 @@ class ReadWalk:
                 blocked = self.blocked(
                     node, f"{reason}{_made_at(node_of(value))}.", "Read the two in separate code, or pass --bridge."
                 )
-                self.draft.needs.append(Need((value, follow.shape), fallback, blocked))
-        self.draft.needs.append(Need(("chat shape", node), fallback, self.blocked(node, f"{reason}."), is_denial=True))
+                self.draft.needs.append(Need(HasShape(value, follow.shape), fallback, blocked))
+        self.draft.needs.append(Need(KeepsChatShape(node), fallback, self.blocked(node, f"{reason}."), is_denial=True))
 
     def is_dead(self, node: Node) -> bool:
         return any(is_dead(node, edit) for edit in self.draft.edits if isinstance(edit, Decision))
 
-    def unclaimed(self, use: Use, follow: Follow) -> Blocked:
+    def unclaimed(self, use: Use, follow: Follow) -> Hold:
         node, name = use.node, follow.shape.value
         if use.how in (How.LOST, How.SHOWN):
             return self.blocked(node, f"The {name} goes where we cannot follow: {use.why}.")
@@ -125,8 +133,8 @@ class ReadWalk:
             return self.blocked(field.node, f"`{field.name}` of the {name} has no safe form in Responses.")
         return self.blocked(node, f"The {name} is used whole, and would look different.")
 
-    def blocked(self, node: Node, reason: str, way_forward: str = _BY_HAND) -> Blocked:
-        return Blocked(self.generic, Hold(node, reason, way_forward, can_bridge=True))
+    def blocked(self, node: Node, reason: str, way_forward: str = _BY_HAND) -> Hold:
+        return Hold(node, reason, way_forward, can_bridge=True)
 
 
 def _made_at(node: Node | None) -> str:

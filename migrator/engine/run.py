@@ -15,14 +15,15 @@ from migrator.engine.call_plan import CallPlan
 from migrator.engine.findings import findings_of, outdated_adapters, unused_ignores
 from migrator.engine.ignores import Ignores
 from migrator.engine.jobs import Backlog, Job
+from migrator.engine.migration import Migration
 from migrator.engine.partial_result import PartialResult
-from migrator.engine.planner import Planner
 from migrator.engine.reach import Reach
 from migrator.engine.review import Linted, lint, route_findings
 from migrator.model.results import Change, Failure, Finding
 from migrator.project.files import Asked
 from migrator.project.requirements.requirements import Requirements
 from migrator.project.workspace import Footprint, Workspace
+from migrator.rule import Hold
 from migrator.rule.registry import all_rules
 from migrator.trace.tracer import Tracer
 
@@ -85,11 +86,11 @@ def _plan_share(
     calls Responses, as those calls are reviewed together. So does another job, once most of its calls are traced."""
     on_responses = set(workspace.showing(RESPONSES_SIGNS.items()))
     requests, ignores = _fresh_start(workspace), Ignores()
-    planner, reach = Planner(requests, ignores), Reach(requests)
+    planner, reach = Migration(requests, ignores), Reach(requests)
     paths, joining = list[Path](), first
     while True:
         paths += joining
-        drafts = planner.plan(joining)
+        plans = planner.plan(joining)
         reach.take_on(path for path in joining if path in on_responses)
         linted = lint(reviews := reach.reviews(), requests, ignores)
         opened = workspace.footprint.files.difference(paths)
@@ -97,16 +98,16 @@ def _plan_share(
         joining = sorted(related.union(backlog.take(requests.files_met)).difference(paths), key=str)
         if not joining:
             break
-    drafts, changes = _proven(planner, drafts, linted) if rewrite else (drafts, [])
-    live = [draft for draft in drafts if not draft.blocks]
-    findings = [*(finding for draft in drafts for finding in findings_of(draft, planner)), *linted.findings]
-    floors = [(path, draft.floor) for draft in live for path in {edit.anchor.module.path for edit in draft.edits}]
+    plans, changes = _proven(planner, plans, linted) if rewrite else (plans, [])
+    live = [plan for plan in plans if not plan.holds]
+    findings = [*(finding for plan in plans for finding in findings_of(plan, ignores)), *linted.findings]
+    floors = [(path, plan.floor) for plan in live for path in {edit.anchor.module.path for edit in plan.edits}]
     share = _finished(workspace, ignores, findings)
     return share._replace(paths=paths, changes=changes, floors=floors, notes=_notes(live))
 
 
 def _notes(live: list[CallPlan]) -> list[str]:
-    calls = [draft.request for draft in live]
+    calls = [plan.request for plan in live]
     vouched_for = [call for call in calls if call.settings.assume_responses]
     applies = {
         _STORAGE_NOTE: any(not call.may_set("store") for call in calls),
@@ -116,25 +117,25 @@ def _notes(live: list[CallPlan]) -> list[str]:
     return [note for note in applies if applies[note]]
 
 
-def _proven(planner: Planner, drafts: list[CallPlan], linted: Linted) -> tuple[list[CallPlan], list[Change]]:
+def _proven(planner: Migration, plans: list[CallPlan], linted: Linted) -> tuple[list[CallPlan], list[Change]]:
     """The changes, after holding each call whose file fails the proof."""
     from migrator.engine.rewriting import UnprovenError, changes_for
 
     tracer = planner.requests.tracer
     while True:
-        live = [draft for draft in drafts if not draft.blocks]
-        edits: list[Edit] = [*(edit for draft in live for edit in draft.edits), *linted.edits]
+        live = [plan for plan in plans if not plan.holds]
+        edits: list[Edit] = [*(edit for plan in live for edit in plan.edits), *linted.edits]
         try:
-            return drafts, changes_for(edits, tracer)
+            return plans, changes_for(edits, tracer)
         except UnprovenError as error:
             module, reason = error.node.module, f"The rewrite failed its own check: {error.why}."
-            guilty = [draft for draft in live if any(edit.anchor.module is module for edit in draft.edits)]
+            guilty = [plan for plan in live if any(edit.anchor.module is module for edit in plan.edits)]
             nearest = (
                 [d for d in guilty if any(edit.anchor is error.node for edit in d.edits)] if error.is_local else []
             )
-            for draft in nearest or guilty:
-                planner.hold(draft.request, error.node, reason, "Migrate it by hand, and please report this.")
+            for plan in nearest or guilty:
+                planner.hold(plan.request, Hold(error.node, reason, "Migrate it by hand, and please report this."))
             if not guilty:
                 tracer.workspace.failures[module.path] = Failure(module.path, reason)
                 linted.give_up()
-            drafts = planner.plan()
+            plans = planner.plan()

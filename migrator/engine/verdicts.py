@@ -12,9 +12,8 @@ from migrator.engine.call_plan import adapters_in
 from migrator.engine.ignores import Ignores
 from migrator.model.results import Blocker, Finding, Outcome, Severity
 from migrator.project.root import display
-from migrator.rule import Hold, Rule
-from migrator.rule.responses.generated import is_generated
-from migrator.rule.responses.steps import Obstacle, Repair
+from migrator.rule import Hold, Repair, Rule
+from migrator.rule.generated import is_generated
 from migrator.syntax.module import place_of
 from migrator.syntax.tree import Node
 
@@ -30,11 +29,11 @@ class Flaw(Struct, eq=False):
     repairs: list[Repair] = field(default_factory=list)
     requests: list[Request | None] = field(default_factory=list)
     edits: list[Edit] = field(default_factory=list)
-    obstacle: Obstacle | None = None
+    obstacle: Hold | None = None
     is_converted: bool = False
     is_dropped: bool = False  # another repair takes this code away
 
-    def hold(self, obstacle: Obstacle | None) -> None:
+    def hold(self, obstacle: Hold | None) -> None:
         self.edits, self.is_converted, self.obstacle = [], False, self.obstacle or obstacle
 
 
@@ -79,12 +78,12 @@ class Verdicts:
         ):
             flaw.edits, flaw.is_converted = conversions, True
         if flaw.is_silenced:
-            flaw.hold(Obstacle(flaw.node, "This finding is silenced, and the two must change together"))
+            flaw.hold(Hold(flaw.node, "This finding is silenced, and the two must change together"))
         for node in [flaw.node, *(edit.anchor for edit in flaw.edits)] if flaw.edits else ():
             if barrier := self.project.barrier(node.module.path):
-                flaw.hold(Obstacle(node, f"{display(node.module.path)} must change too, but is {barrier.reason}"))
+                flaw.hold(Hold(node, f"{display(node.module.path)} must change too, but is {barrier.reason}"))
             elif self._is_off(flaw.rule, node):
-                flaw.hold(Obstacle(node, "This must change too, but the rule is silenced here"))
+                flaw.hold(Hold(node, "This must change too, but the rule is silenced here"))
 
 
 def _hold_one_that_depends(flaws: list[Flaw]) -> bool:
@@ -104,9 +103,9 @@ def _hold_one_that_depends(flaws: list[Flaw]) -> bool:
         causes = [refused[edit] for edit in flaw.edits if edit in refused]
         causes += [broken[request] for request in flaw.requests if flaw.is_converted and request in broken]
         if causes:
-            flaw.hold(causes[0].obstacle or Obstacle(causes[0].node, "This must be mended first"))
+            flaw.hold(causes[0].obstacle or Hold(causes[0].node, "This must be mended first"))
         elif not clashing.isdisjoint(flaw.edits):
-            flaw.hold(Obstacle(flaw.node, "Several repairs would rewrite this in different ways"))
+            flaw.hold(Hold(flaw.node, "Several repairs would rewrite this in different ways"))
         if not flaw.edits:
             return True
     return False
@@ -131,9 +130,9 @@ def _finding(flaw: Flaw) -> Finding:
     elif flaw.repairs:
         remedy = _sentence(remedy)
         if flaw.obstacle:
-            blocker = Blocker(place_of(flaw.obstacle.node), rule.code, _sentence(flaw.obstacle.why), remedy)
+            blocker = Blocker(place_of(flaw.obstacle.node), rule.code, _sentence(flaw.obstacle.reason), remedy)
     return Finding(place_of(flaw.node), rule.code, rule.name, rule.severity, flaw.message, outcome, remedy, blocker)
 
 
 def _sentence(phrase: str) -> str:
-    return f"{phrase[:1].upper()}{phrase[1:]}."
+    return f"{phrase[:1].upper()}{phrase[1:].rstrip('.')}."

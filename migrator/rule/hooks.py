@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from inspect import cleandoc
 from textwrap import dedent
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar
 
 from msgspec import Struct, field
 
@@ -17,6 +17,13 @@ from migrator.rule.subjects import Built, ClaimedReads, Converted, Keyword, Read
 Subject = TypeVar("Subject")
 Hook = Callable[[Subject], Steps]
 Register = Callable[[Hook[Subject]], Hook[Subject]]
+
+
+class Topic(Struct, eq=False):
+    """An event whose subjects a family of rules makes itself, from a group of Responses calls or from a file."""
+
+    source: Literal["calls", "file"]
+    subjects: Callable[..., Iterable[Any]]
 
 
 class Example(Struct):

@@ -7,9 +7,12 @@ import pkgutil
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
-from migrator.rule import Rule
+from msgspec.structs import replace
+
+from migrator.rule import Hold, Rule
+from migrator.rule.hooks import Topic
 
 _PACKAGE = "migrator_rules"
 
@@ -34,9 +37,18 @@ def _hooks() -> dict[Hashable, list[tuple[Rule, Callable[[Any], Any]]]]:
     return hooks
 
 
+def subjects_of(source: Literal["calls", "file"], *given: object) -> list[tuple[Topic, Any]]:
+    topics = (event for event in _hooks() if isinstance(event, Topic) and event.source == source)
+    return [(topic, subject) for topic in topics for subject in topic.subjects(*given)]
+
+
+def _signed(rule: Rule, step: object) -> tuple[Rule, Any]:
+    return rule, replace(step, rule=rule.name) if isinstance(step, Hold) else step
+
+
 def answers(event: Hashable, subject: object) -> Iterator[tuple[Rule, Any]]:
     """Each hook's steps, in the order of the rules' codes. A hook runs only as far as its steps are taken."""
-    return ((rule, step) for rule, hook in _hooks().get(event, ()) for step in hook(subject))
+    return (_signed(rule, step) for rule, hook in _hooks().get(event, ()) for step in hook(subject))
 
 
 def ask_all(event: Hashable, subject: object) -> list[tuple[Rule, Any]]:
@@ -46,6 +58,6 @@ def ask_all(event: Hashable, subject: object) -> list[tuple[Rule, Any]]:
 def ask_first(event: Hashable, subject: object) -> list[tuple[Rule, Any]]:
     """The steps of the first rule that claims the subject."""
     for rule, hook in _hooks().get(event, ()):
-        if steps := [(rule, step) for step in hook(subject)]:
+        if steps := [_signed(rule, step) for step in hook(subject)]:
             return steps
     return []

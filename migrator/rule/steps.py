@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from enum import Enum
 
 from msgspec import Struct
 
 from migrator.calls.entries import Entry
 from migrator.edit.model import Edit
+from migrator.rule.facts import Fact
+from migrator.syntax.module import Module
 from migrator.syntax.tree import Node
 from migrator.trace.values import Value
 
@@ -54,11 +56,26 @@ class Keep(Struct, frozen=True):
 
 
 class Hold(Struct, frozen=True):
+    """Why something cannot be done. About Responses code it is a finding that has no repair."""
+
     node: Node
     reason: str
-    way_forward: str
+    way_forward: str = ""
     can_bridge: bool = False
     is_warning: bool = False  # the user has said that this call stays on Chat
+    rule: str = "chat-call"  # the name of the rule that says so, which a hook need not fill in
+
+
+class Opaque(Hold, frozen=True):
+    """A value being reshaped cannot be rewritten where it is built, though an adapter may convert it."""
+
+
+class HoldError(Exception):
+    """Carries a `Hold` out of nested functions to the hook that yields it."""
+
+    def __init__(self, node: Node, reason: str, way_forward: str = "", *, can_bridge: bool = False) -> None:
+        super().__init__(reason)
+        self.hold = Hold(node, reason, way_forward, can_bridge)
 
 
 class Follow(Struct, frozen=True):
@@ -102,25 +119,46 @@ class Inspect(Struct, frozen=True):
     each: bool = False
 
 
-class Opaque(Struct, frozen=True):
-    """A value being reshaped cannot be rewritten where it is built."""
+class HasShape(Fact, frozen=True):
+    """The value changes from Chat's form of this shape to that of Responses."""
 
-    node: Node
-    why: str
+    value: Value
+    shape: Shape
 
 
 class Provides(Struct, frozen=True):
-    fact: Hashable
+    fact: Fact
 
 
 class Requires(Struct, frozen=True):
     """Unless a migrating call provides the fact, the plan gives up on the subject and asks the hook again."""
 
-    fact: Hashable
+    fact: Fact
     node: Node
     why: str
     way_forward: str = "Free that first."
 
 
-Step = Rewrite | Keep | Hold | Follow | Converts | Reshape | Prepare | Inspect | Opaque | Provides | Requires
+class ChatReads(Struct, frozen=True):
+    """Where a Response is read as Chat's result. The plan rewrites these reads as if the call had just been moved."""
+
+    starts: list[Follow]
+    holds: list[Hold]
+    facts: set[Fact]  # true of the code as it stands
+    resent_in: set[Module]  # the files that may send a reply to Responses again
+
+
+class Repair(Rewrite, frozen=True, kw_only=True):
+    """An error in Responses code, and its edits if it has any. `remedy` must also do as advice to a person.
+
+    Where the edits cannot be made, `conversion` passes the value through a generated function at the call.
+    Repairs that share an edit are made together or not at all.
+    """
+
+    obstacle: Hold | None = None
+    conversion: Edit | None = None
+    reads: ChatReads | None = None  # in place of edits
+
+
+Step = Rewrite | Keep | Hold | Follow | Converts | Reshape | Prepare | Inspect | Provides | Requires
 Steps = Iterator[Step]

@@ -5,9 +5,11 @@ from migrator.edit.build import replace
 from migrator.edit.lines import indentation, is_multiline, line_start, starts_line
 from migrator.edit.model import Edit, Layer, Span, Splice
 from migrator.rule import Example, Follow, Hold, Keep, Keyword, Provides, Request, Requires, Rewrite, Rule, Shape, Steps
+from migrator.rule.facts import Fact, Moves
 from migrator.spec.floors import Floor, keyword_floor
 from migrator.spec.mapping import UNCHANGED
-from migrator.trace.values import TOO_WIDE, constant, node_of, too_wide
+from migrator.syntax.tree import Node
+from migrator.trace.values import TOO_WIDE, Value, constant, node_of, too_wide
 
 from ..mocks.support.flow import in_tests
 
@@ -66,6 +68,13 @@ def responses_is_the_sdks(request: Request) -> Steps:
         yield Hold(store, "This hides the client's own `responses`.", "Give the field another name.")
 
 
+class _IsResource(Fact, frozen=True):
+    """The value is the `completions` that moves with this call."""
+
+    value: Value
+    call: Node
+
+
 @rule.rewrites_call
 def call(request: Request) -> Steps:
     site = request.site
@@ -77,7 +86,7 @@ def call(request: Request) -> Steps:
         yield Rewrite(request.node, "", [edit, *_realigned(request)], f"call `responses.{request.method}`", floor)
     for other in site.shares_resource:
         yield Requires(
-            other.node, other.node, "This call reaches `completions` through the same name, and cannot move."
+            Moves(other.node), other.node, "This call reaches `completions` through the same name, and cannot move."
         )
     yield from _moves_with_its_rivals(request)
     if site.accessor:
@@ -97,12 +106,12 @@ def _moves_with_its_rivals(request: Request) -> Steps:
     if may_be_a_twin(tracer, alias, site.resource):
         reason = "This may also be another mention of the module's `completions`, which need not move with it."
         yield Hold(alias, reason, "Write `openai.chat.completions` out at the call.")
-    yield from (Provides(("resource", value, request.node)) for value in tracer.origins(site.resource))
+    yield from (Provides(_IsResource(value, request.node)) for value in tracer.origins(site.resource))
     for value in tracer.origins(alias):
         made = node_of(value) or alias
         if constant(value) is not None and (made.module is alias.module or not in_tests(tracer, made)):
             why = "The call may also be made on this, which would not understand its new form."
-            yield Requires(("resource", value, request.node), made, why, "Give each its own call, or pass --bridge.")
+            yield Requires(_IsResource(value, request.node), made, why, "Give each its own call, or pass --bridge.")
 
 
 def _realigned(request: Request) -> list[Edit]:

@@ -1,8 +1,11 @@
 from collections.abc import Iterator
 
 from migrator.rule import ClaimedReads, Example, Hold, Provides, Requires, Rewrite, Rule, Shape, Steps
+from migrator.rule.facts import Fact
+from migrator.rule.steps import HasShape
 from migrator.spec.adapters import CHUNK_ADAPTERS
 from migrator.spec.floors import Floor
+from migrator.syntax.tree import Node
 from migrator.trace.values import ITEM, Box, Slots, Value, node_of
 
 from .support import fields
@@ -64,6 +67,12 @@ _KINDS = {
 }
 
 
+class _TakesFakes(Fact, frozen=True):
+    """This place expects its fakes in the shape of Responses."""
+
+    node: Node
+
+
 @rule.tidies
 def reshape_fakes(claimed: ClaimedReads) -> Steps:
     request = claimed.request
@@ -77,9 +86,9 @@ def reshape_fakes(claimed: ClaimedReads) -> Steps:
     except StuckError as stuck:
         yield Hold(stuck.node, stuck.reason, BY_HAND, can_bridge=True)
         return
-    yield from (Provides(("takes fakes", node)) for node in fakes.served)
+    yield from (Provides(_TakesFakes(node)) for node in fakes.served)
     for node in fakes.handed_to:
-        yield Requires(("takes fakes", node), node, "The same fake also goes here, where it must keep Chat's shape.")
+        yield Requires(_TakesFakes(node), node, "The same fake also goes here, where it must keep Chat's shape.")
     floor = Floor.NESTED_MODELS if fakes.has_real_ones else ""
     for statement in dict.fromkeys(edit.anchor.statement for edit in edits):
         own = [edit for edit in edits if edit.anchor.statement is statement]
@@ -117,7 +126,7 @@ def _passed_in(claimed: ClaimedReads, fakes: Fakes) -> Steps:
         for value in tracer.origins(read.base):
             made = node_of(value)
             if made and in_tests(tracer, made) and is_made_up(tracer, value):
-                yield Provides((value, read.shape))
+                yield Provides(HasShape(value, read.shape))
                 if read.shape in _KINDS and not _is_piece(claimed, value):
                     for found in resolved(tracer, value):
                         fakes.one(found, read.base, _KINDS[read.shape])

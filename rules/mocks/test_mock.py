@@ -1,5 +1,6 @@
 from migrator.calls.clients import Make
 from migrator.rule import ClaimedReads, Example, Hold, Request, Requires, Rewrite, Rule, Steps
+from migrator.rule.facts import Moves
 from migrator.syntax.module import place_of
 
 from .support.flow import StuckError
@@ -93,6 +94,6 @@ def _moved(claimed: ClaimedReads, mock: Mock) -> Steps:
         raise StuckError(site.node, "The migrated call reads the raw response, which this mock cannot give.")
     for other in (other for other in mock.calls if other is not request):
         where = f"{other.node.module.path.name}:{place_of(other.node).line}"
-        yield Requires(other, site.node, f"This mock also covers the call at {where}, which stays as it is.")
+        yield Requires(Moves(other), site.node, f"This mock also covers the call at {where}, which stays as it is.")
     yield Rewrite(site.node, "A test mocks Chat Completions", site.edits, "mock `responses` instead")
     yield Rewrite(site.node, "", Keywords(claimed, mock.as_seen_by(request)).moved())

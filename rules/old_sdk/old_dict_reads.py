@@ -21,6 +21,7 @@ from migrator.rule import (
 )
 from migrator.rule.registry import ask_first
 from migrator.rule.spelling import as_chat_message
+from migrator.rule.steps import HasShape
 from migrator.spec.adapters import CHUNK_ADAPTERS
 from migrator.syntax.contexts import Field, awaited, is_condition, is_tested
 from migrator.syntax.tree import Node
@@ -95,7 +96,7 @@ def as_a_dict(read: Read) -> Steps:
     elif slot and read.field and read.field.spelling != "hasattr" and slot.kind:
         # A default such as `[{}]` is never used, since the field is always there.
         displays = (node for default in [read.field.default] if default for node in default.walk())
-        yield from (Provides((Box(node, "dict"), shape)) for node in displays for shape in _KINDS)
+        yield from (Provides(HasShape(Box(node, "dict"), shape)) for node in displays for shape in _KINDS)
         for _, step in ask_first(("read", read.shape, read.name), read):
             can_dump = isinstance(step, Follow) and slot.kind in ("message", "usage")
             yield structs.replace(step, can_convert=True) if can_dump else step

@@ -7,12 +7,12 @@ from migrator.edit.build import replace
 from migrator.edit.lines import indentation, starts_line
 from migrator.edit.model import Edit, Imported, Part, Removal, Splice
 from migrator.rule import Example, Hold, Rewrite, Rule, Steps
-from migrator.rule.responses.guards import strings_in
 from migrator.syntax.contexts import comparison_of, in_annotation
 from migrator.syntax.scopes import frame_of
 from migrator.syntax.tree import Node
 from migrator.trace.values import How, position
 
+from ..responses.support.guards import strings_in
 from .support.handlers import CLASSES, Handlers, may_see_stream_fail
 from .support.survey import Mention, Survey, project_wide, survey
 

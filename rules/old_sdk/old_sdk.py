@@ -6,6 +6,7 @@ from migrator.edit.lines import owns_lines
 from migrator.edit.model import Edit, Part, Removal
 from migrator.project.root import display
 from migrator.rule import Example, Hold, Request, Requires, Rewrite, Rule, Steps
+from migrator.rule.facts import Moves
 from migrator.rule.registry import ask_all
 from migrator.spec.floors import Floor
 from migrator.syntax.contexts import assigned_name
@@ -108,7 +109,7 @@ def to_responses(request: Request) -> Steps:
         edit = replace(request.site.method, *client, ".responses.create")
         yield Rewrite(request.node, "", [edit], "call the current SDK's `responses.create`", Floor.MODULE_CLIENT)
         for other in old_calls(request.requests, request.node):
-            yield Requires(other, other.node, "This 0.x call is held, and the current SDK would break it.")
+            yield Requires(Moves(other), other.node, "This 0.x call is held, and the current SDK would break it.")
 
 
 @rule.bridges_call

@@ -1,10 +1,10 @@
 from migrator.edit.build import replace, restring
 from migrator.edit.model import Edit
-from migrator.rule import Example, Rule, Steps
-from migrator.rule.responses.call import CALL, Call
-from migrator.rule.responses.inputs import Sent
-from migrator.rule.responses.steps import Obstacle
+from migrator.rule import Example, Hold, Rule, Steps
 from migrator.syntax.guards import conditions
+
+from .support.call import CALL, Call
+from .support.inputs import Sent
 
 rule = Rule(
     "RM505",
@@ -42,7 +42,7 @@ def parts(call: Call) -> Steps:
         message = f"Responses refuses `{kind}` from the assistant"
         if owner.only("role") == "assistant":
             is_shared = any(other.value == part.value and not _is_the_assistants(other) for other in call.parts)
-            obstacle = Obstacle(part.node, "Other messages have this part too") if is_shared else None
+            obstacle = Hold(part.node, "Other messages have this part too") if is_shared else None
             yield from part.repair(message, *_mended(part, owner), obstacle)
         elif kind == "input_text" and _serves_every_role(part, owner):
             yield from part.repair(message, "use `output_text` where the role is `assistant`")

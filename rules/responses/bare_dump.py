@@ -1,14 +1,14 @@
 from migrator.edit.build import rename, replace
-from migrator.rule import Example, Rule, Steps
-from migrator.rule.responses.call import CALL, Call
-from migrator.rule.responses.guards import may_be
-from migrator.rule.responses.inputs import Sent
-from migrator.rule.responses.outputs import ResultPart
-from migrator.rule.responses.ownership import other_user
-from migrator.rule.responses.steps import Obstacle, Repair
+from migrator.rule import Example, Hold, Repair, Rule, Steps
 from migrator.syntax.contexts import field_read
 from migrator.syntax.tree import Node
 from migrator.trace.values import ITEM, Element, How
+
+from .support.call import CALL, Call
+from .support.guards import may_be
+from .support.inputs import Sent
+from .support.outputs import ResultPart
+from .support.ownership import other_user
 
 rule = Rule(
     "RM518",
@@ -46,9 +46,9 @@ def dumps(call: Call) -> Steps:
             continue
         obstacle = other_user(call.request, dump) if dump is item.node else _other_reader(dump)
         if any(request.parses for request in piece.requests):
-            obstacle = Obstacle(dump, "A dump of a parsed result must also lose `parsed` and `parsed_arguments`")
+            obstacle = Hold(dump, "A dump of a parsed result must also lose `parsed` and `parsed_arguments`")
         elif not call.outputs.is_sure(dump):
-            obstacle = Obstacle(dump, "Other values reach this code too")
+            obstacle = Hold(dump, "Other values reach this code too")
         if item.is_sure:
             message = f"The server refuses what a bare `{dump['func'].text}()` adds"
             yield Repair(dump, message, [rename(dump["func"], "to_dict")], "use `to_dict()`", obstacle=obstacle)
@@ -64,9 +64,9 @@ def _is_cleaned(call: Call, item: Sent) -> bool:
     return any(not use.within and use.how is not How.MOVED for use in uses)
 
 
-def _other_reader(dump: Node) -> Obstacle | None:
+def _other_reader(dump: Node) -> Hold | None:
     found = field_read(dump)
-    return None if found and found.name == "output" else Obstacle(dump, "Other code sees this dump")
+    return None if found and found.name == "output" else Hold(dump, "Other code sees this dump")
 
 
 @rule.on(CALL)

@@ -1,9 +1,10 @@
 from migrator.calls.entries import Entry, is_absent
 from migrator.rule import Example, Hold, Rule, Steps
-from migrator.rule.responses.call import CALL, Call
 from migrator.syntax.guards import conditions
 from migrator.syntax.tree import Node
 from migrator.trace.values import Box, Value
+
+from .support.call import CALL, Call
 
 rule = Rule(
     "RM521",

@@ -1,6 +1,6 @@
 from migrator.rule import Example, Hold, Rule, Severity, Steps
-from migrator.rule.responses.call import ROUTE
-from migrator.rule.responses.routes import Route
+
+from .support.routes import ROUTE, Route
 
 rule = Rule(
     "RM617",

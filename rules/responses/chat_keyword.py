@@ -1,14 +1,15 @@
 from migrator.calls.entries import Entry, dict_entries
 from migrator.edit.build import add_pair, pass_through
 from migrator.edit.model import Edit
-from migrator.rule import Example, Keyword, Rule, Steps
+from migrator.rule import Example, Hold, Keyword, Repair, Rule, Steps
 from migrator.rule.registry import ask_all
-from migrator.rule.responses.call import CALL, Call
-from migrator.rule.responses.ownership import other_keyword_user
-from migrator.rule.responses.steps import Obstacle, Repair, edits_among
 from migrator.rule.subjects import plain_items
 from migrator.spec.mapping import NO_OPS, RENAMED
 from migrator.trace.values import Box, Unknown
+
+from .support.call import CALL, Call
+from .support.inputs import edits_among
+from .support.ownership import other_keyword_user
 
 rule = Rule(
     "RM501",
@@ -55,10 +56,10 @@ def _is_unseen_history(call: Call, entry: Entry) -> bool:
     return is_unseen and not call.histories and not entry.box and call.request.settings.adapters
 
 
-def _edits(call: Call, entry: Entry, target: str) -> tuple[list[Edit], Obstacle | None]:
+def _edits(call: Call, entry: Entry, target: str) -> tuple[list[Edit], Hold | None]:
     setting, (keyword, _, inner_key) = Keyword(call.request, entry), target.partition(".")
     if entry.key in ("functions", "function_call") and call.request.may_set(entry.key):
-        return [], Obstacle(entry.holder, "Each function must become a tool, and only you can choose its `strict`")
+        return [], Hold(entry.holder, "Each function must become a tool, and only you can choose its `strict`")
     rivals = [other for other in call.request.entries.named(keyword) if other.may_meet(entry)]
     is_opaque = target == "text.format" and not _is_dict(call, entry) and call.request.may_set(entry.key)
     if rivals and setting.literals != [None]:
@@ -67,13 +68,13 @@ def _edits(call: Call, entry: Entry, target: str) -> tuple[list[Edit], Obstacle 
         is_beside = len(rivals) == 1 and rival.holder.parent is entry.holder.parent
         if inner_key and items and inner_key not in items and is_beside and not is_opaque:
             return [setting.removed(), add_pair(rival.value, inner_key, entry.value)], None
-        return [], Obstacle(rival.holder, f"The call has `{keyword}` too")
+        return [], Hold(rival.holder, f"The call has `{keyword}` too")
     if rivals:
         return [setting.removed()], None
     edits, obstacle = edits_among(step for _, step in ask_all(("setting", entry.key), setting))
     if is_opaque and not obstacle:
         if not call.request.settings.adapters or entry.box:
-            return [], Obstacle(entry.value, "We cannot tell what shape this format has")
+            return [], Hold(entry.value, "We cannot tell what shape this format has")
         edits.append(pass_through("to_format", entry.value))
     if entry.key == "messages" and edits and _is_unseen_history(call, entry):
         edits.append(pass_through("to_input", entry.value))

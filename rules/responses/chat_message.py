@@ -1,10 +1,10 @@
 from migrator.calls.entries import is_absent
 from migrator.edit.build import rename
 from migrator.edit.model import Edit
-from migrator.rule import Example, Keyword, Rule, Shape, Steps
-from migrator.rule.responses.call import CALL, Call
-from migrator.rule.responses.inputs import Sent
-from migrator.rule.responses.steps import Obstacle
+from migrator.rule import Example, Hold, Keyword, Rule, Shape, Steps
+
+from .support.call import CALL, Call
+from .support.inputs import Sent
 
 rule = Rule(
     "RM508",
@@ -59,9 +59,9 @@ def _adapter(item: Sent) -> str:
     return "to_input" if item.known.keys <= {"role", "content", "tool_calls", "tool_call_id"} else ""
 
 
-def _as_output(item: Sent) -> tuple[list[Edit], Obstacle | None]:
+def _as_output(item: Sent) -> tuple[list[Edit], Hold | None]:
     if item.only("role") == "function":
-        return [], Obstacle(item.node, "The result needs the `call_id` of its call")
+        return [], Hold(item.node, "The result needs the `call_id` of its call")
     return item.migrated(Shape.MESSAGE)
 
 

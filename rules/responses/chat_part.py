@@ -1,12 +1,12 @@
 from migrator.edit.build import add_pair, replace, restring, splice_in
 from migrator.edit.model import Edit
-from migrator.rule import Example, Rule, Shape, Steps
-from migrator.rule.responses.call import CALL, Call
-from migrator.rule.responses.inputs import Sent
-from migrator.rule.responses.steps import Obstacle
+from migrator.rule import Example, Hold, Rule, Shape, Steps
 from migrator.spec.mapping import PART_TYPES
 from migrator.syntax.tree import Node
 from migrator.trace.values import Value
+
+from .support.call import CALL, Call
+from .support.inputs import Sent
 
 rule = Rule(
     "RM504",
@@ -53,7 +53,7 @@ def _chat_part(part: Sent, kind: str, owner: Sent) -> Steps:
     edits, obstacle = _converted(part, kind)
     adapter = "to_input" if edits and owner.known.keys == {"role", "content"} else ""
     if kind == "text" and "assistant" in owner.constants("role"):
-        obstacle = Obstacle(owner.node, "The message may be the assistant's, whose text takes another type")
+        obstacle = Hold(owner.node, "The message may be the assistant's, whose text takes another type")
     message, remedy = f"Responses has no `{kind}` part", f"make it `{PART_TYPES[kind]}`"
     yield from part.repair(message, remedy, edits, obstacle, adapter=adapter)
 
@@ -63,7 +63,7 @@ def _is_nested(part: Sent, key: str) -> bool:
     return bool(inner) and all(one.seen for one in inner)
 
 
-def _converted(part: Sent, kind: str) -> tuple[list[Edit], Obstacle | None]:
+def _converted(part: Sent, kind: str) -> tuple[list[Edit], Hold | None]:
     items = part.items or {}
     url = items["image_url"].value if kind == "image_url" and kind in items else None
     if url and all(_is_text(value) for value in part.tracer.origins(url)):

@@ -1,10 +1,10 @@
 from migrator.edit.build import rename
-from migrator.engine import chat_reads
-from migrator.rule import Example, Rule, Steps
-from migrator.rule.responses.call import CALL, Call
-from migrator.rule.responses.outputs import ResultPart
-from migrator.rule.responses.steps import Repair
+from migrator.rule import Example, Repair, Rule, Steps
 from migrator.syntax.contexts import Field
+
+from .support.call import CALL, Call
+from .support.chat_reads import chat_reads, chunk_reads, helper_reads, response_reads
+from .support.outputs import ResultPart
 
 rule = Rule(
     "RM511",
@@ -44,15 +44,12 @@ _RENAMED = {"content": "output_text", "parsed": "output_parsed"}
 
 @rule.on(CALL)
 def moved(call: Call) -> Steps:
-    found = [
-        (field.node, f"A Response has no `{field.name}`", _remedy(field))
-        for _, field in chat_reads.response_reads(call)
-    ]
-    found += [(f.node, f"An event has no `{f.name}`", "test each event's type") for f in chat_reads.chunk_reads(call)]
-    found += [(node, "Only Chat's stream helper has this", "rename it") for node in chat_reads.helper_reads(call)]
+    found = [(field.node, f"A Response has no `{field.name}`", _remedy(field)) for _, field in response_reads(call)]
+    found += [(f.node, f"An event has no `{f.name}`", "test each event's type") for f in chunk_reads(call)]
+    found += [(node, "Only Chat's stream helper has this", "rename it") for node in helper_reads(call)]
+    reads = chat_reads(call) if found else None
     for node, message, remedy in found:
-        edits, obstacle = chat_reads.mended(call)
-        yield Repair(node, message, edits, remedy, obstacle=obstacle)
+        yield Repair(node, message, [], remedy, reads=reads)
 
 
 def _remedy(field: Field) -> str:

@@ -1,10 +1,10 @@
 from migrator.edit.build import rename, replace
-from migrator.rule import Example, Rule, Steps
-from migrator.rule.responses.call import CALL, Call
-from migrator.rule.responses.outputs import ResultPart
-from migrator.rule.responses.steps import Obstacle, Repair
+from migrator.rule import Example, Hold, Repair, Rule, Steps
 from migrator.spec.mapping import USAGE_NAMES
 from migrator.syntax.contexts import Field, field_read
+
+from .support.call import CALL, Call
+from .support.outputs import ResultPart
 
 rule = Rule(
     "RM512",
@@ -42,9 +42,9 @@ def counts(call: Call) -> Steps:
             yield Repair(field.node, f"The usage has no `{old}`", edits, f"read `{new}`", obstacle=obstacle)
 
 
-def _lost_detail(call: Call, details: Field) -> Obstacle | None:
+def _lost_detail(call: Call, details: Field) -> Hold | None:
     for use in call.tracer.uses(details.node) if details.name.endswith("_details") else ():
         found = field_read(use.node)
         if found and not use.within and found.name.endswith("_tokens") and found.name not in _KEPT_DETAILS:
-            return Obstacle(found.node, f"Responses does not count `{found.name}`")
+            return Hold(found.node, f"Responses does not count `{found.name}`")
     return None

@@ -1,6 +1,7 @@
 from migrator.rule import Example, Hold, Rule, Severity, Steps
-from migrator.rule.responses.call import CALL, Call
-from migrator.rule.responses.outputs import ResultPart
+
+from .support.call import CALL, Call
+from .support.outputs import ResultPart
 
 rule = Rule(
     "RM613",

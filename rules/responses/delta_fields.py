@@ -1,8 +1,9 @@
 from migrator.rule import Example, Hold, Rule, Steps
-from migrator.rule.responses.call import CALL, Call
-from migrator.rule.responses.guards import ANY_OTHER, has_fallback, may_be
-from migrator.rule.responses.outputs import ResultPart
 from migrator.syntax.guards import conditions
+
+from .support.call import CALL, Call
+from .support.guards import ANY_OTHER, has_fallback, may_be
+from .support.outputs import ResultPart
 
 rule = Rule(
     "RM516",

@@ -1,11 +1,11 @@
 from migrator.edit.build import replace
-from migrator.rule import Example, Rule, Steps
-from migrator.rule.responses.call import CALL, Call
-from migrator.rule.responses.outputs import ResultPart, ResultUse
-from migrator.rule.responses.steps import Repair
+from migrator.rule import Example, Repair, Rule, Steps
 from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import frame_of
 from migrator.syntax.tree import Node
+
+from .support.call import CALL, Call
+from .support.outputs import ResultPart, ResultUse
 
 rule = Rule(
     "RM514",

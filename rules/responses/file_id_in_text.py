@@ -1,8 +1,9 @@
 import re
 
 from migrator.rule import Example, Hold, Rule, Severity, Steps
-from migrator.rule.responses.call import CALL, Call
 from migrator.syntax.tree import Node
+
+from .support.call import CALL, Call
 
 rule = Rule(
     "RM611",

@@ -1,8 +1,9 @@
 from migrator.rule import Example, Hold, Rule, Severity, Steps
-from migrator.rule.responses.call import CALL, Call
-from migrator.rule.responses.guards import strings_in
-from migrator.rule.responses.inputs import Sent
 from migrator.syntax.tree import NOT_CONSTANT
+
+from .support.call import CALL, Call
+from .support.guards import strings_in
+from .support.inputs import Sent
 
 rule = Rule(
     "RM612",

@@ -1,6 +1,7 @@
 from migrator.rule import Example, Keyword, Rule, Steps
-from migrator.rule.responses.call import CALL, Call
-from migrator.rule.responses.ownership import other_keyword_user
+
+from .support.call import CALL, Call
+from .support.ownership import other_keyword_user
 
 rule = Rule(
     "RM502",

@@ -1,11 +1,11 @@
 from migrator.edit.build import rename
-from migrator.rule import Example, Rule, Steps
-from migrator.rule.responses.call import CALL, Call
-from migrator.rule.responses.outputs import ResultPart, ResultUse
-from migrator.rule.responses.steps import Repair
+from migrator.rule import Example, Repair, Rule, Steps
 from migrator.syntax.contexts import Field
 from migrator.syntax.tree import Node
 from migrator.trace.values import How
+
+from .support.call import CALL, Call
+from .support.outputs import ResultPart, ResultUse
 
 rule = Rule(
     "RM515",

@@ -1,9 +1,10 @@
 from migrator.rule import Example, Hold, Rule, Severity, Steps
-from migrator.rule.responses.call import CALL, Call
-from migrator.rule.responses.guards import may_be
-from migrator.rule.responses.inputs import Sent
-from migrator.rule.responses.outputs import ResultPart
 from migrator.syntax.tree import Node
+
+from .support.call import CALL, Call
+from .support.guards import may_be
+from .support.inputs import Sent
+from .support.outputs import ResultPart
 
 rule = Rule(
     "RM607",

@@ -2,13 +2,13 @@ from migrator.calls.observers import observers
 from migrator.calls.sites import Api
 from migrator.edit.build import rename, wrap
 from migrator.edit.model import Edit, Layer
-from migrator.rule import Example, Request, Rule, Steps
-from migrator.rule.responses.call import CALL, Call
-from migrator.rule.responses.inputs import Sent
-from migrator.rule.responses.outputs import ResultPart
-from migrator.rule.responses.steps import Obstacle, Repair
+from migrator.rule import Example, Hold, Repair, Request, Rule, Steps
 from migrator.syntax.tree import Node
 from migrator.trace.values import ITEM, Box
+
+from .support.call import CALL, Call
+from .support.inputs import Sent
+from .support.outputs import ResultPart
 
 rule = Rule(
     "RM517",
@@ -67,8 +67,8 @@ def _spliced(given: Node) -> list[Edit]:
     return [rename(method, "extend")] if method and method.kind == "Attribute" and method.text == "append" else []
 
 
-def _chat_user(call: Call, given: Node) -> Obstacle | None:
+def _chat_user(call: Call, given: Node) -> Hold | None:
     for observer in observers(call.request.requests, given):
         if isinstance(observer, Request) and observer.site.api is not Api.RESPONSES:
-            return Obstacle(observer.node, "A call to Chat Completions gets this list too")
+            return Hold(observer.node, "A call to Chat Completions gets this list too")
     return None

@@ -1,10 +1,11 @@
 from migrator.edit.build import wrap
 from migrator.edit.model import Layer
-from migrator.rule import Example, Rule, Steps
+from migrator.rule import Example, Repair, Rule, Steps
 from migrator.rule.nesting import lifted
-from migrator.rule.responses.call import CALL, Call
-from migrator.rule.responses.ownership import other_keyword_user
-from migrator.rule.responses.steps import Repair, edits_among
+
+from .support.call import CALL, Call
+from .support.inputs import edits_among
+from .support.ownership import other_keyword_user
 
 rule = Rule(
     "RM507",

@@ -2,11 +2,10 @@ from migrator.edit.build import wrap
 from migrator.edit.model import Edit
 from migrator.rule import Example, Hold, Rule, Shape, Steps
 from migrator.rule.nesting import lifted
-from migrator.rule.responses.call import CALL, Call
-from migrator.rule.responses.inputs import Sent
-from migrator.rule.responses.steps import Obstacle, edits_among
 
 from ..request.tools import FUNCTION_KEYS
+from .support.call import CALL, Call
+from .support.inputs import Sent, edits_among
 
 rule = Rule(
     "RM506",
@@ -42,7 +41,7 @@ def tools(call: Call) -> Steps:
         if kind in _KEYS and kind in tool.known.keys:
             edits, obstacle = _flattened(tool, kind)
             if kind == "custom" and ("grammar" in tool.node.strings or _has_computed_format(tool)):
-                obstacle = Obstacle(tool.node, "Its format may be nested too")
+                obstacle = Hold(tool.node, "Its format may be nested too")
             message = f"The tool is nested under `{kind}`"
             yield from tool.repair(message, _REMEDY, edits, obstacle, adapter="to_tools" * sets_strict)
         elif call.request.method == "create" and _is_from_pydantic(tool):
@@ -57,7 +56,7 @@ def _has_computed_format(tool: Sent) -> bool:
     return any(entry.value.kind != "Dict" for inner in tool.under("custom") for entry in inner.known.named("format"))
 
 
-def _flattened(tool: Sent, kind: str) -> tuple[list[Edit], Obstacle | None]:
+def _flattened(tool: Sent, kind: str) -> tuple[list[Edit], Hold | None]:
     """A `strict` beside `type` did nothing on Chat, and is where Responses wants it."""
     is_twice = any("strict" in inner.known.keys for inner in tool.under(kind))
     in_place = [entry.holder for entry in tool.known.named("strict") if not is_twice]

@@ -1,11 +1,12 @@
 from migrator.rule import Example, Hold, Rule, Severity, Steps
-from migrator.rule.responses.call import CALL, Call
-from migrator.rule.responses.inputs import Sent
-from migrator.rule.responses.outputs import ResultPart
 from migrator.syntax.guards import conditions
 from migrator.syntax.module import variable_of
 from migrator.syntax.tree import Node
 from migrator.trace.writes import method_call
+
+from .support.call import CALL, Call
+from .support.inputs import Sent
+from .support.outputs import ResultPart
 
 rule = Rule(
     "RM604",

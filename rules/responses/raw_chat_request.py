@@ -1,7 +1,7 @@
 from migrator.rule import Example, Hold, Rule, Severity, Steps
-from migrator.rule.responses.call import ROUTE
-from migrator.rule.responses.routes import Route
 from migrator.syntax.tree import Node
+
+from .support.routes import ROUTE, Route
 
 rule = Rule(
     "RM616",

@@ -1,8 +1,9 @@
 from migrator.rule import Example, Hold, Rule, Severity, Steps
-from migrator.rule.responses.call import CALL, Call
 from migrator.syntax.scopes import frame_of, is_target
 from migrator.trace.values import Box, Edge
 from migrator.trace.writes import method_call
+
+from .support.call import CALL, Call
 
 rule = Rule(
     "RM609",

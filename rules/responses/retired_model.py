@@ -1,6 +1,7 @@
 from migrator.calls.entries import literals
 from migrator.rule import Example, Hold, Rule, Severity, Steps
-from migrator.rule.responses.call import CALL, Call
+
+from .support.call import CALL, Call
 
 rule = Rule(
     "RM614",

@@ -2,14 +2,15 @@ import re
 from typing import Any
 
 from migrator.rule import Example, Hold, Rule, Severity, Steps
-from migrator.rule.responses.call import CALL, Call
-from migrator.rule.responses.guards import may_be, strings_in
-from migrator.rule.responses.outputs import ResultPart, ResultUse
 from migrator.spec.methods import DICT_DUMPS
 from migrator.syntax.contexts import builtin_call, comparison_of
 from migrator.syntax.scopes import frame_of, is_target
 from migrator.syntax.tree import NOT_CONSTANT, Node
 from migrator.trace.values import How
+
+from .support.call import CALL, Call
+from .support.guards import may_be, strings_in
+from .support.outputs import ResultPart, ResultUse
 
 rule = Rule(
     "RM606",

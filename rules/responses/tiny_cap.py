@@ -1,11 +1,12 @@
 from migrator.calls.caps import tiny_caps
 from migrator.calls.entries import Entry, dict_entries
 from migrator.rule import Example, Hold, Rule, Steps
-from migrator.rule.responses.call import CALL, Call
 from migrator.spec.mapping import MIN_OUTPUT_TOKENS
 from migrator.syntax.contexts import comparison_of, is_condition, none_test
 from migrator.syntax.scopes import frame_of
 from migrator.syntax.tree import NOT_CONSTANT, Node
+
+from .support.call import CALL, Call
 
 rule = Rule(
     "RM503",

@@ -2,10 +2,11 @@ from typing import Any
 
 from migrator.calls.entries import is_absent
 from migrator.rule import Example, Hold, Rule, Steps
-from migrator.rule.responses.call import CALL, Call
-from migrator.rule.responses.inputs import Sent
 from migrator.syntax.tree import NOT_CONSTANT
 from migrator.trace.values import ITEM, Box
+
+from .support.call import CALL, Call
+from .support.inputs import Sent
 
 rule = Rule(
     "RM523",

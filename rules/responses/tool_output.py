@@ -2,13 +2,14 @@ from migrator.calls.entries import Entry, dict_entries, is_absent
 from migrator.edit.build import wrap
 from migrator.edit.model import Imported, Part
 from migrator.rule import Example, Rule, Steps
-from migrator.rule.responses.call import CALL, Call
 from migrator.syntax.contexts import builtin_call
 from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import NOT_CONSTANT, Node
 from migrator.trace.objects import outside_bases
 from migrator.trace.values import ITEM, Box, Instance, Value, constant
+
+from .support.call import CALL, Call
 
 rule = Rule(
     "RM509",

@@ -1,11 +1,12 @@
 from collections.abc import Iterator
 
 from migrator.rule import Example, Hold, Rule, Severity, Steps
-from migrator.rule.responses.call import CALL, Call
 from migrator.syntax.scopes import frame_of
 from migrator.syntax.tree import Node
 from migrator.trace.values import Box
 from migrator.trace.writes import method_call
+
+from .support.call import CALL, Call
 
 rule = Rule(
     "RM608",

@@ -1,5 +1,6 @@
 from migrator.rule import Example, Hold, Rule, Steps
-from migrator.rule.responses.call import CALL, Call
+
+from .support.call import CALL, Call
 
 rule = Rule(
     "RM522",

@@ -1,6 +1,7 @@
 from migrator.edit.build import rename
 from migrator.edit.model import Edit, Layer, Part, Span, Splice
 from migrator.rule import Built, Converts, Example, Provides, Read, Requires, Rewrite, Rule, Shape, Steps, Trait
+from migrator.rule.facts import InHistory, Replayed
 from migrator.rule.spelling import as_chat_message
 from migrator.spec.floors import Floor
 from migrator.syntax.guards import is_known_set
@@ -53,8 +54,8 @@ def into_a_list(read: Read) -> Steps:
     is_copy = element.kind == "Dict"
     if not read.stays_chat and _can_be_replayed(read):
         floor = Floor.PARSED_REPLAY if read.request.parses else ""
-        yield Provides(("replayed", element, account_of(read.request)))
-        yield Requires(("history", element), element, "the list keeps Chat's shape")
+        yield Provides(Replayed(element, account_of(read.request)))
+        yield Requires(InHistory(element), element, "the list keeps Chat's shape")
         if not is_copy or copied_reply(element) is read.base:
             yield Rewrite(element, _MESSAGE, _replayed(read, element), "replay all of `output`", floor)
     elif not is_copy and Trait.DICT_LIKE not in read.traits:
@@ -72,9 +73,9 @@ def in_a_history(built: Built) -> Steps:
 
 
 def takes_replayed_reply(built: Built) -> Steps:
-    yield Provides(("history", built.given))
+    yield Provides(InHistory(built.given))
     why = "the reply in it keeps Chat's shape, or came from another account"
-    yield Requires(("replayed", built.given, account_of(built.request)), built.given, why)
+    yield Requires(Replayed(built.given, account_of(built.request)), built.given, why)
 
 
 def _is_message_field(value: Value) -> bool:

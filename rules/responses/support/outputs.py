@@ -8,7 +8,7 @@ from enum import Enum, auto
 from msgspec import Struct, field
 
 from migrator.calls.request import Request
-from migrator.rule.responses.generated import adapter_given, is_generated
+from migrator.rule.generated import adapter_given, is_generated
 from migrator.spec.methods import DICT_DUMPS
 from migrator.syntax.contexts import Field, builtin_call, field_read
 from migrator.syntax.scopes import is_target

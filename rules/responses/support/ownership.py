@@ -6,8 +6,8 @@ from migrator.calls.entries import Entry
 from migrator.calls.observers import observers
 from migrator.calls.request import Request
 from migrator.calls.sites import Api
-from migrator.rule.responses.generated import is_generated
-from migrator.rule.responses.steps import Obstacle
+from migrator.rule import Hold
+from migrator.rule.generated import is_generated
 from migrator.syntax.contexts import builtin_call, comparison_of, field_read, is_condition
 from migrator.syntax.guards import conditions
 from migrator.syntax.kinds import Kind
@@ -42,16 +42,16 @@ def keyword_arrives(request: Request, made: Node, holder: Node, key: str) -> boo
     return not is_removed and not _may_be_for_another(request, holder, uses)
 
 
-def other_user(request: Request, made: Node, *, key: str = "", resizes: bool = False) -> Obstacle | None:
+def other_user(request: Request, made: Node, *, key: str = "", resizes: bool = False) -> Hold | None:
     for observer in observers(request.requests, made, key=key, resizes=resizes):
         if isinstance(observer, Unknown):
-            return Obstacle(observer.node, f"Other code sees this value: {observer.why}")
+            return Hold(observer.node, f"Other code sees this value: {observer.why}")
         if observer.site.api is not Api.RESPONSES:
-            return Obstacle(observer.node, "A call to Chat Completions gets this value too")
+            return Hold(observer.node, "A call to Chat Completions gets this value too")
     return None
 
 
-def other_keyword_user(request: Request, keyword: Entry) -> Obstacle | None:
+def other_keyword_user(request: Request, keyword: Entry) -> Hold | None:
     return other_user(request, keyword.box.node, key=keyword.key) if keyword.box else None
 
 

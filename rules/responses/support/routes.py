@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from migrator.calls.request import Requests
-from migrator.rule.responses.generated import is_generated
+from migrator.rule.generated import is_generated
+from migrator.rule.hooks import Topic
 from migrator.syntax.module import Module
 from migrator.syntax.tree import Node
 from migrator.trace.tracer import Tracer
@@ -57,3 +58,6 @@ def routes_in(requests: Requests, module: Module) -> list[Route]:
         return []
     strings = (node for node in module.nodes if node.is_a("SimpleString", "FormattedString"))
     return [Route(requests, node) for node in strings if _is_route(node) and not is_generated(node)]
+
+
+ROUTE = Topic("file", routes_in)

@@ -5,16 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Final
 
 from migrator.calls.entries import Entry, is_absent
 from migrator.calls.hosts import addresses
 from migrator.calls.request import Request
-from migrator.rule.responses.guards import has_fallback
-from migrator.rule.responses.inputs import Sent, elements, lists, presumed_elements, values
-from migrator.rule.responses.outputs import Outputs, Piece, ResultPart, ResultUse
-from migrator.rule.responses.ownership import keyword_arrives
-from migrator.rule.responses.steps import Obstacle
+from migrator.rule import Hold
+from migrator.rule.hooks import Topic
 from migrator.spec.methods import JSON_PARSERS
 from migrator.syntax.contexts import Field, builtin_call, comparison_of
 from migrator.syntax.guards import conditions, is_in_try
@@ -24,9 +20,10 @@ from migrator.trace.calls import Invocation
 from migrator.trace.values import Box
 from migrator.trace.writes import writes_through
 
-# The events that these rules hook with `rule.on`.
-CALL: Final = "responses call"
-ROUTE: Final = "chat route"
+from .guards import has_fallback
+from .inputs import Sent, elements, lists, presumed_elements, values
+from .outputs import Outputs, Piece, ResultPart, ResultUse
+from .ownership import keyword_arrives
 
 _REASONING_MODELS = re.compile(r"o\d|gpt-(?:[5-9]|oss)(?!.*-chat)")
 _REASON_ONLY_IF_ASKED = re.compile(r"gpt-5\.[124]\b")
@@ -192,8 +189,8 @@ class Call:
         is_one_expression = _is_probe(read) and any(other.node.statement is read.node.statement for other in others)
         return is_one_expression or (bool(others) and any(_is_probe(f) and has_fallback(f.node) for f in fields))
 
-    def mixed(self, sight: ResultUse) -> Obstacle | None:
-        return None if self.outputs.is_sure(sight.node) else Obstacle(sight.node, "Other values reach this code too")
+    def mixed(self, sight: ResultUse) -> Hold | None:
+        return None if self.outputs.is_sure(sight.node) else Hold(sight.node, "Other values reach this code too")
 
     def parses(self, sort: ResultPart) -> list[Node]:
         """The calls that parse these as JSON with no handler around them."""
@@ -223,6 +220,17 @@ class Call:
             ResultPart.ITEM, "status"
         )
         return bool(is_read) or self.escapes(ResultPart.RESPONSE)
+
+
+def _traced(requests: list[Request]) -> list[Call]:
+    """Each call is traced before any rule is asked, so that the engine sees how far that goes."""
+    calls = Review(requests).calls
+    for call in calls:
+        _ = call.parts, call.tools, call.formats, call.earlier, call.outputs
+    return calls
+
+
+CALL = Topic("calls", _traced)
 
 
 def _is_probe(field: Field) -> bool:

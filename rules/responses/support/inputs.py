@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -12,14 +12,14 @@ from migrator.calls.entries import Entries, Entry, dict_entries
 from migrator.calls.request import Request
 from migrator.edit.build import pass_through
 from migrator.edit.model import Edit
-from migrator.rule import Built, Rewrite, Shape, Steps
+from migrator.rule import Built, Hold, Inspect, Repair, Rewrite, Shape, Steps
+from migrator.rule.generated import is_generated
 from migrator.rule.registry import ask_first
-from migrator.rule.responses.generated import is_generated
-from migrator.rule.responses.ownership import arrives_unchanged, is_examined_anywhere, other_user
-from migrator.rule.responses.steps import Obstacle, Repair, edits_among
 from migrator.syntax.tree import Node
 from migrator.trace.values import ITEM, SAME, Box, Edge, Element, Value
 from migrator.trace.writes import writes_through
+
+from .ownership import arrives_unchanged, is_examined_anywhere, other_user
 
 
 class Sent(Built, frozen=True, dict=True):
@@ -55,12 +55,12 @@ class Sent(Built, frozen=True, dict=True):
         is_intact = is_intact and not any(is_examined_anywhere(self.request, box.node) for box in self.known.boxes[1:])
         return is_intact and (self.owner is None or self.owner.is_sure)
 
-    def migrated(self, shape: Shape) -> tuple[list[Edit], Obstacle | None]:
+    def migrated(self, shape: Shape) -> tuple[list[Edit], Hold | None]:
         """What the migration would make of this value."""
         steps = [step for _, step in ask_first(("build", shape), self)]
         for floor in (step.floor for step in steps if isinstance(step, Rewrite) and step.floor):
             if not self.request.allows_sdk(floor):
-                return [], Obstacle(self.node, f"This needs openai {floor}")
+                return [], Hold(self.node, f"This needs openai {floor}")
         return edits_among(steps)
 
     def repair(
@@ -68,7 +68,7 @@ class Sent(Built, frozen=True, dict=True):
         message: str,
         remedy: str,
         edits: Sequence[Edit] = (),
-        obstacle: Obstacle | None = None,
+        obstacle: Hold | None = None,
         *,
         at: Node | None = None,
         adapter: str = "",
@@ -84,6 +84,19 @@ class Sent(Built, frozen=True, dict=True):
         # In a dict of keywords the copy could go stale, and text is no list of messages.
         is_container = all(isinstance(value, Box) for value in self.tracer.origins(self.keyword.value))
         return pass_through(adapter, self.keyword.value) if adapter and is_container and not self.keyword.box else None
+
+
+def edits_among(steps: Iterable[object]) -> tuple[list[Edit], Hold | None]:
+    """What a migration rule would write, and the first thing that it says is in the way."""
+    edits: list[Edit] = []
+    for step in steps:
+        if isinstance(step, Rewrite):
+            edits += step.edits
+        elif isinstance(step, Hold):
+            return [], Hold(step.node, f"{step.reason} {step.way_forward}".strip())
+        elif isinstance(step, Inspect):
+            return [], Hold(step.node, "Its parts must change too")
+    return edits, None
 
 
 def values(request: Request, node: Node, keyword: Entry, owner: Sent | None = None) -> Iterator[Sent]:
