@@ -42,12 +42,8 @@ class WholeApi(Server):
         return loopback._Answer(200, json.dumps(_OTHER_ROUTES[route.rpartition("/")[2]]))
 
 
-def section_of(case):
-    return next(part for part in case.file.read_text().split("\n## ") if part.startswith(f"{case.title}\n"))
-
-
 def runs_of(case):
-    return [json.loads(line) for block in _RECORDING.findall(section_of(case)) for line in block.splitlines()]
+    return [json.loads(line) for block in _RECORDING.findall(case.text) for line in block.splitlines()]
 
 
 def script_of(run):
@@ -60,7 +56,7 @@ def asker(request):
     return " ".join(filter(None, [request.model, key, headers.get("openai-organization"), *request.query.values()]))
 
 
-MIGRATED = [case for case in cases.all_cases() if case.file.parent.name == "old_sdk" and runs_of(case)]
+MIGRATED = [case for case in cases.all_cases() if runs_of(case)]
 
 
 @pytest.fixture(autouse=True)
@@ -105,9 +101,9 @@ def test_the_recording_is_what_the_old_sdk_does(case, tmp_path, request):
     runs = [{**run, "prints": output, "asks": list(map(asker, old))} for run, output, old in observed]
     if request.config.getoption("--update-cases"):
         block = "```json\n" + "".join(f"{json.dumps(run)}\n" for run in runs) + "```"
-        section = section_of(case)
-        case.file.write_text(case.file.read_text().replace(section, _RECORDING.sub(lambda _: block, section)))
-    assert runs == runs_of(case)
+        cases.rewrite(case, lambda text: _RECORDING.sub(lambda _: block, text))
+    else:
+        assert runs == runs_of(case)
     for run, _, old in observed:
         new = harness.observed(folder, script_of(run))[2]
         differing = {found.field for pair in zip(old, new, strict=True) for found in compare_requests(*pair, [])}

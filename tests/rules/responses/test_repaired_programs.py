@@ -8,7 +8,7 @@ from tests import cases, harness
 _MENDED = [
     case
     for case in cases.all_cases()
-    if case.file.parent.name == "responses"
+    if any(" RM5" in finding for finding in case.findings)
     and case.after
     and not case.options
     and not any(" RM5" in finding and "held" in finding for finding in case.findings)
