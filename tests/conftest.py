@@ -1,8 +1,19 @@
+import multiprocessing
 import os
+
+import pytest
 
 # The tracing libraries bring plugins, which would add seconds to each program and test run that a test starts.
 os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
 os.environ["PYTEST_ADDOPTS"] = "-p no:braintrust -p no:langsmith_plugin -p no:logfire -p no:pytest_logfire"
+
+
+@pytest.fixture
+def start_method(request):
+    """How the process pool starts its workers. None is the platform's way."""
+    multiprocessing.set_start_method(request.param, force=True)
+    yield
+    multiprocessing.set_start_method(None, force=True)
 
 
 def pytest_addoption(parser):

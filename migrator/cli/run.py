@@ -16,7 +16,6 @@ from migrator.model.results import Analysis
 from migrator.project.cache import Cache
 from migrator.project.files import Project
 from migrator.project.root import absolute, common_folder, display
-from migrator.project.trees import TreeStore
 from migrator.report import text
 from migrator.report.baseline import Baselines
 from migrator.report.model import Report
@@ -53,9 +52,7 @@ class Run:
         if len(tree.all) > 1:
             self.settings_in_use = list({self.settings, *map(tree.of, self.project.selected)})
         may_cache = all(settings.cache for settings in self.settings_in_use)
-        self.store = TreeStore(Cache(self.project.root) if may_cache else None)
-        click.get_current_context().call_on_close(self.store.close)
-        self.store.warm_up()
+        self.cache = Cache(self.project.root) if may_cache else None
 
     def _find_project(self) -> Project:
         return Project.find(self.paths, partial(load_settings, flags=self.flags), self.unsaved)
@@ -96,7 +93,7 @@ class Run:
         from migrator.engine.analysis import analyse
 
         with progress_bar() as self.project.progress:
-            analysis = analyse(self.project, self.store, rewrite=rewrite)
+            analysis = analyse(self.project, self.cache, rewrite=rewrite)
         analysis.failures = list(dict.fromkeys([*self.project.failures, *analysis.failures]))
         analysis.notes += self.project.notes
         if analysis.findings and self.project.has_unseen_code:

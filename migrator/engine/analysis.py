@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import os
-from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from migrator.calls.prefilter import files_to_plan, is_plainly_irrelevant, relevant_files
@@ -11,40 +10,33 @@ from migrator.engine.jobs import Backlog, Job, cores_worth_using, split
 from migrator.engine.partial_result import PartialResult, clash, gathered
 from migrator.engine.reuse import Reuse
 from migrator.model.results import Analysis, Failure
-from migrator.project.files import Project
-from migrator.project.forks import in_parallel, spare_cores
-from migrator.project.trees import TreeStore
+from migrator.project.cache import Cache
+from migrator.project.files import Project, no_progress
 from migrator.project.workspace import Workspace
 from migrator.syntax.stack import deeply
 
 
-def analyse(project: Project, store: TreeStore, *, rewrite: bool) -> Analysis:
+def analyse(project: Project, cache: Cache | None, *, rewrite: bool) -> Analysis:
     """Writes no source file: with `rewrite`, the new contents are in the result."""
-    store.progress = project.progress
-    with closing(store):
-        return deeply(lambda: _analyse(Workspace(project, store), rewrite))
-
-
-def _analyse(workspace: Workspace, rewrite: bool) -> Analysis:
-    project, cache = workspace.project, workspace.store.cache
+    workspace = Workspace(project, cache)
     reuse = Reuse(cache, workspace) if cache and not rewrite else None
     relevant = []
     if not is_plainly_irrelevant(workspace):
         if reuse:
             reuse.recall()
         relevant = relevant_files(workspace)
-    shares = _shares(workspace, reuse, rewrite) if relevant else []
-    analysis = gathered(project, shares, rewrite=rewrite)
+    results = _results(workspace, reuse, rewrite) if relevant else []
+    analysis = gathered(project, results, rewrite=rewrite)
     analysis.files_checked = len(project.selected)
-    analysis.failures = _failures(workspace, shares, set(relevant))
+    analysis.failures = _failures(workspace, results, set(relevant))
     return analysis
 
 
-def _shares(workspace: Workspace, reuse: Reuse | None, rewrite: bool) -> list[PartialResult]:
+def _results(workspace: Workspace, reuse: Reuse | None, rewrite: bool) -> list[PartialResult]:
     wanted = files_to_plan(workspace)
     kept = reuse.shares_for(set(wanted)) if reuse else []
-    settled = {path for share in kept for path in share.paths}
-    job = Job([path for path in wanted if path not in settled], surveys=not any(share.surveyed for share in kept))
+    settled = {path for result in kept for path in result.paths}
+    job = Job([path for path in wanted if path not in settled], surveys=not any(result.surveyed for result in kept))
     if not (job.paths or job.surveys):
         return kept
     if reuse:
@@ -56,30 +48,36 @@ def _shares(workspace: Workspace, reuse: Reuse | None, rewrite: bool) -> list[Pa
 
 
 def _planned(workspace: Workspace, whole: Job, rewrite: bool) -> list[PartialResult]:
-    cores = cores_worth_using(workspace, whole.paths, 1 + spare_cores())
+    cores = cores_worth_using(workspace, whole.paths)
     jobs = split(workspace, whole, cores, by_folder=rewrite) if cores > 1 else [whole]
-    if len(jobs) == 1:
-        workspace.prepare([*whole.paths, *(relevant_files(workspace) if whole.surveys else ())])
-    else:
-        workspace.store.close()
-    from migrator.engine.run import plan_job  # late, so that parsing is under way meanwhile
-
-    here, backlog = os.getpid(), Backlog(jobs)
-
-    def plan(job: Job) -> list[PartialResult]:
-        if os.getpid() != here:  # only the first process can wipe the bar
-            workspace.project.progress = workspace.store.progress = lambda stage, done, total: None
-        return plan_job(workspace, job, backlog, rewrite=rewrite)
-
     if len(jobs) > 1:
-        shares = [share for found in in_parallel(plan, jobs, cores - 1) for share in found]
-        if not clash(shares):
-            return shares
-    return plan_job(workspace, whole, Backlog([whole]), rewrite=rewrite)
+        results = _planned_in_parallel(workspace, jobs, min(cores, len(jobs)), rewrite)
+        if not clash(results):
+            return results
+    for done, path in enumerate(whole.paths, 1):
+        deeply(partial(workspace.module, path))
+        workspace.project.progress("Parsing", done, len(whole.paths))
+    return _plan(workspace, Backlog([whole]), rewrite, whole)
 
 
-def _failures(workspace: Workspace, shares: list[PartialResult], relevant: set[Path]) -> list[Failure]:
+def _planned_in_parallel(workspace: Workspace, jobs: list[Job], cores: int, rewrite: bool) -> list[PartialResult]:
+    from migrator.engine.pool import in_parallel
+
+    work, project = partial(_plan, workspace, Backlog(jobs), rewrite), workspace.project
+    draw, project.progress = project.progress, no_progress  # only this process can wipe the bar
+    by_job = in_parallel(work, jobs, cores, lambda done: draw("Planning", done, len(jobs)))
+    project.progress = draw
+    return [result for results in by_job for result in results]
+
+
+def _plan(workspace: Workspace, backlog: Backlog, rewrite: bool, job: Job) -> list[PartialResult]:
+    from migrator.engine.run import plan_job  # late: a run that has all its results in the cache never needs it
+
+    return deeply(lambda: plan_job(workspace, job, backlog, rewrite=rewrite))
+
+
+def _failures(workspace: Workspace, results: list[PartialResult], relevant: set[Path]) -> list[Failure]:
     """Another file that does not parse only holds the flows that may pass through it."""
     unread = {path for path in workspace.project.selected if not workspace.size(path)}
-    found = workspace.failures | {failure.path: failure for share in shares for failure in share.failures}
+    found = workspace.failures | {failure.path: failure for result in results for failure in result.failures}
     return [found[path] for path in sorted(found.keys() & (relevant | unread))]

@@ -5,6 +5,7 @@ A plan for some of the calls pulls in any others that their flows reach, so each
 
 from __future__ import annotations
 
+import os
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from migrator.project.workspace import Workspace
 
 WORTH_A_CORE = 80_000  # bytes of files with calls
 _BYTES_TRACED_FROM_A_FILE = 15_000  # roughly, in other files
+_MOST_CORES = 8
 _MOST_JOBS_A_CORE = 24
 
 
@@ -36,8 +38,12 @@ class Backlog:
         return {path: None for files in taken for path in files}
 
 
-def cores_worth_using(workspace: Workspace, paths: list[Path], cores: int) -> int:
-    return max(1, min(cores, sum(map(workspace.size, paths)) // WORTH_A_CORE))
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def cores_worth_using(workspace: Workspace, paths: list[Path]) -> int:
+    return max(1, min(available_cores(), _MOST_CORES, sum(map(workspace.size, paths)) // WORTH_A_CORE))
 
 
 def _weight(workspace: Workspace, path: Path) -> int:

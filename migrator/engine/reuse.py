@@ -43,7 +43,7 @@ class Reuse:
         return _Snapshot(frame, list(map(project.fingerprint, project.files)))
 
     def take_snapshot(self) -> None:
-        """Reads every file now, so that processes forked later plan from the bytes that the entry stands for."""
+        """Reads every file now, so that workers started later plan from the bytes that the entry stands for."""
         _ = self._snapshot
 
     def recall(self) -> None:

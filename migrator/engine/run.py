@@ -24,7 +24,6 @@ from migrator.project.files import Asked
 from migrator.project.requirements.requirements import Requirements
 from migrator.project.workspace import Footprint, Workspace
 from migrator.rule import Hold
-from migrator.rule.registry import all_rules
 from migrator.trace.tracer import Tracer
 
 _MOST_BYTES_TRACED_AGAIN = 60_000
@@ -37,7 +36,6 @@ _OLD_VARIABLES_NOTE = (
 
 
 def plan_job(workspace: Workspace, job: Job, backlog: Backlog, *, rewrite: bool) -> list[PartialResult]:
-    all_rules()  # loaded now, while the first files are being parsed
     waiting = backlog.take(job.paths)
     if waiting:
         workspace.tidy_up(waiting)

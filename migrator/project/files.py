@@ -44,6 +44,10 @@ class Asked(NamedTuple):
 SettingsSource = Settings | Callable[["Project"], SettingsTree]
 
 
+def no_progress(stage: str, done: int, total: int) -> None:
+    pass
+
+
 class Project:
     root: Path
     files: list[Path]  # every source of the project, sorted
@@ -75,7 +79,7 @@ class Project:
         self._outside_links: set[str] = set()
         self.notes, self.failures = [], []
         self.asked = Asked({}, {}, {})
-        self.progress = lambda stage, done, total: None
+        self.progress = no_progress
 
         start = common_folder(paths)
         marked = marked_root(start)

@@ -13,13 +13,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from migrator.model.results import Failure, Place
+from migrator.project.cache import Cache
 from migrator.project.files import Project
 from migrator.project.layout import Layout
 from migrator.project.search import EVERYWHERE, SELECTED, Search, Searcher
-from migrator.project.trees import TreeStore
+from migrator.project.trees import cached_tree
 from migrator.syntax.comments import code_of
 from migrator.syntax.module import Module
-from migrator.syntax.parse import ParseError
+from migrator.syntax.parse import ParseError, flat_tree
 from migrator.syntax.source import Source, SourceError, load_source
 
 # A name that stands in more files than this is not followed, so that one search cannot parse a whole project.
@@ -42,8 +43,8 @@ class Footprint(NamedTuple):
 
 
 class Workspace:
-    def __init__(self, project: Project, store: TreeStore) -> None:
-        self.project, self.store = project, store
+    def __init__(self, project: Project, cache: Cache | None = None) -> None:
+        self.project, self.cache = project, cache
         self.failures: dict[Path, Failure] = {}
         self.footprint = Footprint.empty()
         self.searcher = Searcher(self._files_in, self._data, self._code)
@@ -102,7 +103,8 @@ class Workspace:
         source = self.source(path)
         if source and path not in self._modules:
             try:
-                self._modules[path] = Module(source, self.store.facts(source.text))
+                tree = cached_tree(source.text, self.cache) if self.cache else flat_tree(source.text)
+                self._modules[path] = Module(source, tree)
             except ParseError as error:
                 self._modules[path] = None
                 self.failures[path] = Failure(path, f"cannot be parsed: {error.message}", _place(source, error))
@@ -116,16 +118,7 @@ class Workspace:
             self.searcher.tidy_up()
             gc.collect()
 
-    def prepare(self, paths: list[Path]) -> list[Source]:
-        """Start parsing these files, and give those that are still to be had."""
-        sources = [source for path in paths if path not in self._modules and (source := self._source(path))]
-        self.store.prepare([source.text for source in sources])
-        return sources
-
     def modules(self, paths: Iterable[Path]) -> list[Module]:
-        paths = list(paths)
-        for source in sorted(self.prepare(paths), key=lambda source: self.store.is_promised(source.text)):
-            self.module(source.path)
         return [module for path in paths if (module := self.module(path))]
 
     def readable(self, paths: list[Path]) -> list[Module] | None:

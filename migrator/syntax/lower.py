@@ -5,8 +5,6 @@ faithfully for every file. So a cursor follows the walk through the real text in
 """
 
 import re
-from dataclasses import fields, is_dataclass
-from types import SimpleNamespace
 from typing import Any, Final
 
 import libcst
@@ -43,24 +41,6 @@ _PLANS: Final = {
     for name, words in (NODES | WRAPPERS).items()
     if (cls := getattr(libcst, name, None))
 }
-_CLASSES: Final = {
-    name: cls
-    for name, cls in vars(libcst).items()
-    if isinstance(cls, type) and issubclass(cls, libcst.CSTNode) and is_dataclass(cls) and name != "Module"
-}
-_PLAIN_CLASSES: Final = {
-    name: type(name, (SimpleNamespace,), {field.name: None for field in fields(cls)}) for name, cls in _CLASSES.items()
-}
-
-
-def parsed(text: str) -> libcst.Module:
-    """LibCST's parser makes each node by calling its class, which freezes and checks it. That guards trees built by
-    hand, and takes a third of a parse. A tree that is only lowered can do with plain namesakes of those classes."""
-    vars(libcst).update(_PLAIN_CLASSES)
-    try:
-        return libcst.parse_module(text)
-    finally:
-        vars(libcst).update(_CLASSES)
 
 
 def lower(tree: libcst.Module, text: str) -> tuple[list[Row], list[tuple[int, int]]]:

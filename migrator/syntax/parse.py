@@ -28,10 +28,10 @@ def flat_tree(text: str) -> FlatTree:
         raise ParseError(why)
     import libcst
 
-    from migrator.syntax.lower import lower, parsed
+    from migrator.syntax.lower import lower
 
     try:
-        return deeply(lambda: lower(parsed(text), text))
+        return deeply(lambda: lower(libcst.parse_module(text), text))
     except libcst.ParserSyntaxError as error:
         raise ParseError(error.message, error.raw_line, error.raw_column) from None
     except (libcst.CSTValidationError, ValueError, SyntaxError) as error:

@@ -9,9 +9,6 @@ T = TypeVar("T")
 
 _STACK_BYTES = 255 * 1024 * 1024  # Windows allows less than 256 MB; pages are committed only as they are used
 _MOST_FRAMES = 100_000
-# Python takes room for frames from the system in small blocks, and gives each back as soon as a recursion leaves it.
-# A frame this large gets a block of a megabyte, half of which is left for all the others.
-_FIRST_FRAME_SLOTS = 66_000
 _NAME = "deep-stack"
 
 
@@ -28,7 +25,6 @@ def deeply(work: Callable[[], T]) -> T:
         except BaseException as error:
             errors.append(error)
 
-    run.__code__ = run.__code__.replace(co_stacksize=_FIRST_FRAME_SLOTS)
     frames, size = sys.getrecursionlimit(), threading.stack_size(_STACK_BYTES)
     sys.setrecursionlimit(_MOST_FRAMES)
     try:

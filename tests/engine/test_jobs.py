@@ -1,20 +1,17 @@
 """A run that is split between cores gives what one process gives."""
 
 import os
+import subprocess
 import sys
-from contextlib import closing, nullcontext
+from contextlib import nullcontext
 
 import pytest
 
 from migrator.cli import run
-from migrator.engine import analysis as engine
-from migrator.engine import jobs
+from migrator.engine import jobs, pool
 from migrator.project import workspace
-from migrator.project.forks import Fork
 from tests.harness import check, migrate
 from tests.trees import plant, snapshot
-
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux splits a run")
 
 HEAD = "from openai import OpenAI\n\nclient = OpenAI()\n"
 CALL = 'print(client.chat.completions.create(model="gpt-5.5", messages={}).choices[0].message.content)\n'
@@ -57,25 +54,27 @@ def test_check_predicts_fix_beside_an_unrelated_call(tmp_path):
     assert migrate(tmp_path, "fix").exit_code == 0
 
 
-@pytest.mark.parametrize("name", PROJECTS)
-def test_two_cores_give_the_result_of_one(tmp_path, monkeypatch, name):
+@pytest.mark.parametrize(
+    ("name", "start_method"), [*((name, None) for name in PROJECTS), ("one flow", "spawn")], indirect=["start_method"]
+)
+def test_two_cores_give_the_result_of_one(tmp_path, monkeypatch, name, start_method):
     files = {"requirements.txt": "openai>=1.0\n", "prompts.py": SHARED + SHARED.replace("ASK", "MORE")}
-    splits, in_parallel = [], engine.in_parallel
+    pooled, in_parallel = [], pool.in_parallel
     monkeypatch.setattr(jobs, "WORTH_A_CORE", 1)
     monkeypatch.setattr(workspace, "_MOST_BYTES_KEPT", 0)
-    monkeypatch.setattr(engine, "in_parallel", lambda *given: splits.append(given) or in_parallel(*given))
+    monkeypatch.setattr(pool, "in_parallel", lambda *given: in_parallel(*given[:3], pooled.append))
     results = []
-    for spare in (0, 1):
-        folder = tmp_path / str(spare)
-        plant(folder, {"pyproject.toml": "", **files, **PROJECTS[name]})
-        monkeypatch.setattr(engine, "spare_cores", lambda spare=spare: spare)
+    for cores in (1, 2):
+        folder = tmp_path / str(cores)
+        plant(folder, {"pyproject.toml": '[tool.migrate]\nexclude = ["old/"]\n', **files, **PROJECTS[name]})
+        monkeypatch.setattr(jobs, "available_cores", lambda cores=cores: cores)
         findings = check(folder)
         migrate(folder, "fix", "--no-cache")
         results.append((findings, snapshot(folder)))
 
-    assert len(splits) == 2
+    assert pooled.count(2) == 2, "workers did not do the jobs of both runs"
     assert results[0] == results[1]
-    assert "responses.create" in (tmp_path / "1/a/one.py").read_text()
+    assert "responses.create" in (tmp_path / "2/a/one.py").read_text()
 
 
 def test_only_the_first_process_draws_the_progress_bar(tmp_path, monkeypatch):
@@ -84,16 +83,20 @@ def test_only_the_first_process_draws_the_progress_bar(tmp_path, monkeypatch):
     def draw(*_):
         (tmp_path / f"{os.getpid()}.drawn").touch()
 
-    def in_a_fork(work, jobs, _):
-        with closing(Fork(work)) as fork:
-            fork.ask(jobs[0])
-            return [fork.answer(), *map(work, jobs[1:])]
-
     monkeypatch.setattr(jobs, "WORTH_A_CORE", 1)
-    monkeypatch.setattr(engine, "spare_cores", lambda: 1)
-    monkeypatch.setattr(engine, "in_parallel", in_a_fork)
+    monkeypatch.setattr(jobs, "available_cores", lambda: 2)
     monkeypatch.setattr(run, "progress_bar", lambda: nullcontext(draw))
 
     migrate(tmp_path, "fix", "--no-cache")
 
     assert [path.stem for path in tmp_path.glob("*.drawn")] == [str(os.getpid())]
+
+
+def test_a_small_run_does_without_multiprocessing(tmp_path):
+    plant(tmp_path, {"pyproject.toml": "", **PROJECTS["apart"]})
+
+    command = [sys.executable, "-X", "importtime", "-m", "migrator", "fix"]
+    imports = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+
+    assert "migrator.engine.run" in imports
+    assert "multiprocessing" not in imports

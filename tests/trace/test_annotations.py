@@ -2,7 +2,6 @@ import pytest
 
 from migrator.model.settings import Settings
 from migrator.project.files import Project
-from migrator.project.trees import TreeStore
 from migrator.project.workspace import Workspace
 from migrator.trace.annotations import OWN_CLASS, UNREAD, declared
 from migrator.trace.tracer import Tracer
@@ -23,7 +22,7 @@ KINDS = "from typing import Optional\nMaybe = Optional[str]\nclass Optionally: .
 
 def read(folder, annotation):
     plant(folder, {"main.py": f"{PRELUDE}x: {annotation}\n", "kinds.py": KINDS})
-    workspace = Workspace(Project.find([folder], Settings()), TreeStore(None))
+    workspace = Workspace(Project.find([folder], Settings()))
     return declared(Tracer(workspace), workspace.module(folder / "main.py").root.children[-1]["annotation"])
 
 

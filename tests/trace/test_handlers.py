@@ -4,7 +4,6 @@ import pytest
 
 from migrator.model.settings import Settings
 from migrator.project.files import Project
-from migrator.project.trees import TreeStore
 from migrator.project.workspace import Workspace
 from migrator.trace.handlers import handlers_of
 from migrator.trace.tracer import Tracer
@@ -71,6 +70,6 @@ PROGRAMS = {
 @pytest.mark.parametrize(("program", "expected"), PROGRAMS.values(), ids=PROGRAMS)
 def test_caught_classes(tmp_path, program, expected):
     plant(tmp_path, {"main.py": program + "\n"})
-    tracer = Tracer(Workspace(Project.find([tmp_path], Settings()), TreeStore(None)))
+    tracer = Tracer(Workspace(Project.find([tmp_path], Settings())))
     (here,) = tracer.workspace.module(tmp_path / "main.py").names["HERE"]
     assert {name for handler in handlers_of(tracer, here.parent) for name in handler.caught} == expected

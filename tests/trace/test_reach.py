@@ -4,7 +4,6 @@ import pytest
 
 from migrator.model.settings import Settings
 from migrator.project.files import Project
-from migrator.project.trees import TreeStore
 from migrator.project.workspace import Workspace
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import How, Unknown
@@ -53,7 +52,7 @@ AT_HOME = {
 
 def traced(folder, files):
     plant(folder, files)
-    return Tracer(Workspace(Project.find([folder], Settings()), TreeStore(None)))
+    return Tracer(Workspace(Project.find([folder], Settings())))
 
 
 def seen(folder, plugin, main):

@@ -7,7 +7,6 @@ import pytest
 from migrator.calls.sites import sites_in
 from migrator.model.settings import Settings
 from migrator.project.files import Project
-from migrator.project.trees import TreeStore
 from migrator.project.workspace import Workspace
 from migrator.trace import solver
 from migrator.trace.objects import lineage
@@ -21,7 +20,7 @@ CHAIN = "v0 = 1\n" + "".join(f"v{number + 1} = v{number}\n" for number in range(
 
 def traced(folder, text):
     plant(folder, {"main.py": text})
-    workspace = Workspace(Project.find([folder], Settings()), TreeStore(None))
+    workspace = Workspace(Project.find([folder], Settings()))
     module = workspace.module(folder / "main.py")
     return workspace, module, [node.parent.positional[0] for node in module.names.get("HERE", [])]
 

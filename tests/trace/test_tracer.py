@@ -6,7 +6,6 @@ import pytest
 
 from migrator.model.settings import Settings
 from migrator.project.files import Project
-from migrator.project.trees import TreeStore
 from migrator.project.workspace import Workspace
 from migrator.syntax.tree import NOT_CONSTANT
 from migrator.trace.tracer import Tracer
@@ -78,7 +77,7 @@ PROGRAMS = {
 def arriving(folder, files):
     plant(folder, files)
     project = Project.find([folder], Settings())
-    tracer = Tracer(Workspace(project, TreeStore(None)))
+    tracer = Tracer(Workspace(project))
     (marker,) = tracer.workspace.module(folder / "main.py").names["HERE"]
     return set(tracer.constants(marker.parent.positional[0]))
 
