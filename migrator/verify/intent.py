@@ -5,6 +5,7 @@ their mistakes. A value that a request leaves out is given the meaning that its 
 that the server refused are read too, so no key is taken for granted.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 from .server.messages import Json, Request
@@ -23,6 +24,7 @@ _NO_OPS: Json = {
     "logprobs": (False,),
     "truncation": ("disabled",),
 }
+_CALLS = ("function_call", "custom_tool_call")
 _TRANSPORT_HEADERS = {"accept", "accept-encoding", "connection", "content-length", "content-type", "host", "user-agent"}
 
 
@@ -94,7 +96,7 @@ def _responses_intent(request: Request, rest: Json) -> Json:
         rest["stored_conversation"] = rest.pop("conversation")
     implied = ("message.output_text.logprobs", "reasoning.encrypted_content")
     return {
-        "conversation": [turn for item in items for turn in _responses_turns(item)],
+        "conversation": [turn for item in _as_chat_has_them(items) for turn in _responses_turns(item)],
         "tools": [_tool(tool, strict_by_default=True) for tool in _objects(rest.pop("tools", None))] or None,
         "tool_choice": rest.pop("tool_choice", None),
         "parallel_tool_calls": rest.pop("parallel_tool_calls", None),
@@ -121,13 +123,24 @@ def _chat_turns(message: Json) -> list[Json]:
     return _said(role, content, speaker) + [_call(call.get("id"), call) for call in calls]
 
 
+def _as_chat_has_them(items: list[Json]) -> Iterator[Json]:
+    """Chat has no reasoning, and has commentary only as the content of a message that calls a tool."""
+    commentary: list[Any] = []
+    for item in items:
+        if item.get("phase") == "commentary":
+            commentary += _parts(item.get("content"))
+        elif item.get("type") != "reasoning":
+            if commentary and item.get("type") in _CALLS:
+                yield {"role": "assistant", "content": commentary}
+            commentary = []
+            yield item
+
+
 def _responses_turns(item: Json) -> list[Json]:
     kind = item.get("type", "message")
-    if kind == "reasoning" or item.get("phase") == "commentary":
-        return []  # the model's own notes, which Chat never sent
     if kind == "message":
         return _said(item.get("role"), _parts(item.get("content")), {})
-    if kind in ("function_call", "custom_tool_call"):
+    if kind in _CALLS:
         return [_call(item.get("call_id"), item)]
     if kind in ("function_call_output", "custom_tool_call_output"):
         return [{"result_of": item.get("call_id"), "content": _joined(_parts(item.get("output")))}]

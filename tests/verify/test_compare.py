@@ -80,6 +80,28 @@ def test_differs(chat, responses, field):
     assert [difference.field for difference in compare(chat, responses)] == [field]
 
 
+def commentary(text):
+    return {"role": "assistant", "phase": "commentary", "content": [{"type": "output_text", "text": text}]}
+
+
+@pytest.mark.parametrize(("content", "is_same"), [("Well. Looking.", True), ("Looking.", False), (None, False)])
+def test_commentary_before_a_call_is_chats_content(content, is_same):
+    call = {"name": "f", "arguments": "{}"}
+    message = {
+        "role": "assistant",
+        "content": content,
+        "tool_calls": [{"id": "c", "type": "function", "function": call}],
+    }
+    reasoning = {"type": "reasoning", "id": "rs_1", "summary": []}
+    items = [commentary("Well. "), commentary("Looking."), reasoning, {"type": "function_call", "call_id": "c", **call}]
+    assert (compare({"messages": [message]}, {"input": items}) == []) == is_same
+
+
+def test_commentary_before_an_answer_is_not():
+    answer = {"role": "assistant", "content": "Yes."}
+    assert compare({"messages": [answer]}, {"input": [commentary("Well."), answer]}) == []
+
+
 def test_only_what_was_dropped_is_excused():
     chat = {"seed": 1, "stop": "x", "messages": [{**USER, "name": "ann"}]}
     assert compare(chat, {}, drop={"seed", "name"}) == [Difference("stop", "x", None)]
