@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple
 
 from migrator.model.results import Failure
 from migrator.model.settings import DROPPABLE
@@ -17,6 +16,10 @@ Progress = Callable[[str, int, int], None]  # the stage, the work done and the t
 
 class VerifyError(Exception):
     """An input or an endpoint is unusable, so there is no report."""
+
+
+class NotSampled(Exception):
+    """A value needs more than following definitions can give."""
 
 
 class Verdict(StrEnum):
@@ -48,7 +51,7 @@ class Mismatch:
     scenarios: list[str]
 
 
-@dataclass
+@dataclass(eq=False)
 class Call:
     """A row of the report: a call site or a sample."""
 
@@ -59,6 +62,7 @@ class Call:
     remarks: list[str] = field(default_factory=list)
     reads: int | None = None  # how many reads of the result were compared
     measures: dict[str, tuple[object, object]] = field(default_factory=dict)  # shown side by side, and not judged
+    requests: list[tuple[Request, Request]] = field(default_factory=list)  # the old and the new one of each sample
 
     @property
     def name(self) -> str:
@@ -88,11 +92,9 @@ class Call:
         if text not in self.remarks:
             self.remarks.append(text)
 
-
-class RequestPair(NamedTuple):
-    row: Call
-    old: Request
-    new: Request
+    def skip(self, reason: str, verdict: Verdict = Verdict.NOT_SAMPLED) -> None:
+        self.skipped, self.verdicts = verdict, {}
+        self.remark(reason)
 
 
 @dataclass

@@ -2,23 +2,32 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterator
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from inspect import isawaitable
 from typing import Any, Self
 
 import openai
 
-from .compare import Difference
+from .compare import Difference, compare_requests
+from .evidence import Call, NotSampled
 from .server import Reply, Request, Server
 
 AZURE_VERSION = "2025-04-01-preview"
 
 
 @dataclass
-class Exchange:
+class Outcome:
     request: Request | None = None
+    result: Any = None
+    error: Exception | None = None
+    is_from_stream: bool = False  # `result` then lists the texts that a read gives over the whole stream
+
+
+class InStream(NotSampled):
+    def __init__(self) -> None:
+        super().__init__("it is in a loop over the stream")
 
 
 class Streamed:
@@ -31,11 +40,13 @@ class Streamed:
         member = getattr(self._stream, name)
         return (lambda *arguments: self._session.finish(member(*arguments))) if callable(member) else member
 
-    def through(self, adapter: Callable[..., Any], arguments: list[Any], options: dict[str, Any]) -> Self:
+    def __iter__(self) -> Iterator[Any]:
+        raise InStream
+
+    def through(self, adapter: Callable[..., Any], arguments: list[Any], options: dict[str, Any]) -> "Streamed":
         """The same stream, with the events that a generated function makes of these."""
         events = adapter(_Replay(self._stream, self.events), *arguments, **options)
-        listed = self._session.finish(_listed(events)) if isinstance(events, AsyncIterator) else list(events)
-        return type(self)(self._session, self._stream, listed)
+        return Streamed(self._session, self._stream, self._session.finish(_listed(events)))
 
 
 class _Replay:
@@ -53,15 +64,15 @@ class _Replay:
             yield event
 
 
-async def _listed(events: AsyncIterator[Any]) -> list[Any]:
-    return [event async for event in events]
+async def _listed(events: Any) -> list[Any]:
+    return [event async for event in events] if isinstance(events, AsyncIterable) else list(events)
 
 
 class Session:
     def __enter__(self) -> Self:
         self._stack = ExitStack()
-        self._script: Reply | Callable[[Request], Reply] = Reply()
-        self._server = self._stack.enter_context(Server(self._answer))
+        self._reply: Callable[[Request], Reply]
+        self._server = self._stack.enter_context(Server(lambda request: self._reply(request)))
         self._runner = self._stack.enter_context(asyncio.Runner())
         self._clients: dict[tuple[bool, str | None], Any] = {}
         # The bridge logs which requests it leaves on Chat. The report says so instead.
@@ -74,9 +85,6 @@ class Session:
         for client in self._clients.values():
             self.finish(client.close())
         self._stack.close()
-
-    def _answer(self, request: Request) -> Reply:
-        return self._script if isinstance(self._script, Reply) else self._script(request)
 
     def client(self, *, is_async: bool = False, deployment: str | None = None) -> Any:
         if (is_async, deployment) not in self._clients:
@@ -94,33 +102,41 @@ class Session:
             self._clients[is_async, deployment] = client
         return self._clients[is_async, deployment]
 
-    @contextmanager
-    def exchange(self, script: Reply | Callable[[Request], Reply]) -> Iterator[Exchange]:
-        """Gives the request that is sent within the block, once the block has ended."""
-        self._script, before, exchange = script, len(self._server.requests), Exchange()
+    def send(self, call: Callable[[], Any], reply: Callable[[Request], Reply]) -> Outcome:
+        """What a call sends, and what it gives or raises for a reply."""
+        self._reply, before, outcome = reply, len(self._server.requests), Outcome()
         try:
-            yield exchange
-        finally:
-            exchange.request = next(iter(self._server.requests[before:]), None)
+            outcome.result = call()
+        except Exception as error:
+            outcome.error = error
+        outcome.request = next(iter(self._server.requests[before:]), None)
+        return outcome
 
-    def finish(self, result: Any, streamed: type[Streamed] = Streamed) -> Any:
+    def finish(self, result: Any) -> Any:
         """Awaits, enters and reads to the end whatever a call gave."""
-        if isawaitable(result) or hasattr(type(result), "__aenter__") or isinstance(result, AsyncIterator):
-            return self._runner.run(self._finish_async(result, streamed))
-        if not hasattr(type(result), "__enter__"):
-            return streamed(self, result, list(result)) if isinstance(result, Iterator) else result
-        with result as entered:
-            if hasattr(entered, "http_response"):  # of `with_streaming_response`
-                entered.read()
-                return entered
-            return streamed(self, entered, list(entered))
+        return self._runner.run(self._finished(result))
 
-    async def _finish_async(self, result: Any, streamed: type[Streamed]) -> Any:
-        result = await result if isawaitable(result) else result
-        if not hasattr(type(result), "__aenter__"):
-            return streamed(self, result, await _listed(result)) if isinstance(result, AsyncIterator) else result
-        async with result as entered:
-            return streamed(self, entered, [event async for event in entered])
+    async def _finished(self, result: Any) -> Any:
+        while isawaitable(result):
+            result = await result
+        if isinstance(result, AbstractAsyncContextManager):
+            async with result as entered:
+                return Streamed(self, entered, await _listed(entered))
+        if isinstance(result, AbstractContextManager):
+            with result as entered:
+                if hasattr(entered, "http_response"):  # of `with_streaming_response`
+                    entered.read()
+                    return entered
+                return Streamed(self, entered, list(entered))
+        return Streamed(self, result, await _listed(result)) if isinstance(result, Iterator | AsyncIterator) else result
+
+
+def compare_sent(row: Call, old: Request, new: Outcome, drop: frozenset[str]) -> list[Difference]:
+    """How a migrated call's request differs. The row keeps the pair, which `--live` sends again."""
+    if new.request is None:
+        return compare_errors(None, new.error)
+    row.requests.append((old, new.request))
+    return compare_requests(old, new.request, drop)
 
 
 def compare_errors(old: Exception | None, new: Exception | None) -> list[Difference]:

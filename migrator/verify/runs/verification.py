@@ -4,9 +4,14 @@ import re
 import shlex
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
+
+from migrator.project.root import display
+from migrator.report.terminal import count
 
 from ..evidence import Call, Evidence, Line, Progress, Verdict
 from ..migration import Migration
+from ..samples.file import write_samples
 from ..scenarios import SCENARIOS, Occasion, as_shown
 from ..server import Reply, Request
 from .callers import Callers
@@ -20,16 +25,23 @@ _LACKS_RESPONSES = re.compile(r"(?i)OpenAI'(?: object)? has no attribute 'respon
 
 
 def verify_command(
-    migration: Migration, command: Command, scenarios: tuple[str, ...], progress: Progress
-) -> tuple[Evidence, list[tuple[Request, Site]]]:
-    """Also gives the Chat requests that the original made on its ordinary paths."""
+    migration: Migration, command: Command, scenarios: tuple[str, ...], progress: Progress, record: Path | None
+) -> Evidence:
+    """`record` gets the Chat requests that the original made on its ordinary paths."""
     with stage_for(migration, command) as stage:
         verification = _Verification(migration, command, stage)
         try:
             verification.run(scenarios, progress)
         except RealProjectError as error:
             verification.evidence = Evidence("command", "", obstacle=str(error))
-    return verification.evidence, verification.captured
+    evidence = verification.evidence
+    if record and verification.captured:
+        written = write_samples(record, verification.captured)
+        evidence.notes.append(f"Recorded {count(written, 'sample')} in `{display(record)}`.")
+        if not migration.calls:
+            evidence.obstacle = None
+            evidence.notes.append(migration.why_nothing_moved)
+    return evidence
 
 
 class _Verification:

@@ -114,7 +114,8 @@ def _reply(given: Any) -> Reply | None:
     try:
         choice = given["choices"][0] if "choices" in given else {"message": given}
         message, reason = choice["message"], choice.get("finish_reason")
-        calls = calls_in(message)
+        calls = [call.get("function") or call["custom"] for call in message.get("tool_calls") or ()]
+        calls += filter(None, [message.get("function_call")])
         reply = Reply(
             text=message.get("content"),
             refusal=message.get("refusal"),
@@ -129,12 +130,6 @@ def _reply(given: Any) -> Reply | None:
     if not (texts or reply.cut) or not all(isinstance(text, str) for text in texts):
         raise _BadLine(_NO_REPLY)
     return reply
-
-
-def calls_in(message: Json) -> list[Json]:
-    """The name and the arguments or input of each call in a Chat message."""
-    calls = [call.get("function") or call["custom"] for call in message.get("tool_calls") or ()]
-    return [*calls, *filter(None, [message.get("function_call")])]
 
 
 def write_samples(path: Path, captured: Iterable[tuple[Request, Line | None]]) -> int:

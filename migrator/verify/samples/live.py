@@ -3,20 +3,21 @@
 import json
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import openai
 
+from migrator.report.terminal import count, printable
+
 from ..compare import Difference, differences
-from ..evidence import Call, Evidence, Progress, RequestPair, Verdict, VerifyError
+from ..evidence import Call, Evidence, Line, Progress, Verdict, VerifyError
 from ..intent import intent_of
 from ..server import Request
 from ..server.messages import Json
 from ..session import AZURE_VERSION
-from .file import calls_in
 
 _SCENARIO = "live"
 
@@ -31,7 +32,7 @@ class _Answer:
     tokens: tuple[int, int] | None = None
 
 
-def configured_client() -> openai.OpenAI:
+def _configured_client() -> openai.OpenAI:
     try:
         if os.environ.get("AZURE_OPENAI_ENDPOINT") and not os.environ.get("OPENAI_BASE_URL"):
             return openai.AzureOpenAI(api_version=os.environ.get("OPENAI_API_VERSION", AZURE_VERSION))
@@ -40,43 +41,49 @@ def configured_client() -> openai.OpenAI:
         raise VerifyError("--live needs OPENAI_API_KEY, or AZURE_OPENAI_API_KEY with AZURE_OPENAI_ENDPOINT.") from error
 
 
-def address_of(client: openai.OpenAI) -> str:
-    """Without the credentials that a URL can hold."""
-    url = client.base_url
-    return f"{url.scheme}://{url.netloc.decode()}{url.path.rstrip('/')}"
-
-
 def verify_live(
-    client: openai.OpenAI,
-    pairs: Sequence[RequestPair],
-    *,
-    model: str | None,
-    concurrency: int,
-    progress: Progress,
+    offline: Evidence, model: str | None, concurrency: int, confirm: Callable[[str], None], progress: Progress
 ) -> Evidence:
+    """Sends the samples of a verification against the loopback server, after `confirm` has been told where to."""
+    # Reasoning that the loopback server made up means nothing to a real one.
+    pairs = [
+        (row, old, new)
+        for row in offline.calls
+        for old, new in row.requests
+        if new.api == "responses" and not any("id" in item for item in new.items)
+    ]
+    if not pairs:
+        return replace(offline, obstacle=offline.obstacle or "There is no sample to send.")
+    with _configured_client() as client, ThreadPoolExecutor(concurrency) as pool:
+        url = client.base_url
+        address = f"{url.scheme}://{url.netloc.decode()}{url.path.rstrip('/')}"  # without credentials
+        confirm(f"Sending {count(2 * len(pairs), 'request')} to {printable(address)}.")
+
+        def ask(pair: tuple[Call, Request, Request]) -> tuple[_Answer, _Answer]:
+            return _ask(client, pair[1], model), _ask(client, pair[2], model)
+
+        # The first goes alone: a wrong key or a missing route then costs two requests.
+        progress("Sending", 0, 2 * len(pairs))
+        answers = [ask(pairs[0])]
+        _diagnose(*answers[0], address)
+        try:
+            for answer in pool.map(ask, pairs[1:]):
+                answers.append(answer)
+                progress("Sending", 2 * len(answers), 2 * len(pairs))
+        finally:
+            pool.shutdown(cancel_futures=True)
+    rows = [_row(row.line, old, *answer) for (row, old, _), answer in zip(pairs, answers, strict=True)]
+    obstacle = "The endpoint refused every sample on both APIs." if all(row.skipped for row in rows) else None
+    sent = {row for row, _, _ in pairs}
+    for row in offline.calls:
+        if row not in sent and row.verdict == Verdict.SAME:
+            row.skip("Not sent: the sample builds on a reply of the loopback server.")
+    rows += [row for row in offline.calls if row.verdict != Verdict.SAME]
     method = (
-        f"Sent each sample to `{address_of(client)}` on both APIs, unstreamed and with `store=False`, and compared the"
-        " structure of the answers."
+        f"Sent each sample to `{address}` on both APIs, unstreamed and with `store=False`, and compared the structure"
+        " of the answers."
     )
-
-    def ask(pair: RequestPair) -> tuple[_Answer, _Answer]:
-        return _ask(client, pair.old, model), _ask(client, pair.new, model)
-
-    # The first goes alone: a wrong key or a missing route then costs two requests.
-    progress("Sending", 0, 2 * len(pairs))
-    answers = [ask(pairs[0])]
-    _diagnose(*answers[0], address_of(client))
-    pool = ThreadPoolExecutor(concurrency)
-    try:
-        for answer in pool.map(ask, pairs[1:]):
-            answers.append(answer)
-            progress("Sending", 2 * len(answers), 2 * len(pairs))
-    finally:
-        pool.shutdown(cancel_futures=True)
-    evidence = Evidence("live", method, [_row(pair, *answer) for pair, answer in zip(pairs, answers, strict=True)])
-    if all(call.skipped for call in evidence.calls):
-        evidence.obstacle = "The endpoint refused every sample on both APIs."
-    return evidence
+    return Evidence("live", method, rows, offline.notes, offline.failures, obstacle)
 
 
 def _diagnose(chat: _Answer, responses: _Answer, address: str) -> None:
@@ -93,15 +100,14 @@ def _diagnose(chat: _Answer, responses: _Answer, address: str) -> None:
 
 
 def _ask(client: openai.OpenAI, request: Request, model: str | None) -> _Answer:
-    body = {key: value for key, value in request.body.items() if key not in ("stream", "stream_options")}
     # Chat takes `metadata` only from a request that is stored.
-    body = {key: value for key, value in body.items() if key != "metadata"} | {"store": False}
-    body["model"] = model or request.model
+    body = {key: value for key, value in request.body.items() if key not in ("stream", "stream_options", "metadata")}
+    body |= {"model": model or request.model, "store": False}
     started = time.monotonic()
     try:
         # As plain JSON, since other servers' answers often miss what the SDK's types promise.
         data = client.post("/chat/completions" if request.api == "chat" else "/responses", body=body, cast_to=object)
-        answer = _chat_answer(data) if request.api == "chat" else _responses_answer(data)
+        answer = _answer(request, data)
     except openai.APIError as error:
         answer = _Answer(error=error)
     except (LookupError, TypeError, AttributeError, ValueError):
@@ -110,44 +116,36 @@ def _ask(client: openai.OpenAI, request: Request, model: str | None) -> _Answer:
     return answer
 
 
-def _chat_answer(data: Any) -> _Answer:
-    choice, usage = data["choices"][0], data.get("usage")
-    message = choice["message"]
+def _answer(request: Request, data: Any) -> _Answer:
+    """An answer is read as the turns that it would be in the next request."""
+    if request.api == "chat":
+        choice, counters = data["choices"][0], ("prompt_tokens", "completion_tokens")
+        finished, items = choice.get("finish_reason") not in ("length", "content_filter"), [choice["message"]]
+    else:
+        finished, items = data.get("status") == "completed", list(data["output"])
+        counters = ("input_tokens", "output_tokens")
+    turns = intent_of(Request(request.api, {request.conversation_key: items}))["conversation"]
+    parts = [part for turn in turns if "role" in turn for part in turn["content"]]
+    custom = [tool.get("name") for tool in intent_of(request).get("tools", ()) if tool.get("type") == "custom"]
     return _Answer(
-        finished=choice.get("finish_reason") not in ("length", "content_filter"),
-        text=message.get("content") or message.get("refusal") or "",
-        calls=[(call["name"], call.get("arguments")) for call in calls_in(message)],
-        tokens=usage and (usage["prompt_tokens"], usage["completion_tokens"]),
+        finished=finished,
+        text="".join(part if isinstance(part, str) else part.get("refusal", "") for part in parts),
+        calls=[(it["name"], None if it["name"] in custom else it["arguments"]) for it in turns if "call" in it],
+        tokens=(usage := data.get("usage")) and (usage[counters[0]], usage[counters[1]]),
     )
 
 
-def _responses_answer(data: Any) -> _Answer:
-    output, usage = data["output"], data.get("usage")
-    messages = [item for item in output if item["type"] == "message" and item.get("phase") != "commentary"]
-    return _Answer(
-        finished=data.get("status") == "completed",
-        text="".join(part.get("text") or part.get("refusal") or "" for item in messages for part in item["content"]),
-        calls=[
-            (item["name"], item.get("arguments"))
-            for item in output
-            if item["type"] in ("function_call", "custom_tool_call")
-        ],
-        tokens=usage and (usage["input_tokens"], usage["output_tokens"]),
-    )
-
-
-def _row(pair: RequestPair, chat: _Answer, responses: _Answer) -> Call:
-    row = Call(pair.row.line)
+def _row(line: Line | None, request: Request, chat: _Answer, responses: _Answer) -> Call:
+    row = Call(line)
     if chat.error and responses.error:
-        row.skipped = Verdict.NOT_SAMPLED
-        row.remark(f"Both APIs refuse it: {chat.error.message}")
+        row.skip(f"Both APIs refuse it: {chat.error.message}")
         return row
     row.ran(_SCENARIO)
     if chat.error or responses.error:
         verdicts = (f"no: {answer.error.message}" if answer.error else "yes" for answer in (chat, responses))
         row.differs(_SCENARIO, Difference("accepted", *verdicts))
         return row
-    intent = intent_of(pair.old)
+    intent = intent_of(request)
     structures = [_structure(answer, intent) for answer in (chat, responses)]
     for name, value in structures[0].items():
         if any(differences(value, structures[1][name])):

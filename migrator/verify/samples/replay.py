@@ -1,26 +1,18 @@
 """Replays samples as they are, and through the conversion that `fix` generates."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 from migrator.report.terminal import count
 from migrator.runtime.bridge import via_responses
-from migrator.runtime.bridge_parts import (
-    WithCitations,
-    WithCustomTools,
-    WithFunctions,
-    WithLogprobs,
-    WithStreams,
-)
+from migrator.runtime.bridge_parts import WithCitations, WithCustomTools, WithFunctions, WithLogprobs, WithStreams
 
-from ..compare import Difference, compare_requests, differences
-from ..evidence import Call, Evidence, Progress, RequestPair, Verdict
+from ..compare import Difference, differences
+from ..evidence import Call, Evidence, Progress, Verdict
 from ..scenarios import Occasion, replies_for
-from ..server import Reply, Request
+from ..server import Reply
 from ..server.messages import Json
 from ..server.shapes import is_chat_keyword
-from ..session import Exchange, Session, Streamed, compare_errors, described
+from ..session import Outcome, Session, Streamed, compare_errors, compare_sent, described
 from .file import Sample
 
 _METHOD = (
@@ -31,88 +23,59 @@ _BRIDGE_PARTS = (WithStreams, WithFunctions, WithCustomTools, WithLogprobs, With
 _PART_OF_A_RESULT = {"content", "refusal", "annotations", "tool_calls", "function_call"}
 
 
-@dataclass
-class _Outcome:
-    request: Request | None
-    result: Json | None
-    error: Exception | None
-
-
 def verify_samples(
     samples: list[Sample], drop: frozenset[str], scenarios: tuple[str, ...], progress: Progress
-) -> tuple[Evidence, list[RequestPair]]:
-    """Also gives the old and the new request of each sample."""
-    evidence = Evidence("samples", _METHOD)
-    requests = []
+) -> Evidence:
+    evidence = Evidence("samples", _METHOD, [Call(sample.line) for sample in samples])
     with Session() as session:
-        for done, sample in enumerate(samples):
+        for done, (sample, row) in enumerate(zip(samples, evidence.calls, strict=True)):
             progress("Replaying samples", done, len(samples))
-            replay = _Replay(session, sample, drop)
-            evidence.calls.append(replay.row)
-            if pair := replay.requests():
-                requests.append(RequestPair(replay.row, *pair))
-                replay.compare(*pair, scenarios)
+            _replay(session, sample, row, drop, scenarios)
     if invalid := evidence.count(Verdict.NOT_SAMPLED):
         evidence.obstacle = f"The file has {count(invalid, 'line')} that Chat Completions refuses. The notes say why."
-    elif not requests and not evidence.count(Verdict.DIFFERS):
+    elif evidence.count(Verdict.ON_CHAT) == len(samples):
         evidence.obstacle = "No sample can be sent to the Responses API."
-    return evidence, requests
+    return evidence
 
 
-class _Replay:
-    def __init__(self, session: Session, sample: Sample, drop: frozenset[str]) -> None:
-        self.session, self.sample, self.drop, self.row = session, sample, drop, Call(sample.line)
-        self.chat = session.client().chat.completions
-        self.bridge: Any = via_responses(session.client(), *_BRIDGE_PARTS, drop=drop)
-        self.keywords = {key: value for key, value in sample.request.items() if is_chat_keyword(key)}
-        if extra := {key: value for key, value in sample.request.items() if key not in self.keywords}:
-            self.keywords["extra_body"] = extra
+def _replay(session: Session, sample: Sample, row: Call, drop: frozenset[str], scenarios: tuple[str, ...]) -> None:
+    chat = session.client().chat.completions
+    bridge: Any = via_responses(session.client(), *_BRIDGE_PARTS, drop=drop)
+    keywords = {key: value for key, value in sample.request.items() if is_chat_keyword(key)}
+    if extra := {key: value for key, value in sample.request.items() if key not in keywords}:
+        keywords["extra_body"] = extra
 
-    def requests(self) -> tuple[Request, Request] | None:
-        old = self._send(self.chat, _ordinary)
-        if old.request is None or old.request.refused:
-            reason = old.request.refused if old.request else described(old.error)
-            self.row.skipped = Verdict.NOT_SAMPLED
-            self.row.remark(f"Chat Completions refuses this request: {reason}")
-            return None
-        new = self._send(self.bridge, _ordinary)
-        if new.request is None:
-            self.row.differs(Occasion(old.request).ordinary_name, Difference("raises", None, described(new.error)))
-            return None
-        if new.request.api == "chat":
-            self.row.skipped = Verdict.ON_CHAT
-            try:
-                self.bridge.to_request("create", {key: item for key, item in self.keywords.items() if item is not None})
-            except (AttributeError, LookupError, TypeError, ValueError) as obstacle:
-                self.row.remark(f"{obstacle}.")
-            return None
-        return old.request, new.request
+    def send(resource: Any, reply: Reply | None = None) -> Outcome:
+        return session.send(
+            lambda: _summary(session.finish(resource.create(**keywords))),
+            lambda request: reply or Occasion(request).ordinary(),
+        )
 
-    def compare(self, old: Request, new: Request, scenarios: tuple[str, ...]) -> None:
-        replies = replies_for(old, scenarios) | ({"recorded reply": self.sample.reply} if self.sample.reply else {})
-        for difference in compare_requests(old, new, self.drop):
-            self.row.differs(next(iter(replies)), difference)
-        for name, reply in replies.items() if not new.refused else ():
-            found = _differences(self._send(self.chat, reply), self._send(self.bridge, reply))
-            self.row.ran(name)
-            for difference in found:
-                self.row.differs(name, difference)
-
-    def _send(self, resource: Any, script: Reply | Callable[[Request], Reply]) -> _Outcome:
-        exchange, result, error = Exchange(), None, None
+    old = send(chat)
+    if old.request is None or old.request.refused:
+        reason = old.request.refused if old.request else described(old.error)
+        row.skip(f"Chat Completions refuses this request: {reason}")
+        return
+    new = send(bridge)
+    if new.request and new.request.api == "chat":
+        row.skipped = Verdict.ON_CHAT
         try:
-            with self.session.exchange(script) as exchange:
-                result = _summary(self.session.finish(resource.create(**self.keywords)))
-        except Exception as raised:
-            error = raised
-        return _Outcome(exchange.request, result, error)
+            bridge.to_request("create", {key: value for key, value in keywords.items() if value is not None})
+        except (AttributeError, LookupError, TypeError, ValueError) as obstacle:
+            row.remark(f"{obstacle}.")
+        return
+    for difference in compare_sent(row, old.request, new, drop):
+        row.differs(Occasion(old.request).ordinary_name, difference)
+    if new.request is None or new.request.refused:
+        return
+    recorded = {"recorded reply": sample.reply} if sample.reply else {}
+    for name, reply in (replies_for(old.request, scenarios) | recorded).items():
+        row.ran(name)
+        for difference in _differences(send(chat, reply), send(bridge, reply)):
+            row.differs(name, difference)
 
 
-def _ordinary(request: Request) -> Reply:
-    return Occasion(request).ordinary()
-
-
-def _differences(old: _Outcome, new: _Outcome) -> list[Difference]:
+def _differences(old: Outcome, new: Outcome) -> list[Difference]:
     if old.error or new.error:
         return compare_errors(old.error, new.error)
     return list(differences(old.result, new.result, "result"))

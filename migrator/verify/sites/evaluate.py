@@ -9,10 +9,11 @@ from pydantic import BaseModel
 
 from migrator.spec.adapters import MODULE_NAME
 
+from ..evidence import NotSampled
 from ..session import Streamed
 from .calls import File
 from .library import harmless, imported
-from .placeholders import ADAPTED_KEYS, Client, Imported, NotSampled, Unknown, as_dict, as_list, filled
+from .placeholders import ADAPTED_KEYS, Client, Imported, Unknown, as_dict, as_list, filled
 from .program import Function, Program, variable_name
 from .variables import Bindings, Variables
 

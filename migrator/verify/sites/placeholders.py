@@ -39,10 +39,6 @@ ADAPTED_KEYS = {
 }
 
 
-class NotSampled(Exception):
-    """The value needs more than following definitions can give."""
-
-
 class Unknown(str):
     """A text that names where its value would come from. The name is the same on both sides of a migration."""
 

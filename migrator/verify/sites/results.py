@@ -8,14 +8,15 @@ import openai
 from pydantic import BaseModel
 
 from ..compare import Difference, differences
+from ..evidence import NotSampled
 from ..scenarios import as_shown
 from ..server import Reply
-from ..session import compare_errors, described
+from ..session import InStream, Outcome, compare_errors, described
 from .calls import ApiCall, last_name
-from .placeholders import NotSampled, Unknown
-from .sender import Outcome, Sender
+from .placeholders import Unknown
+from .sender import Sender
 from .uses import inspections
-from .variables import InStream, NoElement
+from .variables import NoElement
 
 _OBJECT = "an object of the SDK"
 

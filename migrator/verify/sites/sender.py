@@ -3,36 +3,22 @@
 import ast
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
-from inspect import isawaitable
 from itertools import groupby
 from typing import Any
 
+from ..evidence import NotSampled
 from ..scenarios import Occasion
 from ..server import Reply, Request
-from ..session import Exchange, Session, Streamed
+from ..session import InStream, Outcome, Session, Streamed
 from .calls import ApiCall, last_name
 from .evaluate import Evaluator
-from .placeholders import Client, NotSampled, Unknown, filled, model_like
+from .placeholders import Client, Unknown, filled, model_like
 from .program import Program
-from .variables import Bindings, InStream, Loop, NoElement
+from .variables import Bindings, Loop, NoElement
 
 _OLD_SDK_NAMES = {"engine": "model", "deployment_id": "model", "request_timeout": "timeout", "headers": "extra_headers"}
 _OLD_SDK_CLIENT_OPTIONS = ("api_key", "api_base", "api_type", "api_version", "organization")
-
-
-@dataclass
-class Outcome:
-    request: Request | None = None
-    result: Any = None
-    error: Exception | None = None
-    is_from_stream: bool = False  # `result` then lists the texts that a read gives over the whole stream
-
-
-class _UnreadStream(Streamed):
-    def __iter__(self) -> Any:
-        raise InStream
 
 
 class Sender:
@@ -87,16 +73,11 @@ class Sender:
         key = (call, self.evaluator.variables.parameters.variant, repr(reply))
         if key not in self._outcomes:
             self._sending.append(call)
-            outcome, exchange = Outcome(), Exchange()
             try:
-                start = self._prepared(call)
-                with self._session.exchange(reply or _eventful) as exchange:
-                    outcome.result = self._session.finish(start(), _UnreadStream)
+                self._outcomes[key] = self._session.send(self._prepared(call), lambda it: reply or _eventful(it))
             except Exception as error:
-                outcome.error = error
+                self._outcomes[key] = Outcome(error=error)
             self._sending.pop()
-            outcome.request = exchange.request
-            self._outcomes[key] = outcome
         return self._outcomes[key]
 
     def _result(self, call: ApiCall) -> Any:
@@ -119,29 +100,20 @@ class Sender:
         named = (node for it in (*call.wrappers, bridge) if it for node in (it.func, *it.args[1:]))
         is_async = any("async" in last_name(node).lower() for node in named)
         if bridge:
-            is_async = is_async or self._is_awaited(call)
+            is_async = is_async or isinstance(self.evaluator.program.parents[call.node], ast.Await)
             resource = self._adapter(bridge)(self._client(call, bridge.args[0], is_async=is_async))
         else:
             client = self._client(call, call.receiver, is_async=is_async)
             resource = client.responses if call.kind == "responses" else client.chat.completions
         method = getattr(getattr(resource, call.accessor) if call.accessor else resource, call.method.removeprefix("a"))
 
-        def start() -> Any:
-            result = method(**keywords)
-            for wrapper, _ in wrappers:
-                result = wrapper(result)
-            return result
-
-        async def start_async() -> Any:
+        async def start() -> Any:
             result = method(**keywords)
             for wrapper, awaits_first in wrappers:
-                result = wrapper(await result if awaits_first else result)
-            return await result if isawaitable(result) else result
+                result = wrapper(await result if is_async and awaits_first else result)
+            return result
 
-        return start_async if is_async else start
-
-    def _is_awaited(self, call: ApiCall) -> bool:
-        return isinstance(self.evaluator.program.parents[call.node], ast.Await)
+        return lambda: self._session.finish(start())
 
     def _adapter(self, call: ast.Call) -> Callable[[Any], Any]:
         """The call of a generated function, short of its first argument."""

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from migrator.spec.adapters import SDK_FLOORS
 
+from ..session import InStream
 from .calls import File, end_of, is_within, last_name, start_of
 from .library import imported
 from .parameters import Parameters
-from .placeholders import Imported, NotSampled, Unknown, as_dict, as_list, model_like
+from .placeholders import Imported, Unknown, as_dict, as_list, model_like
 from .program import SCOPES, Function, Program, holder_root
 
 if TYPE_CHECKING:
@@ -26,11 +27,6 @@ _MOST_ELEMENTS = 50
 
 class NoElement(LookupError):
     """A loop that the expression is in does not run."""
-
-
-class InStream(NotSampled):
-    def __init__(self) -> None:
-        super().__init__("it is in a loop over the stream")
 
 
 class Variables:

@@ -10,19 +10,18 @@ from migrator.model.results import Place
 from migrator.report.terminal import count
 from migrator.syntax.stack import deeply
 
-from ..compare import Difference, compare_requests
-from ..evidence import Call, Evidence, Line, Progress, RequestPair, Verdict
+from ..compare import Difference
+from ..evidence import Call, Evidence, Line, NotSampled, Progress, Verdict
 from ..migration import Migration, Side
 from ..scenarios import replies_for
 from ..server import Reply, Request
-from ..session import Session, compare_errors, described
+from ..session import Outcome, Session, compare_errors, compare_sent, described
 from .calls import ApiCall, counterparts
 from .failures import can_tell_apart, following_check, looks_for_stream_failure
-from .placeholders import NotSampled
 from .program import Program
 from .reads import read_pairs
 from .results import ReadComparison
-from .sender import Outcome, Sender
+from .sender import Sender
 from .uses import fitting_answer, inspections
 
 _METHOD = (
@@ -33,12 +32,8 @@ _MOST_CALLERS = 4
 _TRY_COMMAND = "`migrate verify -- COMMAND` covers that."
 
 
-def verify_sites(
-    migration: Migration, scenarios: tuple[str, ...], progress: Progress
-) -> tuple[Evidence, list[RequestPair]]:
-    """Also gives the old and the new request of each sample."""
-
-    def work() -> tuple[Evidence, list[RequestPair]]:
+def verify_sites(migration: Migration, scenarios: tuple[str, ...], progress: Progress) -> Evidence:
+    def work() -> Evidence:
         evidence = Evidence("sites", _METHOD, notes=[*migration.notes], failures=migration.failures)
         with Session() as session:
             verification = _Verification(migration, scenarios, session)
@@ -47,7 +42,7 @@ def verify_sites(
                 evidence.calls.append(verification.of_call(place))
         if all(call.verdict == Verdict.NOT_SAMPLED for call in evidence.calls):
             evidence.obstacle = f"No call could be sampled without running the program. {_TRY_COMMAND}"
-        return evidence, verification.requests
+        return evidence
 
     return deeply(work)
 
@@ -63,7 +58,6 @@ class _Verification:
             self.pairs |= {place: found[place] for place in migration.calls if place in found}
         self.old = Sender(self.programs["original"], (old for old, _ in self.pairs.values()), session)
         self.new = Sender(self.programs["migrated"], (new for _, new in self.pairs.values()), session)
-        self.requests: list[RequestPair] = []
         self.reads: dict[ApiCall, list[tuple[ast.expr, ast.expr | None]]] = defaultdict(list)
         for old_read, new_read in self._read_pairs():
             self.old.read(old_read, {})
@@ -84,11 +78,11 @@ class _Verification:
     def of_call(self, place: Place) -> Call:
         row = Call(self.migration.line_at("original", place))
         if place not in self.pairs:
-            return _not_sampled(row, "its old and new form could not be paired in the source")
+            row.skip("Not sampled: its old and new form could not be paired in the source.")
+            return row
         old_call, new_call = self.pairs[place]
         parameters = [sender.evaluator.variables.parameters for sender in (self.old, self.new)]
         trouble = None
-        has_samples = False
         for variant in range(_MOST_CALLERS):
             if variant >= max(1, parameters[0].most_callers):
                 break
@@ -96,36 +90,29 @@ class _Verification:
             old, new = self.old.send(old_call, None), self.new.send(new_call, None)
             if old.request is None or old.request.refused or isinstance(new.error, NotSampled):
                 trouble = trouble or _why_not(old, new)
-            elif self._is_new(row, old.request):
-                self._compare_sample(row, old_call, new_call, old.request, new, with_reads=not has_samples)
-                has_samples = True
+            elif all(old.request.body != seen.body for seen, _ in row.requests):
+                self._compare_sample(row, old_call, new_call, old.request, new)
         parameters[0].variant = parameters[1].variant = 0
-        return row if has_samples else _not_sampled(row, trouble or "")
+        if not row.verdicts:
+            row.skip(f"Not sampled: {trouble}.")
+        return row
 
-    def _is_new(self, row: Call, request: Request) -> bool:
-        return all(seen is not row or old.body != request.body for seen, old, _ in self.requests)
-
-    def _compare_sample(
-        self, row: Call, old_call: ApiCall, new_call: ApiCall, request: Request, new: Outcome, *, with_reads: bool
-    ) -> None:
+    def _compare_sample(self, row: Call, old_call: ApiCall, new_call: ApiCall, request: Request, new: Outcome) -> None:
+        with_reads = not row.verdicts  # the first sample is enough for them
         original = self.programs["original"]
         label = fitting_answer(original, [it for read, _ in self.reads[old_call] for it in inspections(original, read)])
         replies = replies_for(request, self.scenarios if with_reads else (), label)
         ordinary = next(iter(replies))
         new_line = self._line("migrated", new_call.node)
         row.ran(ordinary)
-        if new.request is None:
-            row.differs(ordinary, Difference("raises", None, described(new.error)), new_line=new_line)
-            return
-        self.requests.append(RequestPair(row, request, new.request))
-        if new.request.api == "chat":
+        if new.request and new.request.api == "chat":
             row.remark("The bridge leaves a sample of this call on Chat Completions.")
-        for difference in compare_requests(request, new.request, self.migration.drop):
+        for difference in compare_sent(row, request, new, self.migration.drop):
             if difference.field == "model" and self._may_have_deployment(old_call):
                 row.remark("The model was not compared, as the client may name an Azure deployment.")
             else:
                 row.differs(ordinary, difference, new_line=new_line)
-        if with_reads and not new.request.refused:
+        if with_reads and new.request and not new.request.refused:
             self._compare_results(row, ReadComparison(self.old, self.new, old_call, new_call), replies)
 
     def _may_have_deployment(self, call: ApiCall) -> bool:
@@ -188,9 +175,3 @@ def _why_not(old: Outcome, new: Outcome) -> str:
         return f"the server refuses the sample of the original (`{old.request.refused}`)"
     error = new.error if old.request else old.error
     return str(error) if isinstance(error, NotSampled) else f"building its arguments gives `{described(error)}`"
-
-
-def _not_sampled(row: Call, reason: str) -> Call:
-    row.skipped = Verdict.NOT_SAMPLED
-    row.remark(f"Not sampled: {reason}.")
-    return row
