@@ -8,9 +8,10 @@ from typing import Any
 from migrator.cli.errors import ToolError, suggestion
 from migrator.model.settings import DROPPABLE, Patterns, Settings, SettingsTree
 from migrator.project.files import Project
+from migrator.project.pyproject import Pyproject
 from migrator.project.root import absolute, display
 from migrator.spec.mapping import CHAT_ONLY_HOSTS
-from migrator.syntax.source.text import SourceError, load_text
+from migrator.syntax.source.text import SourceError
 
 _HOST = re.compile(r"(?:[a-z][a-z0-9+]*://)?(?P<host>(?:[\w.*-]+|\[[0-9a-f:]+\])(?::\d+)?)(?:/.*)?")
 # Only such files are parsed, so a template that is no valid TOML stops nothing. `migrate` may be a table or a key.
@@ -68,15 +69,11 @@ def _read_table(file: Path, read: Callable[[Path], bytes]) -> dict[str, Any] | N
         data = read(file)
         if not _MAY_HAVE_TABLE.search(data.replace(b"\0", b"")):
             return None
-        import tomllib
-
-        tools = tomllib.loads(load_text(file, data).text).get("tool", {})
+        tools = Pyproject(file, data).tables.get("tool", {})
     except OSError as error:
         raise ToolError(f"Cannot read {name}: {error.strerror}.") from error
     except SourceError as error:
         raise ToolError(f"{name}: {error.failure.message}") from error
-    except ValueError as error:
-        raise ToolError(f"{name} is not valid TOML: {error}.") from error
     if not isinstance(tools, dict) or not isinstance(tools.get("migrate", {}), dict):
         raise ToolError(f"{name}: [tool.migrate] must be a table.")
     for tool in tools.keys() - {"migrate"}:

@@ -21,7 +21,9 @@ def line_limit(project: Project, path: Path, text: str) -> int | None:
     """The project's own limit, else the usual one that the file keeps to. None if its author keeps to none."""
     around = (file for file in project.manifests if file.name in ("pyproject.toml", "setup.cfg"))
     for file in sorted((file for file in around if path.is_relative_to(file.parent)), reverse=True):
-        if found := _CONFIGURED.search(project.read(file)):
+        if (pyproject := project.pyproject(file)) and pyproject.line_length:
+            return pyproject.line_length
+        if file.name == "setup.cfg" and (found := _CONFIGURED.search(project.read(file))):
             return int(found[1])
     widths = sorted(len(line) for line in text.splitlines() if line.strip())
     typical = widths[-1 - len(widths) // 50]  # a few long strings or links do not count

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from migrator.model.results import Failure
 from migrator.model.settings import Settings, SettingsTree
 from migrator.project.cache import digest
 from migrator.project.git import Index
+from migrator.project.pyproject import Pyproject
 from migrator.project.root import absolute, common_folder, display, is_repository, marked_root
 from migrator.project.texts import Texts
 from migrator.project.walk import SOURCE_SUFFIXES, Listing, is_manifest, is_python_script
@@ -76,6 +78,7 @@ class Project:
         self._unreadable: dict[Path, str] = {}
         self._given = {str(absolute(path)) for path in paths}
         self._probed: dict[Path, str] = {}
+        self._pyprojects: dict[Path, Pyproject] = {}
         self._outside_links: set[str] = set()
         self.notes, self.failures = [], []
         self.asked = Asked({}, {}, {})
@@ -217,6 +220,13 @@ class Project:
         if data.startswith(UTF_16_MARKS) and path in self.files and mentions(data, b"openai", b"completion"):
             raise SourceError(path, UTF_16_REFUSAL)
         return data
+
+    def pyproject(self, path: Path) -> Pyproject | None:
+        """None for another kind of manifest, and for one that cannot be read."""
+        if path.name == "pyproject.toml" and path not in self._pyprojects:
+            with suppress(SourceError):
+                self._pyprojects[path] = Pyproject(path, self.read(path))
+        return self._pyprojects.get(path)
 
     def _read_absent(self, wanted: Path) -> None:
         """All at once, as one process for each would be slow."""

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import re
 import sys
-import tomllib
 from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from migrator.project.files import Project
 from migrator.project.root import folders_above
@@ -87,36 +85,22 @@ class Layout:
 
     @cached_property
     def _distributions(self) -> set[Path]:
-        return {
-            manifest.parent.parent if manifest.name == "METADATA" else manifest.parent
-            for manifest in self.project.manifests
-            if manifest.name in ("METADATA", "setup.py")
-            or (manifest.name == "pyproject.toml" and self._builds(manifest))
-        }
+        built = filter(self._is_built, self.project.manifests)
+        return {manifest.parent.parent if manifest.name == "METADATA" else manifest.parent for manifest in built}
+
+    def _is_built(self, manifest: Path) -> bool:
+        if pyproject := self.project.pyproject(manifest):
+            return pyproject.is_built
+        return manifest.name in ("METADATA", "setup.py", "pyproject.toml")  # the last, then, cannot be read
 
     @cached_property
     def _applications(self) -> set[Path]:
         """Projects that are not built, such as the examples in a library's repository."""
-        folders = {path.parent for path in self.project.manifests if path.name == "pyproject.toml"}
-        return {folder for folder in folders - self._distributions if self._is_project(folder)}
+        return {path.parent for path in self.project.manifests if self._is_project(path)} - self._distributions
 
-    def _is_project(self, folder: Path) -> bool:
-        declares = "project" in (self._tables(folder / "pyproject.toml") or {})
-        return declares and not self.is_package(folder) and not self.is_package(folder.parent)
-
-    def _builds(self, manifest: Path) -> bool:
-        if (tables := self._tables(manifest)) is None:
-            return True
-        tools = tables.get("tool")
-        options = [table for table in tools.values() if isinstance(table, dict)] if isinstance(tools, dict) else []
-        is_opted_out = any(table.get(key) is False for table in options for key in ("package", "package-mode"))
-        return "build-system" in tables and not is_opted_out
-
-    def _tables(self, manifest: Path) -> dict[str, Any] | None:
-        try:
-            return tomllib.loads(self.project.read(manifest).decode("utf-8-sig"))
-        except (SourceError, ValueError):
-            return None
+    def _is_project(self, manifest: Path) -> bool:
+        pyproject = self.project.pyproject(manifest)
+        return bool(pyproject and "project" in pyproject.tables) and not any(map(self.is_package, manifest.parents[:2]))
 
     def distribution(self, path: Path) -> Path | None:
         """The folder from which the file's distribution is built."""

@@ -150,10 +150,11 @@ class Placement:
     def _ships_single_files(self, path: Path, folder: Path) -> bool:
         """Whether a build or an image takes files by name, so that a new module in the folder would be left out."""
         stems = {file.stem for file in self._files_by_folder.get(folder, [])}
-        for manifest in self.project.manifests:
-            data = self._read(manifest) if manifest.parent in (folder, folder.parent) else b""
-            names = {name.decode().replace("-", "_") for name in re.findall(rb"""(?m)^name *= *["']([\w-]+)""", data)}
-            if re.search(rb"py[-_]modules", data) or (b"[build-system]" in data and names & stems):
+        for manifest in (path for path in self.project.manifests if path.parent in (folder, folder.parent)):
+            if pyproject := self.project.pyproject(manifest):
+                if pyproject.ships_single_modules(stems):
+                    return True
+            elif re.search(rb"py[-_]modules", self._read(manifest)):
                 return True
         copies_it = re.compile(rb"(?mi)^\s*(?:COPY|ADD)\b.*\b%s\b" % re.escape(os.fsencode(path.name)))
         images = (file for place in {folder, self.project.root} for file in place.glob("*Dockerfile*"))

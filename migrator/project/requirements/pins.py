@@ -2,7 +2,6 @@
 
 import json
 import re
-import tomllib
 from collections.abc import Collection, Iterator
 from enum import Enum, auto
 from pathlib import Path
@@ -12,6 +11,7 @@ from msgspec import Struct
 from packaging.utils import canonicalize_name
 
 from migrator.model.results import Place
+from migrator.project.pyproject import leaves, parse_toml
 from migrator.project.requirements.versions import Range
 from migrator.syntax.source import Source, SourceError
 
@@ -163,7 +163,7 @@ def included_files(source: Source) -> list[Path]:
         lists = _compiled(_SETUP_CFG_INCLUDE).findall(source.text)
         names = [name.strip() for listed in lists for name in listed.split(",")]
     elif source.path.name == "pyproject.toml" and "dynamic" in source.text:
-        names = [value for key, value in _strings(_toml(source, source.text)) if _INCLUDE_KEYS.fullmatch(key)]
+        names = [value for key, value in _strings(parse_toml(source.path, source.text)) if _INCLUDE_KEYS.fullmatch(key)]
     return [source.path.parent / name for name in names]
 
 
@@ -184,7 +184,7 @@ def inline_pins(source: Source, names: Collection[str]) -> list[Pin]:
 def _in_header(source: Source) -> Iterator[_Mention]:
     if block := _SCRIPT_BLOCK.search(source.text):
         table = "".join(line[2:] or "\n" for line in block[1].splitlines(keepends=True))
-        for key, value in _strings(_toml(source, table)):
+        for key, value in _strings(parse_toml(source.path, table)):
             start = max(source.text.find(value, block.start()), block.start())
             if key == "requires-python":
                 yield _Mention("python", value, start, start, Upkeep.BY_HAND)
@@ -234,7 +234,7 @@ def _locked(source: Source, names: Collection[str]) -> Iterator[_Mention]:
         # A lock runs to megabytes, so only the packages that may be wanted are parsed.
         for table in re.split(r"(?m)^\[\[packages?\]\]", source.text):
             if any(f'name = "{name}"' in table[:200] for name in names):
-                package = _toml(source, table)
+                package = parse_toml(source.path, table)
                 versions[str(package.get("name"))] = str(package.get("version", ""))
     for name in versions.keys() & names:
         start = max(source.text.find(f'\nname = "{name}"') + 1 or source.text.find(f'"{name}"'), 0)
@@ -242,7 +242,7 @@ def _locked(source: Source, names: Collection[str]) -> Iterator[_Mention]:
 
 
 def _in_toml(source: Source, names: Collection[str], upkeep: Upkeep) -> Iterator[_Mention]:
-    for index, (key, value) in enumerate(_strings(_toml(source, source.text))):
+    for index, (key, value) in enumerate(_strings(parse_toml(source.path, source.text))):
         if _REQUIREMENT_LISTS.fullmatch(key):
             match = _compiled(rf"\s*{_WHOLE}").match(value)
             if match and canonicalize_name(match["name"]) in names:
@@ -261,23 +261,8 @@ def _in_toml(source: Source, names: Collection[str], upkeep: Upkeep) -> Iterator
             yield _Mention(name, value, start, start, Upkeep.BY_HAND if is_by_hand else upkeep)
 
 
-def _toml(source: Source, text: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        raise SourceError(source.path, f"The file is not valid TOML: {error}.") from error
-
-
-def _strings(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
-    """Every string of a document, with the keys that lead to it."""
-    if isinstance(value, str):
-        yield key, value
-    elif isinstance(value, list):
-        for item in value:
-            yield from _strings(item, key)
-    elif isinstance(value, dict):
-        for name, item in value.items():
-            yield from _strings(item, f"{key}/{name}" if key else name)
+def _strings(document: Any) -> list[tuple[str, str]]:
+    return [(key, value) for key, value in leaves(document) if isinstance(value, str)]
 
 
 def _locate(source: Source, index: int, beginning: str) -> int:
@@ -285,8 +270,10 @@ def _locate(source: Source, index: int, beginning: str) -> int:
     mark = "\N{OBJECT REPLACEMENT CHARACTER}"
     for match in re.finditer(rf"""(?<=["']){re.escape(beginning)}""", source.text):
         try:
-            marked = list(_strings(tomllib.loads(source.text[: match.start()] + mark + source.text[match.start() :])))
-        except tomllib.TOMLDecodeError:
+            marked = _strings(
+                parse_toml(source.path, source.text[: match.start()] + mark + source.text[match.start() :])
+            )
+        except SourceError:
             continue
         if marked[index][1].startswith(mark):
             return match.start()
