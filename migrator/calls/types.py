@@ -12,7 +12,6 @@ from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import Node
 from migrator.trace.annotations import declared, meanings
 from migrator.trace.functions import returned_by
-from migrator.trace.library import TYPED_DICT
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import Box
 
@@ -76,7 +75,7 @@ def retyped(tracer: Tracer, place: Node) -> list[Edit] | None:
 
 def _builds_typed_dict(tracer: Tracer, node: Node) -> bool:
     is_dict = node.kind == "Call" and Box(node, "dict") in tracer.feeds(node)
-    return is_dict and any(map(TYPED_DICT.match, tracer.outside_names(node["func"])))
+    return is_dict and any(map(tracer.sdk.is_typed_dict, tracer.outside_names(node["func"])))
 
 
 def _counterpart(name: str) -> Imported | None:

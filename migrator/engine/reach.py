@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from migrator.calls.clients import Make
 from migrator.calls.request import Request, Requests
+from migrator.calls.sdk import SDK
 from migrator.calls.sites import Api
 from migrator.project.workspace import Workspace
 from migrator.rule.registry import subjects_of
@@ -100,7 +101,7 @@ def within_reach(requests: Requests, home: Path, work: Callable[[Requests], T]) 
 
 
 def _through(view: Workspace, whole: Requests) -> Requests:
-    return Requests(Tracer(view), whole.sdk)
+    return Requests(Tracer(view, SDK), whole.sdk)
 
 
 def _seen_in(view: Workspace, calls: list[Request]) -> list[Request]:

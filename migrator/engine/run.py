@@ -9,6 +9,7 @@ from pathlib import Path
 from migrator.calls.clients import telltales
 from migrator.calls.prefilter import RESPONSES_SIGNS, files_to_plan, relevant_files
 from migrator.calls.request import Requests
+from migrator.calls.sdk import SDK
 from migrator.calls.sites import Api
 from migrator.edit.model import Edit
 from migrator.engine.call_plan import CallPlan
@@ -59,7 +60,7 @@ def _fresh_start(workspace: Workspace) -> Requests:
     # A client of unknown origin is held anyway, unless the user vouches for it: then evidence against it counts.
     vouching = (settings for settings in workspace.project.settings.all if settings.assume_responses)
     words = dict.fromkeys(word for settings in vouching for word in telltales(settings))
-    return Requests(Tracer(workspace, list(words)), Requirements(workspace.project))
+    return Requests(Tracer(workspace, SDK, list(words)), Requirements(workspace.project))
 
 
 def _finished(workspace: Workspace, ignores: Ignores, findings: list[Finding]) -> PartialResult:

@@ -83,7 +83,7 @@ def _runner_position(call: Node) -> int | None:
 def invocations(tracer: Tracer, call: Node) -> Iterator[Invocation | Value]:
     """The project's functions that a call may run, and the callees that are something else."""
     callee = call["func"]
-    if callee.kind == "Attribute" and callee["value"].text == "completions":
+    if callee.kind == "Attribute" and callee["value"].text == tracer.sdk.resource:
         yield callee  # a test's fake of this moves with the call, so nothing flows into or out of it
         return
     for value in tracer.partial_origins(callee):
@@ -202,9 +202,7 @@ def _only_names(node: Node) -> bool:
     """Whether a use of a function or class cannot lead to a call of it."""
     parent = node.parent
     if parent.kind == "Arg":
-        return (
-            parent.role == "bases" or (parent.parent.get("func") and parent.parent["func"].text in _INSPECTORS) or False
-        )
+        return parent.role == "bases" or (parent.is_in("Call", "args") and parent.parent["func"].text in _INSPECTORS)
     if parent.kind == "Attribute" and parent.text in _SAME_FUNCTION:
         return False
     is_looked_at = node.has_role("func", "test") or parent.is_a("Attribute", "Comparison", "ComparisonTarget")

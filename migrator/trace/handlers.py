@@ -26,7 +26,7 @@ _CATCHING_MANAGERS = ("suppress", "raises", "assertRaises", "assertRaisesRegex")
 _TASK_STARTERS = ("submit", "create_task", "ensure_future")
 # Their context managers do the same with and without an error.
 _INDIFFERENT_LIBRARIES = {
-    "aiofiles", "aiohttp", "asyncio", "concurrent", "httpx", "httpx2", "io", "open", "openai", "pathlib", "requests",
+    "aiofiles", "aiohttp", "asyncio", "concurrent", "httpx", "httpx2", "io", "open", "pathlib", "requests",
     "rich", "streamlit", "tempfile", "threading", "tqdm", "unittest",
 }  # fmt: skip
 
@@ -137,7 +137,7 @@ def _of_manager(tracer: Tracer, manager: Node, depth: int) -> Iterator[Handler]:
 def _is_indifferent(tracer: Tracer, manager: Value) -> bool:
     """Whether a context manager neither looks at an error nor swallows it."""
     if not isinstance(manager, Instance):
-        return library_of(tracer, manager) in _INDIFFERENT_LIBRARIES
+        return library_of(tracer, manager) in (tracer.sdk.package, *_INDIFFERENT_LIBRARIES)
     exits = [*lookup(tracer, manager.cls, "__exit__"), *lookup(tracer, manager.cls, "__aexit__")]
     return bool(exits) and all(map(_ignores_errors, exits))
 

@@ -73,8 +73,8 @@ def starred(tracer: Tracer, module: Module, name: str) -> Iterator[Feed]:
     for star in (node for node in module.imports if node.kind == "ImportStar"):
         for origin in _imported_from(tracer, star.parent):
             if isinstance(origin, Outside):
-                if origin.name == "openai" and name.endswith("OpenAI"):
-                    yield Outside(f"openai.{name}")
+                if origin.name == tracer.sdk.package and name.endswith(tracer.sdk.client_suffix):
+                    yield Outside(f"{origin.name}.{name}")
             elif file := tracer.workspace.layout.file(origin.path):
                 code = tracer.workspace.code(file)
                 for other in tracer.workspace.modules([file] if name in code or re.search(STAR, code) else []):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from migrator.syntax.tree import Node
 from migrator.trace.imports import modules_named
@@ -23,16 +23,36 @@ _ONLY_READ = re.compile(
     r"|(json|yaml|pickle|pprint|logging|tiktoken|rich)\."
 )
 _READING_METHODS = {
-    "debug", "info", "warning", "error", "exception", "critical", "log", "format", "join", "index", "count",
-    "create", "acreate", "parse", "stream",
-}  # fmt: skip
-_SENDERS = (".completions.create", ".completions.parse")
+    "debug",
+    "info",
+    "warning",
+    "error",
+    "exception",
+    "critical",
+    "log",
+    "format",
+    "join",
+    "index",
+    "count",
+}
 _CONTAINER_METHODS = {
     "append", "appendleft", "add", "insert", "extend", "extendleft", "setdefault", "update", "copy", "get", "pop",
     "popleft", "items", "keys", "values", "clear", "remove", "reverse", "sort", "index", "count",
 }  # fmt: skip
-# The SDK's TypedDicts, which build plain dicts.
-TYPED_DICT = re.compile(r"openai\.types\.[\w.]*(Param|_param\.[A-Z]\w+)$|openai\.types\.shared_params\.")
+
+
+class Sdk(NamedTuple):
+    """The library whose calls the traces serve."""
+
+    package: str
+    client_suffix: str  # of the classes that `import *` brings
+    resource: str  # the attribute whose methods are the calls
+    senders: tuple[str, ...]  # those of its methods that are known under another name too
+    reading_methods: tuple[str, ...]  # which change none of their arguments
+    typed_dicts: str  # a pattern for the full names of the classes that build plain dicts
+
+    def is_typed_dict(self, name: str) -> bool:
+        return bool(re.match(self.typed_dicts, name))
 
 
 def function_result(tracer: Tracer, call: Node, name: str) -> Iterator[Feed]:
@@ -47,7 +67,7 @@ def function_result(tracer: Tracer, call: Node, name: str) -> Iterator[Feed]:
         case "list" | "tuple" | "sorted" | "reversed" | "collections.deque", _ if not starred:
             yield Box(call, "other" if name in ("reversed", "collections.deque") else "list")
             yield from (Edge(source, (ITEM,), (ITEM,)) for source in arguments[:1])
-        case _ if not starred and (name == "dict" or TYPED_DICT.match(name)):
+        case _ if not starred and (name == "dict" or tracer.sdk.is_typed_dict(name)):
             yield Box(call, "dict")
             yield from keyword_edges(call)
         case "dataclasses.field", _ if initial := call.keyword("default"):
@@ -122,13 +142,15 @@ def may_change(tracer: Tracer, use: Use) -> bool:
     if parent.mark and not use.within:  # `*` and `**` hand over a copy
         return False
     function = parent.parent["func"]
-    if (function.kind == "Attribute" and function.text in _READING_METHODS) or _sends_request(tracer, parent.parent):
+    is_reader = function.text in _READING_METHODS or function.text in tracer.sdk.reading_methods
+    if (function.kind == "Attribute" and is_reader) or _sends_request(tracer, parent.parent):
         return False
     return not any(map(_ONLY_READ.match, tracer.outside_names(function))) and bool(tracer.partial_origins(function))
 
 
 def _sends_request(tracer: Tracer, call: Node) -> bool:
-    """Whether a call runs a method of `completions` under another name, or hands it keywords for later."""
+    """Whether a call runs a method of the SDK's resource under another name, or hands it keywords for later."""
     methods = [*call.positional[:1], *tracer.partial_origins(call["func"])]
     methods += [one.positional[0] for one in methods if isinstance(one, Node) and one.positional]
-    return any(isinstance(one, Node) and one.dotted.endswith(_SENDERS) for one in methods)
+    senders = tuple(f".{tracer.sdk.resource}.{name}" for name in tracer.sdk.senders)
+    return any(isinstance(one, Node) and one.dotted.endswith(senders) for one in methods)

@@ -47,7 +47,8 @@ def _mentions(tracer: Tracer, key: str, near: Node) -> Iterator[Node | Unknown]:
             called = method_call(state)
             node = called[1] if called else state.parent
             if (found := key_of(node) if node.is_a("Call", "Attribute", "Subscript") else None) is not None:
-                yield from [node] * (found == key)
+                if found == key:
+                    yield node
             elif not _leaves_alone(state, key):
                 yield Unknown(state, "the session's state is also used whole, or by a computed key")
 

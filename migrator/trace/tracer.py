@@ -8,6 +8,7 @@ from typing import Any
 from migrator.project.workspace import Workspace
 from migrator.syntax.tree import NOT_CONSTANT, Node
 from migrator.trace import backward, calls, feeds, forward
+from migrator.trace.library import Sdk
 from migrator.trace.solver import Solver
 from migrator.trace.values import Box, Edge, Feed, Outside, Slot, Slots, Unknown, Use, Value, constant
 
@@ -15,9 +16,9 @@ from migrator.trace.values import Box, Edge, Feed, Outside, Slot, Slots, Unknown
 class Tracer:
     """The modules of this package call one another through here, since each needs most of the others."""
 
-    def __init__(self, workspace: Workspace, telltales: Sequence[str] = ()) -> None:
+    def __init__(self, workspace: Workspace, sdk: Sdk, telltales: Sequence[str] = ()) -> None:
         """In a large library, the users of what is public are looked for only in tests and files with these words."""
-        self.workspace, self.telltales = workspace, telltales
+        self.workspace, self.sdk, self.telltales = workspace, sdk, telltales
         self.solver = Solver()
 
     def feeds(self, node: Node) -> list[Feed]:

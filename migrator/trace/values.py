@@ -56,7 +56,7 @@ class Package(Struct, frozen=True):
 
 
 class Outside(Struct, frozen=True):
-    """A name from another distribution, or a builtin: `openai.OpenAI`, `len`."""
+    """A name from another distribution, or a builtin: `json.dumps`, `len`."""
 
     name: str
 

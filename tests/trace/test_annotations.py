@@ -1,5 +1,6 @@
 import pytest
 
+from migrator.calls.sdk import SDK
 from migrator.model.settings import Settings
 from migrator.project.files import Project
 from migrator.project.workspace import Workspace
@@ -23,7 +24,7 @@ KINDS = "from typing import Optional\nMaybe = Optional[str]\nclass Optionally: .
 def read(folder, annotation):
     plant(folder, {"main.py": f"{PRELUDE}x: {annotation}\n", "kinds.py": KINDS})
     workspace = Workspace(Project.find([folder], Settings()))
-    return declared(Tracer(workspace), workspace.module(folder / "main.py").root.children[-1]["annotation"])
+    return declared(Tracer(workspace, SDK), workspace.module(folder / "main.py").root.children[-1]["annotation"])
 
 
 @pytest.mark.parametrize(

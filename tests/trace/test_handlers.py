@@ -2,6 +2,7 @@
 
 import pytest
 
+from migrator.calls.sdk import SDK
 from migrator.model.settings import Settings
 from migrator.project.files import Project
 from migrator.project.workspace import Workspace
@@ -70,6 +71,6 @@ PROGRAMS = {
 @pytest.mark.parametrize(("program", "expected"), PROGRAMS.values(), ids=PROGRAMS)
 def test_caught_classes(tmp_path, program, expected):
     plant(tmp_path, {"main.py": program + "\n"})
-    tracer = Tracer(Workspace(Project.find([tmp_path], Settings())))
+    tracer = Tracer(Workspace(Project.find([tmp_path], Settings())), SDK)
     (here,) = tracer.workspace.module(tmp_path / "main.py").names["HERE"]
     assert {name for handler in handlers_of(tracer, here.parent) for name in handler.caught} == expected

@@ -2,6 +2,7 @@
 
 import pytest
 
+from migrator.calls.sdk import SDK
 from migrator.model.settings import Settings
 from migrator.project.files import Project
 from migrator.project.workspace import Workspace
@@ -52,7 +53,7 @@ AT_HOME = {
 
 def traced(folder, files):
     plant(folder, files)
-    return Tracer(Workspace(Project.find([folder], Settings())))
+    return Tracer(Workspace(Project.find([folder], Settings())), SDK)
 
 
 def seen(folder, plugin, main):

@@ -4,6 +4,7 @@ from itertools import permutations
 
 import pytest
 
+from migrator.calls.sdk import SDK
 from migrator.calls.sites import sites_in
 from migrator.model.settings import Settings
 from migrator.project.files import Project
@@ -32,7 +33,7 @@ def test_the_order_of_questions_does_not_decide_which_are_too_wide(tmp_path, mon
     expected = {node: [one] if number < 2 else [too_wide(node)] for number, node in enumerate(marked)}
 
     for order in permutations(marked):
-        tracer = Tracer(workspace)
+        tracer = Tracer(workspace, SDK)
         assert {node: tracer.origins(node) for node in order} == expected
 
 
@@ -40,7 +41,7 @@ def test_a_cycle_that_was_left_unfinished_is_worked_out_afresh(tmp_path, monkeyp
     monkeypatch.setattr(solver, "MOST_QUESTIONS", 100)
     cycle = "a = 2\nwhile c:\n    b = a\n    a = b if d else 3\nHERE(b if e else v60)\nHERE(b)\nHERE(a)\n"
     workspace, _, (wide, *narrow) = traced(tmp_path, CHAIN + cycle)
-    tracer = Tracer(workspace)
+    tracer = Tracer(workspace, SDK)
 
     assert tracer.origins(wide) == [too_wide(wide)]
     assert [set(tracer.constants(node)) for node in narrow] == [{2, 3}, {2, 3}]
@@ -50,7 +51,7 @@ def test_a_value_that_goes_too_far_is_lost(tmp_path, monkeypatch):
     monkeypatch.setattr(solver, "MOST_QUESTIONS", 100)
     workspace, module, _ = traced(tmp_path, CHAIN)
 
-    uses = Tracer(workspace).uses(module.root.children[0]["value"])
+    uses = Tracer(workspace, SDK).uses(module.root.children[0]["value"])
 
     assert [(use.how, use.why) for use in uses] == [(How.LOST, TOO_WIDE)]
 
@@ -59,7 +60,7 @@ def test_a_class_keeps_the_ancestors_that_are_within_reach(tmp_path, monkeypatch
     monkeypatch.setattr(solver, "MOST_QUESTIONS", 100)
     workspace, module, _ = traced(tmp_path, CHAIN + "class A(v60): ...\nclass B(A): ...\n")
 
-    assert lineage(Tracer(workspace), module.classes[1]) == module.classes[::-1]
+    assert lineage(Tracer(workspace, SDK), module.classes[1]) == module.classes[::-1]
 
 
 def test_answers_that_never_stop_growing_are_given_up(monkeypatch):
@@ -76,7 +77,7 @@ def test_answers_that_never_stop_growing_are_given_up(monkeypatch):
 def test_a_function_that_returns_itself_has_few_callers(tmp_path):
     workspace, module, _ = traced(tmp_path, "import lib\ndef again():\n    return again\nlib.register(again)\n")
 
-    callers = Tracer(workspace).callers(module.root.children[1])
+    callers = Tracer(workspace, SDK).callers(module.root.children[1])
 
     assert 0 < len(callers) < 5
     assert all(TOO_WIDE not in caller.why for caller in callers)
@@ -100,5 +101,5 @@ def test_a_type_named_like_the_old_class_starts_no_trace(tmp_path, monkeypatch):
     text = "from openai.types import chat\ndef f(db) -> chat.ChatCompletion:\n    return db.create()\n"
     workspace, module, _ = traced(tmp_path, text)
 
-    assert sites_in(Tracer(workspace), module) == []
+    assert sites_in(Tracer(workspace, SDK), module) == []
     assert asked == []

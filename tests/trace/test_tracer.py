@@ -4,6 +4,7 @@ import textwrap
 
 import pytest
 
+from migrator.calls.sdk import SDK
 from migrator.model.settings import Settings
 from migrator.project.files import Project
 from migrator.project.workspace import Workspace
@@ -77,7 +78,7 @@ PROGRAMS = {
 def arriving(folder, files):
     plant(folder, files)
     project = Project.find([folder], Settings())
-    tracer = Tracer(Workspace(project))
+    tracer = Tracer(Workspace(project), SDK)
     (marker,) = tracer.workspace.module(folder / "main.py").names["HERE"]
     return set(tracer.constants(marker.parent.positional[0]))
 
