@@ -22,3 +22,8 @@ def pytest_addoption(parser):
         action="store_true",
         help="Write what the tool does now into fixtures/cases and the rules' examples. Read the diff afterwards.",
     )
+
+
+def pytest_configure(config):
+    if config.getoption("--update-cases") and config.getoption("numprocesses", None):
+        raise pytest.UsageError("Run --update-cases without -n: workers would overwrite each other's changes.")

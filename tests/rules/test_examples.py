@@ -1,9 +1,6 @@
 """Each rule's own example, which `migrate explain` and the manual show."""
 
-import ast
 import re
-import sys
-import textwrap
 from pathlib import Path
 
 import pytest
@@ -11,23 +8,16 @@ import pytest
 from migrator.rule.registry import all_rules
 from tests import harness
 from tests.cases import Case
+from tests.examples import write_after
+
+RULES = Path(__file__).parents[2] / "rules"
 
 
-def write_after(rule, after):
-    module = next(
-        m for name, m in sys.modules.items() if name.startswith("migrator_rules") and vars(m).get("rule") is rule
-    )
-    path = Path(module.__file__)
-    lines = path.read_text().splitlines(keepends=True)
-    call = next(
-        node for node in ast.walk(ast.parse("".join(lines))) if getattr(getattr(node, "func", 0), "id", 0) == "Example"
-    )
-    literal = textwrap.indent('"""\n' + after.replace("\\", "\\\\") + '\n""",\n', " " * 8) if after else ""
-    lines[call.args[0].end_lineno : call.args[-1].end_lineno] = [literal]
-    path.write_text("".join(lines))
+def file_name(rule):
+    return rule.name.replace("-", "_")
 
 
-@pytest.mark.parametrize("rule", all_rules(), ids=lambda rule: rule.name)
+@pytest.mark.parametrize("rule", all_rules(), ids=file_name)
 def test_the_example_draws_the_rule_and_is_fixed_as_shown(rule, tmp_path, request):
     example = rule.example
     case = Case(
@@ -40,8 +30,10 @@ def test_the_example_draws_the_rule_and_is_fixed_as_shown(rule, tmp_path, reques
 
     after = harness.shown(case, "main.py", changed["main.py"]) if "main.py" in changed else ""
     after = re.sub(r"(?s)^.*# Generated: [^\n]*", "", after).strip()
-    if request.config.getoption("--update-cases"):
-        write_after(rule, after)
+    if request.config.getoption("--update-cases") and after != example.after:
+        paths = list(RULES.glob(f"*/{file_name(rule)}.py"))
+        assert len(paths) == 1, f"The rule belongs in rules/FAMILY/{file_name(rule)}.py"
+        write_after(paths[0], after)
     else:
         assert after == example.after
     codes = {place["code"] for finding in predicted for place in (finding, finding.get("blocker")) if place}
