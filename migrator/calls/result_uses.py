@@ -1,36 +1,46 @@
-"""What code does with a result and all that is inside it, whatever shape the plan gives it in the end."""
+"""What code does with a Chat result and all that is inside it, whatever shape the plan gives it in the end."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from migrator.syntax.contexts import builtin_call, field_read
+from migrator.calls.request import Request
+from migrator.calls.walk import ResultWalk, Source
+from migrator.spec.results import CHAT, Shape
+from migrator.syntax.contexts import Field, builtin_call, field_read
 from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import Node
 from migrator.trace.tracer import Tracer
-from migrator.trace.values import ITEM
+from migrator.trace.values import Use
 from migrator.trace.writes import changes_list
 
-_OBJECTS = (
-    "choices", "message", "delta", "tool_calls", "function", "function_call", "annotations", "usage",
-    "prompt_tokens_details", "completion_tokens_details",
-)  # fmt: skip
+ChatUses = Iterator[tuple[Use, Source[Shape]]]
 
 
-def places(tracer: Tracer, made: Node) -> Iterator[Node]:
-    """Each expression that has the value, one of its elements, or an object that is read from those."""
-    waiting = [made]
-    for start in waiting:
-        for use in (*tracer.uses(start), *tracer.uses(start, (ITEM,))):
-            if not use.within:
-                yield use.node
-                if (found := field_read(use.node)) and found.name in _OBJECTS and found.node not in waiting:
-                    waiting.append(found.node)
+def result_uses(request: Request) -> ChatUses:
+    if request.site.accessor:
+        return uses_as(request.tracer, request.node, Shape.RAW)
+    if request.method == "stream":
+        return uses_as(request.tracer, request.node, Shape.HELPER_STREAM)
+    # Keywords that we cannot see may ask for a stream.
+    return uses_as(request.tracer, request.node, Shape.COMPLETION, Shape.STREAM)
 
 
-def first_change(tracer: Tracer, made: Node) -> Node | None:
+def uses_as(tracer: Tracer, made: Node, *shapes: Shape) -> ChatUses:
+    walk = ResultWalk(tracer, CHAT)
+    for shape in shapes:
+        yield from walk.follow(Source(made, shape))
+
+
+def fields_read(uses: ChatUses, *names: str, of: Shape | None = None) -> list[Field]:
+    """The reads of these fields, but not from a dump."""
+    holders = (use.node for use, source in uses if not (use.within or source.dump) and of in (None, source.shape))
+    return [field for field in map(field_read, holders) if field and field.name in names]
+
+
+def first_change(tracer: Tracer, made: Node, shape: Shape) -> Node | None:
     """Where code changes a value, or something inside it."""
-    for node in places(tracer, made):
+    for node in (use.node for use, source in uses_as(tracer, made, shape) if not (use.within or source.dump)):
         if (node.role == "value" and is_target(node.parent)) or changes_list(node) or builtin_call(node, "setattr"):
             return node.parent
     return None

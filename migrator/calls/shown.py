@@ -37,6 +37,10 @@ _DISPLAYS = {
         *_LOG_LEVELS,
     },
 }  # fmt: skip
+_REPORTERS = {
+    *_LOG_LEVELS, "print", "pprint", "print_exc", "print_exception", "echo", "secho", "write", "markdown", "toast",
+    "capture_exception", "record_exception", "reply", "reply_text", "send_message", "say",
+}  # fmt: skip
 # Those that only dress text up.
 _FORMATTERS = {
     "str": {"str"},
@@ -101,7 +105,19 @@ def _is_constant(values: list[Node]) -> bool:
 
 
 def _displays(tracer: Tracer, call: Node) -> bool:
-    return _is_one_of(tracer, call, _DISPLAYS) and not _is_redirected(tracer, call)
+    return is_display(tracer, call) and not _is_redirected(tracer, call)
+
+
+def is_display(tracer: Tracer, call: Node) -> bool:
+    return _is_one_of(tracer, call, _DISPLAYS)
+
+
+def is_reported(node: Node) -> bool:
+    """Whether an error is in a statement that, going by the function's name alone, prints, logs or reports it."""
+    statement = node.statement
+    value = statement["value"] if statement.kind == "Expr" else statement
+    call = value["expression"] if value.kind == "Await" else value
+    return call.kind == "Call" and call["func"].text in _REPORTERS
 
 
 def _is_redirected(tracer: Tracer, call: Node) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from migrator.edit.build import replace
 from migrator.edit.model import Edit, Imported, Part, Span
+from migrator.spec.types import COUNTERPARTS
 from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import Node
@@ -15,35 +16,6 @@ from migrator.trace.functions import returned_by
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import Box
 
-_COUNTERPARTS = {
-    "ChatCompletion": "Response",
-    "ChatCompletionMessage": "Response",
-    "Choice": "Response",
-    "ParsedChatCompletion": "ParsedResponse",
-    "ParsedChatCompletionMessage": "ParsedResponse",
-    "ParsedChoice": "ParsedResponse",
-    "CompletionUsage": "ResponseUsage",
-    "ChatCompletionMessageToolCall": "ResponseFunctionToolCall",
-    "ChatCompletionMessageFunctionToolCall": "ResponseFunctionToolCall",
-    "ChatCompletionMessageToolCallUnion": "ResponseFunctionToolCall",
-    "ChatCompletionMessageParam": "ResponseInputItemParam",
-    "ChatCompletionSystemMessageParam": "EasyInputMessageParam",
-    "ChatCompletionDeveloperMessageParam": "EasyInputMessageParam",
-    "ChatCompletionUserMessageParam": "EasyInputMessageParam",
-    "ChatCompletionAssistantMessageParam": "EasyInputMessageParam",
-    "ChatCompletionToolMessageParam": "response_input_param.FunctionCallOutput",
-    "ChatCompletionContentPartParam": "ResponseInputContentParam",
-    "ChatCompletionContentPartTextParam": "ResponseInputTextParam",
-    "ChatCompletionContentPartImageParam": "ResponseInputImageParam",
-    "File": "ResponseInputFileParam",
-    "ChatCompletionToolParam": "FunctionToolParam",
-    "ChatCompletionFunctionToolParam": "FunctionToolParam",
-    "ChatCompletionCustomToolParam": "CustomToolParam",
-    "ChatCompletionToolUnionParam": "ToolParam",
-    "ChatCompletionNamedToolChoiceParam": "ToolChoiceFunctionParam",
-    "ChatCompletionNamedToolChoiceCustomParam": "ToolChoiceCustomParam",
-    "ResponseFormatJSONSchema": "ResponseFormatTextJSONSchemaConfigParam",
-}
 _CHAT_TYPE = re.compile(
     r"openai\.types\.(chat\.|completion_usage\.|CompletionUsage|shared_params\.(?!.*ResponseFormat(Text|JSONObject)$))"
 )
@@ -79,7 +51,7 @@ def _builds_typed_dict(tracer: Tracer, node: Node) -> bool:
 
 
 def _counterpart(name: str) -> Imported | None:
-    new = _COUNTERPARTS.get(name.rpartition(".")[2])
+    new = COUNTERPARTS.get(name.rpartition(".")[2])
     return Imported(*f"openai.types.responses.{new}".rsplit(".", 1)) if new else None
 
 
@@ -90,7 +62,7 @@ def _may_be_chat_type(tracer: Tracer, node: Node) -> bool:
         return True
     names = [found["name"].text for found in definitions] or [node.text]
     for name in names:
-        if name in _COUNTERPARTS or "Completion" in name or "types." in node.dotted:
+        if name in COUNTERPARTS or "Completion" in name or "types." in node.dotted:
             return True
         alias = rf"(?m)^\s*(?:type\s+)?{name}\s*(?::[^=\n]*)?=|\bas {name}\b"
         if name[0].isupper() and name not in _TYPING and tracer.workspace.matching(name, alias, node.module.path):

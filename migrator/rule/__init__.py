@@ -17,10 +17,10 @@ from migrator.rule.steps import (
     Requires,
     Reshape,
     Rewrite,
-    Shape,
     Steps,
 )
 from migrator.rule.subjects import Built, ClaimedReads, Converted, Keyword, Read
+from migrator.spec.results import Shape
 
 __all__ = [
     "Built",

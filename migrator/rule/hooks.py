@@ -11,8 +11,9 @@ from msgspec import Struct, field
 
 from migrator.calls.request import Request
 from migrator.model.results import Severity
-from migrator.rule.steps import Shape, Steps
+from migrator.rule.steps import Steps
 from migrator.rule.subjects import Built, ClaimedReads, Converted, Keyword, Read
+from migrator.spec.results import Shape
 
 Subject = TypeVar("Subject")
 Hook = Callable[[Subject], Steps]

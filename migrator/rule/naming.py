@@ -9,8 +9,8 @@ from itertools import takewhile
 from migrator.edit.build import insert_before
 from migrator.edit.lines import starts_line
 from migrator.edit.model import Edit, Part
-from migrator.rule.steps import Shape
 from migrator.rule.subjects import ClaimedReads, Read
+from migrator.spec.results import Shape
 from migrator.syntax.contexts import assigned_name
 from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import frame_of

@@ -38,7 +38,7 @@ def loop_variable(response: Node) -> str:
 
 def operand(node: Node) -> list[Part]:
     """An expression, in parentheses if an operator beside it would take it apart."""
-    is_loose = node.is_a("IfExp", "BooleanOperation") and node.lo == node.start
+    is_loose = node.is_a("IfExp", "Lambda", "BooleanOperation", "NamedExpr") and node.lo == node.start
     return ["(", node, ")"] if is_loose else [node]
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from enum import Enum
 
 from msgspec import Struct
 
@@ -11,33 +10,9 @@ from migrator.calls.entries import Entry
 from migrator.edit.model import Edit
 from migrator.rule.facts import Fact
 from migrator.syntax.module import Module
+from migrator.spec.results import Shape
 from migrator.syntax.tree import Node
 from migrator.trace.values import Value
-
-
-class Shape(Enum):
-    """What a value is to the API. Once migrated, a choice and a reply are just the Response that they came from."""
-
-    MESSAGE = "message"
-    PART = "content part"
-    TOOL = "tool"
-    FUNCTION = "function definition"
-    TOOL_CHOICE = "tool choice"
-    FORMAT = "response format"
-
-    RAW = "raw response"
-    COMPLETION = "completion"
-    CHOICE = "choice"
-    REPLY = "reply"
-    TOOL_CALL = "tool call"
-    CALLED = "called function"
-    CITATION = "annotation"
-    LOGPROBS = "logprobs"
-    USAGE = "usage"
-    USAGE_DETAILS = "usage details"
-    STREAM = "stream"
-    HELPER_STREAM = "stream helper"
-    HELPER_EVENT = "stream event"
 
 
 class Rewrite(Struct, frozen=True):

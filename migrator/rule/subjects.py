@@ -13,7 +13,8 @@ from migrator.edit.lines import owns_lines
 from migrator.edit.model import Edit, Part, Removal, Splice
 from migrator.evidence.values import shown_values
 from migrator.rule.effects import may_have_effect
-from migrator.rule.steps import Hold, Rewrite, Shape
+from migrator.rule.steps import Hold, Rewrite
+from migrator.spec.results import Shape
 from migrator.syntax.contexts import Field
 from migrator.syntax.tree import Node
 from migrator.trace.tracer import Tracer

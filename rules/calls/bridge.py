@@ -1,16 +1,16 @@
 from migrator.calls.clients import Make
 from migrator.calls.observers import is_harmless
-from migrator.calls.result_uses import places
+from migrator.calls.result_uses import fields_read, result_uses
 from migrator.calls.sites import Api
 from migrator.edit.build import each_after, inner, replace
 from migrator.edit.model import Adapter, Part
-from migrator.rule import Example, Request, Rewrite, Rule, Steps, Trait
+from migrator.rule import Example, Request, Rewrite, Rule, Shape, Steps, Trait
 from migrator.spec.adapters import generated_spans
 from migrator.spec.methods import DUMPS
 from migrator.syntax.contexts import builtin_call, field_read
 from migrator.syntax.module import Module
 from migrator.syntax.tree import NOT_CONSTANT
-from migrator.trace.values import ITEM, How, Use, position
+from migrator.trace.values import How, Use, position
 
 from ..result.finish_reason import tells_forced_finish
 from ..result.vendor_field import vendor_reads
@@ -40,6 +40,7 @@ rule = Rule(
 )
 
 _MOST_FILES = 20
+_WITH_CHOICES = (Shape.HELPER_STREAM, Shape.HELPER_EVENT, Shape.COMPLETION, Shape.CHOICES, Shape.CHOICE)
 
 
 def fits_the_bridge(request: Request) -> bool:
@@ -142,30 +143,24 @@ def _may_tell_forced_finish(request: Request) -> bool:
     choices = (*request.literals("tool_choice"), *request.literals("function_call"))
     if not _has_unseen_keywords(request) and NOT_CONSTANT not in choices:
         return False
-    return request.site.call is None or tells_forced_finish(request) or _is_used_whole(request, "choices", "chunk")
+    return request.site.call is None or tells_forced_finish(request) or _is_used_whole(request)
 
 
 def _may_read_citations(request: Request) -> bool:
     """Only a model that searches by itself gives any, since a request for a search goes to Chat."""
     if request.streams or request.method == "parse":
         return False
-    fields = filter(None, map(field_read, places(request.tracer, request.node)))
-    is_read = any(field.name == "annotations" for field in fields)
-    return is_read or request.site.call is None or _is_used_whole(request, "choices", "message")
+    is_read = bool(fields_read(result_uses(request), "annotations"))
+    return is_read or request.site.call is None or _is_used_whole(request, Shape.REPLY)
 
 
-def _is_used_whole(request: Request, *inner_fields: str) -> bool:
-    """Whether the result, or what these fields of it hold, is dumped or handed on."""
-    tracer = request.tracer
-    holders = [request.node]
-    for holder in holders:
-        for use in (*tracer.uses(holder), *tracer.uses(holder, (ITEM,))):
-            field = field_read(use.node)
-            if _leaves(use) or (field and field.name in DUMPS):
-                return True
-            is_passed = use.how is How.USED and use.node.parent.kind == "Arg" and not (field or is_harmless(use))
-            if is_passed and not builtin_call(use.node, "len", "next", "anext"):
-                return True
-            if field and field.name in inner_fields and field.node not in holders:
-                holders.append(field.node)
+def _is_used_whole(request: Request, *inner: Shape) -> bool:
+    """Whether a choice, anything that holds one, or a value of these shapes is dumped or handed on."""
+    for use in (use for use, source in result_uses(request) if source.shape in (*_WITH_CHOICES, *inner)):
+        field = field_read(use.node)
+        if _leaves(use) or (field and field.name in DUMPS):
+            return True
+        is_passed = use.how is How.USED and use.node.parent.kind == "Arg" and not (field or is_harmless(use))
+        if is_passed and not builtin_call(use.node, "len", "next", "anext"):
+            return True
     return False

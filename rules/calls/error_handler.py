@@ -1,6 +1,7 @@
 from collections.abc import Hashable, Iterator
 
 from migrator.calls.request import Requests
+from migrator.calls.shown import is_reported
 from migrator.edit.build import nest
 from migrator.edit.model import Adapter, Edit
 from migrator.rule import Example, Hold, Request, Rewrite, Rule, Steps
@@ -15,7 +16,7 @@ from migrator.trace.tracer import Tracer
 from migrator.trace.values import ITEM, Instance
 
 from .bridge import fits_the_bridge
-from .support.error_reads import BAD_REQUEST, NOT_FOUND, Aspect, is_shown, splits_classes, telling_reads
+from .support.error_reads import BAD_REQUEST, NOT_FOUND, Aspect, splits_classes, telling_reads
 from .support.error_wording import UNKNOWN_MODEL, UNKNOWN_MODEL_CODE, may_differ
 
 rule = Rule(
@@ -222,7 +223,7 @@ class _Outcomes:
                     value.constant if value.constant in (None, "", False) else value for value in statement.children
                 ]
                 return statement.kind, *(value for value in values if value is not None)
-            elif not (statement.kind == "Pass" or is_shown(statement) or _is_scratch(statement, clause)):
+            elif not (statement.kind == "Pass" or is_reported(statement) or _is_scratch(statement, clause)):
                 return statement
         return None
 

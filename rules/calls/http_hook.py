@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from migrator.calls.entries import call_entries, is_absent
 from migrator.calls.request import Requests
+from migrator.calls.shown import is_reported
 from migrator.rule import Example, Hold, Request, Rule, Steps
 from migrator.syntax.contexts import builtin_call, comparison_of, field_read, is_tested
 from migrator.syntax.scopes import is_target
@@ -9,8 +10,6 @@ from migrator.syntax.tree import FUNCTIONS, Node
 from migrator.trace.objects import lineage, outside_bases
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import Box, How, Instance, Outside, Unknown, Value, is_inert, node_of
-
-from .support.error_reads import is_shown
 
 rule = Rule(
     "RM113",
@@ -146,7 +145,7 @@ def _reads_in(tracer: Tracer, function: Node) -> Iterator[Node]:
     for part in traffic:
         for use in (use for use in tracer.uses(part) if use.how is not How.MOVED):
             node, field = use.node, field_read(use.node)
-            if is_shown(node) and not _picks_from_body(node):
+            if is_reported(node) and not _picks_from_body(node):
                 continue
             if whole := _restated(node):
                 traffic += [whole] if whole not in traffic else []

@@ -23,6 +23,7 @@ from migrator.rule.registry import ask_first
 from migrator.rule.spelling import as_chat_message
 from migrator.rule.steps import HasShape
 from migrator.spec.adapters import CHUNK_ADAPTERS
+from migrator.spec.old_results import OLD_FIELDS, Slot
 from migrator.syntax.contexts import Field, awaited, is_condition, is_tested
 from migrator.syntax.tree import Node
 from migrator.trace.values import Box, Value
@@ -30,7 +31,6 @@ from migrator.trace.values import Box, Value
 from ..result.replay import takes_replayed_reply
 from ..streams.stream_events import stream
 from .support.restyle import AsDicts, AsObjects, catches_absence, decided, dump, held, membership, restyled
-from .support.shapes import FIELDS, Slot
 
 rule = Rule(
     "RM123",
@@ -70,35 +70,29 @@ rule = Rule(
     ),
 )
 
-_KINDS = {
-    Shape.COMPLETION: "chat completion",
-    Shape.CHOICE: "chat choice",
-    Shape.REPLY: "message",
-    Shape.TOOL_CALL: "tool call",
-    Shape.CALLED: "function",
-    Shape.USAGE: "usage",
-}
+_SHAPES = (Shape.COMPLETION, Shape.CHOICE, Shape.REPLY, Shape.TOOL_CALL, Shape.CALLED, Shape.USAGE)
+_REBUILT = (Shape.REPLY, Shape.USAGE)
 _CALLS = {"function_call": Trait.FUNCTIONS, "tool_calls": Trait.TOOLS}
 _MESSAGE = "A Response is no dict"
 
 
-@rule.uses(*_KINDS)
+@rule.uses(*_SHAPES)
 def as_a_dict(read: Read) -> Steps:
     if Trait.DICT_LIKE not in read.traits:
         return
-    slot = FIELDS[_KINDS[read.shape]].get(read.name)
+    slot = OLD_FIELDS[read.shape].get(read.name)
     if asked := membership(read.base):
         yield from _has_key(read, *asked)
     elif slot and slot.is_optional and _counts_on_absence(read):
         yield Hold(read.node, f"The code counts on `{read.name}` to be missing.", "Test for it first.")
-    elif slot and slot.kind in ("message", "usage") and read.stays_chat:
+    elif slot and slot.shape in _REBUILT and read.stays_chat:
         yield from _dumped(read, slot)
-    elif slot and read.field and read.field.spelling != "hasattr" and slot.kind:
+    elif slot and read.field and read.field.spelling != "hasattr" and slot.shape:
         # A default such as `[{}]` is never used, since the field is always there.
         displays = (node for default in [read.field.default] if default for node in default.walk())
-        yield from (Provides(HasShape(Box(node, "dict"), shape)) for node in displays for shape in _KINDS)
+        yield from (Provides(HasShape(Box(node, "dict"), shape)) for node in displays for shape in _SHAPES)
         for _, step in ask_first(("read", read.shape, read.name), read):
-            can_dump = isinstance(step, Follow) and slot.kind in ("message", "usage")
+            can_dump = isinstance(step, Follow) and slot.shape in _REBUILT
             yield structs.replace(step, can_convert=True) if can_dump else step
 
 
@@ -116,7 +110,7 @@ def _is_guarded(read: Read) -> bool:
 
 
 def _has_key(read: Read, test: Node, name: str, is_wanted: bool) -> Steps:
-    fields, base = FIELDS[_KINDS[read.shape]], read.base
+    fields, base = OLD_FIELDS[read.shape], read.base
     if name in fields and name in _CALLS and _CALLS[name] in read.traits:
         # `as_reads` has the test replaced by the calls, whose truth is its answer.
         if is_wanted and is_condition(test):
@@ -162,11 +156,11 @@ def _has_effects(node: Node) -> bool:
 def _dumped(read: Read, slot: Slot) -> Steps:
     reads = AsDicts(read.request.requests, read.node, slot)
     if reads.obstacles:
-        yield held(reads.obstacles[0], slot.kind)
+        yield held(reads.obstacles[0], read.name)
         return
-    rebuilt = as_chat_message(read) if slot.kind == "message" else [Adapter("to_chat_usage"), "(", read.base, ".usage)"]
-    edits = [read.becomes(*rebuilt, dump(slot.kind)), *reads.edits]
-    yield Rewrite(read.node, f"The {slot.kind} is used as a dict", edits, "rebuild it as one")
+    rebuilt = as_chat_message(read) if read.name == "message" else [Adapter("to_chat_usage"), "(", read.base, ".usage)"]
+    edits = [read.becomes(*rebuilt, dump(slot.shape)), *reads.edits]
+    yield Rewrite(read.node, f"The {read.name} is used as a dict", edits, "rebuild it as one")
     yield Converts(read.node)
 
 
@@ -191,7 +185,8 @@ def chunks(read: Read) -> Steps:
     if Trait.DICT_LIKE not in read.traits:
         return
     slot = Slot("chunk", is_list=True)
-    deltas = (node for node, kind in AsObjects(read.request.requests, read.base, slot).kinds.items() if kind == "delta")
+    shapes = AsObjects(read.request.requests, read.base, slot).shapes
+    deltas = (node for node, shape in shapes.items() if shape == "delta")
     # Today's deltas are always true and have every field, and a loop over events counts on that.
     asks_for_keys = any(is_tested(delta) or membership(delta) for delta in deltas)
     steps = list(stream(structs.replace(read, stays_chat=read.stays_chat or asks_for_keys)))

@@ -5,12 +5,12 @@ from migrator.calls.request import Requests
 from migrator.edit.build import replace
 from migrator.edit.model import Edit, Layer, Removal, Splice
 from migrator.rule import Example, Hold, Rewrite, Rule, Steps
+from migrator.spec.old_results import Slot
 from migrator.syntax.contexts import awaited
 from migrator.syntax.tree import Node
 
 from .support.client import CONNECTION, OPTIONS, client_for, keyword_steps, server_kinds
 from .support.restyle import restyled
-from .support.shapes import Slot
 from .support.survey import CLASSES, Mention, project_wide, survey
 
 rule = Rule(

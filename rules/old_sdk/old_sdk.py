@@ -5,10 +5,11 @@ from migrator.edit.build import replace
 from migrator.edit.lines import owns_lines
 from migrator.edit.model import Edit, Part, Removal
 from migrator.project.root import display
-from migrator.rule import Example, Hold, Request, Requires, Rewrite, Rule, Steps
 from migrator.rule.facts import Moves
+from migrator.rule import Example, Hold, Request, Requires, Rewrite, Rule, Shape, Steps
 from migrator.rule.registry import ask_all
 from migrator.spec.floors import Floor
+from migrator.spec.old_results import Slot
 from migrator.syntax.contexts import assigned_name
 from migrator.syntax.module import Module, variable_of
 from migrator.syntax.tree import Node
@@ -16,7 +17,6 @@ from migrator.syntax.tree import Node
 from ..calls.bridge import via_responses
 from .support.client import CONNECTION, OPTIONS, client_for
 from .support.restyle import AsObjects
-from .support.shapes import Slot
 from .support.survey import (
     CLASSES,
     INTERNALS,
@@ -117,7 +117,7 @@ def through_the_bridge(request: Request) -> Steps:
     if not is_old(request):
         return
     requests, entries, node = request.requests, request.entries, request.node
-    reads = AsObjects(requests, node, Slot("chunk", is_list=True) if request.streams else Slot("chat completion"))
+    reads = AsObjects(requests, node, Slot("chunk", is_list=True) if request.streams else Slot(Shape.COMPLETION))
     words = "|".join((*CONNECTION, *OPTIONS))
     given = rf"""[(,]\s*(?:{words})\s*=|["'](?:{words})["']\s*(?::|\]\s*=)"""
     if other := next((other for other in old_calls(requests, node) if other is not request), None):

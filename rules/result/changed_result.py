@@ -1,5 +1,5 @@
 from migrator.calls.result_uses import first_change
-from migrator.rule import ClaimedReads, Example, Hold, Rule, Steps
+from migrator.rule import ClaimedReads, Example, Hold, Rule, Shape, Steps
 
 rule = Rule(
     "RM313",
@@ -22,8 +22,9 @@ rule = Rule(
 
 @rule.tidies
 def is_taken_out_once(walked: ClaimedReads) -> Steps:
-    for field in ("message", "usage"):
+    for field, shape in (("message", Shape.REPLY), ("usage", Shape.USAGE)):
         taken = [read.node for read in walked.reads if read.name == field]
-        for change in filter(None, (first_change(walked.request.tracer, node) for node in taken if len(taken) > 1)):
+        changes = (first_change(walked.request.tracer, node, shape) for node in taken if len(taken) > 1)
+        for change in filter(None, changes):
             reason = f"This changes the {field}, which is also read from the result elsewhere."
             yield Hold(change, reason, f"Give the {field} a name and use only that, or pass --bridge.", can_bridge=True)

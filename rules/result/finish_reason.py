@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
 from migrator.calls.entries import is_absent
-from migrator.calls.result_uses import places
+from migrator.calls.result_uses import fields_read, result_uses
 from migrator.edit.build import call
 from migrator.rule import Example, Hold, Read, Request, Rewrite, Rule, Shape, Steps
 from migrator.rule.spelling import legacy
-from migrator.syntax.contexts import comparison_of, field_read, is_tested
+from migrator.syntax.contexts import comparison_of, is_tested
 from migrator.syntax.tree import NOT_CONSTANT, Node
 from migrator.trace.values import Box, How, Value, constant
 
@@ -65,9 +65,8 @@ def tells_forced_finish(request: Request) -> bool:
 
 
 def _uses_of_the_reason(request: Request) -> Iterator[Node]:
-    for field in map(field_read, places(request.tracer, request.node)):
-        if field and field.name == "finish_reason":
-            yield from (use.node for use in request.tracer.uses(field.node) if use.how is not How.MOVED)
+    for field in fields_read(result_uses(request), "finish_reason"):
+        yield from (use.node for use in request.tracer.uses(field.node) if use.how is not How.MOVED)
 
 
 def _is_alike_for_both(reason: Node) -> bool:

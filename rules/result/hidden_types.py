@@ -1,4 +1,4 @@
-from migrator.calls.result_uses import places
+from migrator.calls.result_uses import fields_read, uses_as
 from migrator.edit.build import call, insert_before
 from migrator.edit.lines import starts_line
 from migrator.edit.model import Adapter, Edit, Imported, Layer, Span, Splice
@@ -93,8 +93,8 @@ def _may_be_read(walked: ClaimedReads, edit: Splice) -> bool:
     """Whether code reads, without a test first, a field of the rebuilt value that may be None or of another class."""
     if edit.anchor.parent.is_a("Arg", "List"):
         return False  # it only goes into a history, or to a function
-    fields = filter(None, map(field_read, places(walked.request.tracer, edit.anchor)))
-    risky = [found.node for found in fields if found.name in ("function", "content", "tool_calls", "usage")]
+    uses = uses_as(walked.request.tracer, edit.anchor, Shape.STREAM, Shape.COMPLETION, Shape.REPLY, Shape.TOOL_CALLS)
+    risky = [found.node for found in fields_read(uses, "function", "content", "tool_calls", "usage")]
     return any(node.text == "function" or (_is_opened(node) and not is_known_set(node)) for node in risky)
 
 

@@ -30,7 +30,7 @@ rule = Rule(
 
 @rule.reads(Shape.CHOICE, "message")
 def message(read: Read) -> Steps:
-    if read.stays_chat or (Trait.DICT_LIKE not in read.traits and first_change(read.tracer, read.node)):
+    if read.stays_chat or (Trait.DICT_LIKE not in read.traits and first_change(read.tracer, read.node, Shape.REPLY)):
         yield Rewrite(read.node, "A Response has no `message`", [read.becomes(*as_chat_message(read))], "rebuild it")
     else:
         yield Rewrite(read.node, "", [read.becomes(read.base)])

@@ -1,9 +1,8 @@
-from migrator.calls.result_uses import places
+from migrator.calls.result_uses import fields_read, result_uses
 from migrator.edit.build import builtin, wrap
 from migrator.rule import Example, Follow, Hold, Keep, Read, Request, Rewrite, Rule, Shape, Steps
 from migrator.rule.spelling import as_constant
 from migrator.spec.methods import DUMPS
-from migrator.syntax.contexts import field_read
 from migrator.trace.values import How
 
 rule = Rule(
@@ -40,9 +39,8 @@ def id_is_opaque(request: Request) -> Steps:
     """Also for a bridged call and for rebuilt chunks, which keep the Response's id."""
     if not request.tracer.workspace.holding("chatcmpl", request.node.module.path):
         return
-    for field in map(field_read, places(request.tracer, request.node)):
-        uses = request.tracer.uses(field.node) if field and field.name == "id" else []
-        for node in (use.node for use in uses if use.how is How.USED and not use.within):
+    for field in fields_read(result_uses(request), "id"):
+        for node in (use.node for use in request.tracer.uses(field.node) if use.how is How.USED and not use.within):
             if any("chatcmpl" in text for text in node.parent.parent.strings):
                 yield Hold(
                     node, "This counts on Chat's prefix of an id, which becomes `resp_`.", "Take the id as it is."

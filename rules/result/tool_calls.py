@@ -5,6 +5,7 @@ from migrator.edit.model import Edit, Part
 from migrator.rule import ClaimedReads, Example, Follow, Read, Rewrite, Rule, Shape, Steps, Trait
 from migrator.rule.naming import named_once
 from migrator.rule.spelling import as_constant, as_truth_test, loop_variable
+from migrator.spec.results import CHAT
 from migrator.syntax.contexts import builtin_call, comparison_of, is_condition
 from migrator.syntax.guards import is_known_set
 from migrator.syntax.tree import Node
@@ -82,7 +83,7 @@ def called(read: Read) -> Steps:
         yield Follow(read.node, Shape.CALLED, same_as=read.base)
 
 
-@rule.reads(Shape.CALLED, "name", "arguments", "parsed_arguments", "input")
+@rule.reads(Shape.CALLED, *CHAT[Shape.CALLED])
 def called_field(read: Read) -> Steps:
     yield Rewrite(read.node, "", read.renamed(read.name))
 

@@ -1,12 +1,11 @@
-from collections.abc import Iterator
-
 from migrator.calls.hosts import OPENAI_HOSTS, addresses, is_among
-from migrator.rule import Example, Hold, Request, Rule, Steps
+from migrator.calls.result_uses import result_uses
+from migrator.rule import Example, Hold, Request, Rule, Shape, Steps
 from migrator.spec.methods import DUMPS
+from migrator.spec.results import CHAT
 from migrator.syntax.contexts import Field, field_read
 from migrator.syntax.scopes import is_target
-from migrator.syntax.tree import Node
-from migrator.trace.values import ITEM, Slots, is_inert, node_of
+from migrator.trace.values import is_inert, node_of
 
 rule = Rule(
     "RM312",
@@ -26,15 +25,7 @@ rule = Rule(
     ),
 )
 
-# Chat's own fields, for whole replies and chunks alike, and which of these objects each one leads to.
-_FIELDS = {
-    "event": "type chunk snapshot delta content refusal parsed name index arguments arguments_delta parsed_arguments",
-    "completion": "choices usage id model object created service_tier system_fingerprint metadata moderation",
-    "choices": "message delta index finish_reason logprobs",
-    "message": "role content refusal annotations audio tool_calls function_call parsed",
-    "usage": "prompt_tokens completion_tokens total_tokens prompt_tokens_details completion_tokens_details",
-}
-_LEADS_TO = {"choices": "choices", "message": "message", "delta": "message", "usage": "usage", "chunk": "completion"}
+_EXTENDED = (Shape.HELPER_EVENT, Shape.COMPLETION, Shape.CHOICE, Shape.REPLY, Shape.DELTA, Shape.USAGE)
 # Code that also reads other vendors' results asks for these, and finds none before or after.
 _PROBED = (
     "content", "text", "message", "output", "output_text", "error", "input_tokens", "output_tokens", "type", "response",
@@ -66,34 +57,20 @@ def may_be_openais(request: Request) -> Steps:
 def vendor_reads(request: Request) -> list[Field]:
     if not request.site.call or request.site.accessor:
         return []
-    if request.method == "stream":
-        return [*_foreign(request, request.node, (ITEM,), "event", set())]
-    # A whole reply, or a stream's chunks.
-    return [
-        *_foreign(request, request.node, (), "completion", set()),
-        *_foreign(request, request.node, (ITEM,), "completion", set()),
-    ]
-
-
-def _foreign(request: Request, made: Node, within: Slots, kind: str, seen: set[Node]) -> Iterator[Field]:
-    tracer = request.tracer
-    seen.add(made)
-    for use in tracer.uses(made, within):
-        found = field_read(use.node) if not use.within else None
-        if found is None or found.node in seen:
+    uses = list(result_uses(request))
+    ours = {source.node for _, source in uses}
+    reads = []
+    for use, source in uses:
+        found = field_read(use.node) if source.shape in _EXTENDED and not use.within else None
+        if found is None or found.name in (*CHAT[source.shape], *_PROBED, *DUMPS) or _is_the_programs_own(found):
             continue
         is_method = found.spelling == "attribute" and found.node.is_in("Call", "func")
-        if found.name in _FIELDS[kind].split():
-            if inner := _LEADS_TO.get(found.name):
-                yield from _foreign(request, found.node, (ITEM,) * (inner == "choices"), inner, seen)
-        elif is_method and found.name in DUMPS and found.node.parent not in seen:
-            yield from _foreign(request, found.node.parent, (), kind, seen)
-        elif not (is_method or found.name in (*_PROBED, *DUMPS) or _is_the_programs_own(found)):
-            # Where other values arrive too, an unknown name is taken to be theirs.
-            makers = (node_of(value) for value in tracer.origins(use.node) if not is_inert(value))
-            is_ours = all(maker and (maker in seen or request.requests.at(maker)) for maker in makers)
-            if is_ours or found.name in _WELL_KNOWN:
-                yield found
+        # Where other values arrive too, an unknown name is taken to be theirs.
+        makers = (node_of(value) for value in request.tracer.origins(use.node) if not is_inert(value))
+        is_ours = all(maker and (maker in ours or request.requests.at(maker)) for maker in makers)
+        if not is_method and (is_ours or found.name in _WELL_KNOWN):
+            reads.append(found)
+    return reads
 
 
 def _is_the_programs_own(found: Field) -> bool:

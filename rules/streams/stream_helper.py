@@ -1,9 +1,9 @@
-from migrator.calls.result_uses import places
+from migrator.calls.result_uses import fields_read, result_uses
 from migrator.calls.shown import is_only_shown
 from migrator.edit.build import inner, pass_through, restring
 from migrator.edit.model import Part
 from migrator.rule import Example, Follow, Hold, Keep, Read, Request, Rewrite, Rule, Shape, Steps, Trait
-from migrator.syntax.contexts import field_read
+from migrator.spec.events import HELPER_EVENTS
 from migrator.syntax.scopes import frame_of
 from migrator.syntax.tree import Node
 from migrator.trace.values import Box, Element, constant
@@ -43,18 +43,6 @@ rule = Rule(
 )
 
 _BY_HAND = "Pass --bridge, or read parsed values from the final result."
-# Each event's new name, and the new names of its fields.
-_EVENTS = {
-    "content.delta": ("response.output_text.delta", {"delta": "delta", "snapshot": "snapshot"}),
-    "content.done": ("response.output_text.done", {"content": "text", "parsed": "parsed"}),
-    "refusal.delta": ("response.refusal.delta", {"delta": "delta"}),
-    "refusal.done": ("response.refusal.done", {"refusal": "refusal"}),
-    "tool_calls.function.arguments.delta": (
-        "response.function_call_arguments.delta",
-        {"arguments_delta": "delta", "arguments": "snapshot"},
-    ),
-    "tool_calls.function.arguments.done": ("response.function_call_arguments.done", {"arguments": "arguments"}),
-}
 
 
 @rule.rewrites_call
@@ -98,10 +86,9 @@ def _parses_text(request: Request) -> bool:
     return any(not isinstance(value, Box) and constant(value) is not None for value in formats)
 
 
-def _fields(request: Request, name: str) -> list[Node]:
-    """Where the code reads a field from the helper's events."""
-    fields = filter(None, map(field_read, places(request.tracer, request.node)))
-    return [field.node for field in fields if field.name == name]
+def _fields(request: Request, *names: str) -> list[Node]:
+    """Where the code reads these fields from the helper's events."""
+    return [field.node for field in fields_read(result_uses(request), *names, of=Shape.HELPER_EVENT)]
 
 
 @rule.reads(Shape.HELPER_STREAM, "close")
@@ -132,7 +119,7 @@ def loop(read: Read) -> Steps:
     options = chunk_options(request, read.traits)
     if _fields(request, "parsed_arguments") or whole.mentions("parsed_arguments"):
         yield Hold(whole, "Responses parses a tool's arguments only at the end.", _BY_HAND, can_bridge=True)
-    if _parses_text(request) and (_fields(request, "parsed") or _fields(request, "snapshot")):
+    if _parses_text(request) and _fields(request, "parsed", "snapshot"):
         if form := _format_by_name(request, whole):
             options.append(["response_format=", form])
         else:
@@ -151,8 +138,8 @@ def _format_by_name(request: Request, loop: Node) -> Part | None:
 def event_field(read: Read) -> Steps:
     if read.name == "type":
         for name in event_names(read.node):
-            if (old := name.string) in _EVENTS:
-                new = _EVENTS[old][0]
+            if (old := name.string) in HELPER_EVENTS:
+                new = HELPER_EVENTS[old][0]
                 yield Rewrite(name, f"The event `{old}` is now `{new}`", [restring(name, new)], "rename it")
-    elif (event := _EVENTS.get(event_at(read.node))) and read.name in event[1]:
+    elif (event := HELPER_EVENTS.get(event_at(read.node))) and read.name in event[1]:
         yield Rewrite(read.node, "", read.renamed(event[1][read.name]))

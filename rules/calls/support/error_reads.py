@@ -6,6 +6,7 @@ from enum import Enum
 from http import HTTPStatus
 from typing import Any
 
+from migrator.calls.shown import is_reported
 from migrator.syntax.contexts import builtin_call, comparison_of, field_read, is_tested
 from migrator.syntax.scopes import frame_of
 from migrator.syntax.tree import NOT_CONSTANT, Node
@@ -47,11 +48,6 @@ _FIELDS = {
 _SHARED_KEYS = ("code", "type")
 _SEARCHES = {"startswith", "endswith", "find", "rfind", "index", "count", "split", "rsplit", "partition", "rpartition"}
 _TIDYING = {"lower", "upper", "casefold", "strip", "lstrip", "rstrip", "replace", "decode", "splitlines"}
-_SHOWING = {
-    "print", "pprint", "print_exc", "print_exception", "debug", "info", "warning", "warn", "error", "exception",
-    "critical", "log", "echo", "secho", "write", "markdown", "toast", "capture_exception", "record_exception",
-    "reply", "reply_text", "send_message", "say",
-}  # fmt: skip
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "Equal": operator.eq, "NotEqual": operator.ne, "Is": operator.eq, "IsNot": operator.ne,
     "LessThan": operator.lt, "LessThanEqual": operator.le, "GreaterThan": operator.gt, "GreaterThanEqual": operator.ge,
@@ -198,7 +194,7 @@ def _regular_expressions(tracer: Tracer, call: Node) -> list[Node]:
 
 def _tells_status(tracer: Tracer, use: Use) -> bool:
     node, parent = use.node, use.node.parent
-    if is_shown(node) or (use.within and use.how is How.OPENED):
+    if is_reported(node) or (use.within and use.how is How.OPENED):
         return False
     if use.within or use.how in (How.LOST, How.SHOWN):
         return True
@@ -241,14 +237,3 @@ def _statuses(tracer: Tracer, node: Node) -> list[int | None] | None:
         for one in _flat(tracer, node)
     ]
     return found if all(one is None or isinstance(one, int) for one in found) else None
-
-
-def shows(call: Node) -> bool:
-    return call.kind == "Call" and call["func"].text in _SHOWING
-
-
-def is_shown(node: Node) -> bool:
-    """Whether an expression is among what a statement prints, logs or displays."""
-    statement = node.statement
-    value = statement["value"] if statement.kind == "Expr" else statement
-    return shows(value["expression"] if value.kind == "Await" else value)

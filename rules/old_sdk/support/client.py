@@ -7,6 +7,7 @@ from migrator.calls.request import Requests
 from migrator.edit.build import rename
 from migrator.edit.model import Edit, Imported, Layer, Part, Removal, Splice, Verbatim
 from migrator.rule import Hold, Rewrite, Steps
+from migrator.rule.spelling import operand
 from migrator.syntax.tree import NOT_CONSTANT, Node
 from migrator.trace.tracer import Tracer
 
@@ -21,12 +22,6 @@ def server_kinds(tracer: Tracer, types: list[Node]) -> set[str]:
     """`openai`, `azure` or `other` for each value that these may give `api_type`."""
     known = {"open_ai": "openai", "openai": "openai", "azure": "azure"}
     return {known.get(str(value).lower(), "other") for node in types for value in tracer.constants(node)}
-
-
-def operand(node: Node) -> list[Part]:
-    """The expression, fit to stand beside an operator."""
-    is_loose = node.is_a("IfExp", "Lambda", "BooleanOperation", "NamedExpr") and node.lo == node.start
-    return ["(", node, ")"] if is_loose else [node]
 
 
 def is_sure_text(tracer: Tracer, node: Node) -> bool:
@@ -67,7 +62,8 @@ def client_for(requests: Requests, call: Node, sdk: str, entries: Entries, *, is
             reason = "An async client cannot take its proxy from the module."
             return Hold(proxies[0], reason, "Set HTTPS_PROXY in the environment instead.")
     arguments = [part for option in options for part in (", ", *option)][1:]
-    return [f"{sdk}.{'Async' * is_async}{'Azure' * is_azure}OpenAI(", *arguments, ")"]
+    name = "AzureOpenAI" if is_azure else "OpenAI"
+    return [f"{sdk}.Async{name}(" if is_async else f"{sdk}.{name}(", *arguments, ")"]
 
 
 def _option(tracer: Tracer, found: Survey, sdk: str, given: dict[str, Entry], old: str, new: str) -> list[Part]:

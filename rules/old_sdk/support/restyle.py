@@ -7,27 +7,27 @@ from typing import ClassVar
 
 from migrator.calls.observers import is_harmless
 from migrator.calls.request import Requests
+from migrator.calls.shown import is_display
 from migrator.calls.types import annotations_at
+from migrator.calls.walk import ResultWalk, Source
 from migrator.edit.build import loosely, rename, replace, wrap
 from migrator.edit.conditions import settle
 from migrator.edit.model import Edit, Layer, Part, Span, Splice
 from migrator.rule import Hold
+from migrator.rule.spelling import operand
+from migrator.spec.old_results import OLD_FIELDS, Slot
 from migrator.syntax.contexts import Field, builtin_call, comparison_of, field_read, is_condition, is_tested
 from migrator.syntax.guards import except_clauses
 from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import NOT_CONSTANT, Node
 from migrator.trace.annotations import declared
-from migrator.trace.values import ITEM, Box, Element, How, Unknown, Use, Value, constant
+from migrator.trace.values import Box, Element, How, Unknown, Use, Value, constant
 from migrator.trace.writes import method_call
-
-from .client import operand
-from .shapes import FIELDS, Slot
 
 _MISSING = ("KeyError", "LookupError", "AttributeError", "Exception", "BaseException")
 _COPIES = ("to_dict", "to_dict_recursive", "copy")
 _DATA_READERS = ("json.", "pickle.", "yaml.", "pandas.")
-_DISPLAYS = ("print", "logging.", "pprint.")
 
 
 def membership(node: Node) -> tuple[Node, str, bool] | None:
@@ -52,9 +52,10 @@ def catches_absence(node: Node, errors: tuple[str, ...] = _MISSING) -> bool:
     return any(found is None or any(part.text in errors for part in found.walk()) for found in types)
 
 
-def dump(kind: str) -> str:
+def dump(shape: str) -> str:
     """What makes an object the dict that the server sent."""
-    return f".model_dump({'by_alias=True, ' * (kind == 'moderation')}exclude_unset=True)"
+    aliases = "by_alias=True, " if shape == "moderation" else ""
+    return f".model_dump({aliases}exclude_unset=True)"
 
 
 class Restyle(ABC):
@@ -67,20 +68,22 @@ class Restyle(ABC):
         self.edits: list[Edit] = []
         self.obstacles: list[Unknown] = []
         self._ours: set[Value] = set()
-        self.kinds: dict[Node, str] = {}  # of each expression that holds one of the objects
+        self.shapes: dict[Node, str] = {}  # of each expression that holds one of the objects
         self._edited: list[Node] = []
-        self._followed: set[tuple[Node, Slot]] = set()
+        self._walk = ResultWalk[str](
+            self.tracer, {}, lambda at, shape: self.claim(at, self.shapes.setdefault(at, shape))
+        )
         self.follow(start, slot)
         for node in self._edited:
             if not all(value in self._ours or constant(value) is None for value in self.tracer.origins(node)):
                 self.refuse(node, "this may also be a value that stays as it is")
 
     @abstractmethod
-    def claim(self, node: Node, kind: str) -> bool:
+    def claim(self, node: Node, shape: str) -> bool:
         """Deal with the code around an object, if it is a read that this style has a form for."""
 
     @abstractmethod
-    def suits(self, use: Use, kind: str) -> bool:
+    def suits(self, use: Use, shape: str) -> bool:
         """Whether a use that is no such read works as before."""
 
     def refuse(self, node: Node, why: str) -> bool:
@@ -93,18 +96,16 @@ class Restyle(ABC):
         return True
 
     def follow(self, node: Node, slot: Slot) -> None:
-        if not slot.kind or (node, slot) in self._followed:
+        if not slot.shape:
             return
-        self._followed.add((node, slot))
         made = node.get("expression") or node  # what is awaited
         self._ours |= {made, Element(made), Box(made, "dict")}
-        within = (ITEM,) * slot.is_list
-        for use in self.tracer.walk(node, within, lambda at: self.claim(at, self.kinds.setdefault(at, slot.kind))):
+        for use in self._walk.uses(Source(node, slot.shape, slot.is_list)):
             if use.within and self._is_sorted(use.node, slot):
                 continue
             if self.gives_objects and declared(self.tracer, *annotations_at(use.node)).mentions_dict:
                 self.refuse(use.node, "it is annotated as a dict")
-            elif not is_harmless(use) and not self.suits(use, slot.kind):
+            elif not is_harmless(use) and not self.suits(use, slot.shape):
                 self.refuse(use.node, use.why or "it is used whole")
 
     def _is_sorted(self, items: Node, slot: Slot) -> bool:
@@ -115,7 +116,7 @@ class Restyle(ABC):
         if key and key.kind == "Lambda" and key.get("params"):
             for read in variable_of(key["params"]).reads:
                 self._ours.update(self.tracer.origins(read))
-                self.follow(read, Slot(slot.kind))
+                self.follow(read, Slot(slot.shape))
         elif key:
             self.refuse(key, "we cannot tell how this reads the items")
         return key is not None
@@ -129,15 +130,15 @@ class Restyle(ABC):
 class AsObjects(Restyle):
     gives_objects = True
 
-    def claim(self, node: Node, kind: str) -> bool:
-        fields = FIELDS[kind]
+    def claim(self, node: Node, shape: str) -> bool:
+        fields = OLD_FIELDS[shape]
         if asked := membership(node):
             test, name, is_wanted = asked
             if name in fields and fields[name].is_optional:
-                return self.edit(node, loosely(test, node, f".{name} is {'not ' * is_wanted}None"))
+                return self.edit(node, loosely(test, node, f".{name}", " is not None" if is_wanted else " is None"))
             is_known = (name in fields or name == "error") and bool(node.dotted)
             return is_known and self.edit(node, *decided(test, (name in fields) == is_wanted))
-        if kind == "delta" and is_tested(node):
+        if shape == "delta" and is_tested(node):
             return self.refuse(node, "an empty delta is no longer false")
         found = field_read(node)
         if not found or found.name not in fields:
@@ -146,7 +147,7 @@ class AsObjects(Restyle):
         if slot.is_optional and not found.default and found.spelling != "get" and catches_absence(node):
             return self.refuse(found.node, "a handler counts on the field to be missing")
         if slot.is_optional and found.default and found.default.constant is not None:
-            if slot.kind or found.default.constant != "":
+            if slot.shape or found.default.constant != "":
                 return self.refuse(found.node, "its default has no short form")
             padding = [] if is_condition(found.node) else [" or ", *operand(found.default)]
             self.edit(node, (loosely if padding else replace)(found.node, node, f".{found.name}", *padding))
@@ -156,15 +157,15 @@ class AsObjects(Restyle):
         self.follow(found.node, slot)
         return True
 
-    def suits(self, use: Use, kind: str) -> bool:
+    def suits(self, use: Use, shape: str) -> bool:
         return False
 
 
 class AsDicts(Restyle):
     gives_objects = False
 
-    def claim(self, node: Node, kind: str) -> bool:
-        fields, parent = FIELDS[kind], node.parent
+    def claim(self, node: Node, shape: str) -> bool:
+        fields, parent = OLD_FIELDS[shape], node.parent
         found, called = field_read(node), method_call(node)
         if found and found.key and found.spelling == "hasattr":
             return self.edit(node, loosely(found.node, found.key, " in ", node))
@@ -174,7 +175,7 @@ class AsDicts(Restyle):
             )
             self.edit(node, replace(found.node, node, *access))
         elif called and called[0] in _COPIES:
-            self.follow(called[1], Slot(kind))
+            self.follow(called[1], Slot(shape))
             if node is self.start:  # a dump is a copy already
                 return self.edit(node, replace(called[1], node))
             return called[0] == "copy" or self.edit(node, rename(parent, "copy"))
@@ -190,32 +191,32 @@ class AsDicts(Restyle):
             self.follow(found.node, fields.get(found.name, Slot()))
         return True
 
-    def suits(self, use: Use, kind: str) -> bool:
+    def suits(self, use: Use, shape: str) -> bool:
         node, parent = use.node, use.node.parent
         if use.how in (How.LOST, How.SHOWN):
             is_listed = bool(use.within) or (parent.kind == "Arg" and parent.parent["func"].text == "append")
-            return use.how is How.LOST and is_listed and not self._may_be_read_as_object(kind, node)
+            return use.how is How.LOST and is_listed and not self._may_be_read_as_object(shape, node)
         if copy := builtin_call(node, "dict") or (parent.parent if parent.kind == "StarredDictElement" else None):
-            self.follow(copy, Slot(kind))
+            self.follow(copy, Slot(shape))
             return True
         if parent.is_in("Call", "args"):
             names = self.tracer.outside_names(parent.parent["func"])
             # The 0.x SDK printed an object as indented JSON, and one in a list by its address.
-            readers = (*_DATA_READERS, *(_DISPLAYS if use.within else ()))
-            is_read = any(name.startswith(readers) or name == "len" for name in names)
+            is_shown = bool(use.within) and (is_display(self.tracer, parent.parent) or "pprint.pformat" in names)
+            is_read = is_shown or any(name.startswith(_DATA_READERS) or name == "len" for name in names)
             return is_read or parent.mark == "**" or self.requests.at(parent.parent) is not None
         if use.within:
             return (called := method_call(node)) is not None and called[0] in ("pop", "remove", "reverse")
-        is_flat = not any(slot.kind for slot in FIELDS[kind].values())
+        is_flat = not any(slot.shape for slot in OLD_FIELDS[shape].values())
         if called := method_call(node):
             return called[0] in ("keys", "update") or (is_flat and called[0] in ("items", "values", "get", "pop"))
         is_keyed = node.is_in("Subscript", "value") and (is_flat or is_target(parent))
         return is_keyed or node.role == "iter" or comparison_of(node) is not None
 
-    def _may_be_read_as_object(self, kind: str, near: Node) -> bool:
+    def _may_be_read_as_object(self, shape: str, near: Node) -> bool:
         """For a list that we lose, such as one in a web framework's session: any untraced value may come from it."""
         workspace = self.tracer.workspace
-        for name in (*FIELDS[kind], "to_dict", "to_dict_recursive"):
+        for name in (*OLD_FIELDS[shape], "to_dict", "to_dict_recursive"):
             modules = workspace.readable(workspace.matching(name, rf"\.\s*{name}\b", near.module.path))
             if modules is None:
                 return True
@@ -231,15 +232,15 @@ def restyled(requests: Requests, result: Node, slot: Slot, *, can_dump: bool) ->
     reads: Restyle = AsObjects(requests, result, slot)
     if reads.obstacles and can_dump:
         reads = AsDicts(requests, result, slot)
-        is_awaited = result.kind == "Await"
+        is_awaited, dumped = result.kind == "Await", dump(slot.shape)
         if slot.is_list:
-            item = f"(chunk{dump(slot.kind)} {'async ' * is_awaited}for chunk in "
-            reads.edits.append(wrap(result, [item], [")"], layer=Layer.DUMP))
+            before, after = f"(chunk{dumped} {'async for' if is_awaited else 'for'} chunk in ", ")"
         else:
-            reads.edits.append(wrap(result, ["("] * is_awaited, [")" * is_awaited, dump(slot.kind)], layer=Layer.DUMP))
-    return held(reads.obstacles[0], slot.kind) if reads.obstacles else reads.edits
+            before, after = ("(", f"){dumped}") if is_awaited else ("", dumped)
+        reads.edits.append(wrap(result, [before], [after], layer=Layer.DUMP))
+    return held(reads.obstacles[0], slot.shape) if reads.obstacles else reads.edits
 
 
-def held(obstacle: Unknown, kind: str) -> Hold:
-    reason = f"In the 0.x SDK a {kind} was both a dict and an object, and {obstacle.why}."
+def held(obstacle: Unknown, shape: str) -> Hold:
+    reason = f"In the 0.x SDK a {shape} was both a dict and an object, and {obstacle.why}."
     return Hold(obstacle.node, reason, "Read only the fields that you need.")

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from migrator.edit.build import guard, insert_before, replace, unwrap
 from migrator.edit.lines import owns_lines
 from migrator.edit.model import Adapter, Edit, Layer, Part, Removal, Splice
+from migrator.spec.events import LAST_EVENTS, REFUSAL_EVENT, TEXT_EVENT
 from migrator.syntax.contexts import assigned_name, comparison_of, is_negation, none_test
 from migrator.syntax.guards import terms
 from migrator.syntax.kinds import Kind
@@ -22,8 +23,7 @@ from migrator.syntax.tree import Node
 from .chunks import ChunkReads, Piece
 from .empty_text import ignores_empty, is_joined
 
-_EVENTS = {Piece.TEXT: '"response.output_text.delta"', Piece.REFUSAL: '"response.refusal.delta"'}
-_LAST_EVENTS = ('"response.completed"', '"response.incomplete"')
+_EVENTS = {Piece.TEXT: TEXT_EVENT, Piece.REFUSAL: REFUSAL_EVENT}
 _JUMPS: tuple[Kind, ...] = ("Break", "Continue", "Return", "Raise")
 
 
@@ -99,10 +99,11 @@ class EventLoop:
 
     def is_kind(self, piece: Piece, *, negated: bool = False) -> str:
         if piece in _EVENTS:
-            return f"{self.event}.type {'!=' if negated else '=='} {_EVENTS[piece]}"
+            return f'{self.event}.type {"!=" if negated else "=="} "{_EVENTS[piece]}"'
+        names = [f'"{name}"' for name in LAST_EVENTS]
         if self.is_type_checked:  # not every checker narrows an event by `in`
-            return " or ".join(f"{self.event}.type == {name}" for name in _LAST_EVENTS)
-        return f"{self.event}.type in ({', '.join(_LAST_EVENTS)})"
+            return " or ".join(f"{self.event}.type == {name}" for name in names)
+        return f"{self.event}.type in ({', '.join(names)})"
 
     def value(self, piece: Piece) -> list[Part]:
         if piece is Piece.FINISH:
@@ -111,25 +112,24 @@ class EventLoop:
         return [f"{self.event}.response.usage" if piece is Piece.USAGE else f"{self.event}.delta"]
 
     def block(self, statements: list[Node]) -> None:
-        position = 0
         for piece, run in groupby(statements, self.unguarded):
-            for statement in run if piece is None else ():
-                position += 1
+            if piece is not None:
+                group = list(run)
+                self.move(guard(group, self.is_kind(piece)))
+                self.under(piece, group, may_be_empty=False)
+                continue
+            for statement in run:
                 if statement in self.reads.aliases:
                     self.drop(statement)
-                elif rest := self.skip(statement):
-                    if rest.piece:
-                        return self.under(rest.piece, statements[position:], may_be_empty=rest.may_be_empty)
+                elif asked := self.skip(statement):
+                    if asked.piece:
+                        rest = statements[statements.index(statement) + 1 :]
+                        self.under(asked.piece, rest, may_be_empty=asked.may_be_empty)
+                        return
                 elif statement in self.reads.choice_loops:
                     self.choice_loop(statement)
                 elif statement.kind != "Pass":
                     self.branch(statement)
-            if piece is not None:
-                group = list(run)
-                position += len(group)
-                self.move(guard(group, self.is_kind(piece)))
-                self.under(piece, group, may_be_empty=False)
-        return None
 
     def unguarded(self, statement: Node) -> Piece | None:
         """The piece, if a statement with no test around it matters only on chunks that have the piece."""
@@ -248,8 +248,8 @@ class EventLoop:
     def under(self, piece: Piece, statements: list[Node], *, may_be_empty: bool) -> None:
         """Rewrite statements that now run only on the events of one piece."""
         require(piece is not Piece.USAGE or not self.has_choice)
-        for statement in statements if may_be_empty else ():
-            require(any(ignores_empty(statement, leaf) for leaf in self.reads.within(statement)))
+        for statement in statements:
+            require(not may_be_empty or any(ignores_empty(statement, leaf) for leaf in self.reads.within(statement)))
         names = [name for statement in statements for name in self.substitute(piece, statement, keeps_names=True)]
         for order, name in enumerate(dict.fromkeys(names)):
             require(owns_lines(statements[0]))

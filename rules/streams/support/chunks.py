@@ -1,4 +1,4 @@
-"""What a loop over a Chat stream reads from each chunk."""
+"""What a loop over a Chat stream reads from each chunk. It must all be in the loop, so no tracer is asked."""
 
 from __future__ import annotations
 
@@ -6,31 +6,28 @@ from enum import Enum, auto
 
 from msgspec import Struct, field
 
+from migrator.spec.results import CHAT, Shape
 from migrator.syntax.contexts import assigned_name, emptiness_test, field_read
 from migrator.syntax.module import variable_of
 from migrator.syntax.tree import Node
 
 
 class Piece(Enum):
-    CHUNK = auto()
-    CHOICES = auto()
-    CHOICE = auto()
-    DELTA = auto()
+    """What a chunk carries that an event carries too."""
+
     TEXT = auto()
     REFUSAL = auto()
     FINISH = auto()
     USAGE = auto()
 
 
-_FIELDS = {
-    (Piece.CHUNK, "choices"): Piece.CHOICES,
-    (Piece.CHUNK, "usage"): Piece.USAGE,
-    (Piece.CHOICE, "delta"): Piece.DELTA,
-    (Piece.CHOICE, "finish_reason"): Piece.FINISH,
-    (Piece.DELTA, "content"): Piece.TEXT,
-    (Piece.DELTA, "refusal"): Piece.REFUSAL,
+_LEAD_TO_PIECES = (Shape.CHOICES, Shape.DELTA)
+_PIECES = {
+    (Shape.COMPLETION, "usage"): Piece.USAGE,
+    (Shape.CHOICE, "finish_reason"): Piece.FINISH,
+    (Shape.DELTA, "content"): Piece.TEXT,
+    (Shape.DELTA, "refusal"): Piece.REFUSAL,
 }
-LEAVES = (Piece.TEXT, Piece.REFUSAL, Piece.FINISH, Piece.USAGE)
 
 
 class ChunkReads(Struct):
@@ -43,13 +40,13 @@ class ChunkReads(Struct):
     guards: dict[Node, bool] = field(default_factory=dict)  # tests that a chunk with a choice decides, and how
     aliases: list[Node] = field(default_factory=list)  # statements that only name a piece
     choice_loops: list[Node] = field(default_factory=list)
-    names: dict[Node, str] = field(default_factory=dict)  # reads of a name for a leaf
+    names: set[Node] = field(default_factory=set)  # reads of a name for a leaf
     is_understood: bool = True
 
     @classmethod
     def of(cls, loop: Node, *, is_dict_like: bool) -> ChunkReads:
         reads = cls(loop, is_dict_like)
-        reads._follow_name(loop["target"], Piece.CHUNK, is_padded=False)
+        reads._follow_name(loop["target"], Shape.COMPLETION)
         return reads
 
     def within(self, node: Node) -> list[Node]:
@@ -63,39 +60,36 @@ class ChunkReads(Struct):
         is_local = all(whole.contains(read) and variable.reaching(read) == [target] for read in reads)
         return reads if is_local and not variable.annotations else None
 
-    def _follow_name(self, target: Node, piece: Piece, *, is_padded: bool) -> None:
+    def _follow_name(self, target: Node, shape: Shape) -> None:
         reads = self._local_reads(target)
         self.is_understood &= reads is not None
         for read in reads or ():
-            if piece in LEAVES:
-                self.leaves[read], self.names[read] = piece, target.text
-                self.padded |= {read} if is_padded else set()
-            else:
-                self._follow(read, piece)
+            self._follow(read, shape)
 
-    def _follow(self, node: Node, piece: Piece) -> None:
+    def _follow(self, node: Node, shape: Shape) -> None:
         found = field_read(node)
         if found and found.spelling in ("key", "get") and not self.is_dict_like:
             found = None
-        inner = _FIELDS.get((piece, found.name)) if found else None
-        if found and inner and found.spelling == "hasattr":
+        name = found.name if found else ""
+        piece, inner = _PIECES.get((shape, name)), CHAT[shape].get(name)
+        if found and found.spelling == "hasattr" and (piece or inner in _LEAD_TO_PIECES):
             self.guards[found.node] = True
-        elif found and inner in LEAVES:
+        elif found and piece:
             default = found.default.constant if found.default else None
             self.is_understood &= default in (None, "")
-            self._leaf(found.node, inner, is_padded=default == "" and found.spelling == "get")
-        elif found and inner:
+            self._leaf(found.node, piece, is_padded=default == "" and found.spelling == "get")
+        elif found and inner in _LEAD_TO_PIECES:
             self._follow(found.node, inner)
-        elif piece is Piece.CHOICES and node.is_in("Subscript", "value") and node.parent["slice"].constant == 0:
-            self._follow(node.parent, Piece.CHOICE)
-        elif piece is Piece.CHOICES and node.is_in("For", "iter"):
+        elif shape is Shape.CHOICES and node.is_in("Subscript", "value") and node.parent["slice"].constant == 0:
+            self._follow(node.parent, Shape.CHOICE)
+        elif shape is Shape.CHOICES and node.is_in("For", "iter"):
             self.choice_loops.append(node.parent)
-            self._follow_name(node.parent["target"], Piece.CHOICE, is_padded=False)
+            self._follow_name(node.parent["target"], Shape.CHOICE)
         elif test := emptiness_test(node):
             self.guards[test[0]] = not test[1]
         elif alias := assigned_name(node):
             self.aliases.append(alias.parent)
-            self._follow_name(alias, piece, is_padded=False)
+            self._follow_name(alias, shape)
         else:
             self.is_understood = False
 
@@ -109,15 +103,16 @@ class ChunkReads(Struct):
         alias = assigned_name(node)
         if node.is_in("NamedExpr", "value"):
             node, alias = node.parent, node.parent["target"]
-        if alias and piece is not Piece.USAGE and self._local_reads(alias):
-            self._follow_name(alias, piece, is_padded=is_padded)
-            if node.kind != "NamedExpr":
-                self.aliases.append(alias.parent)
-                return
-        elif node.kind == "NamedExpr":
-            self.is_understood = False
-        self.leaves[node] = piece
-        self.padded |= {node} if is_padded else set()
+        leaves = list(self._local_reads(alias) or ()) if alias and piece is not Piece.USAGE else []
+        self.names.update(leaves)
+        if leaves and node.kind != "NamedExpr":
+            self.aliases.append(node.parent)
+        else:
+            self.is_understood &= bool(leaves) or node.kind != "NamedExpr"
+            leaves.append(node)
+        self.leaves |= dict.fromkeys(leaves, piece)
+        if is_padded:
+            self.padded.update(leaves)
 
 
 def _is_text_or_nothing(node: Node) -> bool:

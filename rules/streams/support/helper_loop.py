@@ -1,18 +1,12 @@
 """Which event of the `.stream()` helper each part of a loop runs for, and whether new names are all that it needs."""
 
+from migrator.spec.events import PIECE_FIELDS
 from migrator.syntax.contexts import comparison_of, field_read
 from migrator.syntax.guards import known_tests, terms
 from migrator.syntax.module import variable_of
 from migrator.syntax.tree import FUNCTIONS, Node
 
 from .empty_text import ignores_empty, is_joined
-
-# The events that carry a piece of text, and the field that has it. Others come at other times in Responses.
-_PIECES = {
-    "content.delta": "delta",
-    "refusal.delta": "delta",
-    "tool_calls.function.arguments.delta": "arguments_delta",
-}
 
 
 def event_names(kind: Node) -> list[Node]:
@@ -40,11 +34,11 @@ def needs_only_new_names(loop: Node) -> bool:
         return False
     reads = variable_of(target).reached_by(target)
     fields = [field for field in map(field_read, reads) if field and whole.contains(field.node)]
-    pieces = [field.node for field in fields if field.name == _PIECES.get(event_at(field.node))]
+    pieces = [field.node for field in fields if field.name == PIECE_FIELDS.get(event_at(field.node))]
     names = [event_names(field.node) for field in fields if _is_kind(field.node)]
     if len(pieces) + len(names) < len(reads) or not all(names):
         return False
-    if any(name.string not in _PIECES for found in names for name in found):
+    if any(name.string not in PIECE_FIELDS for found in names for name in found):
         return False
     if loop.kind == "For":
         return _are_idle(loop.all("body"), pieces)

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from migrator.spec.results import Shape
+
 
 class Slot(NamedTuple):
-    kind: str = ""  # of the object in it; empty for plain data
+    shape: str = ""  # of the object in it; empty for plain data
     is_list: bool = False
     is_optional: bool = False  # the 0.x SDK lacked the key where the current one holds None
 
@@ -15,14 +17,14 @@ def _fields(plain: str, optional: str = "", **nested: Slot) -> dict[str, Slot]:
     return dict.fromkeys(plain.split(), Slot()) | dict.fromkeys(optional.split(), Slot(is_optional=True)) | nested
 
 
-def _list_of(kind: str) -> Slot:
-    return Slot(kind, is_list=True)
+def _list_of(shape: str) -> Slot:
+    return Slot(shape, is_list=True)
 
 
 _ENVELOPE = "id object created model"
 _CALLS = {
-    "function_call": Slot("function", is_optional=True),
-    "tool_calls": Slot("tool call", is_list=True, is_optional=True),
+    "function_call": Slot(Shape.CALLED, is_optional=True),
+    "tool_calls": Slot(Shape.TOOL_CALL, is_list=True, is_optional=True),
 }
 _CALL_PIECES = {
     "function_call": Slot("function piece", is_optional=True),
@@ -30,19 +32,19 @@ _CALL_PIECES = {
 }
 _CATEGORIES = "harassment hate sexual violence"
 
-FIELDS: dict[str, dict[str, Slot]] = {
-    "chat completion": _fields(_ENVELOPE, choices=_list_of("chat choice"), usage=Slot("usage")),
-    "chat choice": _fields("index finish_reason", message=Slot("message")),
-    "message": _fields("role content", "refusal", **_CALLS),
-    "tool call": _fields("id type", function=Slot("function")),
-    "function": _fields("name arguments"),
-    "chunk": _fields(_ENVELOPE, choices=_list_of("chunk choice"), usage=Slot("usage", is_optional=True)),
+OLD_FIELDS: dict[str, dict[str, Slot]] = {
+    Shape.COMPLETION: _fields(_ENVELOPE, choices=_list_of(Shape.CHOICE), usage=Slot(Shape.USAGE)),
+    Shape.CHOICE: _fields("index finish_reason", message=Slot(Shape.REPLY)),
+    Shape.REPLY: _fields("role content", "refusal", **_CALLS),
+    Shape.TOOL_CALL: _fields("id type", function=Slot(Shape.CALLED)),
+    Shape.CALLED: _fields("name arguments"),
+    "chunk": _fields(_ENVELOPE, choices=_list_of("chunk choice"), usage=Slot(Shape.USAGE, is_optional=True)),
     "chunk choice": _fields("index finish_reason", delta=Slot("delta")),
     "delta": _fields("", "role content refusal", **_CALL_PIECES),
     "tool call piece": _fields("index", "id type", function=Slot("function piece", is_optional=True)),
     "function piece": _fields("", "name arguments"),
-    "usage": _fields("prompt_tokens completion_tokens total_tokens"),
-    "text completion": _fields(_ENVELOPE, choices=_list_of("text choice"), usage=Slot("usage")),
+    Shape.USAGE: _fields("prompt_tokens completion_tokens total_tokens"),
+    "text completion": _fields(_ENVELOPE, choices=_list_of("text choice"), usage=Slot(Shape.USAGE)),
     "text choice": _fields("index text finish_reason", logprobs=Slot("logprobs")),
     "logprobs": _fields("tokens token_logprobs top_logprobs text_offset"),
     "embeddings": _fields("object model", data=_list_of("embedding"), usage=Slot("embedding usage")),
