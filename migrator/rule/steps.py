@@ -9,8 +9,8 @@ from msgspec import Struct
 from migrator.calls.entries import Entry
 from migrator.edit.model import Edit
 from migrator.rule.facts import Fact
-from migrator.syntax.module import Module
 from migrator.spec.results import Shape
+from migrator.syntax.module import Module
 from migrator.syntax.tree import Node
 from migrator.trace.values import Value
 

@@ -5,8 +5,8 @@ from migrator.edit.build import replace
 from migrator.edit.lines import owns_lines
 from migrator.edit.model import Edit, Part, Removal
 from migrator.project.root import display
-from migrator.rule.facts import Moves
 from migrator.rule import Example, Hold, Request, Requires, Rewrite, Rule, Shape, Steps
+from migrator.rule.facts import Moves
 from migrator.rule.registry import ask_all
 from migrator.spec.floors import Floor
 from migrator.spec.old_results import Slot

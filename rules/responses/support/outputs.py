@@ -3,63 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from enum import Enum, auto
 
 from msgspec import Struct, field
 
 from migrator.calls.request import Request
+from migrator.calls.walk import ResultWalk, Source
 from migrator.rule.generated import adapter_given, is_generated
-from migrator.spec.methods import DICT_DUMPS
+from migrator.spec.results import RESPONSES
+from migrator.spec.results import ResultPart as ResultPart
 from migrator.syntax.contexts import Field, builtin_call, field_read
 from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import NOT_CONSTANT, Node
 from migrator.trace.tracer import Tracer
-from migrator.trace.values import ITEM, Box, Edge, Element, How, Unknown, Use, Value, constant
+from migrator.trace.values import Box, Edge, Element, How, Unknown, Use, Value, constant
 from migrator.trace.writes import method_call
 
-
-class ResultPart(Enum):
-    RAW = auto()
-    RESPONSE = auto()
-    JSON = auto()  # a Response as text
-    ID = auto()
-    OUTPUT = auto()
-    ITEM = auto()
-    ITEM_ID = auto()
-    CALL_ID = auto()
-    ARGUMENTS = auto()
-    TEXT = auto()
-    PARSED = auto()
-    USAGE = auto()
-    STREAM = auto()
-    EVENT = auto()
-
-
-_FIELDS = {
-    (ResultPart.RAW, "http_response"): ResultPart.RAW,
-    (ResultPart.RAW, "text"): ResultPart.JSON,
-    (ResultPart.RAW, "content"): ResultPart.JSON,
-    (ResultPart.RESPONSE, "id"): ResultPart.ID,
-    (ResultPart.RESPONSE, "output"): ResultPart.OUTPUT,
-    (ResultPart.RESPONSE, "output_text"): ResultPart.TEXT,
-    (ResultPart.RESPONSE, "output_parsed"): ResultPart.PARSED,
-    (ResultPart.RESPONSE, "usage"): ResultPart.USAGE,
-    (ResultPart.ITEM, "id"): ResultPart.ITEM_ID,
-    (ResultPart.ITEM, "call_id"): ResultPart.CALL_ID,
-    (ResultPart.ITEM, "arguments"): ResultPart.ARGUMENTS,
-    (ResultPart.EVENT, "response"): ResultPart.RESPONSE,
-    (ResultPart.EVENT, "item"): ResultPart.ITEM,
-    (ResultPart.EVENT, "item_id"): ResultPart.ITEM_ID,
-}
-_METHODS = {
-    (ResultPart.RESPONSE, "model_dump_json"): ResultPart.JSON,
-    (ResultPart.RESPONSE, "to_json"): ResultPart.JSON,
-    (ResultPart.RESPONSE, "json"): ResultPart.JSON,
-    (ResultPart.STREAM, "get_final_response"): ResultPart.RESPONSE,
-    (ResultPart.STREAM, "until_done"): ResultPart.STREAM,
-}
-_ELEMENTS = {ResultPart.OUTPUT: ResultPart.ITEM, ResultPart.STREAM: ResultPart.EVENT}
-_MODELS = (ResultPart.RESPONSE, ResultPart.ITEM, ResultPart.USAGE, ResultPart.EVENT)
 _ONLY_LOOK = ("isinstance", "len", "bool", "getattr", "hasattr", "type")
 
 
@@ -96,8 +54,7 @@ class Outputs:
         self.pieces: dict[Value, Piece] = {}
         self.results = {request: Result() for request in requests}
         for request in requests:
-            for sort in [ResultPart.RAW] if request.site.accessor else _parsed_sorts(request):
-                self._follow(request, ResultUse(request.node, sort), None)
+            self._follow(request)
 
     def pieces_at(self, node: Node, sort: ResultPart) -> list[Piece]:
         """The pieces that an expression may hold, if it can hold nothing else but constants."""
@@ -129,62 +86,53 @@ class Outputs:
     def _is_blank(self, value: Value) -> bool:
         return not self.tracer.edges_into(value) if isinstance(value, Box) else constant(value) is not NOT_CONSTANT
 
-    def _follow(self, request: Request, start: ResultUse, base: Node | None) -> None:
+    def _follow(self, request: Request) -> None:
+        walk = _Walk(request)
+        for start in [ResultPart.RAW] if request.site.accessor else _parsed_sorts(request):
+            for use, source in walk.follow(Source(request.node, start)):
+                if not is_generated(use.node):
+                    self._record(request, use, source)
+        for source in walk.sources:
+            self._note(Element(source.node) if source.each else source.node, request, source)
+
+    def _record(self, request: Request, use: Use, source: Source[ResultPart]) -> None:
         result = self.results[request]
-        if start in result.sights:
+        if use.how in (How.LOST, How.SHOWN):
+            result.escaped.add(source.shape)
+        if use.within:
             return
-        self._note(start.node, request, start, base)
-        self._spread(request, start, self.tracer.walk(start.node, (), is_generated))
-        if element := _ELEMENTS.get(start.sort):
-            each = ResultUse(start.node, element, start.dump)
-            self._note(Element(start.node), request, each, start.node)
-            self._spread(request, each, self.tracer.walk(start.node, (ITEM,), is_generated))
+        result.sights[ResultUse(use.node, source.shape, source.dump)] = None
+        if _is_checked(self.tracer, use.node, source):
+            result.is_checked = True
+            for value in self.tracer.origins(use.node.parent.parent):
+                self._note(value, request, Source(use.node, ResultPart.STREAM))
+        elif adapter_given(self.tracer, use.node) or _is_handed_on(use):
+            result.escaped.add(source.shape)
 
-    def _note(self, value: Value, request: Request, sight: ResultUse, base: Node | None) -> None:
-        self.pieces.setdefault(value, Piece(sight.sort, sight.dump, base)).requests.append(request)
+    def _note(self, value: Value, request: Request, source: Source[ResultPart]) -> None:
+        self.pieces.setdefault(value, Piece(source.shape, source.dump, source.base)).requests.append(request)
 
-    def _spread(self, request: Request, start: ResultUse, uses: list[Use]) -> None:
-        result = self.results[request]
-        for use in (use for use in uses if not is_generated(use.node)):
-            sight = ResultUse(use.node, start.sort, start.dump)
-            if use.how in (How.LOST, How.SHOWN):
-                result.escaped.add(sight.sort)
-            if use.within or sight in result.sights:
-                continue
-            result.sights[sight] = None
-            adapter = adapter_given(self.tracer, use.node)
-            if "checked" in adapter and sight.sort is ResultPart.STREAM:
-                self._relay(request, use.node.parent.parent)
-            elif adapter or _is_handed_on(use):
-                result.escaped.add(sight.sort)
-            for taken in () if adapter else self._taken_from(request, sight):
-                self._follow(request, taken, use.node)
 
-    def _relay(self, request: Request, call: Node) -> None:
-        """`checked` gives the same events, from an object of its own."""
-        self.results[request].is_checked = True
-        relayed = ResultUse(call, ResultPart.STREAM)
-        for value in self.tracer.origins(call):
-            self._note(value, request, relayed, None)
-        self._follow(request, relayed, None)
+class _Walk(ResultWalk[ResultPart]):
+    def __init__(self, request: Request) -> None:
+        super().__init__(request.tracer, RESPONSES, lambda node, _: is_generated(node))
+        self.request = request
 
-    def _taken_from(self, request: Request, sight: ResultUse) -> Iterator[ResultUse]:
-        node, sort = sight.node, sight.sort
-        name, call = method_call(node) or ("", node)
-        if (found := sight.field) and found.spelling != "hasattr" and (inner := _FIELDS.get((sort, found.name))):
-            yield ResultUse(found.node, inner, sight.dump)
-        elif inner := _METHODS.get((sort, name)):
-            yield ResultUse(call, inner)
-        elif sort in _MODELS and name in DICT_DUMPS:
-            yield ResultUse(call, sort, call)
-        elif sort is ResultPart.RAW and name == "parse":
-            yield from (ResultUse(call, parsed) for parsed in _parsed_sorts(request))
-        elif sort is ResultPart.RAW and name == "json":
-            yield ResultUse(call, ResultPart.RESPONSE, call)
-        elif (
-            sort is ResultPart.JSON and (loader := node.parent.parent).kind == "Call" and loader["func"].text == "loads"
-        ):
-            yield ResultUse(loader, ResultPart.RESPONSE, loader)
+    def taken_from(self, node: Node, source: Source[ResultPart]) -> Iterator[Source[ResultPart]]:
+        name, call = method_call(node) or ("", node.parent.parent)
+        is_loaded = call.kind == "Call" and call["func"].text == "loads"
+        if _is_checked(self.tracer, node, source):  # the same events, from an object of the adapter's own
+            yield Source(call, ResultPart.STREAM)
+        elif source.shape is ResultPart.RAW and name == "parse":
+            yield from (Source(call, parsed, base=node) for parsed in _parsed_sorts(self.request))
+        elif (source.shape is ResultPart.RAW and name == "json") or (source.shape is ResultPart.JSON and is_loaded):
+            yield Source(call, ResultPart.RESPONSE, dump=call, base=node)
+        else:
+            yield from super().taken_from(node, source)
+
+
+def _is_checked(tracer: Tracer, node: Node, source: Source[ResultPart]) -> bool:
+    return source.shape is ResultPart.STREAM and "checked" in adapter_given(tracer, node)
 
 
 def _parsed_sorts(request: Request) -> list[ResultPart]:
