@@ -101,9 +101,8 @@ def _restated_string(tracer: Tracer, node: Node) -> Iterator[Edit | None]:
             yield None
         first, dot, rest = found[0].partition(".")
         variable = module.member(module.root, first)
-        imported = (
-            name for alias in (variable.definitions if variable else ()) for name in tracer.outside_names(alias)
-        )
+        aliases = variable.definitions if variable else []
+        imported = (name for alias in aliases for name in tracer.outside_names(alias))
         for name in (name + dot + rest for name in imported if _CHAT_TYPE.match(name + dot + rest)):
             if not (new := _counterpart(name)):
                 yield None

@@ -13,6 +13,7 @@ from migrator.rule import ClaimedReads, Converts, Follow, Hold, Provides, Read, 
 from migrator.rule.facts import Fact
 from migrator.rule.registry import ask_all, ask_first, rule_named
 from migrator.rule.steps import HasShape, Step
+from migrator.spec.results import Shape
 from migrator.syntax.contexts import field_read
 from migrator.syntax.tree import Node
 from migrator.trace.values import ITEM, Element, How, Use, is_inert, node_of
@@ -27,22 +28,22 @@ class KeepsChatShape(Fact, frozen=True):
 
 
 class ReadWalk:
-    def __init__(self, draft: CallPlan, lessons: Lessons) -> None:
-        self.draft, self.lessons, self.request = draft, lessons, draft.request
-        self.tracer = draft.request.tracer
-        self.walked = ClaimedReads(draft.request)
+    def __init__(self, plan: CallPlan, lessons: Lessons) -> None:
+        self.plan, self.lessons, self.request = plan, lessons, plan.request
+        self.tracer = plan.request.tracer
+        self.claimed = ClaimedReads(plan.request)
         self.followed: set[Follow] = set()
 
     def finish(self) -> None:
-        self.walked.edits = self.draft.edits
-        for rule, step in ask_all("tidy", self.walked):
+        self.claimed.edits = self.plan.edits
+        for rule, step in ask_all("tidy", self.claimed):
             self.take(rule, step, self.request, self.request)
 
     def take(self, rule: Rule, step: Step, subject: Hashable, fallback: Hashable) -> None:
         """`subject` is given up on if the step's own need fails; `fallback` if something further on is unclaimed."""
         match step:
             case Rewrite():
-                self.draft.rewrites.append((rule, step))
+                self.plan.rewrites.append((rule, step))
             case Hold():
                 self.refuse(fallback, step)
             case Follow() if step not in self.followed:
@@ -52,25 +53,25 @@ class ReadWalk:
                 later = (
                     use.node for use in self.tracer.uses(step.node) if use.node is not step.node and not use.within
                 )
-                self.draft.provides.update(KeepsChatShape(node) for node in later)
+                self.plan.provides.update(KeepsChatShape(node) for node in later)
             case Provides():
-                self.draft.provides.add(step.fact)
+                self.plan.provides.add(step.fact)
             case Requires():
                 blocked = Hold(step.node, step.why, step.way_forward, can_bridge=True, rule=rule.name)
-                self.draft.needs.append(Need(step.fact, subject, blocked))
+                self.plan.needs.append(Need(step.fact, subject, blocked))
 
     def refuse(self, fallback: Hashable, blocked: Hold) -> None:
         if fallback is self.request:
-            self.draft.holds.append(blocked)
+            self.plan.holds.append(blocked)
         else:
             self.lessons.give_up(fallback, blocked)
 
     def follow(self, follow: Follow, fallback: Hashable) -> None:
-        self.draft.provides.add(
+        self.plan.provides.add(
             HasShape(follow.value or (Element(follow.node) if follow.each else follow.node), follow.shape)
         )
         if follow.same_as:
-            self.walked.same_as[follow.node] = follow.same_as
+            self.claimed.same_as[follow.node] = follow.same_as
         uses = self.tracer.walk(
             follow.node, (ITEM,) if follow.each else (), lambda at: self.claim(at, follow, fallback)
         )
@@ -82,7 +83,7 @@ class ReadWalk:
                 self.refuse(fallback, self.blocked(use.node, "Its annotation names a Chat type with no counterpart."))
             elif edits:
                 rewrite = Rewrite(edits[0].anchor, "Chat Completions type", edits, "name the Responses type")
-                self.draft.rewrites.append((rule_named("chat-type"), rewrite))
+                self.plan.rewrites.append((rule_named("chat-type"), rewrite))
                 if not use.within:
                     self.need_only_ours(use.node, follow, fallback)
 
@@ -101,7 +102,7 @@ class ReadWalk:
             steps = ask_first(("read", follow.shape, field.name), read)
         if not steps:
             return False
-        self.walked.reads.append(read)
+        self.claimed.reads.append(read)
         self.need_only_ours(node, follow, fallback, allows_none=not (field and field.default))
         for rule, step in steps:
             self.take(rule, step, subject, fallback)
@@ -113,15 +114,15 @@ class ReadWalk:
         for value in self.tracer.origins(node):
             if (made := node_of(value)) and self.is_dead(made):
                 continue
-            if not is_inert(value) or not (allows_none or follow.shape.value.startswith("usage")):
+            if not is_inert(value) or not (allows_none or follow.shape in (Shape.USAGE, Shape.USAGE_DETAILS)):
                 blocked = self.blocked(
                     node, f"{reason}{_made_at(node_of(value))}.", "Read the two in separate code, or pass --bridge."
                 )
-                self.draft.needs.append(Need(HasShape(value, follow.shape), fallback, blocked))
-        self.draft.needs.append(Need(KeepsChatShape(node), fallback, self.blocked(node, f"{reason}."), is_denial=True))
+                self.plan.needs.append(Need(HasShape(value, follow.shape), fallback, blocked))
+        self.plan.needs.append(Need(KeepsChatShape(node), fallback, self.blocked(node, f"{reason}."), is_denial=True))
 
     def is_dead(self, node: Node) -> bool:
-        return any(is_dead(node, edit) for edit in self.draft.edits if isinstance(edit, Decision))
+        return any(is_dead(node, edit) for edit in self.plan.edits if isinstance(edit, Decision))
 
     def unclaimed(self, use: Use, follow: Follow) -> Hold:
         node, name = use.node, follow.shape.value

@@ -89,7 +89,7 @@ def as_a_dict(read: Read) -> Steps:
         yield from _dumped(read, slot)
     elif slot and read.field and read.field.spelling != "hasattr" and slot.shape:
         # A default such as `[{}]` is never used, since the field is always there.
-        displays = (node for default in [read.field.default] if default for node in default.walk())
+        displays = read.field.default.walk() if read.field.default else []
         yield from (Provides(HasShape(Box(node, "dict"), shape)) for node in displays for shape in _SHAPES)
         for _, step in ask_first(("read", read.shape, read.name), read):
             can_dump = isinstance(step, Follow) and slot.shape in _REBUILT
@@ -124,21 +124,21 @@ def _has_key(read: Read, test: Node, name: str, is_wanted: bool) -> Steps:
 
 
 @rule.tidies
-def as_reads(walked: ClaimedReads) -> Steps:
+def as_reads(claimed: ClaimedReads) -> Steps:
     """Makes each `"function_call" in message` one more read for the later rules, which name the call once."""
-    for at, read in enumerate(walked.reads):
+    for at, read in enumerate(claimed.reads):
         asked = membership(read.base) if Trait.DICT_LIKE in read.traits and read.shape is Shape.REPLY else None
         if asked and asked[1] in _CALLS and _CALLS[asked[1]] in read.traits:
-            walked.reads[at] = structs.replace(read, field=Field(asked[0], asked[1], "key"))
+            claimed.reads[at] = structs.replace(read, field=Field(asked[0], asked[1], "key"))
     yield Keep()
 
 
 @rule.tidies
-def dict_annotations(walked: ClaimedReads) -> Steps:
-    request = walked.request
+def dict_annotations(claimed: ClaimedReads) -> Steps:
+    request = claimed.request
     if Trait.DICT_LIKE not in request.traits or request.streams:
         return
-    replies = (read.node for read in walked.reads if read.name == "message" and not read.stays_chat)
+    replies = (read.node for read in claimed.reads if read.name == "message" and not read.stays_chat)
     for use in (use for start in (request.node, *replies) for use in request.tracer.uses(start) if not use.within):
         for annotation in annotations_at(use.node):
             named = next((node for node in annotation.walk() if node.text in ("dict", "Dict", "Mapping")), None)

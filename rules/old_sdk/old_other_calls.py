@@ -120,8 +120,10 @@ def _moved(requests: Requests, mention: Mention, call: Node, route: Route) -> St
 
 def _result(requests: Requests, entries: Entries, route: Route) -> Slot | None:
     """None if it may be of two kinds."""
+    if route.result == "images":  # their `response_format` only chooses a field
+        return Slot(route.result)
     kinds: set[Slot | None] = set()
-    for entry in entries.named("stream", "response_format") if route.result != "images" else ():
+    for entry in entries.named("stream", "response_format"):
         for value in requests.tracer.constants(entry.value):
             if value is True and not entry.box:
                 kinds.add(Slot(route.result, is_list=True))

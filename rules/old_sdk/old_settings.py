@@ -71,7 +71,9 @@ def module_settings(requests: Requests, near: Node) -> Steps:
         elif mention.name not in _UNCHANGED:
             yield Hold(node, f"`{mention.name}` is set together with other things.", "Give it a line of its own.")
     for variable, setting in _VARIABLES.items():
-        for node in _exports(requests, variable, near) if not found.stores(setting) else ():
+        if found.stores(setting):
+            continue
+        for node in _exports(requests, variable, near):
             yield Hold(node, f"The 0.x SDK is set up through {variable}.", f"Set `openai.{setting}` instead.")
 
 

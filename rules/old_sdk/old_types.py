@@ -39,10 +39,12 @@ _WANTED: dict[str, list[Part]] = {
 
 
 @rule.tidies
-def casts(walked: ClaimedReads) -> Steps:
-    request = walked.request
-    converted = {edit.anchor for edit in walked.edits if isinstance(edit, Splice) and edit.layer is Layer.CONVERT}
-    for argument in request.node.all("args") if Trait.DICT_LIKE in request.traits else ():
+def casts(claimed: ClaimedReads) -> Steps:
+    request = claimed.request
+    if Trait.DICT_LIKE not in request.traits:
+        return
+    converted = {edit.anchor for edit in claimed.edits if isinstance(edit, Splice) and edit.layer is Layer.CONVERT}
+    for argument in request.node.all("args"):
         value = argument["value"]
         wanted: list[Part] | None = [Imported("typing", "Any")] if argument.mark == "**" else _WANTED.get(argument.text)
         is_built = any(isinstance(found, Box) for found in request.tracer.origins(value))

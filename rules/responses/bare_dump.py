@@ -1,5 +1,6 @@
 from migrator.edit.build import rename, replace
 from migrator.rule import Example, Hold, Repair, Rule, Steps
+from migrator.spec.results import ResultPart
 from migrator.syntax.contexts import field_read
 from migrator.syntax.tree import Node
 from migrator.trace.values import ITEM, Element, How
@@ -7,7 +8,6 @@ from migrator.trace.values import ITEM, Element, How
 from .support.call import CALL, Call
 from .support.guards import may_be
 from .support.inputs import Sent
-from .support.outputs import ResultPart
 from .support.ownership import other_user
 
 rule = Rule(

@@ -1,10 +1,10 @@
 from migrator.edit.build import rename
 from migrator.rule import Example, Repair, Rule, Steps
+from migrator.spec.results import ResultPart
 from migrator.syntax.contexts import Field
 
 from .support.call import CALL, Call
 from .support.chat_reads import chat_reads, chunk_reads, helper_reads, response_reads
-from .support.outputs import ResultPart
 
 rule = Rule(
     "RM511",

@@ -1,10 +1,10 @@
 from migrator.edit.build import rename, replace
 from migrator.rule import Example, Hold, Repair, Rule, Steps
 from migrator.spec.mapping import USAGE_NAMES
+from migrator.spec.results import ResultPart
 from migrator.syntax.contexts import Field, field_read
 
 from .support.call import CALL, Call
-from .support.outputs import ResultPart
 
 rule = Rule(
     "RM512",

@@ -1,7 +1,7 @@
 from migrator.rule import Example, Hold, Rule, Severity, Steps
+from migrator.spec.results import ResultPart
 
 from .support.call import CALL, Call
-from .support.outputs import ResultPart
 
 rule = Rule(
     "RM613",

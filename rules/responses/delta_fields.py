@@ -1,9 +1,9 @@
 from migrator.rule import Example, Hold, Rule, Steps
+from migrator.spec.results import ResultPart
 from migrator.syntax.guards import conditions
 
 from .support.call import CALL, Call
 from .support.guards import ANY_OTHER, has_fallback, may_be
-from .support.outputs import ResultPart
 
 rule = Rule(
     "RM516",

@@ -1,11 +1,12 @@
 from migrator.edit.build import replace
 from migrator.rule import Example, Repair, Rule, Steps
+from migrator.spec.results import ResultPart
 from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import frame_of
 from migrator.syntax.tree import Node
 
 from .support.call import CALL, Call
-from .support.outputs import ResultPart, ResultUse
+from .support.outputs import ResultUse
 
 rule = Rule(
     "RM514",

@@ -1,11 +1,12 @@
 from migrator.edit.build import rename
 from migrator.rule import Example, Repair, Rule, Steps
+from migrator.spec.results import ResultPart
 from migrator.syntax.contexts import Field
 from migrator.syntax.tree import Node
 from migrator.trace.values import How
 
 from .support.call import CALL, Call
-from .support.outputs import ResultPart, ResultUse
+from .support.outputs import ResultUse
 
 rule = Rule(
     "RM515",

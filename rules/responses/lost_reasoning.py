@@ -1,10 +1,10 @@
 from migrator.rule import Example, Hold, Rule, Severity, Steps
+from migrator.spec.results import ResultPart
 from migrator.syntax.tree import Node
 
 from .support.call import CALL, Call
 from .support.guards import may_be
 from .support.inputs import Sent
-from .support.outputs import ResultPart
 
 rule = Rule(
     "RM607",

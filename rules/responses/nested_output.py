@@ -3,12 +3,12 @@ from migrator.calls.sites import Api
 from migrator.edit.build import rename, wrap
 from migrator.edit.model import Edit, Layer
 from migrator.rule import Example, Hold, Repair, Request, Rule, Steps
+from migrator.spec.results import ResultPart
 from migrator.syntax.tree import Node
 from migrator.trace.values import ITEM, Box
 
 from .support.call import CALL, Call
 from .support.inputs import Sent
-from .support.outputs import ResultPart
 
 rule = Rule(
     "RM517",
@@ -57,7 +57,7 @@ def items(call: Call) -> Steps:
 def _is_list_of_items(call: Call, item: Sent) -> bool:
     box = item.value
     inside = call.tracer.contents(box, ITEM) if isinstance(box, Box) and box.kind == "list" else []
-    return any((piece := call.outputs.pieces.get(value)) and piece.sort is ResultPart.ITEM for value in inside)
+    return any((piece := call.outputs.pieces.get(value)) and piece.shape is ResultPart.ITEM for value in inside)
 
 
 def _spliced(given: Node) -> list[Edit]:

@@ -1,10 +1,10 @@
 from migrator.rule import Example, Hold, Rule, Severity, Steps
+from migrator.spec.results import ResultPart
 from migrator.syntax.contexts import builtin_call, field_read
 from migrator.syntax.scopes import frame_of
 from migrator.syntax.tree import Node
 
 from .support.call import CALL, Call
-from .support.outputs import ResultPart
 
 rule = Rule(
     "RM601",

@@ -1,4 +1,5 @@
 from migrator.rule import Example, Hold, Rule, Severity, Steps
+from migrator.spec.results import ResultPart
 from migrator.syntax.guards import conditions
 from migrator.syntax.module import variable_of
 from migrator.syntax.tree import Node
@@ -6,7 +7,6 @@ from migrator.trace.writes import method_call
 
 from .support.call import CALL, Call
 from .support.inputs import Sent
-from .support.outputs import ResultPart
 
 rule = Rule(
     "RM604",

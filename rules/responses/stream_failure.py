@@ -3,6 +3,7 @@ from typing import Any
 
 from migrator.rule import Example, Hold, Rule, Severity, Steps
 from migrator.spec.methods import DICT_DUMPS
+from migrator.spec.results import ResultPart
 from migrator.syntax.contexts import builtin_call, comparison_of
 from migrator.syntax.scopes import frame_of, is_target
 from migrator.syntax.tree import NOT_CONSTANT, Node
@@ -10,7 +11,7 @@ from migrator.trace.values import How
 
 from .support.call import CALL, Call
 from .support.guards import may_be, strings_in
-from .support.outputs import ResultPart, ResultUse
+from .support.outputs import ResultUse
 
 rule = Rule(
     "RM606",

@@ -1,9 +1,9 @@
 from migrator.rule import Example, Hold, Rule, Severity, Steps
+from migrator.spec.results import ResultPart
 from migrator.syntax.contexts import is_tested
 from migrator.syntax.guards import is_in_try
 
 from .support.call import CALL, Call
-from .support.outputs import ResultPart
 
 rule = Rule(
     "RM602",

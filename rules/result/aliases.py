@@ -30,20 +30,20 @@ rule = Rule(
 
 
 @rule.tidies
-def inline(walked: ClaimedReads) -> Steps:
+def inline(claimed: ClaimedReads) -> Steps:
     roots: dict[Node, Node] = {}  # a read of an alias that is gone, and the name that stands in for it
-    for node in sorted(walked.same_as, key=lambda node: node.start):
-        alias, written = assigned_name(node), walked.shrunk(node)
+    for node in sorted(claimed.same_as, key=lambda node: node.start):
+        alias, written = assigned_name(node), claimed.shrunk(node)
         root = roots.get(written, written)
         if alias is None or root.kind != "Name" or not owns_lines(alias.parent) or alias.parent.get("annotation"):
             continue
         variable = variable_of(alias)
         reads = variable.reached_by(alias)
-        is_private = walked.request.tracer.is_read_only_by(alias, reads) and variable.scope is frame_of(alias)
+        is_private = claimed.request.tracer.is_read_only_by(alias, reads) and variable.scope is frame_of(alias)
         if is_private and all(variable.reaching(read) == [alias] and _agrees(root, alias, read) for read in reads):
             edits: list[Edit] = [Removal(alias.parent), *(replace(read, root.text) for read in reads)]
             roots |= dict.fromkeys(reads, root)
-            walked.same_as |= dict.fromkeys(reads, root)
+            claimed.same_as |= dict.fromkeys(reads, root)
             yield Rewrite(alias.parent, f"`{alias.text}` would only repeat `{root.text}`", edits, "take it out")
 
 
@@ -75,10 +75,10 @@ def _agrees(root: Node, alias: Node, read: Node) -> bool:
 
 
 @rule.tidies
-def without_parentheses(walked: ClaimedReads) -> Steps:
+def without_parentheses(claimed: ClaimedReads) -> Steps:
     """`reply = (await call).choices[0].message` no longer needs them."""
-    for node in walked.same_as:
-        left = walked.shrunk(node)
+    for node in claimed.same_as:
+        left = claimed.shrunk(node)
         is_in_parentheses = (left.lo, left.hi) == (left.start - 1, left.end + 1)
         if left.kind == "Await" and is_in_parentheses and node.parent.is_a("Assign", "Return"):
             yield Rewrite(node, "", [Splice(left, left.lo, left.start, ()), Splice(left, left.end, left.hi, ())])

@@ -21,10 +21,10 @@ rule = Rule(
 
 
 @rule.tidies
-def is_taken_out_once(walked: ClaimedReads) -> Steps:
+def is_taken_out_once(claimed: ClaimedReads) -> Steps:
     for field, shape in (("message", Shape.REPLY), ("usage", Shape.USAGE)):
-        taken = [read.node for read in walked.reads if read.name == field]
-        changes = (first_change(walked.request.tracer, node, shape) for node in taken if len(taken) > 1)
+        taken = [read.node for read in claimed.reads if read.name == field]
+        changes = (first_change(claimed.request.tracer, node, shape) for node in taken if len(taken) > 1)
         for change in filter(None, changes):
             reason = f"This changes the {field}, which is also read from the result elsewhere."
             yield Hold(change, reason, f"Give the {field} a name and use only that, or pass --bridge.", can_bridge=True)

@@ -51,15 +51,15 @@ _CALLS = ("tool_calls", "function_call")
 
 
 @rule.tidies
-def still_raises(walked: ClaimedReads) -> Steps:
-    request = walked.request
+def still_raises(claimed: ClaimedReads) -> Steps:
+    request = claimed.request
     if request.method not in ("create", "acreate") or request.streams is not False:
         return  # the adapters for these raise by themselves
-    raising = {edit.anchor for edit in walked.edits if not _RAISING_ADAPTERS.isdisjoint(parts_of(edit))}
-    checks = [read for read in walked.reads if read.node in raising]
-    if any(_comes_first(walked, read) for read in checks) or _only_shows_text(walked, checks):
+    raising = {edit.anchor for edit in claimed.edits if not _RAISING_ADAPTERS.isdisjoint(parts_of(edit))}
+    checks = [read for read in claimed.reads if read.node in raising]
+    if any(_comes_first(claimed, read) for read in checks) or _only_shows_text(claimed, checks):
         return
-    name = _result_name(walked)
+    name = _result_name(claimed)
     parse = ".parse()" if request.site.accessor else ""
     block = request.node.parent.parent if request.node.is_in("WithItem", "item") else None
     check = Adapter("require_success")
@@ -86,17 +86,17 @@ def _takes_any_error(request: Request) -> bool:
     return not request.may_be_caught(*FAILED_REPLY, "RuntimeError") and not survey_for(request).mocks[request]
 
 
-def _result_name(walked: ClaimedReads) -> Node | None:
+def _result_name(claimed: ClaimedReads) -> Node | None:
     """The name that the call's own statement gives to what will be the Response."""
-    result = awaited(walked.request.node)
-    same = [result, *(node for node in walked.same_as if node.contains(result) and walked.shrunk(node) is result)]
-    return None if walked.request.is_pending else next(filter(None, map(assigned_name, same)), None)
+    result = awaited(claimed.request.node)
+    same = [result, *(node for node in claimed.same_as if node.contains(result) and claimed.shrunk(node) is result)]
+    return None if claimed.request.is_pending else next(filter(None, map(assigned_name, same)), None)
 
 
-def _comes_first(walked: ClaimedReads, read: Read) -> bool:
+def _comes_first(claimed: ClaimedReads, read: Read) -> bool:
     """Whether a read is sure to follow the call before anything else happens, under the same handlers."""
-    name, source = _result_name(walked), walked.shrunk(read.base)
-    if source is awaited(walked.request.node):
+    name, source = _result_name(claimed), claimed.shrunk(read.base)
+    if source is awaited(claimed.request.node):
         return True
     if name is None or source.kind != "Name" or variable_of(source).reaching(source) != [name]:
         return False
@@ -104,16 +104,16 @@ def _comes_first(walked: ClaimedReads, read: Read) -> bool:
         if statement.contains(read.node):
             earlier = (node for node in statement.walk() if node.end <= read.node.start)
             return always_runs(read.node, statement) and all(not node.is_a("Call", "Await") for node in earlier)
-        if statement.kind != "Assign" or statement.get("value") not in walked.same_as:
+        if statement.kind != "Assign" or statement.get("value") not in claimed.same_as:
             return False
     return False
 
 
-def _only_shows_text(walked: ClaimedReads, checks: list[Read]) -> bool:
+def _only_shows_text(claimed: ClaimedReads, checks: list[Read]) -> bool:
     """Whether a failed reply would do no more than show as empty text."""
-    replies = [read for read in walked.reads if read.shape in (Shape.CHOICE, Shape.REPLY)]
+    replies = [read for read in claimed.reads if read.shape in (Shape.CHOICE, Shape.REPLY)]
     texts = [read.node for read in replies if read.name == "content" and read not in checks]
-    if not texts or Trait.CAUGHT in walked.request.traits or any(read.name in _VERDICTS for read in replies):
+    if not texts or Trait.CAUGHT in claimed.request.traits or any(read.name in _VERDICTS for read in replies):
         return False
     for read in (read for read in replies if read.name in _CALLS and not is_known_set(read.node)):
         places = [use.node for use in read.tracer.uses(read.node) if use.how is not How.MOVED]

@@ -41,16 +41,16 @@ _REBUILD = (*CHUNK_ADAPTERS, "to_chat_message", "to_chat_tool_calls")
 
 
 @rule.tidies
-def stay_hidden(walked: ClaimedReads) -> Steps:
-    tracer = walked.request.tracer
-    converted = (edit.anchor for edit in walked.edits if _adapter_of(edit) in _GIVE_TYPES)
+def stay_hidden(claimed: ClaimedReads) -> Steps:
+    tracer = claimed.request.tracer
+    converted = (edit.anchor for edit in claimed.edits if _adapter_of(edit) in _GIVE_TYPES)
     was_ill_typed = any(_may_be_ill_typed(value) for node in converted for value in tracer.origins(node))
-    if not was_ill_typed and Trait.DICT_LIKE not in walked.request.traits:
+    if not was_ill_typed and Trait.DICT_LIKE not in claimed.request.traits:
         return
-    for read in filter(_is_unguarded_usage, walked.reads):
-        yield from _with_usage(walked, read)
-    for edit in (edit for edit in walked.edits if isinstance(edit, Splice)):
-        if was_ill_typed and _adapter_of(edit) in _REBUILD and _may_be_read(walked, edit):
+    for read in filter(_is_unguarded_usage, claimed.reads):
+        yield from _with_usage(claimed, read)
+    for edit in (edit for edit in claimed.edits if isinstance(edit, Splice)):
+        if was_ill_typed and _adapter_of(edit) in _REBUILD and _may_be_read(claimed, edit):
             yield _untyped(edit)
 
 
@@ -59,14 +59,14 @@ def _untyped(edit: Splice) -> Rewrite:
     return Rewrite(edit.anchor, "", [Splice(edit.anchor, edit.start, edit.end, parts, layer=Layer.CAST)])
 
 
-def _with_usage(walked: ClaimedReads, read: Read) -> Steps:
+def _with_usage(claimed: ClaimedReads, read: Read) -> Steps:
     node, statement = read.node, read.node.statement
-    if walked.request.settings.adapters:
+    if claimed.request.settings.adapters:
         yield Rewrite(
             node, "", [Splice(node, node.start, node.end, (*call("get_usage", read.base),), layer=Layer.CONVERT)]
         )
     elif read.base.kind == "Name" and starts_line(statement) and not statement.get("body"):
-        earlier = (other for other in walked.reads if other.name == "usage" and other.node.start < node.start)
+        earlier = (other for other in claimed.reads if other.name == "usage" and other.node.start < node.start)
         if not any(other.node.statement in statement.siblings for other in earlier):
             yield Rewrite(node, "", [insert_before(statement, "assert ", read.base, ".usage is not None")])
 
@@ -89,11 +89,11 @@ def _is_unguarded_usage(read: Read) -> bool:
     return any(map(field_read, uses)) and not any(map(is_tested, uses))
 
 
-def _may_be_read(walked: ClaimedReads, edit: Splice) -> bool:
+def _may_be_read(claimed: ClaimedReads, edit: Splice) -> bool:
     """Whether code reads, without a test first, a field of the rebuilt value that may be None or of another class."""
     if edit.anchor.parent.is_a("Arg", "List"):
         return False  # it only goes into a history, or to a function
-    uses = uses_as(walked.request.tracer, edit.anchor, Shape.STREAM, Shape.COMPLETION, Shape.REPLY, Shape.TOOL_CALLS)
+    uses = uses_as(claimed.request.tracer, edit.anchor, Shape.STREAM, Shape.COMPLETION, Shape.REPLY, Shape.TOOL_CALLS)
     risky = [found.node for found in fields_read(uses, "function", "content", "tool_calls", "usage")]
     return any(node.text == "function" or (_is_opened(node) and not is_known_set(node)) for node in risky)
 

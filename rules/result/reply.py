@@ -50,8 +50,8 @@ def refusal(read: Read) -> Steps:
 
 
 @rule.tidies
-def name_the_refusal(walked: ClaimedReads) -> Steps:
-    for read, source, naming in named_once(walked, "refusal", lambda read: call("get_refusal", read.base)):
+def name_the_refusal(claimed: ClaimedReads) -> Steps:
+    for read, source, naming in named_once(claimed, "refusal", lambda read: call("get_refusal", read.base)):
         yield Rewrite(read.node, "Chat's `refusal`", [read.becomes(*source), *naming], "look for a refusal part")
 
 

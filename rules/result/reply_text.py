@@ -67,7 +67,9 @@ def content(read: Read) -> Steps:
 @rule.builds(Shape.MESSAGE)
 def saved_with_none(built: Built) -> Steps:
     """A saved history keeps a reply's None, and the conversion leaves that message out, since Responses refuses it."""
-    for entry in built.seen.named("content") if built.seen and built.seen.keys == {"role", "content"} else ():
+    if not built.seen or built.seen.keys != {"role", "content"}:
+        return
+    for entry in built.seen.named("content"):
         text = entry.value
         is_reply = any(map(_is_reply_text, built.tracer.origins(text))) and not _is_padded(text)
         if is_reply and not is_known_set(text) and any(map(_is_dumped, built.tracer.uses(text))):

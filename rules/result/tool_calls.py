@@ -103,10 +103,10 @@ def call_type(read: Read) -> Steps:
 
 
 @rule.tidies
-def name_the_list(walked: ClaimedReads) -> Steps:
-    is_plain = walked.request.settings.adapters and Trait.CUSTOM_TOOLS not in walked.request.traits
+def name_the_list(claimed: ClaimedReads) -> Steps:
+    is_plain = claimed.request.settings.adapters and Trait.CUSTOM_TOOLS not in claimed.request.traits
     repeated = (lambda read: call("get_tool_calls", read.base)) if is_plain else None
-    for read, source, naming in named_once(walked, "tool_calls", _filtered, spell_repeated=repeated, even_once=True):
+    for read, source, naming in named_once(claimed, "tool_calls", _filtered, spell_repeated=repeated, even_once=True):
         if not _has_only_legacy_calls(read):
             edits = [_in_place(read, source), *naming]
             yield Rewrite(read.node, _MESSAGE, edits, "take the calls among the output items")

@@ -187,8 +187,10 @@ def _regular_expressions(tracer: Tracer, call: Node) -> list[Node]:
     function = call["func"]
     if function.text not in ("search", "match", "fullmatch", "findall", "finditer"):
         return []
-    makers = [call, *(tracer.origins(function["value"]) if function.kind == "Attribute" else ())]
-    calls = (maker for maker in makers if isinstance(maker, Node) and maker.kind == "Call" and maker.positional)
+    compiled = tracer.origins(function["value"]) if function.kind == "Attribute" else []
+    calls = (
+        maker for maker in (call, *compiled) if isinstance(maker, Node) and maker.kind == "Call" and maker.positional
+    )
     return [one.positional[0] for one in calls if any(n.startswith("re.") for n in tracer.outside_names(one["func"]))]
 
 

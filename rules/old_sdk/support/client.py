@@ -100,10 +100,10 @@ def _limit(value: Node, *, may_be_unset: bool) -> list[Edit]:
         return [
             Splice(value, value.lo, value.hi, (Imported("openai", "Timeout"), "(", read, ", connect=", connect, ")"))
         ]
-    # None now means no limit at all.
-    return [
-        Splice(value, value.lo, value.hi, (*operand(value), f" or {_DEFAULT_TIMEOUT}"), layer=Layer.CONVERT)
-    ] * may_be_unset
+    if not may_be_unset:
+        return []
+    default = f" or {_DEFAULT_TIMEOUT}"  # None now means no limit at all
+    return [Splice(value, value.lo, value.hi, (*operand(value), default), layer=Layer.CONVERT)]
 
 
 def _deployment(entry: Entry, entries: Entries, *, may_be_unset: bool) -> Steps:

@@ -12,6 +12,7 @@ from migrator.calls.request import Request
 from migrator.rule import Hold
 from migrator.rule.hooks import Topic
 from migrator.spec.methods import JSON_PARSERS
+from migrator.spec.results import ResultPart
 from migrator.syntax.contexts import Field, builtin_call, comparison_of
 from migrator.syntax.guards import conditions, is_in_try
 from migrator.syntax.scopes import frame_of, is_target
@@ -22,7 +23,7 @@ from migrator.trace.writes import writes_through
 
 from .guards import has_fallback
 from .inputs import Sent, elements, lists, presumed_elements, values
-from .outputs import Outputs, Piece, ResultPart, ResultUse
+from .outputs import Outputs, Piece, ResultUse
 from .ownership import keyword_arrives
 
 _REASONING_MODELS = re.compile(r"o\d|gpt-(?:[5-9]|oss)(?!.*-chat)")
@@ -124,7 +125,7 @@ class Call:
     def piece(self, sent: Sent, sort: ResultPart) -> Piece | None:
         """What a value that is sent was in an earlier result, if it was of this sort."""
         found = self.outputs.pieces.get(sent.value)
-        return found if found and found.sort is sort else None
+        return found if found and found.shape is sort else None
 
     @cached_property
     def replayed(self) -> list[Sent]:
@@ -152,7 +153,7 @@ class Call:
         return list(dict.fromkeys(self.review.by_request[request] for piece in pieces for request in piece.requests))
 
     def sights(self, *sorts: ResultPart) -> list[ResultUse]:
-        return [sight for sight in self.outputs.results[self.request].sights if sight.sort in sorts]
+        return [sight for sight in self.outputs.results[self.request].uses if sight.shape in sorts]
 
     def reads(self, sort: ResultPart, *names: str) -> list[tuple[ResultUse, Field]]:
         return [(sight, found) for sight in self.sights(sort) if (found := sight.field) and found.name in names]
@@ -180,7 +181,7 @@ class Call:
 
     def _tries_both(self, sight: ResultUse, read: Field, instead: tuple[str, ...]) -> bool:
         frame = frame_of(sight.node)
-        nearby = [s for s in self.sights(sight.sort) if frame_of(s.node) is frame and s.dump is sight.dump]
+        nearby = [s for s in self.sights(sight.shape) if frame_of(s.node) is frame and s.dump is sight.dump]
         fields = [field for other in nearby if (field := other.field) and field.name in (read.name, *instead)]
         others = [field for field in fields if field.name != read.name]
         is_asked = any(builtin_call(one.node, "isinstance") or _is_searched(one.node, fields) for one in nearby)

@@ -7,12 +7,12 @@ from migrator.rule import Follow, Hold, Shape
 from migrator.rule.facts import Fact, InHistory
 from migrator.rule.steps import ChatReads
 from migrator.spec.methods import DICT_DUMPS
+from migrator.spec.results import ResultPart
 from migrator.syntax.contexts import Field, comparison_of
 from migrator.syntax.tree import Node
 
 from .call import Call
 from .inputs import Sent
-from .outputs import ResultPart
 from .ownership import other_user
 
 _MOVED_FIELDS = {"choices": ("output", "output_text"), "created": ("created_at",)}

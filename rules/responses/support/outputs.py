@@ -9,8 +9,7 @@ from msgspec import Struct, field
 from migrator.calls.request import Request
 from migrator.calls.walk import ResultWalk, Source
 from migrator.rule.generated import adapter_given, is_generated
-from migrator.spec.results import RESPONSES
-from migrator.spec.results import ResultPart as ResultPart
+from migrator.spec.results import RESPONSES, ResultPart
 from migrator.syntax.contexts import Field, builtin_call, field_read
 from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import NOT_CONSTANT, Node
@@ -25,7 +24,7 @@ class ResultUse(Struct, frozen=True):
     """An expression that holds a piece of a result. `dump` is the call that made plain data of it, if one did."""
 
     node: Node
-    sort: ResultPart
+    shape: ResultPart
     dump: Node | None = None
 
     @property
@@ -36,14 +35,14 @@ class ResultUse(Struct, frozen=True):
 class Piece(Struct):
     """A value that comes from Responses calls, and the expression that it is taken from."""
 
-    sort: ResultPart
+    shape: ResultPart
     dump: Node | None
     base: Node | None
     requests: list[Request] = field(default_factory=list)
 
 
 class Result(Struct):
-    sights: dict[ResultUse, None] = field(default_factory=dict)
+    uses: dict[ResultUse, None] = field(default_factory=dict)
     escaped: set[ResultPart] = field(default_factory=set)  # what reaches code that we do not read, adapters included
     is_checked: bool = False  # a failed stream raises, thanks to an adapter
 
@@ -56,10 +55,10 @@ class Outputs:
         for request in requests:
             self._follow(request)
 
-    def pieces_at(self, node: Node, sort: ResultPart) -> list[Piece]:
+    def pieces_at(self, node: Node, shape: ResultPart) -> list[Piece]:
         """The pieces that an expression may hold, if it can hold nothing else but constants."""
         found = [self.pieces.get(value) for value in self.tracer.origins(node) if not self._is_blank(value)]
-        pieces = [piece for piece in found if piece and piece.sort is sort]
+        pieces = [piece for piece in found if piece and piece.shape is shape]
         return pieces if len(pieces) == len(found) and self.is_sure(node) else []
 
     def is_sure(self, node: Node) -> bool:
@@ -88,7 +87,7 @@ class Outputs:
 
     def _follow(self, request: Request) -> None:
         walk = _Walk(request)
-        for start in [ResultPart.RAW] if request.site.accessor else _parsed_sorts(request):
+        for start in [ResultPart.RAW] if request.site.accessor else _parsed_shapes(request):
             for use, source in walk.follow(Source(request.node, start)):
                 if not is_generated(use.node):
                     self._record(request, use, source)
@@ -101,7 +100,7 @@ class Outputs:
             result.escaped.add(source.shape)
         if use.within:
             return
-        result.sights[ResultUse(use.node, source.shape, source.dump)] = None
+        result.uses[ResultUse(use.node, source.shape, source.dump)] = None
         if _is_checked(self.tracer, use.node, source):
             result.is_checked = True
             for value in self.tracer.origins(use.node.parent.parent):
@@ -124,7 +123,7 @@ class _Walk(ResultWalk[ResultPart]):
         if _is_checked(self.tracer, node, source):  # the same events, from an object of the adapter's own
             yield Source(call, ResultPart.STREAM)
         elif source.shape is ResultPart.RAW and name == "parse":
-            yield from (Source(call, parsed, base=node) for parsed in _parsed_sorts(self.request))
+            yield from (Source(call, parsed, base=node) for parsed in _parsed_shapes(self.request))
         elif (source.shape is ResultPart.RAW and name == "json") or (source.shape is ResultPart.JSON and is_loaded):
             yield Source(call, ResultPart.RESPONSE, dump=call, base=node)
         else:
@@ -135,7 +134,7 @@ def _is_checked(tracer: Tracer, node: Node, source: Source[ResultPart]) -> bool:
     return source.shape is ResultPart.STREAM and "checked" in adapter_given(tracer, node)
 
 
-def _parsed_sorts(request: Request) -> list[ResultPart]:
+def _parsed_shapes(request: Request) -> list[ResultPart]:
     if request.streams:
         return [ResultPart.STREAM]
     return [ResultPart.RESPONSE, ResultPart.STREAM] if request.streams is None else [ResultPart.RESPONSE]
