@@ -87,10 +87,10 @@ def restring(literal: Node, text: str) -> Splice:
 
 
 def rename(node: Node, name: str) -> Splice:
-    """Rename an attribute, a keyword argument or a string key."""
+    """Rename an attribute, a keyword argument, a name, a parameter or a string key."""
     if node.kind == "Attribute":
         return Splice(node, node.end - len(node.text), node.end, (name,))
-    if node.kind == "Arg":
+    if node.is_a("Arg", "Name", "Param"):
         return Splice(node, node.start, node.start + len(node.text), (name,))
     return restring(node, name)
 

@@ -89,6 +89,12 @@ def builtin_call(argument: Node, *names: str) -> Node | None:
     return None
 
 
+def passed_to(argument: Node, *names: str) -> Node | None:
+    """The call, if the expression is an argument of a function or method with one of these names."""
+    call = argument.parent.parent
+    return call if argument.parent.is_in("Call", "args") and call["func"].text in names else None
+
+
 def awaited(call: Node) -> Node:
     return call.parent if call.parent.kind == "Await" else call
 

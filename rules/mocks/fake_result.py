@@ -6,14 +6,14 @@ from migrator.rule.steps import HasShape
 from migrator.spec.adapters import CHUNK_ADAPTERS
 from migrator.spec.floors import Floor
 from migrator.syntax.tree import Node
-from migrator.trace.values import ITEM, Box, Slots, Value, node_of
+from migrator.trace.values import ITEM, Box, Instance, Slots, Value, node_of
 
-from .support import fields
 from .support.fakes import Fakes
+from .support.fields import KINDS
 from .support.flow import StuckError, in_tests, resolved
 from .support.methods import StandIn, stand_in_for
-from .support.objects import is_made_up
-from .support.reading import needs_of, passers, written
+from .support.objects import material_of
+from .support.reading import passers, written
 from .support.survey import survey_for
 from .test_mock import BY_HAND
 
@@ -59,13 +59,6 @@ rule = Rule(
     ),
 )
 
-_KINDS = {
-    Shape.COMPLETION: fields.COMPLETION,
-    Shape.CHOICE: fields.ONE_CHOICE,
-    Shape.REPLY: fields.REPLY,
-    Shape.TOOL_CALL: fields.TOOL_CALL,
-}
-
 
 class _TakesFakes(Fact, frozen=True):
     """This place expects its fakes in the shape of Responses."""
@@ -75,9 +68,7 @@ class _TakesFakes(Fact, frozen=True):
 
 @rule.tidies
 def reshape_fakes(claimed: ClaimedReads) -> Steps:
-    request = claimed.request
-    tracer = request.tracer
-    fakes = Fakes(tracer, needs_of(claimed), {read.base for read in claimed.reads})
+    fakes = Fakes(claimed)
     try:
         for stand_in, shape, within in _stand_ins(claimed):
             _reshape_results(claimed, fakes, stand_in, shape, within)
@@ -93,15 +84,16 @@ def reshape_fakes(claimed: ClaimedReads) -> Steps:
     for statement in dict.fromkeys(edit.anchor.statement for edit in edits):
         own = [edit for edit in edits if edit.anchor.statement is statement]
         is_shown = any(node.text == "choices" for node in own[0].anchor.walk()) and statement.kind != "ClassDef"
-        yield Rewrite(own[0].anchor, "A fake has Chat's shape" * is_shown, own, "make it a fake Response", floor)
+        message = "A fake has Chat's shape" if is_shown else ""
+        yield Rewrite(own[0].anchor, message, own, "make it a fake Response", floor)
 
 
 def _stand_ins(claimed: ClaimedReads) -> Iterator[tuple[StandIn, Shape, Slots]]:
-    request, tracer = claimed.request, claimed.request.tracer
-    for mock in survey_for(request).mocks[request]:
-        yield mock.as_seen_by(request), Shape.STREAM if request.streams else Shape.COMPLETION, ()
+    request, survey = claimed.request, survey_for(claimed.request)
+    for mock in survey.mocks[request]:
+        yield survey.as_seen_by(request, mock), Shape.STREAM if request.streams else Shape.COMPLETION, ()
     for function, shape, within in dict.fromkeys(passers(claimed)):
-        yield stand_in_for(tracer, function), shape, within
+        yield stand_in_for(request.tracer, function), shape, within
 
 
 def _reshape_results(claimed: ClaimedReads, fakes: Fakes, stand_in: StandIn, shape: Shape, within: Slots) -> None:
@@ -109,14 +101,14 @@ def _reshape_results(claimed: ClaimedReads, fakes: Fakes, stand_in: StandIn, sha
     for value, given in stand_in.replies:
         if shape is Shape.STREAM and not within and not has_chunks:
             fakes.stream(value, given)
-        elif shape in _KINDS and within in ((), (ITEM,)):
-            (fakes.each if within else fakes.one)(value, given, _KINDS[shape])
+        elif shape in KINDS and within in ((), (ITEM,)):
+            (fakes.each if within else fakes.one)(value, given, KINDS[shape])
         else:
             raise StuckError(given, f"We cannot move this fake {shape.value}.")
     for root in stand_in.grown:
-        if shape not in _KINDS or within:
+        if shape not in KINDS or within:
             raise StuckError(root, f"We cannot move this fake {shape.value}.")
-        fakes.grown(root, _KINDS[shape])
+        fakes.grown(root, KINDS[shape])
 
 
 def _passed_in(claimed: ClaimedReads, fakes: Fakes) -> Steps:
@@ -125,22 +117,19 @@ def _passed_in(claimed: ClaimedReads, fakes: Fakes) -> Steps:
     for read in claimed.reads:
         for value in tracer.origins(read.base):
             made = node_of(value)
-            if made and in_tests(tracer, made) and is_made_up(tracer, value):
+            candidates = resolved(tracer, value) if made and in_tests(tracer, made) else []
+            if any(isinstance(found, Instance) or material_of(tracer, found) for found in candidates):
                 yield Provides(HasShape(value, read.shape))
-                if read.shape in _KINDS and not _is_piece(claimed, value):
-                    for found in resolved(tracer, value):
-                        fakes.one(found, read.base, _KINDS[read.shape])
+                if read.shape in KINDS and not _is_piece(claimed, value):
+                    for found in candidates:
+                        fakes.one(found, read.base, KINDS[read.shape])
 
 
 def _is_piece(claimed: ClaimedReads, value: Value) -> bool:
     """Whether a value comes out of a larger fake, and so moves with that."""
     tracer = claimed.request.tracer
     taken = (node for read in claimed.reads for node in (read.node, read.node.parent) if node is not read.base)
-    return any(node.is_a("Attribute", "Subscript") and value in tracer.origins(node) for node in taken) or (
-        any(
-            value in tracer.contents(box, ITEM)
-            for read in claimed.reads
-            for box in tracer.origins(read.node)
-            if isinstance(box, Box)
-        )
-    )
+    if any(node.is_a("Attribute", "Subscript") and value in tracer.origins(node) for node in taken):
+        return True
+    boxes = (box for read in claimed.reads for box in tracer.origins(read.node) if isinstance(box, Box))
+    return any(value in tracer.contents(box, ITEM) for box in boxes)

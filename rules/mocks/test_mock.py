@@ -7,7 +7,8 @@ from .support.flow import StuckError
 from .support.keywords import Keywords
 from .support.methods import stand_in_for
 from .support.reading import takers, written
-from .support.survey import Mock, survey_for
+from .support.sites import MockSite
+from .support.survey import survey_for
 
 rule = Rule(
     "RM104",
@@ -49,9 +50,8 @@ BY_HAND = "Migrate the mock and the call by hand."
 
 @rule.checks_call
 def can_move(request: Request) -> Steps:
-    mocks = survey_for(request).mocks[request]
-    for mock in mocks:
-        if stuck := mock.site.stuck:
+    for mock in survey_for(request).mocks[request]:
+        if stuck := mock.stuck:
             yield Hold(stuck.node, stuck.reason, BY_HAND, can_bridge=mock.replaces_the_client)
 
 
@@ -60,15 +60,15 @@ def still_intercepts(request: Request) -> Steps:
     """The bridge leaves a client that is not the SDK's on Chat, so a wholly fake one goes on working."""
     for mock in survey_for(request).mocks[request]:
         if not mock.replaces_the_client:
-            yield Hold(mock.site.node, "This mock would not intercept a bridged call.", BY_HAND)
+            yield Hold(mock.node, "This mock would not intercept a bridged call.", BY_HAND)
 
 
 @rule.tidies
 def move_along(claimed: ClaimedReads) -> Steps:
     request = claimed.request
     mocks = survey_for(request).mocks[request]
-    for client in request.clients if not mocks else ():
-        if client.make is Make.FAKE and client.node.kind == "ClassDef":
+    for client in request.clients:
+        if not mocks and client.make is Make.FAKE and client.node.kind == "ClassDef":
             yield Hold(client.node, "A test passes this fake client, which we cannot read.", BY_HAND, can_bridge=True)
     for mock in mocks:
         try:
@@ -87,13 +87,13 @@ def arguments_are_not_watched(claimed: ClaimedReads) -> Steps:
             yield Hold(stuck.node, stuck.reason, BY_HAND, can_bridge=True)
 
 
-def _moved(claimed: ClaimedReads, mock: Mock) -> Steps:
-    request, site = claimed.request, mock.site
+def _moved(claimed: ClaimedReads, mock: MockSite) -> Steps:
+    request = claimed.request
     is_raw = request.site.accessor or any(name.startswith("require_finished") for name in written(claimed.edits))
     if is_raw or request.method == "stream":
-        raise StuckError(site.node, "The migrated call reads the raw response, which this mock cannot give.")
+        raise StuckError(mock.node, "The migrated call reads the raw response, which this mock cannot give.")
     for other in (other for other in mock.calls if other is not request):
         where = f"{other.node.module.path.name}:{place_of(other.node).line}"
-        yield Requires(Moves(other), site.node, f"This mock also covers the call at {where}, which stays as it is.")
-    yield Rewrite(site.node, "A test mocks Chat Completions", site.edits, "mock `responses` instead")
-    yield Rewrite(site.node, "", Keywords(claimed, mock.as_seen_by(request)).moved())
+        yield Requires(Moves(other), mock.node, f"This mock also covers the call at {where}, which stays as it is.")
+    yield Rewrite(mock.node, "A test mocks Chat Completions", mock.edits, "mock `responses` instead")
+    yield Rewrite(mock.node, "", Keywords(claimed, survey_for(request).as_seen_by(request, mock)).moved())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from migrator.calls.clients import Client, Make, clients_of
@@ -32,13 +32,15 @@ class Coverage:
     def __init__(self, requests: Requests) -> None:
         self.requests, self.tracer, self.workspace = requests, requests.tracer, requests.tracer.workspace
         self._imports: dict[Path, set[Path]] = {}
-        self._runners: dict[Node, set[Node] | None] = {}
-        self._runs: dict[Node, list[Request]] = {}
-        self._calls: dict[Path, list[Request]] = {}
+        self._run_with = cache(self._find_calls_run)
+        self._runners_of = cache(self._find_runners)
+        self._calls_in = cache(self._find_calls)
 
     def covered_by(self, site: MockSite) -> list[Request]:
         """Look-alikes' calls are among them, since those need the mock as it is."""
         methods = site.stand_in.names
+        if site.needs_real_client and not any(client.make is Make.SDK for client in self.real_clients(site)):
+            return []
         if site.sdk_class or site.is_old:
             calls = self.requests.chat_calls(site.node.module.path)
             calls = [call for call in calls if (call.site.api is Api.OLD_CHAT) == site.is_old]
@@ -51,13 +53,13 @@ class Coverage:
 
     def real_clients(self, site: MockSite) -> list[Client]:
         """The project's clients that the site patches or replaces; none if we cannot tell."""
-        if site.client_path and not site.client:
-            return self._clients_named(site.client_path, site.node)
-        found: list[Client] = []
-        for value in values(self.tracer, site.client) if site.client and not site.client_path else ():
-            if isinstance(value, Node) and (patch := patch_at(value)) and not patch.owner:
-                found += self._clients_named(patch.path, site.node)
-        found = found or (clients_of(self.tracer, site.client) if site.client and not site.client_path else [])
+        if site.client_path:
+            return [] if site.client else self._clients_named(site.client_path, site.node)
+        if not site.client:
+            return []
+        patches = filter(None, map(patch_at, values(self.tracer, site.client)))
+        named = [one for patch in patches if not patch.owner for one in self._clients_named(patch.path, site.node)]
+        found = named or clients_of(self.tracer, site.client)
         return found if all(client.make in (Make.SDK, Make.LOOK_ALIKE) for client in found) else []
 
     def _clients_named(self, dotted: str, asker: Node) -> list[Client]:
@@ -81,15 +83,11 @@ class Coverage:
 
     def run_with(self, node: Node) -> list[Request]:
         """The calls that may run while this part of the tests is in effect."""
-        unit = _outermost(node)
-        if unit not in self._runs:
-            self._runs[unit] = self._run_with(unit)
-        return self._runs[unit]
+        return self._run_with(_outermost(node))
 
-    def _run_with(self, unit: Node) -> list[Request]:
+    def _find_calls_run(self, unit: Node) -> list[Request]:
         tests = self._tests_using(unit)
-        files = self._with_imports({test.module.path for test in tests} | {unit.module.path})
-        calls = [call for path in sorted(files) for call in self._calls_in(path)]
+        calls = self._calls_imported_by({test.module.path for test in tests} | {unit.module.path})
         if any(test.kind != "FunctionDef" for test in tests):
             return calls
         return [call for call in calls if (runners := self._runners_of(call.node)) is None or runners & tests] or calls
@@ -99,24 +97,21 @@ class Coverage:
         root = node.module.root
         texts = root.strings if root.mentions(*_LOADERS) else []
         words = {word for text in texts for word in re.findall(r"[\w-]+", text)}
-        files = (
-            self._with_imports({path for path in self.workspace.project.files if path.stem in words}) if words else ()
-        )
-        return [call for path in sorted(files) for call in self._calls_in(path)]
+        scripts = {path for path in self.workspace.project.files if path.stem in words} if words else set()
+        return self._calls_imported_by(scripts)
 
     @cached_property
     def _callers(self) -> set[Path]:
         return set(self.workspace.showing(CHAT_SIGNS.items()))
 
-    def _calls_in(self, path: Path) -> list[Request]:
-        if path not in self._calls:
-            modules = self.workspace.modules([path] if path in self._callers else [])
-            ours = [call for module in modules for call in self.requests.starting_in(module)]
-            is_test = self.workspace.layout.is_test(path)
-            sites = [site for module in modules if not is_test for site in sites_in(self.tracer, module)]
-            others = [call for site in sites if not (call := Request(site, self.requests)).is_ours]
-            self._calls[path] = [call for call in ours + others if call.site.api is not Api.RESPONSES]
-        return self._calls[path]
+    def _find_calls(self, path: Path) -> list[Request]:
+        module = self.workspace.module(path) if path in self._callers else None
+        if module is None:
+            return []
+        sites = [] if self.workspace.layout.is_test(path) else sites_in(self.tracer, module)
+        others = (call for site in sites if not (call := Request(site, self.requests)).is_ours)
+        calls = (*self.requests.starting_in(module), *others)
+        return [call for call in calls if call.site.api is not Api.RESPONSES]
 
     def _tests_using(self, node: Node) -> set[Node]:
         """Test functions, or whole modules where any of their tests may."""
@@ -145,7 +140,7 @@ class Coverage:
         self._imports[path] = self._imported_by(path) | set(filter(self.workspace.layout.is_test, others))
         return {unit.module.root}
 
-    def _with_imports(self, tests: set[Path]) -> set[Path]:
+    def _calls_imported_by(self, tests: set[Path]) -> list[Request]:
         layout = self.workspace.layout
         above = {layout.file(folder / "conftest") for path in tests for folder in path.parents}
         waiting = [*tests, *filter(None, above)]
@@ -154,7 +149,7 @@ class Coverage:
             new = self._imported_by(path) - found
             found |= new
             waiting += new
-        return found
+        return [call for path in sorted(found) for call in self._calls_in(path)]
 
     def _imported_by(self, path: Path) -> set[Path]:
         """Read from the text, so that following a project's imports parses nothing."""
@@ -183,13 +178,8 @@ class Coverage:
                 yield layout.file(top.parent) if level else None
                 yield from (layout.file(top.joinpath(*rest[:depth])) for depth in range(len(rest) + 1))
 
-    def _runners_of(self, call: Node) -> set[Node] | None:
-        """The tests that run a call; None if a framework, a fixture or an import may do so too."""
-        if call not in self._runners:
-            self._runners[call] = self._find_runners(call)
-        return self._runners[call]
-
     def _find_runners(self, call: Node) -> set[Node] | None:
+        """The tests that run a call; None if a framework, a fixture or an import may do so too."""
         waiting, tests = [call], set()
         for node in waiting:
             frame = frame_of(node)
@@ -201,10 +191,11 @@ class Coverage:
                 return None
             else:
                 for caller in self.tracer.callers(frame):
-                    if not isinstance(caller, Unknown):
-                        waiting += [caller.call] * (caller.call not in waiting)
-                    elif caller.cause is not Cause.UNUSED:
-                        return None
+                    if isinstance(caller, Unknown):
+                        if caller.cause is not Cause.UNUSED:
+                            return None
+                    elif caller.call not in waiting:
+                        waiting.append(caller.call)
         return tests
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from msgspec import Struct
 
 from migrator.edit.model import Imported, Part
+from migrator.rule import Shape
 from migrator.syntax.tree import NOT_CONSTANT, Node
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import constant
@@ -14,6 +15,7 @@ from migrator.trace.values import constant
 from .flattening import Leaf, tight
 from .flow import StuckError, values
 from .objects import Material, Path
+from .reading import Needs
 
 NAMESPACE = Imported("types", "SimpleNamespace")
 CHOICE: Path = ("choices", 0)
@@ -22,18 +24,6 @@ DELTA: Path = (*CHOICE, "delta")
 _CUT_OFF = {"length": "max_output_tokens", "content_filter": "content_filter"}
 
 Field = tuple[str, tuple[Part, ...]]
-
-
-class Needs(Struct, frozen=True):
-    """What the rewritten code reads of a result."""
-
-    fields: frozenset[str]  # by their Chat names
-    output: bool
-    status: bool
-    copes_with_no_text: bool
-    is_text_exact: bool
-    reads_whole_message: bool
-    dumps_usage: bool
 
 
 class Fake(Struct, frozen=True):
@@ -205,3 +195,4 @@ ONE_CHOICE = Kind(CHOICE, _RESULT_BRANCHES, _response)
 REPLY = Kind(MESSAGE, _RESULT_BRANCHES, _response)
 TOOL_CALL = Kind((), (("function",),), _tool_call)
 CHUNK = Kind((), (("choices",), CHOICE, DELTA), _event)
+KINDS = {Shape.COMPLETION: COMPLETION, Shape.CHOICE: ONE_CHOICE, Shape.REPLY: REPLY, Shape.TOOL_CALL: TOOL_CALL}

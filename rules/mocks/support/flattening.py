@@ -15,7 +15,7 @@ from migrator.trace.tracer import Tracer
 from migrator.trace.writes import changes_list
 
 from .flow import StuckError, values
-from .objects import UNREADABLE, Material, Path, assigned, chain_from, holders, material_of, only_sets_up
+from .objects import UNREADABLE, Material, Path, assignment, chain_from, holders, material_of, only_sets_up
 
 
 class Leaf(Struct, frozen=True):
@@ -85,7 +85,7 @@ class Flattening:
             for target, steps in [(first, ()), *stores]:
                 if not only_sets_up(self.tracer, name.statement, target.parent):
                     raise StuckError(target, "The test changes a part of its fake after the fake may have been used.")
-                self.add((*path, *steps), assigned(target), arguments)
+                self.add((*path, *steps), assignment(target).get("value") or target, arguments)
                 if not any(variable_of(mention).definitions[0].contains(target) for mention in self.inlined):
                     self.scaffolding.append(target.parent)
         elif not arguments and not any(is_target(end) for end, _ in stores):
@@ -97,7 +97,7 @@ class Flattening:
         """An object that is built elsewhere stays as it is, and its fields are read from it."""
         each = []
         for made in values(self.tracer, name):
-            material = material_of(self.tracer, made) if isinstance(made, Node) else None
+            material = material_of(self.tracer, made)
             if not isinstance(made, Node) or not material or any(branch[:-1] == path for branch in self.branches):
                 raise StuckError(name, UNREADABLE)
             each.append(holders(self.tracer, made))
@@ -118,7 +118,7 @@ class Flattening:
             raise StuckError(name, UNREADABLE)
         self.inlined.append(name)
         definition = definitions[0]
-        body = [node for node in definition.all("body") if not _is_filler(node)]
+        body = _statements(definition)
         if definition.kind == "FunctionDef":
             if not call or not body or body[-1].kind != "Return" or any(node.kind != "Assign" for node in body[:-1]):
                 raise StuckError(name, UNREADABLE)
@@ -127,9 +127,8 @@ class Flattening:
             self.add_record(path, definition, call, outer)
 
     def add_record(self, path: Path, cls: Node, call: Node | None, outer: dict[Node, _Bound]) -> None:
-        body = [node for node in cls.all("body") if not _is_filler(node)]
         positional = iter(call.positional if call else ())
-        for statement in body:
+        for statement in _statements(cls):
             if statement.kind == "Assign":
                 key = statement["target"].text
                 is_field = call is not None and statement.get("annotation") is not None
@@ -140,11 +139,11 @@ class Flattening:
                 self.add_record((*path, statement.text), statement, None, {})
             elif statement.text == "__init__" and call:
                 arguments = _bind(call, statement, outer)
-                for store in (node for node in statement.all("body") if not _is_filler(node)):
+                for store in _statements(statement):
                     target = store.get("target") or store
                     if target.kind != "Attribute" or target["value"].text != statement["params"].text:
                         raise StuckError(store, UNREADABLE)
-                    self.add((*path, target.text), assigned(target), arguments)
+                    self.add((*path, target.text), assignment(target).get("value") or target, arguments)
             else:
                 raise StuckError(statement, UNREADABLE)
 
@@ -185,8 +184,10 @@ def tight(leaf: Leaf) -> tuple[Part, ...]:
     return ("(", *leaf.parts, ")") if is_loose and first.lo == first.start and not leaf.is_computed else leaf.parts
 
 
-def _is_filler(statement: Node) -> bool:
-    return statement.kind == "Pass" or (statement.kind == "Expr" and statement["value"].kind.endswith("String"))
+def _statements(definition: Node) -> list[Node]:
+    """Its body, without `pass` and docstrings."""
+    body = (node for node in definition.all("body") if node.kind != "Pass")
+    return [node for node in body if not (node.kind == "Expr" and node["value"].kind.endswith("String"))]
 
 
 def _bind(call: Node, function: Node, outer: dict[Node, _Bound]) -> dict[Node, _Bound]:
@@ -199,8 +200,9 @@ def _bind(call: Node, function: Node, outer: dict[Node, _Bound]) -> dict[Node, _
     return arguments
 
 
-def unused_definitions(tracer: Tracer, inlined: list[Node]) -> list[Edit]:
-    """Removals of the classes and functions that nothing mentions once they have been read through."""
+def leftovers(tracer: Tracer, flattened: list[Flattening]) -> list[Edit]:
+    """Removals of the scaffolding, and of the definitions that nothing mentions once they are read through."""
+    inlined = [name for flat in flattened for name in flat.inlined]
     unused = list(dict.fromkeys(variable_of(name).definitions[0] for name in inlined))
     every = list(unused)
 
@@ -209,15 +211,9 @@ def unused_definitions(tracer: Tracer, inlined: list[Node]) -> list[Edit]:
         return any(definition in unused for definition in around) if around else read in inlined
 
     def is_needed(definition: Node) -> bool:
-        path = definition.module.path
-        others = tracer.workspace.matching(
-            definition.text, rf"import\b[^=]*\b{definition.text}\b|\.{definition.text}\b", path
-        )
-        is_shared = frame_of(definition).kind == "Module" and any(
-            other != path and path.stem in tracer.workspace.code(other) for other in others
-        )
-        return is_shared or not all(map(is_dropped, variable_of(definition).reads))
+        return not tracer.is_read_only_by(definition, list(filter(is_dropped, variable_of(definition).reads)))
 
     while needed := list(filter(is_needed, unused)):
         unused = [definition for definition in unused if definition not in needed]
-    return [Removal(definition) for definition in unused]
+    scaffolding = [statement for flat in flattened for statement in flat.scaffolding]
+    return [Removal(statement) for statement in (*scaffolding, *unused)]

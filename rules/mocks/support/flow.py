@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import partial
 
+from migrator.calls.observers import is_harmless
+from migrator.syntax.contexts import passed_to
 from migrator.syntax.module import Module
 from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import Node
 from migrator.trace.calls import Invocation
-from migrator.trace.functions import fixture_decorator, is_method, returned_by
+from migrator.trace.functions import decorator_names, fixture_decorator, is_method, returned_by
+from migrator.trace.objects import declared
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import ITEM, Box, Cause, How, Instance, Slots, Unknown, Use, Value
 from migrator.trace.writes import method_call
@@ -43,10 +45,10 @@ def requesters(tracer: Tracer, fixture: Node) -> list[Node]:
     name = (alias and alias.string) or fixture.text
     found = []
     for module in tests_matching(tracer, name, rf"\b{name}\b", fixture):
-        own = module.member(module.root, name)
-        is_imported = own is not None and all(node.kind == "ImportAlias" for node in own.definitions)
+        own = declared(module.root, name)
         is_below = home.path.name == "conftest.py" and module.path.is_relative_to(home.path.parent)
-        if module is home or (is_imported and own and own.definitions) or (is_below and (not own or is_imported)):
+        is_visible = all(node.kind == "ImportAlias" for node in own) if own else is_below
+        if module is home or is_visible:
             found += [node for node in module.names.get(name, []) if node.kind == "Param"]
     return [node for node in found if node not in injected(node.parent)]
 
@@ -54,25 +56,34 @@ def requesters(tracer: Tracer, fixture: Node) -> list[Node]:
 def places(tracer: Tracer, start: Node, within: Slots = ()) -> list[Use]:
     """Like `Tracer.uses`, but on through fixtures, and through the factories that they hand out."""
     waiting, found = [(start, within)], []
+
+    def is_entered(node: Node) -> bool:
+        """What a context manager yields goes to `with`, not to a loop."""
+        function = returned_by(node) if node.parent.kind == "Yield" else None
+        if not function or not any(name.endswith("contextmanager") for name in decorator_names(function)):
+            return False
+        waiting.extend((call, ()) for call in calls_of(tracer, function))
+        return True
+
     for node, inside in waiting:
-        entered: list[Node] = []
-        uses = tracer.walk(node, inside, partial(_is_entered, entered))
-        waiting += [(call, ()) for function in entered for call in calls_of(tracer, function)]
-        for use in uses:
+        for use in tracer.walk(node, inside, is_entered):
             onward = _onward(tracer, use) if in_tests(tracer, use.node) else None
             found.append(use if onward is None else Use(use.node, use.within, How.MOVED))
             waiting += [step for step in onward or () if step not in waiting]
     return list(dict.fromkeys(found))
 
 
-def _is_entered(managers: list[Node], node: Node) -> bool:
-    """What a context manager yields goes to `with`, not to a loop. Those that are met are added to `managers`."""
-    function = returned_by(node) if node.parent.kind == "Yield" else None
-    found = (
-        [function] if function and any(d.text.endswith("contextmanager") for d in function.all("decorators")) else []
-    )
-    managers += found
-    return bool(found)
+def final_uses(tracer: Tracer, start: Node, within: Slots = ()) -> list[Use]:
+    """The places where a value does more than flow on."""
+    return [use for use in places(tracer, start, within) if use.how is not How.MOVED]
+
+
+def uses_of_mock(tracer: Tracer, mock: Node) -> Iterator[Use]:
+    """What tests do with a mock, apart from passing it on and applying the patch that makes it."""
+    for use in places(tracer, mock):
+        is_applied = use.node.role == "decorators" or use.node.is_in("WithItem", "item")
+        if in_tests(tracer, use.node) and not is_harmless(use) and not is_applied:
+            yield use
 
 
 def _onward(tracer: Tracer, use: Use) -> list[tuple[Node, Slots]] | None:
@@ -80,9 +91,8 @@ def _onward(tracer: Tracer, use: Use) -> list[tuple[Node, Slots]] | None:
     if use.how is How.USED:
         if (called := method_call(node)) and called[0] in ("start", "__enter__"):
             return [(called[1], use.within)]
-        call = node.parent.parent
-        is_entered = node.parent.is_in("Call", "args") and call["func"].text in ("enter_context", "enterContext")
-        return [(call, use.within)] if is_entered else None
+        call = passed_to(node, "enter_context", "enterContext")
+        return [(call, use.within)] if call else None
     if use.how not in (How.LOST, How.SHOWN):
         return None
     if function := returned_by(node):
@@ -106,6 +116,11 @@ def values(tracer: Tracer, node: Node, asked: frozenset[Node] = frozenset()) -> 
     return list(dict.fromkeys(found for value in tracer.origins(node) for found in resolved(tracer, value, asked)))
 
 
+def nodes_of(tracer: Tracer, node: Node) -> list[Node]:
+    """Those of its `values` that are no more than the node that makes them."""
+    return [value for value in values(tracer, node) if isinstance(value, Node)]
+
+
 def items(tracer: Tracer, box: Box) -> list[Value]:
     return [found for value in tracer.contents(box, ITEM) for found in resolved(tracer, value)]
 
@@ -113,7 +128,7 @@ def items(tracer: Tracer, box: Box) -> list[Value]:
 def resolved(tracer: Tracer, value: Value, asked: frozenset[Node] = frozenset()) -> list[Value]:
     if isinstance(value, Node) and value.kind == "Call" and value["func"].text == "start":
         started = [found for part in value["func"].children for found in values(tracer, part, asked)]
-        return [found for found in started if isinstance(found, Node) and patch_at(found)] or [value]
+        return [found for found in started if patch_at(found)] or [value]
     if not isinstance(value, Unknown) or not in_tests(tracer, value.node):
         return [value]
     parameter = value.node
@@ -145,4 +160,5 @@ def _passed(tracer: Tracer, parameter: Node) -> Iterator[Node]:
     for call in calls_of(tracer, function):
         edges, surely = Invocation(call, function, is_bound=is_method(function)).arguments(parameter)
         yield from (edge.source for edge in edges if not edge.take and not edge.put)
-        yield from () if surely else parameter.all("default")
+        if not surely:
+            yield from parameter.all("default")

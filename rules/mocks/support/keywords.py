@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from migrator.calls.observers import is_harmless
-from migrator.edit.build import add_pair, rename, replace, wrap
-from migrator.edit.model import Addition, Edit, Layer, Removal, Splice, Verbatim
+from migrator.edit.build import add_pair, pairs_of, rename, replace, wrap
+from migrator.edit.model import Addition, Edit, Layer, Removal
 from migrator.rule import ClaimedReads
 from migrator.spec.mapping import RENAMED
-from migrator.syntax.contexts import Field, builtin_call, comparison_of, field_read, is_tested
+from migrator.syntax.contexts import Field, builtin_call, field_read, is_tested
 from migrator.syntax.module import variable_of
 from migrator.syntax.tree import NOT_CONSTANT, Node
-from migrator.trace.values import How
 
-from .flow import StuckError, in_tests, places
+from .flow import StuckError, final_uses, in_tests
 from .methods import StandIn
-from .sent import Sent, expected_beside
+from .objects import key_of
+from .sent import Sent, assertion_on, expected_beside
 
+_AS_A_WHOLE = "The test uses the call's keywords as a whole."
 _COPIERS = ("dict", "copy", "deepcopy", "update")
 
 
@@ -32,13 +33,7 @@ class Keywords:
         additions = (edit for edit in claimed.edits if isinstance(edit, Addition) and edit.anchor is self.request.node)
         self.added = {str(edit.parts[0]).rstrip("="): edit.parts[1:] for edit in additions}
         self.renamed = dict(RENAMED)
-        names = {
-            part.text.strip("\"'") if isinstance(part, Verbatim) else part
-            for edit in claimed.edits
-            if isinstance(edit, Splice)
-            for part in edit.parts
-        }
-        if "text_format" in names:
+        if "text_format" in self.sent.new:
             self.renamed["response_format"] = "text_format"
         if "verbosity" in self.removed and self.request.may_set("verbosity"):
             self.removed.remove("verbosity")  # it has joined the format
@@ -61,9 +56,8 @@ class Keywords:
         if holder.is_empty("Dict"):
             return
         keys, outers = set(), []
-        for pair in holder.all("args") if holder.kind == "Call" else holder.children:
-            name = pair.get("key") or pair
-            key = name.string or (name.text if name.kind == "Arg" else "")
+        for pair in pairs_of(holder):
+            key, name = key_of(pair), pair.get("key") or pair
             if not key and not pair.mark and pair.kind == "Arg":
                 continue  # `self`, under `autospec`
             if not key:
@@ -106,42 +100,35 @@ class Keywords:
                 )
 
     def _parameter(self, parameter: Node, new: str) -> None:
-        reads, old = variable_of(parameter).reads, parameter.text
+        reads = variable_of(parameter).reads
         name, _, inner = new.partition(".")
         is_taken = any(parameter.parent.contains(node) for node in parameter.module.names.get(name, []))
         if is_taken or (inner and reads) or len(variable_of(parameter).definitions) > 1:
             raise StuckError(parameter, f"We cannot rename this parameter to `{name}`.")
-        self.edits.append(Splice(parameter, parameter.start, parameter.start + len(old), (name,)))
-        self.edits += [replace(read, name) for read in reads]
-        self.sent.inspected(parameter, old)
+        self.edits += [rename(node, name) for node in (parameter, *reads)]
+        self.sent.inspected(parameter, parameter.text)
 
     def _dict(self, start: Node) -> None:
         # Any key would do: the trace then also follows the dict's copies.
-        for use in places(self.tracer, start, ("messages",)):
+        for use in final_uses(self.tracer, start, ("messages",)):
             node = use.node
             if not use.within or not in_tests(self.tracer, node):
                 continue
-            compared = comparison_of(node)
-            if len(use.within) > 1:
-                if not (is_harmless(use) or (compared and compared.other.is_empty("List"))):
-                    self._listed(node)
+            compared, expected = assertion_on(node), expected_beside(node)
+            if len(use.within) > 1:  # a list of such dicts
+                if expected and expected.kind == "List" and all(item.kind == "Dict" for item in expected.children):
+                    for item in expected.children:
+                        self._expectation(item)
+                elif not is_harmless(use):
+                    raise StuckError(node, _AS_A_WHOLE)
             elif (found := field_read(node)) and found.spelling in ("key", "get"):
                 self._read(found)
-            elif compared and node.role == "comparator" and compared.other.string:
+            elif compared and compared.operator in ("In", "NotIn") and compared.other.string:
                 self._membership(compared.other, compared.operator)
-            elif (key := _asserted_key(node)) is not None:
-                self._membership(key, "In" if node.parent.parent["func"].text == "assertIn" else "NotIn")
-            elif (expected := expected_beside(node)) and expected.kind == "Dict":
+            elif expected and expected.kind == "Dict":
                 self._expectation(expected)
-            elif not (use.how is How.MOVED or _is_copied(node) or is_tested(node) or builtin_call(node, "print")):
-                raise StuckError(node, "The test uses the call's keywords as a whole.")
-
-    def _listed(self, node: Node) -> None:
-        expected = expected_beside(node)
-        if not expected or expected.kind != "List" or any(item.kind != "Dict" for item in expected.children):
-            raise StuckError(node, "The test uses the call's keywords as a whole.")
-        for item in expected.children:
-            self._expectation(item)
+            elif not (_is_copied(node) or is_tested(node) or builtin_call(node, "print")):
+                raise StuckError(node, _AS_A_WHOLE)
 
     def _membership(self, key: Node, operator: str) -> None:
         name = key.string or ""
@@ -168,9 +155,3 @@ def _is_copied(node: Node) -> bool:
     parent = node.parent
     called = parent.parent["func"].text if parent.kind == "Arg" else parent.text
     return called in _COPIERS or parent.kind == "StarredDictElement"
-
-
-def _asserted_key(node: Node) -> Node | None:
-    call = node.parent.parent
-    is_asked = node.parent.is_in("Call", "args") and call["func"].text in ("assertIn", "assertNotIn")
-    return next((key for key in call.positional[:1] if is_asked and key.string), None)

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from migrator.edit.build import replace, unwrap
-from migrator.edit.model import Edit, Removal, Splice
+from migrator.edit.build import rename, replace, unwrap
+from migrator.edit.model import Removal, Splice
 from migrator.syntax.scopes import frame_of, is_target
 from migrator.syntax.tree import Node
 
-from .flattening import Flattening, unused_definitions
-from .flow import StuckError, values
-from .objects import Material, assigned, material_of
+from .flattening import Flattening, leftovers
+from .flow import StuckError, nodes_of
+from .objects import Material, assignment, material_of
 from .sites import IMMOVABLE, MockSites, layer_name
-from .writing import renamed
 
 
 def read_layer(sites: MockSites, chat: Node) -> None:
@@ -46,11 +45,11 @@ def _field(sites: MockSites, chat: Node, given: Node) -> None:
             site.read_value(given)
     elif chat.kind == "Attribute" and given.is_same_as(chat["value"]) and twins:  # `self.chat = self`
         with sites.at(twins[0]) as site:
-            site.edits += [_dropped(chat), renamed(twins[0], "responses")]
+            site.edits += [Removal(assignment(chat)), rename(twins[0], "responses")]
             site.read_value(twins[0])
     elif is_blank and any(node["value"].text == "chat" for node in mentions):
         with sites.at(chat) as site:
-            site.edits.append(_dropped(chat) if twins else renamed(chat, "responses"))
+            site.edits.append(Removal(assignment(chat)) if twins else rename(chat, "responses"))
     else:
         _wrapper(sites, chat, given)
 
@@ -64,16 +63,11 @@ def _wrapper(sites: MockSites, chat: Node, given: Node) -> None:
     except StuckError:
         return  # it may be any other `chat`; a `completions` that stays unexplained is reported
     if leaf := flat.leaves.get(("completions",)):
-        definitions = (found for name in flat.inlined for found in values(tracer, name) if isinstance(found, Node))
+        definitions = (found for name in flat.inlined for found in nodes_of(tracer, name))
         spots = [given, *flat.scaffolding, *definitions]
         sites.explained |= {node for spot in spots for node in spot.walk() if layer_name(node) == "completions"}
         with sites.at(chat) as site:
             if len(flat.leaves) > 1:
                 raise StuckError(given, IMMOVABLE)
-            site.edits += [renamed(chat, "responses"), replace(given, *leaf.parts), *map(Removal, flat.scaffolding)]
-            site.edits += unused_definitions(tracer, flat.inlined)
+            site.edits += [rename(chat, "responses"), replace(given, *leaf.parts), *leftovers(tracer, [flat])]
             site.read_value(leaf.sources[0])
-
-
-def _dropped(target: Node) -> Edit:
-    return Removal(assigned(target).parent)

@@ -9,15 +9,15 @@ from migrator.syntax.contexts import builtin_call, comparison_of
 from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import FUNCTIONS, Node
-from migrator.trace.functions import is_method, own_nodes
+from migrator.trace.functions import is_method, own_nodes, results
 from migrator.trace.imports import member, modules_named
 from migrator.trace.objects import lineage
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import ITEM, Box, Edge, Instance, Outside, Package, Slots, Value, constant, node_of
 
-from .flow import StuckError, in_tests, items, places, tests_matching, values
-from .objects import Material, holders, material_of
-from .patches import Patch, is_applied, patch_at, patches_in, receivers
+from .flow import StuckError, in_tests, items, places, tests_matching, uses_of_mock, values
+from .objects import Material, holders, key_of, material_of
+from .patches import Patch, patch_at, patches_in, receivers
 
 _EXACT = (
     "assert_called_with", "assert_called_once_with", "assert_any_call",
@@ -62,11 +62,7 @@ class StandIn(Struct):
                 raise StuckError(given, _OPAQUE)  # the exception is the method itself, saved to be put back
 
     def configured(self, call: Node) -> None:
-        is_plain_patch = patch_at(call) and not call.all("args")[-1].mark  # its positional arguments are no options
-        given = (
-            {arg.text: arg for arg in call.all("args") if arg.text} if is_plain_patch else holders(self.tracer, call)
-        )
-        for name, holder in given.items():
+        for name, holder in holders(self.tracer, call).items():
             self.option(name, holder["value"])
 
     def option(self, name: str, given: Node) -> None:
@@ -92,23 +88,22 @@ class StandIn(Struct):
         self.is_asked |= any(variable_of(node).reads for node in function.all("params") if node.text != "self")
         if own_nodes(function, "Yield"):
             self.results.append((function, function))
-        returned = [value for node in own_nodes(function, "Return") for value in node.children]
-        for given in function.all("body") if function.kind == "Lambda" else returned:
-            self.results += [(value, given) for value in values(self.tracer, given)]
+            return
+        for edge in results(function, function):
+            if isinstance(edge, Edge):
+                self.option("return_value", edge.source)
 
     def handle(self, mock: Node) -> None:
         """Read every use of an expression that is the mock."""
         if mock in self._seen:
             return
         self._seen.add(mock)
-        for use in places(self.tracer, mock):
-            node, parent = use.node, use.node.parent
-            is_put_in_place = _is_installed(node, self.names) or is_applied(node)
-            if is_put_in_place or not in_tests(self.tracer, node) or is_harmless(use):
+        for use in uses_of_mock(self.tracer, mock):
+            if _is_installed(use.node, self.names):
                 continue
-            if use.within or parent.kind != "Attribute":
-                raise StuckError(node, "The mock goes where we cannot follow.")
-            self._member(parent)
+            if use.within or use.node.parent.kind != "Attribute":
+                raise StuckError(use.node, "The mock goes where we cannot follow.")
+            self._member(use.node.parent)
 
     def _member(self, used: Node) -> None:
         name, call = used.text, used.parent
@@ -135,9 +130,11 @@ class StandIn(Struct):
         for use in places(self.tracer, record, within):
             node, parent = use.node, use.node.parent
             if not use.within or len(use.within) > len(within) or use.within[-1] != 1:
-                self.keywords += [node] * (not use.within and (node.kind == "Subscript" or is_target(node)))
+                if not use.within and (node.kind == "Subscript" or is_target(node)):
+                    self.keywords.append(node)
             elif parent.kind == "Attribute" and parent.text in ("kwargs", "args"):
-                self.keywords += [parent] * (parent.text == "kwargs")
+                if parent.text == "kwargs":
+                    self.keywords.append(parent)
             elif compared := comparison_of(node):
                 self._expected_calls(compared.other)
             elif not (is_harmless(use) or builtin_call(node, "len", "print")):
@@ -175,10 +172,12 @@ def stand_in_for(tracer: Tracer, function: Node) -> StandIn:
     stand_in, home = StandIn(tracer, {name}), function.module.path
     pattern = rf"""[\"'.]{name}(?:[\"']|\s*=(?!=)|\.(?:return_value|side_effect))"""
     for module in tests_matching(tracer, name, pattern, function):
-        for patch in (patch for patch in patches_in(module) if patch.name == name):
-            if _may_mean(tracer, patch, function):
+        for patch in patches_in(module):
+            if patch.name == name and _may_mean(tracer, patch, function):
                 stand_in.patched(patch)
-        for node in module.attributes.get(name, []) if is_method(function) or module.root.mentions(home.stem) else ():
+        if not (is_method(function) or module.root.mentions(home.stem)):
+            continue
+        for node in module.attributes.get(name, []):
             if node["value"].text == "completions":
                 continue
             if is_target(node):
@@ -208,5 +207,4 @@ def _is_installed(node: Node, names: set[str]) -> bool:
         return node.text in names
     holder = node.parent
     patch = patch_at(holder.parent) if holder.kind == "Arg" else None
-    name = holder.text if holder.kind == "Arg" else (holder.get("key") or holder).string
-    return (patch is not None and patch.new is node) or name in names
+    return (patch is not None and patch.new is node) or key_of(holder) in names

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from enum import Enum, auto
 
+from migrator.edit.build import pairs_of
 from migrator.edit.lines import owns_lines
 from migrator.syntax.tree import Node
 from migrator.trace.tracer import Tracer
-from migrator.trace.values import Instance, Outside, Value
+from migrator.trace.values import Outside, Value
 
-from .flow import StuckError, resolved, values
+from .flow import StuckError, values
 from .patches import patch_at
 
 Path = tuple[str | int, ...]
@@ -27,8 +28,8 @@ class Material(Enum):
     HOME_MADE = auto()
 
 
-def material_of(tracer: Tracer, call: Node) -> Material | None:
-    if call.kind != "Call":
+def material_of(tracer: Tracer, call: Value) -> Material | None:
+    if not isinstance(call, Node) or call.kind != "Call":
         return None
     function = call["func"]
     names = tracer.outside_names(function["value"] if function.text in _VALIDATORS and function.children else function)
@@ -57,34 +58,37 @@ def is_mock(tracer: Tracer, node: Node) -> bool:
     return bool(found) and all(map(is_one, found))
 
 
-def is_made_up(tracer: Tracer, value: Value) -> bool:
-    """Whether a value in a test is a fake, and not what the code under test gave it."""
-    return any(
-        isinstance(found, Instance) or (isinstance(found, Node) and material_of(tracer, found))
-        for found in resolved(tracer, value)
-    )
-
-
 def _class_body(call: Node) -> Node | None:
     """The dict of `type("Name", (), {...})`, called or not."""
     maker = call["func"] if call["func"].kind == "Call" else call
     return maker.positional[2] if maker["func"].dotted == "type" and len(maker.positional) == 3 else None
 
 
+def key_of(pair: Node) -> str:
+    """The name of a keyword argument or of a dict's item; empty if it is not written out."""
+    return pair.text if pair.kind == "Arg" else (pair.get("key") or pair).string or ""
+
+
 def holders(tracer: Tracer, made: Node) -> dict[str, Node]:
-    """The keywords or dict items that a constructor is given, by name."""
+    """The keywords or dict items that a constructor or a patch is given, by name."""
     found = {}
-    parts = made.children if made.kind == "Dict" else made.all("args")
+    parts = pairs_of(made)
     if made.kind == "Call" and (body := _class_body(made)):
         parts = body.children if body.kind == "Dict" else [body]
     for part in parts:
-        if name := part.text if part.kind == "Arg" else (part.get("key") or part).string:
+        if name := key_of(part):
             found[name] = part
+        elif patch_at(made) and not parts[-1].mark:
+            continue  # its positional arguments are no options
         elif part.kind == "Arg" and part["value"].kind == "Dict":
             found |= holders(tracer, part["value"])
         elif part.mark or material_of(tracer, made) is not Material.MOCK:
             raise StuckError(part, UNREADABLE)
     return found
+
+
+def specs_of(mock: Node) -> list[Node]:
+    return [spec for name in ("spec", "spec_set") if (spec := mock.keyword(name))]
 
 
 def chain_from(base: Node) -> tuple[Node, Path]:
@@ -99,11 +103,11 @@ def chain_from(base: Node) -> tuple[Node, Path]:
     return base, tuple(steps)
 
 
-def assigned(target: Node) -> Node:
-    """The value of a plain `target = value` that has its lines to itself."""
+def assignment(target: Node) -> Node:
+    """The statement, if it is a plain `target = value` that has its lines to itself."""
     if not (target.is_in("Assign", "target") and len(target.siblings) == 1 and owns_lines(target.parent)):
         raise StuckError(target, UNREADABLE)
-    return target.parent.get("value") or target
+    return target.parent
 
 
 def only_sets_up(tracer: Tracer, first: Node, last: Node) -> bool:

@@ -7,6 +7,7 @@ from msgspec import Struct
 from migrator.syntax.module import Module, variable_of
 from migrator.syntax.scopes import frame_of
 from migrator.syntax.tree import Node
+from migrator.trace.values import Value
 
 _BY_NAME = ("patch",)
 _ON_OBJECT = ("object", "setattr", "spy")
@@ -30,8 +31,8 @@ class Patch(Struct, frozen=True):
         return self.path.rpartition(".")[2]
 
 
-def patch_at(call: Node) -> Patch | None:
-    if call.kind != "Call":
+def patch_at(call: Value) -> Patch | None:
+    if not isinstance(call, Node) or call.kind != "Call":
         return None
     function, given = call["func"], call.positional
     is_patcher = function.text != "object" or any(node.text == "patch" for node in function.children)
@@ -76,7 +77,3 @@ def receivers(patch: Patch) -> list[Node]:
         return [call]
     functions = [call.parent] if call.parent.kind == "FunctionDef" else call.parent.all("body")
     return [node for function in functions for node, found in injected(function).items() if found == patch]
-
-
-def is_applied(patch: Node) -> bool:
-    return patch.role == "decorators" or patch.is_in("WithItem", "item")

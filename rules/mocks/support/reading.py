@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from migrator.edit.model import Adapter, Edit, parts_of
+from migrator.edit.model import Adapter, Edit, Verbatim, parts_of
 from migrator.rule import ClaimedReads, Shape, Trait
 from migrator.spec.adapters import CHUNK_ADAPTERS
 from migrator.syntax.contexts import is_tested
@@ -12,7 +12,6 @@ from migrator.syntax.tree import Node
 from migrator.trace.functions import returned_by
 from migrator.trace.values import ITEM, How, Slots
 
-from .fields import Needs
 from .flow import in_tests
 
 _READ_OUTPUT = {
@@ -22,29 +21,30 @@ _READ_OUTPUT = {
 
 
 def written(edits: list[Edit]) -> set[str]:
-    """The adapters and the pieces of new text in some edits."""
-    parts = (part for edit in edits for part in parts_of(edit))
-    return {part.name if isinstance(part, Adapter) else part for part in parts if isinstance(part, Adapter | str)}
+    """The adapters, the keys and the other pieces of new text in some edits."""
+    parts = [part for edit in edits for part in parts_of(edit)]
+    keys = {part.text.strip("\"'") for part in parts if isinstance(part, Verbatim)}
+    adapters = {part.name for part in parts if isinstance(part, Adapter)}
+    return keys | adapters | {part for part in parts if isinstance(part, str)}
 
 
-def needs_of(claimed: ClaimedReads) -> Needs:
-    new, request = written(claimed.edits), claimed.request
-    fields = {read.name for read in claimed.reads}
-    if "get_finish_reason" in new:
-        fields.add("finish_reason")
-    if request.streams and any(".response.usage" in text for text in new):
-        fields.add("usage")
-    texts = [read.node for read in claimed.reads if read.shape is Shape.REPLY and read.name == "content"]
-    copes = Trait.TOOLS in request.traits or all(_is_guarded(claimed, text) for text in texts)
-    return Needs(
-        frozenset(fields),
-        output=bool(new & {*_READ_OUTPUT, ".output"} or fields & {"tool_calls", "function_call"}),
-        status="get_finish_reason" in new or request.method == "parse",
-        copes_with_no_text=copes,
-        is_text_exact=bool(new & {"get_content", "to_chat_message"}),
-        reads_whole_message=bool(new & {"get_citations", "to_chat_message", ".output"}),
-        dumps_usage="to_chat_usage" in new,
-    )
+class Needs:
+    """What the rewritten code reads of a result."""
+
+    def __init__(self, claimed: ClaimedReads) -> None:
+        new, request = written(claimed.edits), claimed.request
+        self.fields = {read.name for read in claimed.reads}  # by their Chat names
+        if "get_finish_reason" in new:
+            self.fields.add("finish_reason")
+        if request.streams and any(".response.usage" in text for text in new):
+            self.fields.add("usage")
+        texts = [read.node for read in claimed.reads if read.shape is Shape.REPLY and read.name == "content"]
+        self.copes_with_no_text = Trait.TOOLS in request.traits or all(_is_guarded(claimed, text) for text in texts)
+        self.output = bool(new & {*_READ_OUTPUT, ".output"} or self.fields & {"tool_calls", "function_call"})
+        self.status = "get_finish_reason" in new or request.method == "parse"
+        self.is_text_exact = bool(new & {"get_content", "to_chat_message"})
+        self.reads_whole_message = bool(new & {"get_citations", "to_chat_message", ".output"})
+        self.dumps_usage = "to_chat_usage" in new
 
 
 def _is_guarded(claimed: ClaimedReads, text: Node) -> bool:

@@ -7,14 +7,14 @@ import re
 from migrator.calls.request import Requests
 from migrator.edit.build import rename, replace
 from migrator.edit.model import Edit, Imported, Splice
-from migrator.syntax.module import Module, variable_of
+from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import frame_of, is_target
 from migrator.syntax.tree import Node
 from migrator.trace.objects import declared
 
-from .flow import StuckError, places, tests_matching, values
+from .flow import StuckError, nodes_of, places, tests_matching
 from .layers import read_layer
-from .objects import Material, is_mock, material_of
+from .objects import Material, is_mock, material_of, specs_of
 from .patches import Patch, patches_in, receivers
 from .sites import MockSite, MockSites, layer_name
 
@@ -38,22 +38,18 @@ _PATCHERS = ("object", "multiple", "setattr", "spy")
 def sites_near(requests: Requests, near: Node) -> list[MockSite]:
     modules = tests_matching(requests.tracer, "ompletion", _SIGN, near)
     modules += tests_matching(requests.tracer, "chat", _SIGN_OF_CHAT, near)
-    return [site for module in dict.fromkeys(modules) for site in _Search(requests, module).run()]
+    return [site for module in dict.fromkeys(modules) for site in _Search(requests.tracer, module).run(requests)]
 
 
-class _Search:
-    def __init__(self, requests: Requests, module: Module) -> None:
-        self.requests, self.tracer, self.module = requests, requests.tracer, module
-        self.sites = MockSites(self.tracer)
-
-    def run(self) -> list[MockSite]:
-        module, sites = self.module, self.sites
-        calls = (request.site for request in self.requests.starting_in(module))
-        sites.explained |= {call.resource for call in calls if not is_mock(self.tracer, call.client)}
+class _Search(MockSites):
+    def run(self, requests: Requests) -> list[MockSite]:
+        module = self.module
+        calls = (request.site for request in requests.starting_in(module))
+        self.explained |= {call.resource for call in calls if not is_mock(self.tracer, call.client)}
         for patch in patches_in(module):
             self._patch(patch)
         for node in module.attributes.get("completions", []):
-            if _is_chat(node["value"]) and node not in sites.explained:
+            if _is_chat(node["value"]) and node not in self.explained:
                 self._chain(node)
         layers = [node for node in module.nodes if layer_name(node)]
         chats = [node for node in layers if layer_name(node) == "chat"]
@@ -66,27 +62,28 @@ class _Search:
             if is_target(node) and self._is_class(node["value"]):
                 self._on_class(node["value"], node.text, node)
         self._leftovers([node for node in layers if chats and layer_name(node) == "completions"])
-        return sites.found
+        return self.found
 
     def _leftovers(self, layers: list[Node]) -> None:
         """A stale mock lets a test reach the real API, so each other way to name Chat Completions counts as one."""
-        module, sites, text = self.module, self.sites, self.module.source.text
-        for node in module.nodes if "patch" in text or "setattr" in text else ():
+        module, text = self.module, self.module.source.text
+        candidates = module.nodes if "patch" in text or "setattr" in text else []
+        for node in candidates:
             path = "*".join(node.pieces) if node.kind == "FormattedString" else node.string
-            if path and _TARGET.fullmatch(path) and node.parent not in sites.explained:
+            if path and _TARGET.fullmatch(path) and node.parent not in self.explained:
                 sdk_class = "AsyncResponses" if "Async" in path else "Responses"
-                sites.unless_explained(node, sdk_class if "resources" in path or "Completions" in path else "")
+                self.unless_explained(node, sdk_class if "resources" in path or "Completions" in path else "")
             elif node.kind == "Call" and node["func"].text in _PATCHERS and node.all("args"):
                 owner = node["args"]["value"]
                 if sdk_class := self._sdk_class(owner):
-                    sites.unless_explained(owner, sdk_class)
+                    self.unless_explained(owner, sdk_class)
                 elif node.keyword("completions") and self._holds_chat(owner):
-                    sites.unless_explained(owner)
+                    self.unless_explained(owner)
         for node in module.attributes.get("completions", []):
             if node["value"].kind == "Name" and self._holds_chat(node["value"]):
-                sites.unless_explained(node)
+                self.unless_explained(node)
         for node in layers:
-            sites.unless_explained(node)
+            self.unless_explained(node)
 
     def _is_class(self, node: Node) -> bool:
         return node.text == "ChatCompletion" or bool(self._sdk_class(node))
@@ -105,12 +102,12 @@ class _Search:
         elif "ChatCompletion" in path.split(".")[-2:] and "types" not in path:
             self._on_class(patch.target, patch.name, patch)
         elif found := _chat_class(path):
-            with self.sites.at(patch.target) as site:
+            with self.at(patch.target) as site:
                 site.sdk_class = _counterpart(found)
                 site.edits.append(_respelled(patch.target, found[0], f"openai.resources.responses.{site.sdk_class}"))
                 site.method(path[found.end() + 1 :]).patched(patch)
         elif found := _RESOURCE.search(path):
-            with self.sites.at(patch.target) as site:
+            with self.at(patch.target) as site:
                 site.client, site.client_path = owner, path[: found.start()].rstrip(".") or "."
                 site.edits.append(_respelled(patch.target, found[0], "responses"))
                 if method := path[found.end() + 1 :]:
@@ -118,12 +115,12 @@ class _Search:
                 else:
                     site.read_patch(patch)
         elif patch.name == "completions" and owner and _is_chat(owner):
-            with self.sites.at(patch.target) as site:
+            with self.at(patch.target) as site:
                 site.client = owner["value"]
                 site.edits += [replace(owner, owner["value"]), rename(patch.target, "responses")]
                 site.read_patch(patch)
         elif patch.name == "completions" and owner and self._holds_chat(owner):
-            self.sites.unless_explained(patch.target)
+            self.unless_explained(patch.target)
         elif patch.name == "chat":
             self._patch_of_chat(patch)
 
@@ -134,33 +131,31 @@ class _Search:
         if patch.new or not resources:
             self._replaced_whole(patch.target, patch.owner, client.rstrip("."), patch.new)
         for resource in resources:
-            with self.sites.at(resource) as site:
+            with self.at(resource) as site:
                 site.client, site.client_path = patch.owner, client.rstrip(".")
                 site.edits.append(_respelled(patch.target, patch.path, f"{client}responses"))
                 site.edits.append(replace(resource, resource["value"]))
                 site.read_uses(resource)
 
     def _layer(self, chat: Node) -> None:
-        before = len(self.sites.found)
-        read_layer(self.sites, chat)
+        before = len(self.found)
+        read_layer(self, chat)
         if rival := _responses_beside(chat):
-            for site in self.sites.found[before:]:
+            for site in self.found[before:]:
                 site.stuck = site.stuck or StuckError(rival, _NAME_IS_TAKEN)
         if chat.kind == "Arg" and chat.parent["func"].text == "multiple":
             self._replaced_whole(chat, next(iter(chat.parent.positional), None), "", chat["value"])
-        elif len(self.sites.found) == before and chat.is_a("Arg", "Attribute"):
+        elif len(self.found) == before and chat.is_a("Arg", "Attribute"):
             owner, given = (None, chat["value"]) if chat.kind == "Arg" else (chat["value"], chat)
             self._replaced_whole(chat, owner, "", given)
 
     def _replaced_whole(self, chat: Node, owner: Node | None, path: str, given: Node | None) -> None:
         """Many things are called `chat`. This is a client's if it has `completions`, or its owner is a real one."""
-        made = (value for value in (values(self.tracer, given) if given else ()) if isinstance(value, Node))
-        members = (
-            use.node.parent for value in made if material_of(self.tracer, value) for use in places(self.tracer, value)
-        )
+        made = [value for value in nodes_of(self.tracer, given) if material_of(self.tracer, value)] if given else []
+        members = (use.node.parent for value in made for use in places(self.tracer, value))
         has_completions = any(node.kind == "Attribute" and node.text == "completions" for node in members)
         if has_completions or owner or path:
-            with self.sites.at(chat) as site:
+            with self.at(chat) as site:
                 site.client, site.client_path, site.needs_real_client = owner, path, not has_completions
                 raise StuckError(chat, "The test replaces the whole of `chat` in a way that we cannot move.")
 
@@ -168,7 +163,7 @@ class _Search:
         return any(map(_is_chat, self.tracer.origins(node)))
 
     def _on_class(self, cls: Node, method: str, how: Patch | Node) -> None:
-        with self.sites.at(cls) as site:
+        with self.at(cls) as site:
             site.sdk_class = self._sdk_class(cls)
             if not site.sdk_class:
                 site.is_old = True
@@ -181,7 +176,7 @@ class _Search:
 
     def _chain(self, resource: Node) -> None:
         """`client.chat.completions`, on a mock or on a real client."""
-        with self.sites.at(resource) as site:
+        with self.at(resource) as site:
             client = resource["value"]["value"]
             site.client = client["value"] if client.kind == "Attribute" and client.text == "beta" else client
             site.edits.append(replace(resource, site.client, ".responses"))
@@ -194,15 +189,16 @@ class _Search:
                 site.read_uses(resource)
 
     def _refuse_listed_fields(self, client: Node) -> None:
-        for made in values(self.tracer, client) if "spec" in self.module.source.text else ():
-            if isinstance(made, Node) and material_of(self.tracer, made) is Material.MOCK:
-                specs = filter(None, map(made.keyword, ("spec", "spec_set")))
-                if listed := next((node for spec in specs for node in spec.children if node.string == "chat"), None):
+        if "spec" not in self.module.source.text:
+            return
+        for made in nodes_of(self.tracer, client):
+            for listed in (node for spec in specs_of(made) for node in spec.children):
+                if listed.string == "chat" and material_of(self.tracer, made) is Material.MOCK:
                     raise StuckError(listed, "This mock is limited to fields that leave `responses` out.")
 
     def _dotted_keyword(self, key: Node) -> None:
         """`Mock(**{"chat.completions.create.return_value": ...})`"""
-        with self.sites.at(key) as site:
+        with self.at(key) as site:
             site.edits.append(_respelled(key, "chat.completions", "responses"))
             site.read_keyword((key.string or "").partition("completions.")[2], key.parent["value"])
 

@@ -12,15 +12,15 @@ from migrator.edit.model import Edit
 from migrator.rule import Built, ClaimedReads, Inspect, Keep, Rewrite, Shape
 from migrator.rule.registry import ask_first
 from migrator.spec.mapping import PART_TYPES
-from migrator.syntax.contexts import Field, builtin_call, comparison_of, field_read
-from migrator.syntax.kinds import Kind
+from migrator.syntax.contexts import Comparison, Field, builtin_call, comparison_of, field_read, passed_to
 from migrator.syntax.module import Module
 from migrator.syntax.scopes import frame_of
 from migrator.syntax.tree import Node
 from migrator.trace.values import ITEM, Box, How, Use
 from migrator.trace.writes import changes_list
 
-from .flow import StuckError, in_tests, places
+from .flow import StuckError, final_uses, in_tests, places
+from .objects import key_of
 from .reading import written
 
 # The shape of each keyword's value, whether it is a list of those, and its adapter.
@@ -33,32 +33,34 @@ _SHAPES = {
     "response_format": (Shape.FORMAT, False, "to_format"),
 }
 _NESTED = ("function", "custom", "json_schema", "file")
-_PAIRS: tuple[Kind, ...] = ("DictElement", "Arg")
 _RESULT_KEYS = {"role": "type", "tool_call_id": "call_id", "content": "output"}
-_EQUALITIES = ("assertEqual", "assertNotEqual", "assertListEqual", "assertDictEqual")
+_ASSERTIONS = {
+    "assertEqual": "Equal", "assertListEqual": "Equal", "assertDictEqual": "Equal", "assertNotEqual": "NotEqual",
+    "assertIn": "In", "assertNotIn": "NotIn",
+}  # fmt: skip
+
+
+def assertion_on(node: Node) -> Comparison | None:
+    """Like `comparison_of`, but unittest's methods count too."""
+    call = passed_to(node, *_ASSERTIONS)
+    if call and len(sides := call.positional[:2]) == 2 and node in sides:
+        return Comparison(call, _ASSERTIONS[call["func"].text], sides[1] if node is sides[0] else sides[0])
+    return comparison_of(node)
 
 
 def expected_beside(node: Node) -> Node | None:
-    """What a test compares an expression with."""
-    if (compared := comparison_of(node)) and compared.operator in ("Equal", "NotEqual"):
-        return compared.other
-    call = node.parent.parent
-    if node.parent.is_in("Call", "args") and call["func"].text in _EQUALITIES and node in call.positional[:2]:
-        return next((other for other in call.positional[:2] if other is not node), None)
-    return None
-
-
-def _key_of(pair: Node) -> str | None:
-    return pair.text if pair.kind == "Arg" else pair["key"].string
+    """What a test expects an expression to equal, or not to."""
+    compared = assertion_on(node)
+    return compared.other if compared and compared.operator in ("Equal", "NotEqual") else None
 
 
 def _is_part(pair: Node) -> bool:
-    return _key_of(pair) == "type" and pair["value"].string in ("text", "image_url", "file")
+    return key_of(pair) == "type" and pair["value"].string in ("text", "image_url", "file")
 
 
 def _is_tool_turn(pair: Node) -> bool:
-    is_calls = pair.kind == "DictElement" and _key_of(pair) == "tool_calls"
-    return is_calls or (_key_of(pair) == "role" and pair["value"].string in ("tool", "function"))
+    is_calls = pair.kind == "DictElement" and key_of(pair) == "tool_calls"
+    return is_calls or (key_of(pair) == "role" and pair["value"].string in ("tool", "function"))
 
 
 def _says_tool_result(statement: Node) -> bool:
@@ -79,7 +81,7 @@ class Sent:
         modules: set[Module] = {test.module, *(edit.anchor.module for edit in self.claimed.edits)}
         for entry in self.request.entries.named("messages"):
             modules |= {value.node.module for value in self.tracer.origins(entry.value) if isinstance(value, Box)}
-        return any(is_sought(node) for module in modules for node in module.nodes if node.kind in _PAIRS)
+        return any(is_sought(node) for module in modules for node in module.nodes if node.is_a("DictElement", "Arg"))
 
     def _has_other_items(self, test: Node) -> bool:
         """Whether the list of messages may now hold other items, in other places."""
@@ -163,9 +165,9 @@ class Sent:
         if is_plain and not (is_history or is_live):
             return
         moved: set[Node] = set()
-        for use in places(self.tracer, start, (ITEM,) * each):
+        for use in final_uses(self.tracer, start, (ITEM,) if each else ()):
             node = use.node
-            if use.how is How.MOVED or not in_tests(self.tracer, node):
+            if not in_tests(self.tracer, node):
                 continue
             if is_history and not is_live and len(use.within) == 1 and self._is_last_result(node):
                 self._tool_result(node.parent)
@@ -191,7 +193,7 @@ class Sent:
         return any(map(_says_tool_result, statements))
 
     def _tool_result(self, message: Node) -> None:
-        for use in (use for use in places(self.tracer, message) if use.how is not How.MOVED):
+        for use in final_uses(self.tracer, message):
             found, expected = field_read(use.node), expected_beside(use.node)
             if expected and (edits := self._reshaped(Inspect(expected, Shape.MESSAGE), expected)):
                 self.edits += edits
@@ -207,8 +209,7 @@ class Sent:
     def _is_taken_at_once(self, value: Node) -> bool:
         """Whether a fake function copies the messages, or is done with them when it returns."""
         fakes = [function for function in self.functions if function.contains(value)]
-        uses = [use for use in places(self.tracer, value) if use.how is not How.MOVED]
-        is_done = bool(fakes) and all(fakes[0].contains(use.node) for use in uses)
+        is_done = bool(fakes) and all(fakes[0].contains(use.node) for use in final_uses(self.tracer, value))
         return is_done or any(function.mentions("deepcopy") for function in self.functions)
 
     def _is_stable(self, history: Node, is_history: bool) -> bool:
@@ -242,5 +243,5 @@ class Sent:
             raise StuckError(node, f"The test uses `{name}`, whose form changes.")
 
     def _is_only_opened(self, node: Node) -> bool:
-        uses = (use for use in places(self.tracer, node) if use.how is not How.MOVED)
+        uses = final_uses(self.tracer, node)
         return all(not use.within and (found := field_read(use.node)) and found.spelling != "attribute" for use in uses)

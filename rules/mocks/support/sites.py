@@ -7,19 +7,20 @@ from contextlib import contextmanager
 
 from msgspec import Struct, field
 
-from migrator.calls.observers import is_harmless
+from migrator.calls.request import Request
 from migrator.calls.sites import ACCESSORS, METHODS
 from migrator.edit.model import Edit
+from migrator.syntax.module import Module
 from migrator.syntax.scopes import frame_of, is_target
 from migrator.syntax.tree import Node
 from migrator.trace.objects import lookup
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import Instance
 
-from .flow import StuckError, in_tests, places, values
+from .flow import StuckError, uses_of_mock, values
 from .methods import StandIn
 from .objects import holders, material_of
-from .patches import Patch, is_applied, patch_at, receivers
+from .patches import Patch, patch_at, receivers
 
 IMMOVABLE = "This stands in for Chat Completions in a way that we cannot move."
 _MEMBERS = (*METHODS, *ACCESSORS)
@@ -35,6 +36,8 @@ class MockSite(Struct, eq=False):
     needs_real_client: bool = False  # it is no mock of Chat Completions unless `client` turns out to be the SDK's
     edits: list[Edit] = field(default_factory=list)
     stuck: StuckError | None = None
+    calls: list[Request] = field(default_factory=list)  # those that it covers
+    replaces_the_client: bool = True  # the client is fake through and through
 
     def method(self, name: str) -> StandIn:
         if name not in ("create", "parse"):
@@ -61,12 +64,9 @@ class MockSite(Struct, eq=False):
 
     def read_uses(self, resource: Node) -> None:
         """What the test does with an expression that is `completions`, real or fake."""
-        tracer = self.stand_in.tracer
-        for use in places(tracer, resource):
+        for use in uses_of_mock(self.stand_in.tracer, resource):
             node, parent = use.node, use.node.parent
             patch = patch_at(parent.parent) if parent.kind == "Arg" else None
-            if not in_tests(tracer, node) or is_harmless(use) or is_applied(node):
-                continue
             if patch and patch.owner is node:
                 self.method(patch.name).patched(patch)
             elif parent.kind == "Attribute" and parent.text in _MEMBERS:
@@ -109,6 +109,7 @@ class MockSites(Struct):
     """Those of one file. `explained` has the mentions of Chat Completions that they account for."""
 
     tracer: Tracer
+    module: Module
     found: list[MockSite] = field(default_factory=list)
     explained: set[Node] = field(default_factory=set)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from migrator.calls.request import Request
 from migrator.syntax.contexts import comparison_of, is_tested
 from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import Node
@@ -13,28 +12,29 @@ from migrator.trace.tracer import Tracer
 from migrator.trace.values import Edge
 
 from .coverage import Coverage
-from .flow import StuckError, calls_of, places, tests_matching, values
+from .flow import StuckError, calls_of, nodes_of, places, tests_matching
+from .methods import StandIn
 from .objects import material_of
 from .patches import patch_at
+from .sites import MockSite
 
 _CATCH_ALLS = ("__getattr__", "__getattribute__")
 _RECORDS = ("method_calls", "mock_calls")
 
 
-def unspelled_mocks(coverage: Coverage, near: Node) -> Iterator[tuple[StuckError, list[Request]]]:
-    """Each with the calls whose client it may be."""
+def unspelled_mocks(coverage: Coverage, near: Node) -> Iterator[MockSite]:
     tracer = coverage.tracer
     for module in tests_matching(tracer, "__getattr", "def __getattr", near):
         for cls in module.classes:
             if any(declared(cls, name) for name in _CATCH_ALLS):
                 stuck = StuckError(cls, "This fake client makes its fields up, so we cannot move what it answers.")
-                yield stuck, _calls_on(coverage, cls, [cls, *calls_of(tracer, cls)])
+                yield _site(coverage, stuck, [cls, *calls_of(tracer, cls)])
     for name in _RECORDS:
         for module in tests_matching(tracer, name, name, near):
             for record in module.attributes.get(name, []):
                 if not _asks_only_if_empty(record):
                     stuck = StuckError(record, f"The test reads the client's `{name}`, which would list other calls.")
-                    yield stuck, _calls_on(coverage, record, _mocks_under(tracer, record["value"]))
+                    yield _site(coverage, stuck, _mocks_under(tracer, record["value"]))
 
 
 def _asks_only_if_empty(record: Node) -> bool:
@@ -45,27 +45,30 @@ def _asks_only_if_empty(record: Node) -> bool:
 def _mocks_under(tracer: Tracer, node: Node) -> list[Node]:
     """The mock that an expression is, or is the client's part of."""
     found = []
-    for value in values(tracer, node):
-        if isinstance(value, Node) and (patch_at(value) or material_of(tracer, value)):
+    for value in nodes_of(tracer, node):
+        if patch_at(value) or material_of(tracer, value):
             found.append(value)
-        elif isinstance(value, Node) and value.text in ("chat", "completions", "beta", "return_value"):
-            found += _mocks_under(tracer, value["value"]) if value.kind == "Attribute" else []
+        elif value.kind == "Attribute" and value.text in ("chat", "completions", "beta", "return_value"):
+            found += _mocks_under(tracer, value["value"])
     return found
 
 
-def _calls_on(coverage: Coverage, node: Node, fakes: list[Node]) -> list[Request]:
+def _site(coverage: Coverage, stuck: StuckError, fakes: list[Node]) -> MockSite:
+    """It covers the calls whose client may be one of the fakes."""
     tracer = coverage.tracer
-    replaced = {name for fake in fakes for name in _names_replaced(tracer, fake)}
-    found = []
-    for call in coverage.run_with(node) if fakes else []:
-        way = _way_to(tracer, call.site.client)
-        if not way.isdisjoint(fakes) or any(step.text in replaced for step in way):
-            found.append(call)
-    return found
+    site = MockSite(stuck.node, StandIn(tracer), stuck=stuck)
+    if fakes:
+        replaced = {name for fake in fakes for name in _names_replaced(tracer, fake)}
+        for call in coverage.run_with(stuck.node):
+            if any(step in fakes or step.text in replaced for step in _way_to(tracer, call.site.client)):
+                site.calls.append(call)
+    return site
 
 
 def _names_replaced(tracer: Tracer, fake: Node, depth: int = 0) -> Iterator[str]:
     """The names in whose place a test puts a fake, or something that gives it."""
+    if depth > 3:
+        return
     if patch := patch_at(fake):
         yield patch.name
     for node in (use.node for use in places(tracer, fake)):
@@ -74,11 +77,11 @@ def _names_replaced(tracer: Tracer, fake: Node, depth: int = 0) -> Iterator[str]
             yield node.text
             givers = _mocks_under(tracer, node)
         else:
-            is_giver = holder.kind == "Lambda" or (holder.kind == "Call" and material_of(tracer, holder))
-            givers = [holder] if is_giver or patch_at(holder) else []
+            is_giver = holder.kind == "Lambda" or material_of(tracer, holder) or patch_at(holder)
+            givers = [holder] if is_giver else []
         if node.parent.kind == "Return" and (function := node.enclosing("FunctionDef")):
             givers.append(function)
-        for giver in givers if depth < 3 else []:
+        for giver in givers:
             yield from _names_replaced(tracer, giver, depth + 1)
 
 

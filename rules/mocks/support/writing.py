@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from migrator.edit.build import add_pair, insert_after, rename, replace
+from migrator.edit.build import add_pair, insert_after, replace
 from migrator.edit.lines import indent_step, indentation, is_multiline
 from migrator.edit.model import Edit, Part, Removal
 from migrator.syntax.tree import Node
@@ -85,8 +85,3 @@ def rebuilt(made: Node, maker: tuple[Part, ...], fields: list[Field]) -> Edit:
     outer = "\n" + indentation(made)
     inner = outer + indent_step(made.module)
     return replace(made, *maker, "(", inner, *joined(items, "," + inner), ",", outer, ")")
-
-
-def renamed(field: Node, name: str) -> Edit:
-    """`field` is a keyword, a key, an attribute or a name in a class body."""
-    return replace(field, name) if field.kind == "Name" else rename(field, name)
