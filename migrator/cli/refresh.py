@@ -26,7 +26,8 @@ def refresh(paths: tuple[Path, ...], diff: bool) -> None:
     """
     run = Run(paths, {"cache": False}, "text", statistics=False, no_baseline=True, stdin_filename=None)
     run.deal_with_interrupted_fix(repair=not diff)
-    workspace, installer = Workspace(run.project), Installer(run.project)
+    workspace = Workspace(run.project)
+    installer = Installer(workspace)
     changes, left = [], []
     generated = workspace.selected_showing([SIGN])
     for module in workspace.modules(generated):

@@ -134,6 +134,14 @@ def insert_after(statement: Node, *parts: Part, order: int = 0) -> Splice:
     return Splice(statement, lines.start, lines.end, (lines, ending, *added), Layer.LINES_BELOW, order)
 
 
+def insert_lines(anchor: Node, offset: int, lines: str) -> Splice:
+    """Add whole lines just as they are. A last line without a line end stays without."""
+    source = anchor.module.source
+    if offset and source.text[offset - 1] not in "\r\n":
+        lines = "\n" + lines.removesuffix("\n")
+    return Splice(anchor, offset, offset, (Verbatim(lines.replace("\n", source.newline)),))
+
+
 def guard(statements: list[Node], *test: Part) -> Splice | None:
     return nest(statements, "if ", *test)
 

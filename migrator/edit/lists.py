@@ -89,11 +89,21 @@ class _Gap:
         self.has_comment = "#" in text[start:cut]
 
 
+def _list_of(holder: Node) -> tuple[list[Node], int, int]:
+    """The items, and the range within their brackets."""
+    text = holder.module.source.text
+    if holder.kind == "Call":
+        return holder.all("args"), text.index("(", holder["func"].hi) + 1, holder.end - 1
+    if not (names := holder.all("names")):
+        return holder.children, holder.start + 1, holder.end - 1
+    if holder.end == names[-1].end:  # an import without parentheses
+        return names, names[0].start, holder.end
+    return names, text.index("(", holder.start) + 1, holder.end - 1
+
+
 def _relisted(holder: Node, removed: dict[Node, None], added: list[tuple[Part, ...]]) -> Splice:
     text = holder.module.source.text
-    items = holder.all("args") if holder.kind == "Call" else holder.children
-    start = 1 + (text.index("(", holder["func"].hi) if holder.kind == "Call" else holder.start)
-    end = holder.end - 1
+    items, start, end = _list_of(holder)
     bounds = zip([start, *(item.hi for item in items)], [*(item.lo for item in items), end], strict=True)
     gaps = [_Gap(text, *bound) for bound in bounds]
     kept = [index for index, item in enumerate(items) if item not in removed]

@@ -11,6 +11,8 @@ from migrator.edit.lines import line_start, starts_line
 from migrator.edit.lists import as_splices
 from migrator.edit.model import Adapter, AtLineEnd, Edit, Imported, Layer, Part, Span, Splice, Verbatim
 from migrator.syntax.module import Module
+from migrator.syntax.parse import draft_facts
+from migrator.syntax.source import Source
 from migrator.syntax.tree import Node
 
 _BREAK = re.compile(r"\r\n?|\n")
@@ -27,7 +29,12 @@ class ConflictError(Exception):
 
 
 def render(
-    module: Module, edits: Iterable[Edit], names: Mapping[Adapter | Imported, str], used: set[Adapter | Imported]
+    module: Module,
+    edits: Iterable[Edit],
+    names: Mapping[Adapter | Imported, str],
+    used: set[Adapter | Imported],
+    *,
+    keeps_comments: bool = True,
 ) -> str:
     """The new text; the names that it holds are added to `used`.
 
@@ -36,17 +43,31 @@ def render(
     splices = as_splices(dict.fromkeys(edits))
     while True:
         renderer = _Renderer(module, splices, names)
-        text = renderer.span(0, len(module.source.text))
+        text = renderer.span(0, len(module.source.text) + 1)  # a splice may start at the very end
         lost = [span for span in module.comments if span[0] not in renderer.copied_comments]
         rescues = [renderer.rescue(span, len(lost) - order) for order, span in enumerate(lost)]
-        if set(rescues) <= set(splices):
+        if set(rescues) <= set(splices) or not keeps_comments:
             used.update(part for one in renderer.applied for part in one.parts if isinstance(part, Adapter | Imported))
             return re.sub(r"\0(.*?)\0([^\r\n]*)", r"\2  \1", text.replace(_IN_STRING, ""))
         splices = list(dict.fromkeys(splices + rescues))
 
 
-def usual_quote(nodes: list[Node]) -> str:
-    ends = [node.text[-3:] for node in nodes if node.kind == "SimpleString"]
+def applied(module: Module, edits: Iterable[Edit], *, keeps_comments: bool = True) -> Module:
+    """The file as a further step of its rewrite finds it."""
+    return with_text(module, render(module, edits, {}, set(), keeps_comments=keeps_comments))
+
+
+def with_text(module: Module, text: str) -> Module:
+    old = module.source
+    if text == old.text:
+        return module
+    source = Source(old.path, old.data, text, old.encoding)
+    source.newline, source.is_notebook = old.newline, old.is_notebook
+    return Module(source, draft_facts(text))
+
+
+def usual_quote(module: Module) -> str:
+    ends = [node.text[-3:] for node in module.nodes if node.kind == "SimpleString"]
     quotes = [end[-1] for end in ends if end not in ('"""', "'''")]
     return "'" if quotes.count("'") > quotes.count('"') else '"'
 
@@ -67,7 +88,7 @@ class _Renderer:
         self.breaks_in_strings = _breaks_in_strings(module)
         self.applied: list[Splice] = []
         self.open: list[Splice] = []
-        self.quote = usual_quote(module.nodes)
+        self.quote = usual_quote(module)
         for one, other in zip(self.splices, self.splices[1:], strict=False):
             if (one.start, one.end) == (other.start, other.end) and one.layer is other.layer is Layer.REPLACE:
                 raise ConflictError(one.anchor)

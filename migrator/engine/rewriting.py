@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from migrator.edit.document import Document
 from migrator.edit.imports import add_import, remove_unused_imports
 from migrator.edit.lines import indent_step
 from migrator.edit.model import Adapter, Edit, Imported, parts_of
 from migrator.edit.proof import flaw_in
-from migrator.edit.render import ConflictError, render
+from migrator.edit.render import ConflictError, render, with_text
 from migrator.edit.width import line_limit, refit
 from migrator.engine.adapters.install import Installer
 from migrator.engine.call_plan import adapters_in
 from migrator.model.results import Change
+from migrator.project.imports import Import
 from migrator.syntax.module import Module
 from migrator.syntax.parse import ParseError
 from migrator.syntax.source import SourceError
@@ -35,7 +35,7 @@ def changes_for(edits: list[Edit], tracer: Tracer) -> list[Change]:
     by_module = defaultdict(list)
     for edit in edits:
         by_module[edit.anchor.module].append(edit)
-    installer = Installer(project)
+    installer = Installer(tracer.workspace)
     changes = []
     for done, (module, own) in enumerate(sorted(by_module.items(), key=lambda item: item[0].path)):
         project.progress("Rewriting", done, len(by_module))
@@ -55,10 +55,9 @@ def changes_for(edits: list[Edit], tracer: Tracer) -> list[Change]:
 
 def _rewritten(module: Module, edits: list[Edit], tracer: Tracer, installer: Installer) -> str:
     source = module.source
-    Document.of(source.text).root = module.root  # parsed already
     wanted = set(adapters_in(edits))
     names: dict[Adapter | Imported, str] = {
-        Adapter(name): local for name, local in installer.names_for(source, wanted).items()
+        Adapter(name): local for name, local in installer.names_for(module, wanted).items()
     }
     imports = dict.fromkeys(part for edit in edits for part in parts_of(edit) if isinstance(part, Imported))
     names |= {part: _local_name(module, part, tracer) for part in imports}
@@ -66,10 +65,12 @@ def _rewritten(module: Module, edits: list[Edit], tracer: Tracer, installer: Ins
     text = render(module, edits, names, used)
     if not source.is_notebook and (limit := line_limit(tracer.workspace.project, source.path, source.text)):
         text = refit(source.text, text, limit, indent_step(module), source.newline)
-    for part in (part for part in imports if part in used and (part.module != "builtins" or names[part] != part.name)):
-        text = add_import(source, text, part.module, part.name, names[part] if names[part] != part.name else None)
-    text = installer.add_to(source, text, {name for name in wanted if Adapter(name) in used})
-    return remove_unused_imports(source, text, lambda name: foreign_readers(tracer, module, name) != [])
+    edited = with_text(module, text)
+    for part in imports:
+        if part in used and (part.module != "builtins" or names[part] != part.name):
+            edited = add_import(edited, Import(part.module, part.name).called(names[part]))
+    edited = installer.add_to(module, edited, {name for name in wanted if Adapter(name) in used})
+    return remove_unused_imports(module, edited, lambda name: foreign_readers(tracer, module, name) != []).source.text
 
 
 def _local_name(module: Module, wanted: Imported, tracer: Tracer) -> str:

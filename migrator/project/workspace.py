@@ -15,6 +15,7 @@ from typing import NamedTuple
 from migrator.model.results import Failure, Place
 from migrator.project.cache import Cache
 from migrator.project.files import Project
+from migrator.project.imports import Import, read_imports
 from migrator.project.layout import Layout
 from migrator.project.search import EVERYWHERE, SELECTED, Search, Searcher
 from migrator.project.trees import cached_tree
@@ -98,6 +99,9 @@ class Workspace:
         """A file's text without comments and docstrings, for searching."""
         self.footprint.files.add(path)
         return self._code(path)
+
+    def imports(self, path: Path) -> list[Import]:
+        return read_imports(self.code(path))
 
     def module(self, path: Path) -> Module | None:
         source = self.source(path)

@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from migrator.project.imports import Import, read_imports, without_imports
 from migrator.project.layout import NEVER_LOCAL
 from migrator.project.workspace import MOST_FILES
 from migrator.syntax.contexts import builtin_call
@@ -20,9 +21,6 @@ from migrator.trace.values import Unknown
 if TYPE_CHECKING:
     from migrator.trace.tracer import Tracer
 
-STAR = r"import\s*\*"
-_IMPORT = re.compile(r"(?:from|import)(?=\b((?:\\\r\n|\\[\r\n]|[^\r\n(])*+(?:\([^)]*)?))")
-_IMPORT_STATEMENT = re.compile(r"\bimport\b *(\([^)]*\)|(?:\\\r?\n|[^\r\n])*)")
 _BARE_NAME = re.compile(r"""(?:[(,=:\[]|\breturn)\s*+(?:\w++\.)*?(\w++)(?=\s*[,)\]}]|[ \t]*[\r\n])""")
 _LOOKS_ONLY = ("reload", "setattr", "object", "multiple", "hasattr", "print")
 
@@ -33,8 +31,8 @@ def _import_name(path: Path) -> str:
 
 @lru_cache(maxsize=4096)
 def _imported_words(code: str) -> set[str]:
-    """The names and stars in all that looks like an import."""
-    return set(re.findall(r"\w+|\*", " ".join(_IMPORT.findall(code))))
+    """The names and stars in its imports."""
+    return {word for found in read_imports(code) for word in (*found.dotted.split("."), found.bound)}
 
 
 @query
@@ -48,11 +46,11 @@ def _importers(tracer: Tracer, path: Path) -> Iterator[Path]:
             code = workspace.code(other)
             if stem in _imported_words(code) or "import_module" in code or "__import__" in code:
                 yield other
-                hands_on = "*" in _imported_words(code) and re.search(rf"{stem}\s+{STAR}", code)
-                yield from _importers(tracer, other) if hands_on else ()
+                if any(f".{found.dotted}".endswith(f".{stem}.*") for found in workspace.imports(other)):
+                    yield from _importers(tracer, other)
     if path.name == "__init__.py":
         inside = (other for other in workspace.holding("from .", path) if other.is_relative_to(path.parent))
-        yield from (other for other in inside if re.search(r"from\s+\.+\s*import\b", workspace.code(other)))
+        yield from (other for other in inside if any(not one.module.strip(".") for one in workspace.imports(other)))
 
 
 def may_run_together(tracer: Tracer, one: Path, other: Path) -> bool:
@@ -110,8 +108,14 @@ def _spellings(tracer: Tracer, module: Module) -> Iterator[str]:
     """A module's own name, and those that imports give it."""
     stem = _import_name(module.path)
     yield stem
-    for code in map(tracer.workspace.code, _importers(tracer, module.path)):
-        yield from re.findall(rf"\b{stem} as (\w+)", code) if f"{stem} as " in code else ()
+    for path in _importers(tracer, module.path):
+        yield from (
+            found.alias for found in tracer.workspace.imports(path) if found.alias and _last_name(found) == stem
+        )
+
+
+def _last_name(found: Import) -> str:
+    return found.dotted.rpartition(".")[2]
 
 
 @query
@@ -120,7 +124,10 @@ def mentions_as_a_value(tracer: Tracer, module: Module) -> Iterator[Node]:
     workspace, spellings = tracer.workspace, set(_spellings(tracer, module))
     for path in _importers(tracer, module.path):
         code = workspace.code(path)
-        bound = sorted(spellings.intersection(_bound_words(code)))
+        words = {
+            word for found in read_imports(code) for word in (found.alias, *(found.name or found.module).split("."))
+        }
+        bound = sorted(spellings & words)
         if not bound or _bare_names(code).isdisjoint(bound):
             continue
         for other in workspace.modules([path]):
@@ -140,12 +147,7 @@ def _is_passed_on(node: Node) -> bool:
 
 @lru_cache(maxsize=4096)
 def _bare_names(code: str) -> set[str]:
-    return {*_BARE_NAME.findall(_IMPORT_STATEMENT.sub("", code)), *re.findall(r"\b(\w++)\.__dict__", code)}
-
-
-@lru_cache(maxsize=4096)
-def _bound_words(code: str) -> set[str]:
-    return set(re.findall(r"\w+", " ".join(_IMPORT_STATEMENT.findall(code))))
+    return {*_BARE_NAME.findall(without_imports(code)), *re.findall(r"\b(\w++)\.__dict__", code)}
 
 
 def may_be_read_unseen(tracer: Tracer, module: Module, name: str, readers: list[Node]) -> bool:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from migrator.syntax.module import Module
 from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import Node
-from migrator.trace.importers import STAR, importers_naming
+from migrator.trace.importers import importers_naming
 from migrator.trace.solver import query
 from migrator.trace.values import Edge, Feed, Outside, Package, Unknown
 from migrator.trace.writes import giver
@@ -76,8 +76,9 @@ def starred(tracer: Tracer, module: Module, name: str) -> Iterator[Feed]:
                 if origin.name == tracer.sdk.package and name.endswith(tracer.sdk.client_suffix):
                     yield Outside(f"{origin.name}.{name}")
             elif file := tracer.workspace.layout.file(origin.path):
-                code = tracer.workspace.code(file)
-                for other in tracer.workspace.modules([file] if name in code or re.search(STAR, code) else []):
+                workspace = tracer.workspace
+                may_bind = name in workspace.code(file) or any(found.name == "*" for found in workspace.imports(file))
+                for other in workspace.modules([file] if may_bind else []):
                     yield from (Edge(giver(node)) for node in _definitions(other, name))
                     yield from starred(tracer, other, name)
 

@@ -2,8 +2,12 @@ from pathlib import Path
 
 import pytest
 
-from migrator.edit import document
+from migrator.edit import render
 from migrator.edit.imports import add_import, remove_unused_imports
+from migrator.edit.render import with_text
+from migrator.project.imports import Import
+from migrator.syntax.module import Module
+from migrator.syntax.parse import flat_tree
 from migrator.syntax.source import load_source
 from tests.trees import notebook
 
@@ -47,6 +51,18 @@ REMOVED = {
         "from a import (\n    b,\n    Old,  # why\n)\nx: Old\n",
         "from a import (\n    b,\n    # why\n)\nx: int\n",
     ),
+    "under a heading": (
+        "from a import (\n    # types\n    Old,\n    b,\n)\nx: Old\n",
+        "from a import (\n    # types\n    b,\n)\nx: int\n",
+    ),
+    "in parentheses": ("from a import (b, Old,\n    c)\nx: Old\n", "from a import (b,\n    c)\nx: int\n"),
+    "before a backslash": ("from a import Old, \\\n    b\nx: Old\n", "from a import b\nx: int\n"),
+    "between backslashes": ("from a import b, \\\n  Old, \\\n  c\nx: Old\n", "from a import b, \\\n  c\nx: int\n"),
+    "after a backslash": ("from a import b, \\\n    Old\nx: Old\n", "from a import b\nx: int\n"),
+    "above a function": (
+        "import b\n\nfrom a import Old\n\n\ndef f(x: Old): ...\n",
+        "import b\n\n\ndef f(x: int): ...\n",
+    ),
     "comment": ("from a import Old  # why\nx: Old\n", "# why\nx: int\n"),
     "string annotation": ("from a import Old\nx: 'Old'\n", "x: 'int'\n"),
     "semicolon": ("from a import Old; import b\nx: Old\n", "import b\nx: int\n"),
@@ -67,8 +83,18 @@ KEPT = [
 ]
 
 
-def load(text, name="a.py"):
-    return load_source(Path(name), text.encode())
+def load(data, name="a.py"):
+    source = load_source(Path(name), data)
+    return Module(source, flat_tree(source.text))
+
+
+def added(module):
+    return add_import(module, Import("openai.types", "New")).source.text
+
+
+def pruned(text, name="a.py"):
+    module = load(text.encode(), name)
+    return remove_unused_imports(module, with_text(module, rewritten(text))).source.text
 
 
 def rewritten(text):
@@ -79,33 +105,33 @@ def rewritten(text):
 @pytest.mark.parametrize("case", ADDED)
 def test_adding(case, newline):
     before, after = (text.replace("\n", newline) for text in ADDED[case])
-    assert add_import(load(before), before, "openai.types", "New") == after
+    assert added(load(before.encode())) == after
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 @pytest.mark.parametrize("case", REMOVED)
 def test_removing(case, newline):
     before, after = (text.replace("\n", newline) for text in REMOVED[case])
-    assert remove_unused_imports(load(before), rewritten(before)) == after
+    assert pruned(before) == after
 
 
 @pytest.mark.parametrize("text", KEPT)
 def test_imports_that_still_matter_stay(text):
-    assert remove_unused_imports(load(text), rewritten(text)) == rewritten(text)
+    assert pruned(text) == rewritten(text)
 
 
 def test_a_package_keeps_its_exports():
     text = "from a import Old\nx: Old\n"
-    assert remove_unused_imports(load(text, "__init__.py"), rewritten(text)) == rewritten(text)
+    assert pruned(text, "__init__.py") == rewritten(text)
 
 
 def test_imports_in_many_functions_go_with_few_parses(monkeypatch):
     function = "def f{}():\n    from a import Old\n\n    x: Old\n    from b import Old\n\n\n"
     text = "from c import Old\n\n\n" + "".join(map(function.format, range(30)))
-    parses, parse = [], document.parse
-    monkeypatch.setattr(document, "parse", lambda text: parses.append(text) or parse(text))
+    parses, parse = [], render.draft_facts
+    monkeypatch.setattr(render, "draft_facts", lambda text: parses.append(text) or parse(text))
 
-    edited = remove_unused_imports(load(text), rewritten(text))
+    edited = pruned(text)
 
     assert edited == "".join(f"def f{number}():\n\n    x: int\n\n\n" for number in range(30))
     assert len(parses) < 6
@@ -113,11 +139,11 @@ def test_imports_in_many_functions_go_with_few_parses(monkeypatch):
 
 def test_a_long_sum():
     text = f"from a import Old\nx: Old = {' + '.join(['y'] * 1500)}\nNew()\n"
-    edited = remove_unused_imports(load(text), add_import(load(text), rewritten(text), "openai.types", "New"))
+    edited = pruned(added(load(text.encode())))
     assert edited == rewritten(text).replace("from a import Old", NEW)
 
 
 def test_in_a_notebook_the_import_follows_the_install():
-    source = load_source(Path("a.ipynb"), notebook("%pip install openai", "New()"))
-    edited = source.encode(add_import(source, source.text, "openai.types", "New"))
+    module = load(notebook("%pip install openai", "New()"), "a.ipynb")
+    edited = module.source.encode(added(module))
     assert edited == notebook("%pip install openai", f"{NEW}\n\nNew()")

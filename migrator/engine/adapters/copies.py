@@ -6,9 +6,11 @@ import re
 from dataclasses import dataclass
 from functools import cache, cached_property
 
-from migrator.edit.document import Document
+from migrator.edit.lines import below, line_start
+from migrator.edit.names import bindings, free_name, is_mentioned
 from migrator.engine.adapters.library import defined_names, select
 from migrator.spec.adapters import EDITION, generated_spans
+from migrator.syntax.module import Module
 from migrator.syntax.tree import Node
 
 # The digest of each definition of the first edition, and of each comment in them.
@@ -31,9 +33,9 @@ _SUFFIX = re.compile(r"(?<=[^\W_])_+\b")  # what a name gets if the file already
 class Copy:
     """A function with its overloads, a class or a constant, under the name that the file has for it."""
 
+    module: Module
     local_name: str
     statements: list[Node]
-    document: Document
     is_marked: bool  # whether it stands below this edition's mark
 
     @property
@@ -42,18 +44,18 @@ class Copy:
 
     @property
     def start(self) -> int:
-        return self.document.line_start(self.statements[0].lo)
+        return line_start(self.module.source.text, self.statements[0].lo)
 
     @property
     def end(self) -> int:
-        return self.document.below(self.statements[-1])
+        return below(self.statements[-1])
 
     def contains(self, offset: int) -> bool:
         return self.start <= offset < self.end
 
     @cached_property
     def digest(self) -> str:
-        return digest_of(self.document.text[self.start : self.end])
+        return digest_of(self.module.source.text[self.start : self.end])
 
     @property
     def is_unedited_first_edition(self) -> bool:
@@ -68,26 +70,29 @@ class Copy:
         return (self.is_marked and not self.is_unedited_first_edition) or _is_unchanged(self.name)
 
 
-def copies_in(document: Document) -> dict[str, Copy]:
+def copies_in(module: Module) -> dict[str, Copy]:
     """By local name. One that something else shadows is left out."""
     copies: dict[str, Copy] = {}
-    for start, end in generated_spans(document.text):
-        mark = document.text.find(EDITION, start, end)
-        for top in (top for top in document.body if start <= top.start < end):
+    for start, end in generated_spans(module.source.text):
+        mark = module.source.text.find(EDITION, start, end)
+        for top in (top for top in module.root.children if start <= top.start < end):
             for statement in top.all("body") if top.kind == "Try" else [top]:
                 if name := _name_of(statement):
-                    copy = copies.setdefault(name, Copy(name, [], document, 0 <= mark < statement.start))
+                    copy = copies.setdefault(name, Copy(module, name, [], 0 <= mark < statement.start))
                     copy.statements.append(statement)
     return {
-        name: copy
-        for name, copy in copies.items()
-        if all(copy.contains(node.start) for node in document.bindings.get(name, []))
+        name: copy for name, copy in copies.items() if all(copy.contains(node.start) for node in bindings(module, name))
     }
 
 
-def reusable_names(document: Document) -> dict[str, str]:
+def reusable_names(module: Module) -> dict[str, str]:
     """The local name of each of today's definitions that a file has."""
-    return {copy.name: name for name, copy in copies_in(document).items() if copy.is_current}
+    return {copy.name: name for name, copy in copies_in(module).items() if copy.is_current}
+
+
+def name_in(module: Module, adapter: str) -> str:
+    """The name under which a file defines an adapter, or would."""
+    return reusable_names(module).get(adapter) or free_name(adapter, lambda name: not is_mentioned(module, name))
 
 
 def is_first_edition_comment(comment: str) -> bool:
@@ -129,7 +134,7 @@ def _hashed(text: str) -> str:
 
 
 def _name_of(statement: Node) -> str:
-    if statement.kind in ("Assign", "AnnAssign") and statement["target"].kind == "Name":
+    if statement.kind == "Assign" and statement["target"].kind == "Name":
         return statement["target"].text
     return statement.text if statement.is_a("FunctionDef", "ClassDef") else ""
 

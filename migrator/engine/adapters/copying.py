@@ -2,28 +2,37 @@
 
 import re
 import textwrap
-from collections.abc import Callable, Collection, Iterable, Mapping
-from itertools import count
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from migrator.edit.document import Document, is_docstring
-from migrator.edit.imports import insert_import
-from migrator.edit.statements import IMPORTS, Import, import_block, imports_of, is_type_checking
+from migrator.edit.build import insert_lines, wrap
+from migrator.edit.imports import import_edits
+from migrator.edit.lines import above, below, indent_step, line_start
+from migrator.edit.model import Span, Splice, Verbatim
+from migrator.edit.names import all_import, bindings, first_statement, free_name, is_mentioned, uses
+from migrator.edit.render import applied, render, usual_quote, with_text
+from migrator.edit.statements import (
+    DEFERRED_ANNOTATIONS,
+    import_block,
+    imports_of,
+    is_docstring,
+    is_import,
+    is_type_checking,
+    top_imports,
+)
 from migrator.engine.adapters.copies import reusable_names
 from migrator.engine.adapters.library import Selection, select
-from migrator.engine.adapters.placement import CHAT_CALL
+from migrator.engine.adapters.placement import chat_calls
+from migrator.project.imports import Import
 from migrator.spec.adapters import EDITION, INLINE_END, INLINE_START, MODULE_HEADER, generated_spans
-from migrator.syntax.scopes import scope_of
-from migrator.syntax.source import Source
+from migrator.syntax.module import Module
 from migrator.syntax.tree import Node
-
-_STRING = re.compile(r'''#.*|"""(?s:.*?)"""|"((?:[^"\\\n]|\\.)*)"''')
 
 
 def new_module(wanted: Iterable[str]) -> str:
     selection = select(wanted)
     at_run_time = [found for name, found in selection.imports.items() if name not in selection.type_only]
     header = f'{_marked(MODULE_HEADER)}\n\nThey are yours to edit. A later run only adds what is missing.\n"""'
-    imports = import_block([Import("__future__", "annotations"), *at_run_time])
+    imports = import_block([DEFERRED_ANNOTATIONS, *at_run_time])
     parts = [header, imports, _type_imports(selection, selection.type_only, {})]
     return _joined([*filter(None, parts)], [definition.code for definition in selection.definitions]) + "\n"
 
@@ -32,51 +41,48 @@ def _marked(marker: str) -> str:
     return marker.replace("`migrate fix`.", EDITION)
 
 
-def free_name(name: str, is_free: Callable[[str], bool]) -> str:
-    return next(filter(is_free, (name + "_" * number for number in count())))
+def needs_openai_to_load(module: Module) -> bool:
+    return any(found.package == "openai" for found in top_imports(module))
 
 
-def needs_openai_to_load(document: Document) -> bool:
-    return any(found.package == "openai" for found in imports_of(document.body))
-
-
-def imports_openai_late(document: Document) -> bool:
+def imports_openai_late(module: Module) -> bool:
     """Whether a file takes care to load without the SDK."""
-    is_imported = any(Import.of(alias).package == "openai" for alias in document.aliases)
-    return is_imported and not needs_openai_to_load(document)
+    is_imported = any(Import.of(alias).package == "openai" for alias in module.imports)
+    return is_imported and not needs_openai_to_load(module)
 
 
-def copy_into(source: Source, text: str, wanted: Mapping[str, str]) -> str:
-    """`text` with the definitions that it lacks. `wanted` gives the local names that it already calls them by."""
-    document = Document.of(text)
-    present = reusable_names(document)
+def copy_into(module: Module, wanted: Mapping[str, str]) -> Module:
+    """The file with the definitions that it lacks. `wanted` gives the local names that it already calls them by."""
+    present = reusable_names(module)
     selection = select(wanted, present)
     if not selection.definitions:
-        return text
+        return module
     names = {**present, **wanted}
     for definition in selection.definitions:
-        names.setdefault(definition.name, free_name(definition.name, lambda name: not document.mentions(name)))
+        names.setdefault(definition.name, free_name(definition.name, lambda name: not is_mentioned(module, name)))
     for name in selection.builtins:
-        if _shadows_builtin(document, name):
+        if _global_bindings(module, name) or (name == "any" and _has_star_import(module)):  # NumPy exports its own
             selection.imports[name] = Import("builtins", name)
-    names |= {name: _import_name(document, found) for name, found in selection.imports.items()}
+    names |= {name: _import_name(module, found) for name, found in selection.imports.items()}
 
     imports = {name: found.called(names[name]) for name, found in selection.imports.items()}
     at_run_time = [found for name, found in imports.items() if name not in selection.type_only]
-    guarded = [found for found in at_run_time if found.package == "openai" and imports_openai_late(document)]
-    known = imports_of(node for top in document.body for node in (top.all("body") if is_type_checking(top) else [top]))
+    guarded = [found for found in at_run_time if found.package == "openai" and imports_openai_late(module)]
+    known = imports_of(
+        node for top in module.root.children for node in (top.all("body") if is_type_checking(top) else [top])
+    )
     types = _type_imports(selection, {name for name in selection.type_only if imports[name] not in known}, names)
-    quoted = None if document.defers_annotations else selection.type_only
-    definitions = [definition.render(names, quoted) for definition in selection.definitions]
+    definitions = [_fitted(definition.code, module, names, selection.type_only) for definition in selection.definitions]
     code = _joined([*filter(None, [import_block(guarded), types])], definitions)
     if guarded:
         code = f"try:\n{textwrap.indent(code, '    ')}\n\nexcept ImportError:  # the SDK is optional here\n    pass"
-    code = _restyled(code, document)
+    step = indent_step(module)
+    code = re.sub(r"(?m)^(?: {4})+", lambda margin: step * (len(margin[0]) // 4), code)
 
     for found in at_run_time:
         if found not in guarded:
-            document = Document.of(insert_import(document, found, source, before=_limit(document, wanted.values())))
-    return _insert_code(document, code, source, _limit(document, wanted.values()))
+            module = applied(module, import_edits(module.root, found, before=_limit(module, wanted.values())))
+    return applied(module, [_insertion(module, code, _limit(module, wanted.values()))])
 
 
 def _type_imports(selection: Selection, which: Collection[str], names: Mapping[str, str]) -> str:
@@ -98,76 +104,80 @@ def _is_block(code: str) -> bool:
     return code.startswith(("def ", "async def ", "class ", "@"))
 
 
-def _has_star_import(document: Document) -> bool:
-    return any(alias.kind == "ImportStar" for alias in document.aliases)
+def _has_star_import(module: Module) -> bool:
+    return any(alias.kind == "ImportStar" for alias in module.imports)
 
 
-def _is_global(document: Document, binding: Node, name: str) -> bool:
-    return scope_of(binding).kind == "Module" or any(use.parent.kind == "Global" for use in document.uses.get(name, []))
+def _global_bindings(module: Module, name: str) -> list[Node]:
+    variable = module.member(module.root, name)
+    return variable.definitions if variable else []
 
 
-def _shadows_builtin(document: Document, name: str) -> bool:
-    if name == "any" and _has_star_import(document):  # NumPy exports its own
-        return True
-    return any(_is_global(document, node, name) for node in document.bindings.get(name, []))
-
-
-def _import_name(document: Document, found: Import) -> str:
+def _import_name(module: Module, found: Import) -> str:
     def is_free(name: str) -> bool:
-        nodes = [node for node in document.bindings.get(name, []) if _is_global(document, node, name)]
-        if nodes:
-            return all(node.kind == "ImportAlias" and Import.of(node) == found.called(name) for node in nodes)
+        if nodes := _global_bindings(module, name):
+            return all_import(nodes, found.called(name))
         # A star import can bind any plain name, and a name that nothing binds may come from a notebook's `%run`.
-        is_unbound = name in document.uses and name not in document.bindings
-        return not is_unbound and not (name == found.bound and _has_star_import(document))
+        is_unbound = is_mentioned(module, name) and not bindings(module, name)
+        return not is_unbound and not (name == found.bound and _has_star_import(module))
 
     return free_name(found.bound, is_free)
 
 
-def _restyled(code: str, document: Document) -> str:
-    code = re.sub(r"(?m)^(?: {4})+", lambda lead: document.indent * (len(lead[0]) // 4), code)
-    if document.quote == '"':
-        return code
-    return _STRING.sub(lambda string: string[0] if string[1] is None or "'" in string[1] else f"'{string[1]}'", code)
+def _fitted(code: str, host: Module, names: Mapping[str, str], type_only: set[str]) -> str:
+    """A definition with the host's names and quotes, and with strings for annotations that the host cannot evaluate."""
+    module, quote = with_text(host, code), usual_quote(host)
+    edits = [edit for name, local in names.items() if local != name for edit in _renamings(module, name, local)]
+    is_deferred = DEFERRED_ANNOTATIONS in top_imports(host)
+    for node in module.nodes:
+        is_local = node.parent.kind == "Assign" and node.parent.parent is not module.root
+        if node.has_role("annotation", "returns") and not is_local and not is_deferred:
+            if any(part.text == "BitOr" or part.dotted in type_only for part in node.walk()):
+                edits.append(wrap(node, [Verbatim(quote)], [Verbatim(quote)]))
+        elif node.is_a("SimpleString", "FormattedString") and "'" not in node.code and '"""' not in node.code:
+            opening = code.index('"', node.start)
+            parts = (Verbatim(quote), Span(opening + 1, node.end - 1), Verbatim(quote))
+            edits.append(Splice(node, opening, node.end, parts))
+    return render(module, edits, {}, set())
 
 
-def _limit(document: Document, names: Collection[str]) -> int:
+def _renamings(module: Module, name: str, local: str) -> Iterator[Splice]:
+    word = re.compile(rf"\b{name}\b")
+    for node in {*uses(module, name), *_global_bindings(module, name)}:
+        places = list(word.finditer(module.source.text, node.start, node.end))
+        for found in places[:1] if node.is_statement else places:
+            yield Splice(node, *found.span(), (local,))
+
+
+def _limit(module: Module, names: Collection[str]) -> int:
     """The adapters must stand before their first use, and before any call that a later run may migrate."""
-    spans = generated_spans(document.text)
+    spans = generated_spans(module.source.text)
     if spans and spans[0][0]:
         return spans[0][0]
-    calls = (
-        node.lo
-        for node in document.body
-        if not is_docstring(node) and CHAT_CALL.search(document.text, node.lo, node.hi)
-    )
-    is_import = {node.lo for node in document.body if node.kind in IMPORTS}
-    return min(
-        document.first_use(names), next((start for start in calls if start not in is_import), len(document.text))
-    )
+    return first_statement(module.root, [*chat_calls(module), *(use for name in names for use in uses(module, name))])
 
 
-def _insert_code(document: Document, code: str, source: Source, limit: int) -> str:
-    text, newline = document.text, source.newline
+def _insertion(module: Module, code: str, limit: int) -> Splice:
+    root, text, newline = module.root, module.source.text, module.source.newline
     if spans := generated_spans(text):
         start, end = spans[-1]
         if EDITION not in text[start:end]:
             code = f"# The rest was added by a later {EDITION}\n{code}"
         if text.endswith(INLINE_END, 0, end):
-            return document.insert(document.line_start(end), f"{code}\n\n\n", newline)
-        return document.insert(end, f"\n\n{code}\n", newline)
+            return insert_lines(root, line_start(text, end), f"{code}\n\n\n")
+        return insert_lines(root, end, f"\n\n{code}\n")
     block = f"{_marked(INLINE_START)}\n{code}\n\n\n{INLINE_END}\n"
-    earlier = [node for node in document.body if node.lo < limit]
-    if not (preamble := [node for node in earlier if _is_preamble(node) and document.below(node) <= limit]):
-        return document.insert(document.above(document.body[len(earlier)]), block + "\n\n", newline)
-    offset = document.below(preamble[-1])
+    earlier = [node for node in module.root.children if node.lo < limit]
+    if not (preamble := [node for node in earlier if _is_preamble(node) and below(node) <= limit]):
+        return insert_lines(root, above(module.root.children[len(earlier)]), block + "\n\n")
+    offset = below(preamble[-1])
     gap = "\n" if text.startswith(newline, offset) else "\n\n"
     is_last = offset == len(text) or text.startswith((newline * 2, "# <notebook cell"), offset)
     lead = "\n\n" if _is_block(code) else "\n"
-    return document.insert(offset, f"{lead}{block}{'' if is_last else gap}", newline)
+    return insert_lines(root, offset, f"{lead}{block}{'' if is_last else gap}")
 
 
 def _is_preamble(statement: Node) -> bool:
     is_first = statement.parent.children[0] is statement
-    holds_imports = statement.is_a("If", "Try") and statement["body"].kind in IMPORTS
-    return statement.kind in IMPORTS or holds_imports or (is_first and is_docstring(statement))
+    holds_imports = statement.is_a("If", "Try") and is_import(statement["body"])
+    return is_import(statement) or holds_imports or (is_first and is_docstring(statement))

@@ -7,8 +7,11 @@ bridge is wrong only through these, and is corrected with them.
 from dataclasses import dataclass
 from string import Template
 
-from migrator.edit.document import Document
 from migrator.edit.imports import remove_unused_imports
+from migrator.edit.lines import indentation, line_end
+from migrator.edit.model import Splice
+from migrator.edit.names import uses
+from migrator.edit.render import applied
 from migrator.engine.adapters.copies import Copy, copies_in, is_first_edition_comment
 from migrator.engine.adapters.install import Installer
 from migrator.engine.adapters.library import defined_names
@@ -73,9 +76,7 @@ FAULTS = {
 
 
 def faulty_copies(module: Module) -> list[Copy]:
-    document = Document.of(module.source.text)
-    document.root = module.root  # parsed already
-    unedited = {copy.name: copy for copy in copies_in(document).values() if copy.is_unedited_first_edition}
+    unedited = {copy.name: copy for copy in copies_in(module).values() if copy.is_unedited_first_edition}
     return [copy for name, copy in unedited.items() if name in FAULTS and (FAULTS[name].helper or name) in unedited]
 
 
@@ -84,7 +85,7 @@ def refreshed(module: Module, installer: Installer) -> tuple[str, list[Copy]]:
     source, faulty = module.source, faulty_copies(module)
     if not faulty:
         return source.text, []
-    copies = copies_in(faulty[0].document)
+    copies = copies_in(module)
     comments = [start for start, end in module.comments if not is_first_edition_comment(source.text[start:end])]
     untouched = {
         name
@@ -96,15 +97,15 @@ def refreshed(module: Module, installer: Installer) -> tuple[str, list[Copy]]:
         return source.text, faulty
     mentioned = {name for copy in safe for name in Template(FAULTS[copy.name].correction).get_identifiers()}
     wanted = mentioned & set(defined_names())
-    names = {copy.name: name for name, copy in copies.items()} | installer.names_for(source, wanted)
-    text = source.text
-    for copy in sorted(safe, key=lambda copy: -copy.start):
-        body = copy.statements[-1].all("body")
-        lines = Template(FAULTS[copy.name].correction).substitute(names).splitlines()
-        code = (source.newline + copy.document.lead(body[0])).join(lines)
-        text = text[: body[0].lo] + code.replace('"', copy.document.quote) + text[body[-1].hi :]
-    text = installer.add_to(source, _without_unused_helpers(text, untouched), wanted)
-    return remove_unused_imports(source, text), [copy for copy in faulty if copy not in safe]
+    names = {copy.name: name for name, copy in copies.items()} | installer.names_for(module, wanted)
+    edited = applied(module, [_corrected(copy, names) for copy in safe], keeps_comments=False)
+    edited = installer.add_to(module, _without_unused_helpers(edited, untouched), wanted)
+    return remove_unused_imports(module, edited).source.text, [copy for copy in faulty if copy not in safe]
+
+
+def _corrected(copy: Copy, names: dict[str, str]) -> Splice:
+    body, code = copy.statements[-1].all("body"), Template(FAULTS[copy.name].correction).substitute(names)
+    return Splice(body[0], body[0].lo, body[-1].hi, (code.replace("\n", "\n" + indentation(body[0])),))
 
 
 def _all_used_by(copy: Copy, copies: dict[str, Copy]) -> set[str]:
@@ -112,22 +113,20 @@ def _all_used_by(copy: Copy, copies: dict[str, Copy]) -> set[str]:
     used = [copy.local_name]
     for user in used:
         for name in copies:
-            if name not in used and any(copies[user].contains(use.start) for use in copy.document.uses.get(name, [])):
+            if name not in used and any(copies[user].contains(use.start) for use in uses(copy.module, name)):
                 used.append(name)
     return set(used)
 
 
-def _without_unused_helpers(text: str, untouched: set[str]) -> str:
-    document = Document.of(text)
-    copies = copies_in(document)
+def _without_unused_helpers(module: Module, untouched: set[str]) -> Module:
+    copies = copies_in(module)
     helpers = {name: copy for name, copy in copies.items() if name in untouched and name.startswith("_")}
     needed: set[str] = set()
     for name, helper in helpers.items():
-        uses = document.uses.get(name, [])
-        if not all(any(other.contains(use.start) for other in helpers.values()) for use in uses):
+        if not all(any(other.contains(use.start) for other in helpers.values()) for use in uses(module, name)):
             needed |= _all_used_by(helper, copies)
-    for name, helper in sorted(helpers.items(), key=lambda item: -item[1].start):
-        if name not in needed:
-            above = document.line_end(len(text[: helper.start].rstrip()))  # with the empty lines
-            text = text[:above] + text[helper.end :]
-    return text
+    text, edits = module.source.text, []
+    for helper in (helpers[name] for name in helpers.keys() - needed):
+        start = line_end(text, len(text[: helper.start].rstrip())).end()  # with the empty lines above
+        edits.append(Splice(helper.statements[0], start, helper.end, ()))
+    return applied(module, edits, keeps_comments=False)

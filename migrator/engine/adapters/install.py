@@ -4,132 +4,112 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property, partial
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
-from migrator.edit.document import Document, outermost_function
-from migrator.edit.imports import insert_import
-from migrator.edit.statements import Import
-from migrator.engine.adapters.copies import reusable_names
+from migrator.edit.imports import import_edits
+from migrator.edit.names import all_import, bindings, first_statement, free_name, is_mentioned, outermost_function, uses
+from migrator.edit.render import applied
+from migrator.engine.adapters.copies import name_in, reusable_names
 from migrator.engine.adapters.copying import (
     copy_into,
-    free_name,
     imports_openai_late,
     needs_openai_to_load,
     new_module,
 )
 from migrator.engine.adapters.placement import Home, Placement
 from migrator.model.results import Change
-from migrator.project.files import Project
+from migrator.project.imports import Import
+from migrator.project.workspace import Workspace
 from migrator.spec.adapters import MODULE_NAME, generated_spans
-from migrator.syntax.parse import ParseError, parse
+from migrator.syntax.module import Module
+from migrator.syntax.parse import ParseError, draft_facts
 from migrator.syntax.source import Source, SourceError, load_source
-from migrator.syntax.tree import Node
 
 
 @dataclass
 class _SharedModule:
     path: Path
-    existing: Source | None
+    existing: Module | None
     wanted: dict[Source, set[str]] = field(default_factory=dict)  # by the file that imports them
 
     def name_of(self, adapter: str) -> str:
-        return _name_in(self.document, adapter) if self.existing else adapter
-
-    @cached_property
-    def document(self) -> Document:
-        return Document.of(self.existing.text if self.existing else "")
+        return name_in(self.existing, adapter) if self.existing else adapter
 
     def change(self) -> Change:
         wanted = set().union(*self.wanted.values())
         if self.existing is None:
             newline = min(self.wanted, key=lambda source: source.path).newline
             return Change(self.path, None, new_module(wanted).replace("\n", newline).encode())
-        text, newline = self.existing.text, self.existing.newline
-        present = reusable_names(self.document)
-        if text == new_module(present).replace("\n", newline):  # nobody has edited it
+        source, present = self.existing.source, reusable_names(self.existing)
+        newline = source.newline
+        if source.text == new_module(present).replace("\n", newline):  # nobody has edited it
             text = new_module({*present, *wanted}).replace("\n", newline)
         else:
-            text = copy_into(self.existing, text, {name: self.name_of(name) for name in wanted})
-        return Change(self.path, self.existing.data, self.existing.encode(text))
+            text = copy_into(self.existing, {name: self.name_of(name) for name in wanted}).source.text
+        return Change(self.path, source.data, source.encode(text))
 
 
 class Installer:
-    def __init__(self, project: Project) -> None:
-        self._project = project
-        self._placement = Placement(project)
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._placement = Placement(workspace)
         self._homes: dict[Path, Home | None] = {}
         self._modules: dict[Path, _SharedModule] = {}
 
-    def names_for(self, source: Source, wanted: set[str]) -> dict[str, str]:
+    def names_for(self, module: Module, wanted: set[str]) -> dict[str, str]:
         """What the file calls each adapter. A name does not depend on which others are wanted."""
-        return {name: self._local_name(source, name) for name in sorted(wanted)}
+        return {name: self._local_name(module, name) for name in sorted(wanted)}
 
-    def add_to(self, source: Source, text: str, wanted: set[str]) -> str:
-        """The rewritten `text` with the adapters imported or defined. A second call for a file replaces the first."""
-        names = self.names_for(source, wanted)
+    def add_to(self, original: Module, module: Module, wanted: set[str]) -> Module:
+        """The rewritten file with the adapters imported or defined."""
+        names = self.names_for(original, wanted)
         if not names:
-            return text
-        if (home := self._home(source)) is None:
-            return copy_into(source, text, names)
-        self._module(home).wanted[source] = set(wanted)
-        document = Document.of(text)
-        local = {self._import(home, "").package, *self._placement.local_names(source.path, document)}
-        is_late = self._imports_late(source, document)
+            return module
+        if (home := self._home(original)) is None:
+            return copy_into(module, names)
+        self._module(home).wanted[original.source] = wanted
+        local = {self._import(home, "").package, *self._placement.local_names(module)}
+        is_late = self._imports_late(module)
         for name, local_name in names.items():
-            new = self._import(home, name).called(local_name)
-            if functions := _functions_using(document, local_name) if is_late else {}:
-                insert = partial(insert_import, document, new, source, local=local)
-                versions = ((function, insert(block=function, before=at)) for function, at in functions.items())
-                document = Document.of(document.joined(versions))
-            else:
-                before = document.first_use([local_name])
-                document = Document.of(insert_import(document, new, source, before=before, local=local))
-        return document.text
-
-    def discard(self, source: Source) -> None:
-        """Take back `add_to` for a file that will not be written after all."""
-        for module in self._modules.values():
-            module.wanted.pop(source, None)
+            new, needs = self._import(home, name).called(local_name), uses(module, local_name)
+            functions = {outermost_function(use) or module.root for use in needs}
+            blocks = functions if is_late and functions and module.root not in functions else {module.root}
+            edits = (import_edits(block, new, before=first_statement(block, needs), local=local) for block in blocks)
+            module = applied(module, chain.from_iterable(edits))
+        return module
 
     def modules(self) -> list[Change]:
         """The shared modules that are new, or lack something."""
         changes = (module.change() for _, module in sorted(self._modules.items()) if module.wanted)
         return [change for change in changes if change.before != change.after]
 
-    def _home(self, source: Source) -> Home | None:
-        if source.path not in self._homes:
-            is_inline = bool(generated_spans(source.text))
-            self._homes[source.path] = None if is_inline else self._placement.home(source, Document.of(source.text))
-        return self._homes[source.path]
+    def _home(self, module: Module) -> Home | None:
+        if module.path not in self._homes:
+            self._homes[module.path] = self._placement.home(module)
+        return self._homes[module.path]
 
     def _import(self, home: Home, name: str) -> Import:
         module = self._module(home)
         return Import(home.prefix + module.path.stem, module.name_of(name) if name else "")
 
-    def _local_name(self, source: Source, name: str) -> str:
-        document, home = Document.of(source.text), self._home(source)
-
-        def is_unused(local: str) -> bool:
-            return not document.mentions(local) and not self._placement.may_be_starred_over(local)
-
-        if home is None:
-            return reusable_names(document).get(name) or free_name(name, is_unused)
+    def _local_name(self, module: Module, name: str) -> str:
+        home = self._home(module)
 
         def is_free(local: str) -> bool:
-            ours, nodes = self._import(home, name).called(local), document.bindings.get(local)
-            if not nodes:
-                return is_unused(local)
-            return all(node.kind == "ImportAlias" and Import.of(node) == ours for node in nodes)
+            if home and (nodes := bindings(module, local)):
+                return all_import(nodes, self._import(home, name).called(local))
+            return not is_mentioned(module, local) and not self._placement.may_be_starred_over(local)
 
+        if home is None:
+            return reusable_names(module).get(name) or free_name(name, is_free)
         return free_name(self._module(home).name_of(name), is_free)
 
-    def _imports_late(self, source: Source, document: Document) -> bool:
+    def _imports_late(self, module: Module) -> bool:
         """Whether a top-level import could make an optional SDK a required one."""
-        if needs_openai_to_load(document):
+        if needs_openai_to_load(module):
             return False
-        return imports_openai_late(document) or self._placement.layout.is_published(source.path)
+        return imports_openai_late(module) or self._workspace.layout.is_published(module.path)
 
     def _module(self, home: Home) -> _SharedModule:
         if home.folder not in self._modules:
@@ -142,7 +122,7 @@ class Installer:
             if existing := self._read_ours(path):
                 yield _SharedModule(path, existing)
         stem = MODULE_NAME
-        if is_top_level and folder != self._project.root and not self._placement.layout.is_package(folder):
+        if is_top_level and folder != self._workspace.project.root and not self._workspace.layout.is_package(folder):
             # Two such folders can be on `sys.path` at once.
             stem += "_" + re.sub(r"\W+", "_", folder.name.lower(), flags=re.ASCII).strip("_")
         for number in count(1):
@@ -150,27 +130,10 @@ class Installer:
             if not os.path.lexists(path) and not os.path.lexists(path.with_suffix(".py")):
                 yield _SharedModule(path.with_suffix(".py"), None)
 
-    def _read_ours(self, path: Path) -> Source | None:
+    def _read_ours(self, path: Path) -> Module | None:
         try:
-            source = load_source(path, self._project.read(path))
-            parse(source.text)
+            source = load_source(path, self._workspace.project.read(path))
+            is_ours = generated_spans(source.text) == [(0, len(source.text))]
+            return Module(source, draft_facts(source.text)) if is_ours else None
         except (SourceError, ParseError):
             return None
-        return source if generated_spans(source.text) == [(0, len(source.text))] else None
-
-
-def _name_in(document: Document, adapter: str) -> str:
-    """The name under which a file defines an adapter, or would."""
-    return reusable_names(document).get(adapter) or free_name(adapter, lambda name: not document.mentions(name))
-
-
-def _functions_using(document: Document, name: str) -> dict[Node, int]:
-    """The outermost functions that use a name, each with the start of its first statement that does. None if the
-    name is also used outside them."""
-    functions: dict[Node, int] = {}
-    for use in sorted(document.uses.get(name, []), key=lambda use: use.start):
-        if not (function := outermost_function(use)):
-            return {}
-        if function not in functions:
-            functions[function] = next(node.lo for node in function.all("body") if use.start < node.hi)
-    return functions

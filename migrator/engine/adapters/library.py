@@ -3,13 +3,14 @@
 import ast
 import builtins
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from functools import cache
-from itertools import accumulate
+from itertools import groupby
 from pathlib import Path
 
-from migrator.edit.statements import Import
+from migrator.project.imports import Import, read_imports
+from migrator.syntax.comments import bare_code_of
 
 # In the order that their definitions are written out: each module after those that it imports.
 _MODULES = (
@@ -29,35 +30,17 @@ _MODULES = (
     "runtime/bridge",
     "runtime/bridge_parts",
 )
-
-
-@dataclass(frozen=True)
-class Mention:
-    name: str
-    start: int
-    is_type: bool = False  # in an annotation or a cast, so never evaluated
+_BUILTINS = {name for name in vars(builtins) if not name.startswith("_")}
 
 
 @dataclass
 class Definition:
-    """A function with its overloads, a class or a constant. Offsets count from the start of `code`."""
+    """A function with its overloads, a class or a constant."""
 
     name: str
     code: str
-    mentions: list[Mention] = field(default_factory=list)
-    annotations: list[tuple[int, int]] = field(default_factory=list)  # those that Python evaluates
-
-    def render(self, names: Mapping[str, str], quoted: Collection[str] | None = None) -> str:
-        """The code with globals renamed. Unless `quoted` is None, annotations that use `|` or one of those names are
-        written as strings, for a file that evaluates its annotations."""
-        edits = [(m.start, m.start + len(m.name), names.get(m.name, m.name)) for m in self.mentions]
-        for start, end in self.annotations if quoted is not None else ():
-            if not {"|", *(quoted or ())}.isdisjoint(re.findall(r"\w+|\|", self.code[start:end])):
-                edits += [(start, start, '"'), (end, end, '"')]
-        code = self.code
-        for start, end, replacement in sorted(edits, reverse=True):
-            code = code[:start] + replacement + code[end:]
-        return code
+    mentioned: set[str]
+    evaluated: set[str]  # the names that are not only in annotations and casts
 
 
 @dataclass
@@ -79,17 +62,16 @@ def select(wanted: Iterable[str], present: Collection[str] = ()) -> Selection:
         name = waiting.pop()
         if name not in needed and name not in present:
             needed.add(name)
-            waiting += [mention.name for mention in definitions[name].mentions if mention.name in definitions]
+            waiting += definitions[name].mentioned & definitions.keys()
     chosen = [definition for name, definition in definitions.items() if name in needed]
-    mentions = [mention for definition in chosen for mention in definition.mentions]
-    names = {mention.name for mention in mentions}
+    names = {name for definition in chosen for name in definition.mentioned}
     used = {name: imports[name] for name in sorted(names & imports.keys())}
-    evaluated = {mention.name for mention in mentions if not mention.is_type}
+    evaluated = {name for definition in chosen for name in definition.evaluated}
     # The SDK's types come and go between its versions.
     type_only = {name for name in used.keys() - evaluated if used[name].module.startswith("openai.")}
     if type_only:
         used["TYPE_CHECKING"] = imports["TYPE_CHECKING"]
-    return Selection(chosen, used, type_only, names - imports.keys() - definitions.keys())
+    return Selection(chosen, used, type_only, (names - imports.keys() - definitions.keys()) & _BUILTINS)
 
 
 def defined_names() -> Collection[str]:
@@ -102,39 +84,16 @@ def _library() -> tuple[dict[str, Definition], dict[str, Import]]:
     imports: dict[str, Import] = {}
     for module in _MODULES:
         text = (Path(__file__).parents[2] / f"{module}.py").read_text(encoding="ascii")
-        tree = ast.parse(text)
-        imports |= {found.bound: found for found in _imports(tree.body)}
-        definitions |= {definition.name: definition for definition in _definitions(text, tree)}
-    known = {*definitions, *imports, *(name for name in vars(builtins) if not name.startswith("_"))}
-    for definition in definitions.values():
-        definition.mentions = [mention for mention in definition.mentions if mention.name in known]
+        outside = (found for found in read_imports(bare_code_of(text)) if found.package not in ("", "migrator"))
+        imports |= {found.bound: found for found in outside}
+        lines, previous_end = text.splitlines(keepends=True), 0
+        for name, group in groupby(ast.parse(text).body, _name_of):
+            statements = list(group)
+            end = statements[-1].end_lineno or 0
+            if name:  # from the end of the statement before, to take in comments and decorators
+                definitions[name] = _read(name, "".join(lines[previous_end:end]).strip(), statements)
+            previous_end = end
     return definitions, imports
-
-
-def _imports(statements: list[ast.stmt]) -> Iterator[Import]:
-    for statement in statements:
-        if isinstance(statement, ast.If):
-            yield from _imports(statement.body)
-        elif isinstance(statement, ast.Import):
-            yield from (Import(alias.name) for alias in statement.names)
-        elif isinstance(statement, ast.ImportFrom) and statement.module and not statement.level:
-            if statement.module.startswith("migrator."):
-                continue
-            yield from (Import(statement.module, alias.name) for alias in statement.names)
-
-
-def _definitions(text: str, tree: ast.Module) -> Iterator[Definition]:
-    lines = text.splitlines(keepends=True)
-    spans: dict[str, tuple[int, int]] = {}
-    previous_end = 0
-    for statement in tree.body:
-        end = statement.end_lineno or 0
-        if name := _name_of(statement):
-            # From the end of the statement before, to take in comments and decorators.
-            spans[name] = spans.get(name, (previous_end,))[0], end
-        previous_end = end
-    for name, (first, last) in spans.items():
-        yield _read(name, "".join(lines[first:last]).strip())
 
 
 def _name_of(statement: ast.stmt) -> str | None:
@@ -146,27 +105,17 @@ def _name_of(statement: ast.stmt) -> str | None:
     return None
 
 
-def _read(name: str, code: str) -> Definition:
-    line_starts = [0, *accumulate(map(len, code.splitlines(keepends=True)))]
-
-    def span(node: ast.expr | ast.stmt) -> tuple[int, int]:
-        end = line_starts[(node.end_lineno or 0) - 1] + (node.end_col_offset or 0)
-        return line_starts[node.lineno - 1] + node.col_offset, end
-
-    definition = Definition(name, code)
-    tree = ast.parse(code)
+def _read(name: str, code: str, statements: list[ast.stmt]) -> Definition:
+    definition = Definition(name, code, set(), set())
     types: set[ast.AST] = set()
-    for node in ast.walk(tree):  # parents come first
+    for node in (node for statement in statements for node in ast.walk(statement)):  # parents come first
         if annotation := getattr(node, "annotation", None) or getattr(node, "returns", None):
             types.update(ast.walk(annotation))
-            if not isinstance(node, ast.AnnAssign) or node in tree.body:
-                definition.annotations.append(span(annotation))
         match node:
             case ast.Name(id=word):
-                definition.mentions.append(Mention(word, span(node)[0], node in types))
-            case ast.Call(func=ast.Name(id="cast" | "TypeVar"), args=[ast.Constant() as string, *_]):
-                words = re.compile(r"\w+").finditer(code, *span(string))
-                definition.mentions += [Mention(word[0], word.start(), is_type=True) for word in words]
-            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef() if node in tree.body:
-                definition.mentions.append(Mention(name, code.index(f" {name}", span(node)[0]) + 1))
+                definition.mentioned.add(word)
+                if node not in types:
+                    definition.evaluated.add(word)
+            case ast.Call(func=ast.Name(id="cast" | "TypeVar"), args=[ast.Constant(value=str(quoted)), *_]):
+                definition.mentioned.update(re.findall(r"\w+", quoted))
     return definition

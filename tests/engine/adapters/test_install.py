@@ -6,10 +6,14 @@ from pathlib import Path
 
 import pytest
 
+from migrator.edit.render import with_text
 from migrator.engine.adapters.install import Installer
 from migrator.model.settings import Settings
 from migrator.project.files import Project
+from migrator.project.workspace import Workspace
 from migrator.spec.adapters import SDK_FLOORS, generated_spans
+from migrator.syntax.module import Module
+from migrator.syntax.parse import flat_tree
 from migrator.syntax.source import load_source
 from tests.trees import notebook, plant, snapshot
 
@@ -23,7 +27,7 @@ def install(root, files):
     """Plants the files, and installs what those with a USE call for. Returns every file's text."""
     plant(root, {".git/HEAD": "", **files})
     project = Project.find([root], Settings())
-    installer = Installer(project)
+    installer = Installer(Workspace(project))
     for path in project.files:
         marked = load_source(path, project.read(path))
         wanted = {name for name in SDK_FLOORS if f"USE({name})" in marked.text}
@@ -31,9 +35,10 @@ def install(root, files):
         for name in wanted:
             original = original.replace(f"USE({name})", "None")
         source, text = load_source(path, marked.encode(original)), marked.text
-        for name, local in installer.names_for(source, wanted).items():
+        module = Module(source, flat_tree(original))
+        for name, local in installer.names_for(module, wanted).items():
             text = text.replace(f"USE({name})", local)
-        path.write_bytes(source.encode(installer.add_to(source, text, wanted)))
+        path.write_bytes(source.encode(installer.add_to(module, with_text(module, text), wanted).source.text))
     for change in installer.modules():
         assert change.before == (change.path.read_bytes() if change.path.exists() else None)
         change.path.write_bytes(change.after)
@@ -115,7 +120,7 @@ LAYOUTS = {
     "streamlit page": (
         {
             "Home.py": "import runpy\nrunpy.run_path('pages/1_a.py', run_name='__main__')\n",
-            "pages/1_a.py": f"# streamlit\n{USE}{MAIN}",
+            "pages/1_a.py": f"if False:\n    import streamlit\n{USE}{MAIN}",
         },
         ["responses_adapters.py"],
         ["Home.py"],
