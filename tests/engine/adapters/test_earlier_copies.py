@@ -12,7 +12,7 @@ from migrator.verify.server import Reply
 from tests import harness
 from tests.trees import snapshot
 
-RELEASED = Path(__file__).parents[2] / "fixtures" / "released"
+RELEASED = Path(__file__).parents[3] / "fixtures" / "released"
 HOLDERS = {"inline": "main.py", "shared": "responses_adapters.py"}
 FAILED = [Reply(failed=True)]
 LATER = """
