@@ -23,7 +23,6 @@ from .objects import is_mock
 from .patches import patch_at
 from .sites import MockSite
 
-_IMPORT = re.compile(r"(?m)^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([^)]*|[^\r\n;]*)")
 _NAMED_IN_STRING = re.compile(r"""["']([\w/-]+\.py|\w+(?:[.:]\w+)+)["']|(?:import_module|run_module)\(["'](\w+)""")
 _LOADERS = ("spec_from_file_location", "run_path", "from_file", "SourceFileLoader", "import_module")
 
@@ -159,11 +158,7 @@ class Coverage:
 
     def _files_named(self, path: Path) -> Iterator[Path | None]:
         code, layout = self.workspace.code(path), self.workspace.layout
-        names = [
-            f"{module}{'.' * bool(module.strip('.'))}{name}"
-            for module, imported in _IMPORT.findall(code)
-            for name in re.findall(r"[\w.*]+", imported)
-        ]
+        names = [found.dotted for found in self.workspace.imports(path)]
         for name in ("".join(found) for found in _NAMED_IN_STRING.findall(code)):
             if name.endswith(".py"):
                 yield from (layout.file(folder / name[:-3]) for folder in path.parents)
