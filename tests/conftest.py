@@ -1,3 +1,5 @@
+import compileall
+import gc
 import multiprocessing
 import os
 
@@ -16,14 +18,19 @@ def start_method(request):
     multiprocessing.set_start_method(None, force=True)
 
 
+def pytest_configure(config):
+    if config.getoption("--update-cases") and config.getoption("numprocesses", None):
+        raise pytest.UsageError("Run --update-cases without -n: workers would overwrite each other's changes.")
+    gc.set_threshold(50_000)  # the command itself never collects; here that took a fifth of each run
+    if not hasattr(config, "workerinput"):
+        # Where Python may not write bytecode, each process that a test starts would compile the tool again.
+        for package in ("migrator", "rules"):
+            compileall.compile_dir(config.rootpath / package, quiet=2)
+
+
 def pytest_addoption(parser):
     parser.addoption(
         "--update-cases",
         action="store_true",
         help="Write what the tool does now into fixtures/cases and the rules' examples. Read the diff afterwards.",
     )
-
-
-def pytest_configure(config):
-    if config.getoption("--update-cases") and config.getoption("numprocesses", None):
-        raise pytest.UsageError("Run --update-cases without -n: workers would overwrite each other's changes.")

@@ -38,6 +38,11 @@ def check(folder, *options):
     return json.loads(migrate(folder, "check", "--no-cache", "--output-format", "json", *options).stdout)["findings"]
 
 
+def fix(folder, *options):
+    with patch("os.fsync"):  # waiting for the disk would be a third of the run, and matters only to tests/write
+        migrate(folder, "fix", "--no-cache", *options)
+
+
 def preamble_for(name, text):
     """A main.py that uses `client` and never sets it gets the usual three lines."""
     is_implied = name == "main.py" and re.search(r"(?<![\w.])client\b", text) and not _SETS_CLIENT.search(text)
@@ -86,7 +91,7 @@ def fixed(case, folder):
     """What `fix` changes, having checked all that must hold for every case."""
     before = snapshot(folder)
     predicted = check(folder, *case.options)
-    migrate(folder, "fix", "--no-cache", *case.options)
+    fix(folder, *case.options)
     after = snapshot(folder)
     changed = {name: data for name, data in sorted(after.items()) if data != before.get(name)}
 
@@ -97,7 +102,7 @@ def fixed(case, folder):
         left = [finding for finding in check(folder, *case.options) if finding["severity"] == "error"]
         held = [finding for finding in predicted if finding["outcome"] == "held" and finding["severity"] == "error"]
         assert [finding["code"] for finding in left] == [finding["code"] for finding in held]
-        migrate(folder, "fix", "--no-cache", *case.options)
+        fix(folder, *case.options)
         assert snapshot(folder) == after, "a second fix changed more"
     return predicted, changed
 
@@ -153,7 +158,9 @@ def _run_program(folder, script, pipe):
                 runpy.run_path("main.py", run_name="__main__")
             else:
                 with contextlib.redirect_stdout(io.StringIO()) as report:
-                    status = pytest.main(["-q", "-p", "no:cacheprovider", "-p", "no:xdist", "--rootdir", "."])
+                    status = pytest.main(
+                        ["-q", "-p", "no:cacheprovider", "--disable-plugin-autoload", "--rootdir", "."]
+                    )
                 assert status == 0, report.getvalue()
                 print(report.getvalue().splitlines()[-1].partition(" in ")[0])
         except BaseException as error:

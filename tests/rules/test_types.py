@@ -7,28 +7,26 @@ import sys
 from tests import cases, harness
 
 
+def type_errors(folder, programs):
+    """An error of each program that has any."""
+    for name, program in programs.items():
+        (folder / name).write_bytes((program / "main.py").read_bytes())
+    command = [sys.executable, "-m", "mypy", "--config-file=", "--check-untyped-defs", "--ignore-missing-imports"]
+    run = subprocess.run([*command, *programs], cwd=folder, capture_output=True, text=True)
+    assert run.returncode in (0, 1), run.stdout + run.stderr
+    return dict(re.findall(r"(?m)^(\w+\.py):(\d+: error.*)", run.stdout))
+
+
 def test_no_case_gains_a_type_error(tmp_path):
-    lone = [case for case in cases.all_cases() if case.after and case.before.keys() == {"main.py"}]
     # The bridge is checked as source. Its copies would only make this slow.
-    for number, case in enumerate(case for case in lone if "--bridge" not in case.options):
-        folder = harness.planted(case, tmp_path / "work" / str(number))
-        (tmp_path / f"before_{number}.py").write_bytes((folder / "main.py").read_bytes())
-        harness.migrate(folder, "fix", "--no-cache", *case.options)
-        (tmp_path / f"after_{number}.py").write_bytes((folder / "main.py").read_bytes())
-    names = sorted(path.name for path in tmp_path.glob("*.py"))
+    lone = [case for case in cases.all_cases() if case.after and case.before.keys() == {"main.py"}]
+    named = {f"case_{number}.py": case for number, case in enumerate(lone) if "--bridge" not in case.options}
+    programs = {name: harness.planted(case, tmp_path / "work" / name) for name, case in named.items()}
+    failed_before = type_errors(tmp_path, programs)
+    assert 0 < len(failed_before) < len(programs) - 20
 
-    command = [
-        sys.executable,
-        "-m",
-        "mypy",
-        "--config-file=",
-        "--check-untyped-defs",
-        "--ignore-missing-imports",
-        *names,
-    ]
-    report = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+    sound = {name: program for name, program in programs.items() if name not in failed_before}
+    for name, program in sound.items():
+        harness.fix(program, *named[name].options)
 
-    errors = re.findall(r"(?m)^(before|after)_(\d+)\.py:(\d+: error.*)", report)
-    failed_before = {number for side, number, _ in errors if side == "before"}
-    assert 0 < len(failed_before) < len(names) // 2 - 20, report[-500:]
-    assert [error for error in errors if error[1] not in failed_before] == []
+    assert {str(named[name]): error for name, error in type_errors(tmp_path, sound).items()} == {}
