@@ -50,9 +50,9 @@ def conditions(node: Node) -> Iterator[tuple[Node, bool]]:
             yield from ((test, True) for test in loop.walk() if test.role == "ifs")
         elif above.has_role("for_in", "ifs") and parent.kind == "CompFor":
             yield from ((test, True) for test in parent.all("ifs") if test.end <= above.start)
-        for earlier in above.siblings if above.is_statement else ():
-            if earlier is above:
-                break
+        if not above.is_statement:
+            continue
+        for earlier in above.siblings[: above.siblings.index(above)]:
             if earlier.kind == "Assert":
                 yield earlier["test"], True
             elif earlier.kind == "If" and not falls_through(earlier.all("body")):

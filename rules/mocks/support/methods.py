@@ -142,7 +142,8 @@ class StandIn(Struct):
 
     def _expected_calls(self, given: Node) -> None:
         for value in values(self.tracer, given):
-            for found in items(self.tracer, value) if isinstance(value, Box) else [value]:
+            expected = items(self.tracer, value) if isinstance(value, Box) else [value]
+            for found in expected:
                 if isinstance(found, Node) and found.kind == "Call" and found["func"].text == "call":
                     self.expectations.append(found)
                 elif constant(found) is not None:

@@ -66,8 +66,8 @@ def injected(function: Node) -> dict[Node, Patch]:
     if owner.kind == "ClassDef" and function.text.startswith("test"):
         decorators = owner.all("decorators") + decorators
     patches = [patch for node in reversed(decorators) if (patch := patch_at(node)) and not patch.new]
-    parameters = [node for node in function.all("params") if not node.mark][owner.kind == "ClassDef" :]
-    return dict(zip(parameters, patches, strict=False))
+    parameters = [node for node in function.all("params") if not node.mark]
+    return dict(zip(parameters[1:] if owner.kind == "ClassDef" else parameters, patches, strict=False))
 
 
 def receivers(patch: Patch) -> list[Node]:

@@ -175,3 +175,24 @@ def test_a_mock_of_the_old_sdk_holds_its_calls(tmp_path):
     plant(tmp_path, {"app.py": app.replace("client.chat.completions", "openai.ChatCompletion"), "test_app.py": test})
 
     assert [blocker["code"] for blocker in blockers(tmp_path, "--upgrade-sdk")] == ["RM104"]
+
+
+@pytest.mark.parametrize(
+    ("other", "is_kept"),
+    [
+        ("from test_app import choice\n", True),
+        ("import test_app\n\nmake = test_app.choice\n", True),
+        ("import random\n\nimport test_app\n\npick = random.choice\n", False),
+    ],
+)
+def test_a_helper_that_is_written_out_stays_only_if_another_file_uses_it(tmp_path, other, is_kept):
+    test = TEST.replace("[MagicMock()]\n    response.choices[0].message.content = 'Yes'", "[choice('Yes')]")
+    helper = "\n\ndef choice(text):\n    return MagicMock(message=MagicMock(content=text))\n"
+    test = test.replace("import app\n", f"import app\n{helper}")
+    plant(tmp_path, {"app.py": APP, "test_app.py": test, "test_other.py": other})
+
+    migrate(tmp_path, "fix", "--no-cache")
+
+    moved = (tmp_path / "test_app.py").read_text()
+    assert "response.output_text = 'Yes'" in moved
+    assert ("def choice" in moved) is is_kept
