@@ -38,8 +38,8 @@ _DISPLAYS = {
     },
 }  # fmt: skip
 _REPORTERS = {
-    *_LOG_LEVELS, "print", "pprint", "print_exc", "print_exception", "echo", "secho", "write", "markdown", "toast",
-    "capture_exception", "record_exception", "reply", "reply_text", "send_message", "say",
+    *(_LOG_LEVELS - {"success"}), "print", "pprint", "print_exc", "print_exception", "echo", "secho", "write",
+    "markdown", "toast", "capture_exception", "record_exception", "reply", "reply_text", "send_message", "say",
 }  # fmt: skip
 # Those that only dress text up.
 _FORMATTERS = {
