@@ -100,8 +100,7 @@ def _restated_string(tracer: Tracer, node: Node) -> Iterator[Edit | None]:
         if _hides_chat_type(tracer, found[0], node):
             yield None
         first, dot, rest = found[0].partition(".")
-        variable = module.member(module.root, first)
-        aliases = variable.definitions if variable else []
+        aliases = module.global_variable(first).definitions
         imported = (name for alias in aliases for name in tracer.outside_names(alias))
         for name in (name + dot + rest for name in imported if _CHAT_TYPE.match(name + dot + rest)):
             if not (new := _counterpart(name)):

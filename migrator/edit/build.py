@@ -59,7 +59,7 @@ def pass_through(adapter: str, node: Node, *options: str | list[Part]) -> Splice
         if starts_line(arguments[0]) and deeper.startswith(outer) and deeper != outer:
             parts: list[Part] = [Adapter(adapter), f"(\n{deeper}", Span(node.start, node.end, (outer, deeper))]
             parts += each_after(f",\n{deeper}", options)
-            return Splice(node, node.start, node.end, (*parts, f"{',' * bool(options)}\n{outer})"), Layer.CONVERT)
+            return Splice(node, node.start, node.end, (*parts, "," if options else "", f"\n{outer})"), Layer.CONVERT)
     return wrap(node, [Adapter(adapter), "("], [*each_after(", ", options), ")"])
 
 

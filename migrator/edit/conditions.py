@@ -73,5 +73,6 @@ def _without(test: Node, truth: bool) -> Edit | None:
     if not block:
         return Removal(parent) if owns_lines(parent) and parent.mark != "elif" else None
     if block[0].mark == "elif":
-        return Splice(parent, parent.start + 2 * (parent.mark == "elif"), block[0].start + 4, ("if",))
+        start = parent.start + len("el") if parent.mark == "elif" else parent.start
+        return Splice(parent, start, block[0].start + len("elif"), ("if",))
     return unwrap(parent, block)

@@ -11,7 +11,7 @@ import warnings
 from collections import Counter
 
 from migrator.syntax.module import Module
-from migrator.syntax.parse import ParseError, draft_facts
+from migrator.syntax.parse import ParseError, recent_flat_tree
 from migrator.syntax.source import load_source
 
 
@@ -19,7 +19,7 @@ def flaw_in(before: Module, data: bytes) -> str:
     """What is wrong with a file's new contents; empty if nothing is."""
     text = load_source(before.path, data).text
     try:
-        _, comments = draft_facts(text)
+        _, comments = recent_flat_tree(text)
     except ParseError as error:
         return f"the result would not parse ({error.message})"
     if (problem := _compile_error(text)) and not _compile_error(before.source.text):

@@ -11,11 +11,11 @@ from migrator.edit.lines import line_start, starts_line
 from migrator.edit.lists import as_splices
 from migrator.edit.model import Adapter, AtLineEnd, Edit, Imported, Layer, Part, Span, Splice, Verbatim
 from migrator.syntax.module import Module
-from migrator.syntax.parse import draft_facts
+from migrator.syntax.parse import recent_flat_tree
 from migrator.syntax.source import Source
+from migrator.syntax.source.text import LINE_END
 from migrator.syntax.tree import Node
 
-_BREAK = re.compile(r"\r\n?|\n")
 # Marks the start of a line inside a string, which must not move sideways. No decoded text holds a lone surrogate.
 _IN_STRING = "\ud800"
 
@@ -54,7 +54,8 @@ def render(
 
 def applied(module: Module, edits: Iterable[Edit], *, keeps_comments: bool = True) -> Module:
     """The file as a further step of its rewrite finds it."""
-    return with_text(module, render(module, edits, {}, set(), keeps_comments=keeps_comments))
+    edits = list(edits)
+    return with_text(module, render(module, edits, {}, set(), keeps_comments=keeps_comments)) if edits else module
 
 
 def with_text(module: Module, text: str) -> Module:
@@ -63,7 +64,7 @@ def with_text(module: Module, text: str) -> Module:
         return module
     source = Source(old.path, old.data, text, old.encoding)
     source.newline, source.is_notebook = old.newline, old.is_notebook
-    return Module(source, draft_facts(text))
+    return Module(source, recent_flat_tree(text))
 
 
 def usual_quote(module: Module) -> str:
@@ -75,7 +76,7 @@ def usual_quote(module: Module) -> str:
 def _breaks_in_strings(module: Module) -> list[int]:
     text = module.source.text
     strings = (node for node in module.nodes if node.is_a("SimpleString", "FormattedString", "TemplatedString"))
-    return sorted({found.end() for node in strings for found in _BREAK.finditer(text, node.start, node.end)})
+    return sorted({found.end() for node in strings for found in LINE_END.finditer(text, node.start, node.end)})
 
 
 class _Renderer:

@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from migrator.edit.lines import line_end, line_start
+from migrator.edit.lines import indent_step, line_end, line_start
+from migrator.edit.model import Part, Span, Splice
+from migrator.edit.render import applied
 from migrator.project.files import Project
 from migrator.syntax.kinds import Kind
-from migrator.syntax.parse import parse
+from migrator.syntax.module import Module
 from migrator.syntax.tree import Node
 
 _USUAL_LIMITS = (88, 100, 120)
@@ -30,18 +32,13 @@ def line_limit(project: Project, path: Path, text: str) -> int | None:
     return next((limit for limit in _USUAL_LIMITS if typical <= limit), None)
 
 
-def refit(before: str, after: str, limit: int, step: str, newline: str) -> str:
-    was_long = {_opening(line) for line in before.splitlines() if len(line) > limit}
+def refit(original: Module, module: Module, limit: int) -> Module:
+    was_long = {_opening(line) for line in original.source.text.splitlines() if len(line) > limit}
     for _ in range(_MOST_PASSES):
-        lines = re.finditer(rf"(?m)^[^\r\n]{{{limit + 1},}}", after)
+        lines = re.finditer(rf"(?m)^[^\r\n]{{{limit + 1},}}", module.source.text)
         long = [line.span() for line in lines if _opening(line[0]) not in was_long]
-        tree = parse(after) if long else None
-        breaks = [found for span in long if tree and (found := _broken(after, tree, *span, limit, step, newline))]
-        if not breaks:
-            break
-        for start, end, text in reversed(breaks):
-            after = after[:start] + text + after[end:]
-    return after
+        module = applied(module, filter(None, (_broken(module, *span, limit, indent_step(original)) for span in long)))
+    return module
 
 
 def _opening(line: str) -> str:
@@ -49,11 +46,9 @@ def _opening(line: str) -> str:
     return line[: len(line) - len(line.lstrip()) + 12]
 
 
-def _broken(
-    text: str, tree: Node, start: int, end: int, limit: int, step: str, newline: str
-) -> tuple[int, int, str] | None:
+def _broken(module: Module, start: int, end: int, limit: int, step: str) -> Splice | None:
     """A replacement for the inside of the widest brackets whose contents are all on one line."""
-    found, waiting = [], [tree]
+    text, found, waiting = module.source.text, [], [module.root]
     for node in waiting:
         items = _items(node)
         if items and start <= items[0].lo and items[-1].hi <= end:
@@ -67,15 +62,13 @@ def _broken(
     if text[opening - 1] not in "([{" or not re.fullmatch(r"[\s,]*", text[items[-1].hi : node.end - 1]):
         return None  # a comment is in the way
     margin = re.split(r"\S", text[line_start(text, opening - 1) : line_end(text, opening).start()])[0]
-    inner, whole = margin + step, text[items[0].lo : items[-1].hi]
-    if node.kind == "ListComp":
-        clauses = (text[item.lo : item.hi] for item in items)
-        lines = [whole] if len(inner + whole) <= limit else list(clauses)
-    elif node.kind == "Call" and (len(items) == 1 or len(inner + whole) <= limit):
-        lines = [whole]
+    inner, whole = margin + step, Span(items[0].lo, items[-1].hi)
+    fits = len(inner) + whole.end - whole.start <= limit
+    if (fits and node.is_a("Call", "ListComp")) or (node.kind == "Call" and len(items) == 1):
+        parts: list[Part] = [f"\n{inner}", whole]
     else:
-        lines = [text[item.lo : item.hi] + "," for item in items]
-    return opening, node.end - 1, "".join(newline + inner + line for line in lines) + newline + margin
+        parts = [part for item in items for part in (f"\n{inner}", item, "" if node.kind == "ListComp" else ",")]
+    return Splice(node, opening, node.end - 1, (*parts, f"\n{margin}"))
 
 
 def _items(node: Node) -> list[Node]:

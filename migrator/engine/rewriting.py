@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import defaultdict
 
 from migrator.edit.imports import add_import, remove_unused_imports
-from migrator.edit.lines import indent_step
 from migrator.edit.model import Adapter, Edit, Imported, parts_of
 from migrator.edit.proof import flaw_in
 from migrator.edit.render import ConflictError, render, with_text
@@ -62,10 +61,9 @@ def _rewritten(module: Module, edits: list[Edit], tracer: Tracer, installer: Ins
     imports = dict.fromkeys(part for edit in edits for part in parts_of(edit) if isinstance(part, Imported))
     names |= {part: _local_name(module, part, tracer) for part in imports}
     used: set[Adapter | Imported] = set()
-    text = render(module, edits, names, used)
+    edited = with_text(module, render(module, edits, names, used))
     if not source.is_notebook and (limit := line_limit(tracer.workspace.project, source.path, source.text)):
-        text = refit(source.text, text, limit, indent_step(module), source.newline)
-    edited = with_text(module, text)
+        edited = refit(module, edited, limit)
     for part in imports:
         if part in used and (part.module != "builtins" or names[part] != part.name):
             edited = add_import(edited, Import(part.module, part.name).called(names[part]))

@@ -62,6 +62,10 @@ class Module:
         """The variable of this name that the module itself, or one of its classes or functions, holds."""
         return next((found for found in self._variables_named(name).values() if found.scope is scope), None)
 
+    def global_variable(self, name: str) -> Variable:
+        """It has neither definitions nor reads if the file has no such global."""
+        return self.member(self.root, name) or Variable(name, self.root)
+
 
 def place_of(node: Node) -> Place:
     """A compound statement is placed by its first line."""

@@ -54,11 +54,11 @@ def build(rows: Iterable[Sequence[Any]], module: Module | None = None) -> list[N
 
 
 @lru_cache(maxsize=2)
-def draft_facts(text: str) -> FlatTree:
+def recent_flat_tree(text: str) -> FlatTree:
     """For a text that is being edited. The proof often asks for the very text that the last step has looked at."""
     return flat_tree(text)
 
 
 def parse(text: str) -> Node:
     """The tree of a text that belongs to no project, so its nodes have no `module`."""
-    return build(draft_facts(text)[0])[0]
+    return build(recent_flat_tree(text)[0])[0]

@@ -55,7 +55,7 @@ def _importers(tracer: Tracer, path: Path) -> Iterator[Path]:
 
 def may_run_together(tracer: Tracer, one: Path, other: Path) -> bool:
     """Whether some file is or imports both of these, at any remove."""
-    reached = []
+    dependents = []
     for start in (one, other):
         files = [start]
         for path in files:
@@ -64,8 +64,8 @@ def may_run_together(tracer: Tracer, one: Path, other: Path) -> bool:
             packages = (folder / "__init__.py" for folder in path.parents[:1])
             found = (*_importers(tracer, path), *(file for file in packages if file in (one, other)))
             files += [file for file in dict.fromkeys(found) if file not in files]
-        reached.append(set(files))
-    return not reached[0].isdisjoint(reached[1])
+        dependents.append(set(files))
+    return not dependents[0].isdisjoint(dependents[1])
 
 
 def importers_naming(tracer: Tracer, module: Module, name: str) -> dict[Path, str]:
@@ -78,7 +78,7 @@ def foreign_readers(tracer: Tracer, module: Module, name: str) -> list[Node] | N
     """The nodes of other files that may read a module's global; None if we cannot look at them all."""
     codes = importers_naming(tracer, module, name)
     paths = [path for path, code in codes.items() if _may_read(code, name)]
-    others = tracer.workspace.readable(list(dict.fromkeys([*paths, *_reaching_it_unimported(tracer, module, name)])))
+    others = tracer.workspace.readable(list(dict.fromkeys([*paths, *_indirect_readers(tracer, module, name)])))
     if others is None:
         return None
     found = []
@@ -86,11 +86,11 @@ def foreign_readers(tracer: Tracer, module: Module, name: str) -> list[Node] | N
         found += [alias for alias in other.imports if alias.kind == "ImportAlias" and alias["name"].dotted == name]
         found += other.attributes.get(name, [])
         if any(node.kind == "ImportStar" for node in other.imports):
-            found += [node for node in other.names.get(name, []) if node.kind == "Name" and node in _reads(other, name)]
+            found += other.global_variable(name).reads
     return found
 
 
-def _reaching_it_unimported(tracer: Tracer, module: Module, name: str) -> Iterator[Path]:
+def _indirect_readers(tracer: Tracer, module: Module, name: str) -> Iterator[Path]:
     """The files that may get at a module through another one, as in `bot.llm.ask`, or be handed it as a value."""
     workspace = tracer.workspace
     if any(not builtin_call(mention, "getattr") for mention in mentions_as_a_value(tracer, module)):
@@ -164,8 +164,3 @@ def may_be_read_unseen(tracer: Tracer, module: Module, name: str, readers: list[
 def _may_read(code: str, name: str) -> bool:
     is_imported = not _imported_words(code).isdisjoint((name, "*"))
     return is_imported or (f".{name}" in code and bool(re.search(rf"\.{name}\b", code)))
-
-
-def _reads(module: Module, name: str) -> list[Node]:
-    variable = module.member(module.root, name)
-    return variable.reads if variable else []

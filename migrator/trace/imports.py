@@ -53,18 +53,13 @@ def member(tracer: Tracer, origin: Package | Outside, name: str, asker: Node) ->
     module = file and tracer.workspace.module(file)
     found: list[Feed] = [Package(origin.path / name)] if layout.exists(origin.path / name) else []
     if module:
-        found += [Edge(giver(node)) for node in _definitions(module, name) if node is not asker]
+        found += [Edge(giver(node)) for node in module.global_variable(name).definitions if node is not asker]
         found += starred(tracer, module, name)
         found += stored_from_outside(tracer, module, name)
     if not file and not found and not asker.parent.text.startswith("."):
         # A folder without `__init__.py` loses to an installed package of its name.
         found.append(Outside(f"{origin.path.name}.{name}"))
     yield from found or [Unknown(asker, "we cannot read the module that defines it")]
-
-
-def _definitions(module: Module, name: str) -> list[Node]:
-    variable = module.member(module.root, name)
-    return variable.definitions if variable else []
 
 
 @query
@@ -79,14 +74,14 @@ def starred(tracer: Tracer, module: Module, name: str) -> Iterator[Feed]:
                 workspace = tracer.workspace
                 may_bind = name in workspace.code(file) or any(found.name == "*" for found in workspace.imports(file))
                 for other in workspace.modules([file] if may_bind else []):
-                    yield from (Edge(giver(node)) for node in _definitions(other, name))
+                    yield from (Edge(giver(node)) for node in other.global_variable(name).definitions)
                     yield from starred(tracer, other, name)
 
 
 @query
 def stored_from_outside(tracer: Tracer, module: Module, name: str) -> Iterator[Feed]:
     """Assignments such as `settings.BASE_URL = ...` in other files."""
-    if all(node.kind != "Name" for node in _definitions(module, name)):
+    if all(node.kind != "Name" for node in module.global_variable(name).definitions):
         return
     codes, pattern = importers_naming(tracer, module, name), rf"\.{name}\s*[+|]?=(?!=)"
     for other in tracer.workspace.modules(p for p in codes if f".{name}" in codes[p] and re.search(pattern, codes[p])):

@@ -128,8 +128,8 @@ def test_a_package_keeps_its_exports():
 def test_imports_in_many_functions_go_with_few_parses(monkeypatch):
     function = "def f{}():\n    from a import Old\n\n    x: Old\n    from b import Old\n\n\n"
     text = "from c import Old\n\n\n" + "".join(map(function.format, range(30)))
-    parses, parse = [], render.draft_facts
-    monkeypatch.setattr(render, "draft_facts", lambda text: parses.append(text) or parse(text))
+    parses, parse = [], render.recent_flat_tree
+    monkeypatch.setattr(render, "recent_flat_tree", lambda text: parses.append(text) or parse(text))
 
     edited = pruned(text)
 

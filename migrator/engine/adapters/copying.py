@@ -61,7 +61,9 @@ def copy_into(module: Module, wanted: Mapping[str, str]) -> Module:
     for definition in selection.definitions:
         names.setdefault(definition.name, free_name(definition.name, lambda name: not is_mentioned(module, name)))
     for name in selection.builtins:
-        if _global_bindings(module, name) or (name == "any" and _has_star_import(module)):  # NumPy exports its own
+        if module.global_variable(name).definitions or (
+            name == "any" and _has_star_import(module)
+        ):  # NumPy exports its own
             selection.imports[name] = Import("builtins", name)
     names |= {name: _import_name(module, found) for name, found in selection.imports.items()}
 
@@ -108,14 +110,9 @@ def _has_star_import(module: Module) -> bool:
     return any(alias.kind == "ImportStar" for alias in module.imports)
 
 
-def _global_bindings(module: Module, name: str) -> list[Node]:
-    variable = module.member(module.root, name)
-    return variable.definitions if variable else []
-
-
 def _import_name(module: Module, found: Import) -> str:
     def is_free(name: str) -> bool:
-        if nodes := _global_bindings(module, name):
+        if nodes := module.global_variable(name).definitions:
             return all_import(nodes, found.called(name))
         # A star import can bind any plain name, and a name that nothing binds may come from a notebook's `%run`.
         is_unbound = is_mentioned(module, name) and not bindings(module, name)
@@ -143,7 +140,7 @@ def _fitted(code: str, host: Module, names: Mapping[str, str], type_only: set[st
 
 def _renamings(module: Module, name: str, local: str) -> Iterator[Splice]:
     word = re.compile(rf"\b{name}\b")
-    for node in {*uses(module, name), *_global_bindings(module, name)}:
+    for node in {*uses(module, name), *module.global_variable(name).definitions}:
         places = list(word.finditer(module.source.text, node.start, node.end))
         for found in places[:1] if node.is_statement else places:
             yield Splice(node, *found.span(), (local,))

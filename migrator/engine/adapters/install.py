@@ -23,7 +23,7 @@ from migrator.project.imports import Import
 from migrator.project.workspace import Workspace
 from migrator.spec.adapters import MODULE_NAME, generated_spans
 from migrator.syntax.module import Module
-from migrator.syntax.parse import ParseError, draft_facts
+from migrator.syntax.parse import ParseError, recent_flat_tree
 from migrator.syntax.source import Source, SourceError, load_source
 
 
@@ -134,6 +134,6 @@ class Installer:
         try:
             source = load_source(path, self._workspace.project.read(path))
             is_ours = generated_spans(source.text) == [(0, len(source.text))]
-            return Module(source, draft_facts(source.text)) if is_ours else None
+            return Module(source, recent_flat_tree(source.text)) if is_ours else None
         except (SourceError, ParseError):
             return None

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from migrator.edit.names import first_statement
+from migrator.edit.names import first_statement, uses
 from migrator.edit.statements import imports_of, is_import, top_imports
 from migrator.project.imports import Import
 from migrator.project.workspace import Workspace
@@ -31,7 +31,6 @@ class Home:
 class Placement:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, self.project, self.layout = workspace, workspace.project, workspace.layout
-        self._imported_bare: dict[Path, bool] = {}
 
     def home(self, module: Module) -> Home | None:
         """None where no import is sure to work, so that the adapters go inline."""
@@ -43,8 +42,8 @@ class Placement:
             return None
         if level := max((found.level for found in top_imports(module)), default=0):
             return self._relative(path, level)
-        reached = list(self._reached(module))
-        for top in reached:
+        tops = list(self._imported_tops(module))
+        for top in tops:
             if path.is_relative_to(top) and (not self.layout.is_package(top.parent) or top.parent == self.project.root):
                 return self._absolute(path, top)
         as_top_level, as_member = self._importers(path)
@@ -55,7 +54,7 @@ class Placement:
             return self._relative(path)
         if (in_package or as_member) and not (is_script or as_top_level):
             return self._relative(path)
-        folder = self._import_root(module, reached, is_sure=not as_member and (is_script or as_top_level))
+        folder = self._import_root(module, tops, is_sure=not as_member and (is_script or as_top_level))
         if folder is None or self._ships_single_files(path, folder):
             return None
         # Type checkers do not look for top-level modules inside a package.
@@ -65,7 +64,7 @@ class Placement:
         """The top-level modules of the project that a file imports."""
         return {found.package for found in top_imports(module) if self.layout.top_level(found.package, module.path)}
 
-    def _reached(self, module: Module) -> Iterator[Path]:
+    def _imported_tops(self, module: Module) -> Iterator[Path]:
         """The project's top-level modules and packages that the file imports before it needs an adapter."""
         changes_path = any(node.dotted == "sys.path" for node in module.attributes.get("path", []))
         end = first_statement(module.root, chat_calls(module) if changes_path else [])
@@ -78,8 +77,8 @@ class Placement:
     def _relative(self, path: Path, levels: int = 1) -> Home:
         folder = path.parent
         while folder != self.project.root and self.layout.is_package(folder.parent):
-            is_reached = len(path.relative_to(folder).parts) < levels
-            if not is_reached and self._is_on_path(folder):
+            is_climbed_past = len(path.relative_to(folder).parts) < levels
+            if not is_climbed_past and self._is_on_path(folder):
                 break
             folder = folder.parent
         return Home(folder, "." * len(path.relative_to(folder).parts))
@@ -89,10 +88,8 @@ class Placement:
         above = package.parent
         if above == self.project.root or above.name == "src":
             return True
-        if package not in self._imported_bare:
-            tops = {found.package for _, found in self._imports_in_files_holding(package.name)}
-            self._imported_bare[package] = package.name in tops and bool(self.layout.top_level(package.name, package))
-        return self._imported_bare[package]
+        is_imported = any(found.package == package.name for _, found in self._imports_in_files_holding(package.name))
+        return is_imported and bool(self.layout.top_level(package.name, package))
 
     def _absolute(self, path: Path, top: Path) -> Home:
         """A namespace can span distributions, so the module goes in the first real package below it."""
@@ -100,12 +97,12 @@ class Placement:
         folder = next(filter(self.layout.is_package, below), top)
         return Home(folder, ".".join(folder.relative_to(top.parent).parts) + ".")
 
-    def _import_root(self, module: Module, reached: list[Path], is_sure: bool) -> Path | None:
+    def _import_root(self, module: Module, tops: list[Path], is_sure: bool) -> Path | None:
         """A folder that is on `sys.path` when the file runs. `is_sure` says that the file is a top-level module."""
         folder = module.path.parent
-        if any(top.parent == folder for top in reached):
+        if any(top.parent == folder for top in tops):
             return folder
-        for top in reached:
+        for top in tops:
             # A package may be installed, which says nothing about the folder that holds it.
             if module.path.is_relative_to(top.parent) and self.layout.file(top) == top.with_suffix(".py"):
                 return top.parent
@@ -113,7 +110,7 @@ class Placement:
             return folder.parent if folder.parent in self._files_by_folder else None
         has_company = any(path != module.path for path in self._files_by_folder.get(folder, []))
         is_top_level = folder == self.project.root and not self.layout.is_package(folder)
-        is_sure = is_sure and not any(map(_is_served, module.root.children)) and not self.layout.is_test(module.path)
+        is_sure = is_sure and not _is_served(module) and not self.layout.is_test(module.path)
         is_sure = is_sure and not self._loads_by_path
         if not module.path.suffix:  # such a script gets installed by itself
             return None
@@ -191,11 +188,13 @@ def _has_entry(module: Module) -> bool:
     return has_guard or module.source.text.startswith("#!") or module.path.name == "__main__.py"
 
 
-def _is_served(statement: Node) -> bool:
-    """A server imports a file with this by a dotted name that is written on its command line."""
-    if statement.kind == "FunctionDef":
-        return f"_{statement.text}".endswith("_handler")
-    return statement.kind == "Assign" and statement["target"].mentions("app", "application")
+def _is_served(module: Module) -> bool:
+    """A server imports such a file by a dotted name that is written on its command line."""
+    apps = {node.start for name in ("app", "application") for node in uses(module, name)}
+    handlers = (
+        node for node in module.root.children if node.kind == "FunctionDef" and f"_{node.text}".endswith("_handler")
+    )
+    return any(node.start in apps for node in module.root.children) or any(handlers)
 
 
 def _does_work(statement: Node) -> bool:
