@@ -19,8 +19,9 @@ _TESTS = re.compile(r"(^|/)(tests?/|testing/|test_[^/]*$|[^/]*_test\.py$|tests\.
 
 
 class Layout:
-    def __init__(self, project: Project) -> None:
-        self.project = project
+    def __init__(self, project: Project, sources: list[Path] | None = None) -> None:
+        """`sources` are the files that can be imported, for another version of the project."""
+        self.project, self._sources = project, sources
         self._nearby: dict[tuple[str, Path], list[Path]] = {}
         self._sizes: dict[Path | None, int] = {}
         self._linked: dict[Path, list[Path]] = {}
@@ -29,7 +30,7 @@ class Layout:
     def _files(self) -> dict[str, Path]:
         """Each module's file, by its path without `.py` or `/__init__.py`."""
         links = ((link.as_posix(), target) for link, target in self.project.links.items())
-        named = (*((path.as_posix(), path) for path in self.project.files), *links)
+        named = (*((path.as_posix(), path) for path in self._sources or self.project.files), *links)
         return {name[:-3].removesuffix("/__init__"): path for name, path in named if name.endswith(".py")}
 
     @cached_property

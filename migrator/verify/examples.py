@@ -81,7 +81,8 @@ class _Example:
     def _array(self, schema: Json, depth: int) -> list[Any]:
         if fixed := _listed(schema.get("prefixItems")):
             return [self.of(member, depth + 1) for member in fixed]
-        length = min(max(_bound(schema, "minItems", 0), depth <= _FULL_DEPTH), _bound(schema, "maxItems", 1000))
+        usual = 1 if depth <= _FULL_DEPTH else 0
+        length = min(max(_bound(schema, "minItems", 0), usual), _bound(schema, "maxItems", 1000))
         variants = (_Example(self.root, self.variant + index) for index in range(int(length)))
         return [example.of(schema.get("items"), depth + 1) for example in variants]
 

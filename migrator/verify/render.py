@@ -147,7 +147,8 @@ def _around_the_change(old: str, new: str) -> tuple[str, str]:
 
 
 def _cut(text: str, start: int, length: int) -> str:
-    return "..." * bool(start) + text[start : start + length] + "..." * (len(text) > start + length)
+    before, after = "..." if start else "", "..." if len(text) > start + length else ""
+    return before + text[start : start + length] + after
 
 
 def _json(value: object) -> str:

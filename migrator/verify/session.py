@@ -71,14 +71,14 @@ async def _listed(events: Any) -> list[Any]:
 class Session:
     def __enter__(self) -> Self:
         self._stack = ExitStack()
+        # The bridge logs which requests it leaves on Chat, and asyncio which of the SDK's generators it cannot close.
+        quiet = logging.NullHandler()
+        logging.root.addHandler(quiet)
+        self._stack.callback(logging.root.removeHandler, quiet)
         self._reply: Callable[[Request], Reply]
         self._server = self._stack.enter_context(Server(lambda request: self._reply(request)))
         self._runner = self._stack.enter_context(asyncio.Runner())
         self._clients: dict[tuple[bool, str | None], Any] = {}
-        # The bridge logs which requests it leaves on Chat. The report says so instead.
-        quiet = logging.NullHandler()
-        logging.root.addHandler(quiet)
-        self._stack.callback(logging.root.removeHandler, quiet)
         return self
 
     def __exit__(self, *exception: object) -> None:

@@ -82,6 +82,24 @@ def test_a_read_that_was_missed_in_another_file_is_found(scratch):
     assert difference["new"].startswith("raises AttributeError")
 
 
+def test_arguments_are_followed_through_imports_and_nested_loops(scratch):
+    prompts = """
+        def build(earlier):
+            messages = [*earlier]
+            for topic in ["tea", "rain"]:
+                for mood in ["glad", "sad"]:
+                    if mood == "glad":
+                        messages.append({"role": "user", "content": f"{mood} {topic}"})
+            return messages
+        """
+    head = f"{HEAD}from shop.prompts import build\n"
+    original = head + 'client.chat.completions.create(model="m", messages=build(load()))'
+    migrated = head + 'client.responses.create(model="m", input=build(load())[:2], store=False)'
+    scratch.migrate_by_hand({"main.py": original, "src/shop/prompts.py": prompts}, {"main.py": migrated})
+    (difference,) = scratch.report("--against", "HEAD")["differences"]
+    assert (difference["field"], difference["old"]["content"]) == ("conversation[2]", ["glad rain"])
+
+
 def test_each_caller_gives_a_sample(scratch):
     callers = 'ask("Hi")\nask([{"type": "text", "text": "Hi"}])\n'
     function = HEAD + "def ask(content):\n    {}\n"

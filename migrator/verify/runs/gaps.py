@@ -14,6 +14,7 @@ from .stage import Run
 
 _LOOKAHEAD = 50
 _TRACEBACK = r"^(?:Exception Group )?Traceback \(most recent call last\):\n(?:[ \t].*\n)+"
+_CRASH = re.compile(rf"{_TRACEBACK}(.*)", re.MULTILINE)
 _CAUSE = r"\n(?:During handling of the above exception|The above exception was the direct cause).*\n\n"
 # What differs between any two runs, or between the APIs without being behaviour.
 _MASKS = [
@@ -96,7 +97,7 @@ def accident_in(run: Run) -> str | None:
 
 def only_went_on(old: Run, new: Run) -> bool:
     """Whether the original died of an error of the SDK that nothing caught, and the other did the same up to there."""
-    errors = re.findall(rf"{_TRACEBACK}(.*)", old.stderr, re.MULTILINE)
+    errors = _CRASH.findall(old.stderr)
     is_uncaught = bool(old.status) and len(errors) == 1 and errors[0].startswith("openai.")
     return is_uncaught and "".join(_lines(new.stdout)).startswith("".join(_lines(old.stdout)))
 
@@ -113,7 +114,7 @@ def only_looks_different(gap: Gap) -> bool:
 
 def _before_the_crash(old: Run, new: Run) -> tuple[str, str]:
     """The class of an SDK error is no behaviour if nothing catches it."""
-    crashes = [list(re.finditer(rf"{_TRACEBACK}(.*)", run.stderr, re.MULTILINE)) for run in (old, new)]
+    crashes = [list(_CRASH.finditer(run.stderr)) for run in (old, new)]
     if old.status and new.status and all(crashes) and crashes[0][-1][1].startswith("openai."):
         return old.stderr[: crashes[0][0].start()], new.stderr[: crashes[1][0].start()]
     return old.stderr, new.stderr

@@ -9,7 +9,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,15 +43,6 @@ class Run:
 
 class RealProjectError(Exception):
     """The command reached out of its copy, so that it must not run again."""
-
-
-@contextlib.contextmanager
-def stage_for(migration: Migration, command: Command) -> Iterator["Stage"]:
-    with (
-        tempfile.TemporaryDirectory(prefix="migrate-verify-", ignore_cleanup_errors=True) as folder,
-        Server() as server,
-    ):
-        yield Stage(migration, command, Path(folder).resolve(), server)
 
 
 class Stage:

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from migrator.project.root import display
 from migrator.report.terminal import count
@@ -13,10 +14,10 @@ from ..evidence import Call, Evidence, Line, Progress, Verdict
 from ..migration import Migration
 from ..samples.file import write_samples
 from ..scenarios import SCENARIOS, Occasion, as_shown
-from ..server import Reply, Request
+from ..server import Reply, Request, Server
 from .callers import Callers
 from .gaps import Gap, accident_in, counterpart, gaps_between, only_looks_different, only_went_on, paired
-from .stage import Command, RealProjectError, Run, Stage, stage_for
+from .stage import Command, RealProjectError, Run, Stage
 
 Script = Callable[[Request], Reply]
 Site = Line | None
@@ -28,7 +29,8 @@ def verify_command(
     migration: Migration, command: Command, scenarios: tuple[str, ...], progress: Progress, record: Path | None
 ) -> Evidence:
     """`record` gets the Chat requests that the original made on its ordinary paths."""
-    with stage_for(migration, command) as stage:
+    with TemporaryDirectory(prefix="migrate-verify-", ignore_cleanup_errors=True) as folder, Server() as server:
+        stage = Stage(migration, command, Path(folder).resolve(), server)
         verification = _Verification(migration, command, stage)
         try:
             verification.run(scenarios, progress)

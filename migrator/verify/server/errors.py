@@ -41,28 +41,28 @@ def error_object(request: Request, reply: Reply) -> Json:
     if reply.error == "azure_filter":
         return _azure_filter(request)
     if reply.error == "overflow":
-        return _invalid(_OVERFLOW[request.api], "context_length_exceeded", request.conversation_key)
+        return invalid(_OVERFLOW[request.api], "context_length_exceeded", request.conversation_key)
     code = reply.error or {400: "context_length_exceeded", 429: "rate_limit_exceeded"}.get(reply.status or 0)
     kind = "invalid_request_error" if code in _STATUS_OF_CODE else "server_error"
     return {"message": FAILURE_MESSAGE, "type": kind, "param": None, "code": code or kind}
 
 
-def _invalid(message: str, code: str, param: str | None = None) -> Json:
+def invalid(message: str, code: str | None, param: str | None = None) -> Json:
     return {"message": message, "type": "invalid_request_error", "param": param, "code": code}
 
 
 def _unknown_model(request: Request) -> Json:
     if request.is_azure:
-        return _invalid("The API deployment for this resource does not exist.", "DeploymentNotFound")
+        return invalid("The API deployment for this resource does not exist.", "DeploymentNotFound")
     if request.api == "chat":
         message = f"The model `{request.model}` does not exist or you do not have access to it."
-        return _invalid(message, "model_not_found")
-    return _invalid(f"The requested model '{request.model}' does not exist.", "model_not_found", "model")
+        return invalid(message, "model_not_found")
+    return invalid(f"The requested model '{request.model}' does not exist.", "model_not_found", "model")
 
 
 def _azure_filter(request: Request) -> Json:
     message = "The response was filtered due to the prompt triggering Azure OpenAI's content management policy."
-    error = _invalid(message, "content_filter", "prompt")
+    error = invalid(message, "content_filter", "prompt")
     results = {"hate": {"filtered": False, "severity": "safe"}, "jailbreak": {"filtered": True, "detected": True}}
     if request.api == "responses":
         verdict = {"blocked": True, "source_type": "prompt", "content_filter_results": results}

@@ -14,7 +14,7 @@ from typing import Any, Self
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from .chat import ChatAnswer
-from .errors import error_object, http_status
+from .errors import error_object, http_status, invalid
 from .messages import Api, Json, Reply, Request
 from .refusals import Memory, check_chat, check_responses
 from .responses import ResponsesAnswer
@@ -81,22 +81,25 @@ class Server:
 
     def answer(self, method: str, target: str, headers: dict[str, str], content: bytes) -> _Answer:
         url = urlsplit(target)
-        api = _api_of(url.path) if method == "POST" else None
-        if url.path.endswith("/embeddings"):
-            return _embeddings(content)
-        with self._lock:
-            if api is None:
-                self.unserved.append(f"{method} {target.partition('?')[0]}")
-                return _refused(Refusal(f"This server does not serve {method} {url.path}.", status=404))
-            request = Request(api, {}, unquote(url.path), dict(parse_qsl(url.query)), account=_account(headers))
-            request.headers = {name: value for name, value in headers.items() if name not in _CREDENTIALS}
-            self.requests.append(request)
-            try:
-                request.body = _json_object(content)
-                return self._reply(request)
-            except Refusal as refusal:
-                request.refused = refusal.message
-                return _refused(refusal)
+        try:
+            if url.path.endswith("/embeddings"):
+                return _embeddings(_json_object(content))
+            with self._lock:
+                if method != "POST" or not url.path.endswith(("/chat/completions", "/responses")):
+                    self.unserved.append(f"{method} {target.partition('?')[0]}")
+                    raise Refusal(f"This server does not serve {method} {url.path}.", status=404)
+                api: Api = "responses" if url.path.endswith("/responses") else "chat"
+                request = Request(api, {}, unquote(url.path), dict(parse_qsl(url.query)), account=_account(headers))
+                request.headers = {name: value for name, value in headers.items() if name not in _CREDENTIALS}
+                self.requests.append(request)
+                try:
+                    request.body = _json_object(content)
+                    return self._reply(request)
+                except Refusal as refusal:
+                    request.refused = refusal.message
+                    raise
+        except Refusal as refusal:
+            return _Answer(refusal.status, json.dumps({"error": invalid(refusal.message, refusal.code, refusal.param)}))
 
     def _reply(self, request: Request) -> _Answer:
         if request.api == "chat":
@@ -116,12 +119,6 @@ class Server:
         return _Answer(200, json.dumps(answer.whole()))
 
 
-def _api_of(path: str) -> Api | None:
-    if path.endswith("/chat/completions"):
-        return "chat"
-    return "responses" if path.endswith("/responses") else None
-
-
 def _account(headers: dict[str, str]) -> str:
     key = headers.get("api-key") or headers.get("authorization", "").removeprefix("Bearer ")
     return hashlib.sha256(key.encode()).hexdigest()[:12]
@@ -137,12 +134,8 @@ def _json_object(content: bytes) -> Json:
     return body
 
 
-def _embeddings(content: bytes) -> _Answer:
+def _embeddings(body: Json) -> _Answer:
     """Many programs search before they ask, and would never get to their call without these."""
-    try:
-        body = _json_object(content)
-    except Refusal as refusal:
-        return _refused(refusal)
     given = body.get("input")
     texts = given if isinstance(given, list) and not all(isinstance(token, int) for token in given) else [given]
     size = body.get("dimensions") or (3072 if "large" in str(body.get("model")) else 1536)
@@ -151,11 +144,6 @@ def _embeddings(content: bytes) -> _Answer:
     data = [{"object": "embedding", "index": index, "embedding": vector} for index, vector in enumerate(vectors)]
     usage = {"prompt_tokens": len(texts), "total_tokens": len(texts)}
     return _Answer(200, json.dumps({"object": "list", "model": body.get("model"), "data": data, "usage": usage}))
-
-
-def _refused(refusal: Refusal) -> _Answer:
-    error = {"message": refusal.message, "type": "invalid_request_error", "param": refusal.param, "code": refusal.code}
-    return _Answer(refusal.status, json.dumps({"error": error}))
 
 
 def _server_sent_events(api: Api, payloads: Iterable[Json]) -> str:

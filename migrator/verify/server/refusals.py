@@ -172,10 +172,9 @@ def _check_assistant_parts(items: list[Json]) -> None:
     """The SDK's types allow input parts from the assistant. The server does not."""
     supported = ("output_text", "refusal")
     for index, item in enumerate(items):
-        if item.get("role") == "assistant" and isinstance(item.get("content"), list):
-            for position, part in enumerate(item["content"]):
-                if isinstance(part, dict) and part.get("type") not in supported:
-                    raise invalid_value(part.get("type"), supported, f"input[{index}].content[{position}]")
+        for position, part in enumerate(_parts(item, "content")):
+            if item.get("role") == "assistant" and part.get("type") not in supported:
+                raise invalid_value(part.get("type"), supported, f"input[{index}].content[{position}]")
 
 
 def _check_replayed_items(items: list[Json], account: str, memory: Memory) -> None:

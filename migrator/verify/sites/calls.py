@@ -1,15 +1,18 @@
 """The API calls in a file, and which of the original became which of the migrated version."""
 
+import __future__
+
 import ast
+import sys
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
-from typing import Literal
+from typing import Any, Literal
 
 from migrator.model.results import Place
-from migrator.spec.adapters import generated_spans
+from migrator.spec.adapters import MODULE_NAME, generated_spans
 from migrator.syntax.source import Source
 from migrator.syntax.source.text import split_lines
 
@@ -73,6 +76,15 @@ class File:
         return self._starts[line - 1] + len(self._lines[line - 1].encode()[:utf8_column].decode())
 
     @cached_property
+    def adapters(self) -> dict[str, Any]:
+        """The generated functions, loaded from the very text that was written. No other code runs."""
+        used = {node.id for top in self.generated for node in ast.walk(top) if isinstance(node, ast.Name)}
+        module = ast.Module([*(node for node in self.tree.body if _is_safe_import(node, used)), *self.generated], [])
+        namespace: dict[str, Any] = {"__name__": MODULE_NAME}
+        exec(compile(module, self.path, "exec", __future__.annotations.compiler_flag), namespace)
+        return {name: value for name, value in namespace.items() if getattr(value, "__module__", "") == MODULE_NAME}
+
+    @cached_property
     def calls(self) -> list[ApiCall]:
         nodes = sorted((node for node in self.parents if isinstance(node, ast.Call)), key=start_of)
         return [call for node in nodes if (call := self._api_call(node))]
@@ -111,8 +123,27 @@ class File:
                 return
 
 
+def _is_safe_import(node: ast.stmt, used: set[str]) -> bool:
+    if not isinstance(node, ast.Import | ast.ImportFrom) or used.isdisjoint(map(bound_name, node.names)):
+        return False
+    modules = [it.name for it in node.names] if isinstance(node, ast.Import) else ["." * node.level + str(node.module)]
+    return all(module.partition(".")[0] in (*sys.stdlib_module_names, "openai") for module in modules)
+
+
+def bound_name(alias: ast.alias) -> str:
+    return alias.asname or alias.name.partition(".")[0]
+
+
 def last_name(node: ast.AST) -> str:
     return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
+
+
+def field_of(node: ast.AST) -> str | None:
+    """The name that `x.name` or `x["name"]` reads."""
+    match node:
+        case ast.Attribute(_, name, ast.Load()) | ast.Subscript(_, ast.Constant(str(name)), ast.Load()):
+            return name
+    return None
 
 
 def start_of(node: ast.AST) -> tuple[int, int]:

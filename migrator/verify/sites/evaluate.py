@@ -11,9 +11,9 @@ from migrator.spec.adapters import MODULE_NAME
 
 from ..evidence import NotSampled
 from ..session import Streamed
-from .calls import File
+from .calls import File, last_name
 from .library import harmless, imported
-from .placeholders import ADAPTED_KEYS, Client, Imported, Unknown, as_dict, as_list, filled
+from .placeholders import ADAPTED_KEYS, Client, Imported, Unknown, filled
 from .program import Function, Program, variable_name
 from .variables import Bindings, Variables
 
@@ -88,7 +88,7 @@ class Evaluator:
             case ast.Slice():
                 parts = [part and self.value(part, bound) for part in (node.lower, node.upper, node.step)]
                 return slice(*(None if isinstance(part, Unknown) else part for part in parts))
-            case ast.Await() | ast.NamedExpr():
+            case ast.Await() | ast.NamedExpr() | ast.FormattedValue():
                 return self.value(node.value, bound)
             case ast.Call():
                 return self._call(node, bound)
@@ -99,14 +99,13 @@ class Evaluator:
             case ast.Dict():
                 return self.mapping(zip(node.keys, node.values, strict=True), bound)
             case ast.ListComp() | ast.GeneratorExp() | ast.SetComp():
-                return [self.value(node.elt, each) for each in self._rounds(node.generators, bound)]
+                rounds = self.variables.rounds(node.generators, node.elt, bound)
+                return [self.value(node.elt, each) for each in rounds]
             case ast.DictComp():
-                rounds = self._rounds(node.generators, bound)
+                rounds = self.variables.rounds(node.generators, node.key, bound)
                 return {self.value(node.key, each): self.value(node.value, each) for each in rounds}
             case ast.JoinedStr():
                 return "".join(str(self.value(part, bound)) for part in node.values)
-            case ast.FormattedValue():
-                return self.value(node.value, bound)
             case ast.IfExp():
                 return self.value(node.body if self.value(node.test, bound) else node.orelse, bound)
             case ast.BoolOp():
@@ -139,9 +138,9 @@ class Evaluator:
         unknown = next((side for side in (left, right) if isinstance(side, Unknown)), None)
         if unknown and not isinstance(sign, ast.Is | ast.IsNot):
             if isinstance(sign, ast.Add) and (isinstance(left, list) or isinstance(right, list)):
-                return as_list(left) + as_list(right)
+                return [*left, *right]
             if isinstance(sign, ast.BitOr) and (isinstance(left, dict) or isinstance(right, dict)):
-                return as_dict(left) | as_dict(right)
+                return {**left, **right}
             is_text = isinstance(left, str) and isinstance(right, str) and type(left) is not type(right)
             return left + right if is_text and isinstance(sign, ast.Add) else Unknown(unknown.label)
         is_huge = isinstance(sign, ast.Mult) and any(type(side) is int and side > _LONGEST for side in (left, right))
@@ -160,6 +159,8 @@ class Evaluator:
             return Unknown(f"{holder.label}.{name}")
         if isinstance(holder, ast.AST) or (name.startswith("_") and name != "_request_id"):
             return Unknown(name)
+        if self._dict_style and isinstance(holder, BaseModel) and name == "get":
+            return {key: value for key, value in holder if value is not None}.get
         return getattr(holder, name)
 
     def _subscript(self, holder: Any, key: Any) -> Any:
@@ -176,9 +177,7 @@ class Evaluator:
     def sequence(self, nodes: list[ast.expr], bound: Bindings) -> list[Any]:
         items: list[Any] = []
         for node in nodes:
-            items += (
-                as_list(self.value(node.value, bound)) if isinstance(node, ast.Starred) else [self.value(node, bound)]
-            )
+            items += self.value(node.value, bound) if isinstance(node, ast.Starred) else [self.value(node, bound)]
         return items
 
     def mapping(self, pairs: Iterator[tuple[ast.expr | str | None, ast.expr]], bound: Bindings) -> dict[Any, Any]:
@@ -186,30 +185,13 @@ class Evaluator:
         result: dict[Any, Any] = {}
         for key, node in pairs:
             value = self.value(node, bound)
-            result |= (
-                as_dict(value) if key is None else {key if isinstance(key, str) else self.value(key, bound): value}
-            )
+            result |= value if key is None else {key if isinstance(key, str) else self.value(key, bound): value}
         return result
 
     def keywords(self, call: ast.Call, bound: Bindings) -> dict[str, Any]:
         return self.mapping(((keyword.arg, keyword.value) for keyword in call.keywords), bound)
 
-    def _rounds(self, generators: list[ast.comprehension], bound: Bindings) -> Iterator[Bindings]:
-        if not generators:
-            yield bound
-            return
-        for item in self.variables.elements(generators[0], bound):
-            each = {**bound, generators[0]: item}
-            if all(self.value(test, each) for test in generators[0].ifs):
-                yield from self._rounds(generators[1:], each)
-
     def _call(self, node: ast.Call, bound: Bindings) -> Any:
-        if self._dict_style and isinstance(node.func, ast.Attribute) and node.func.attr == "get" and node.args:
-            holder = self.value(node.func.value, bound)
-            if isinstance(holder, BaseModel):
-                key, *default = self.sequence(node.args, bound)
-                value = getattr(holder, key, None)
-                return default[0] if default and value is None else value
         function = self.value(node.func, bound)
         if isinstance(function, Function):
             return self.variables.returned(function, node, bound)
@@ -218,19 +200,11 @@ class Evaluator:
         if isinstance(function, Imported):
             function = harmless(function.label) or function
         if isinstance(function, type) or not callable(function):
-            return Unknown(_call_label(node))
+            # Arguments are left out, as a migration may have rewritten them.
+            return Unknown(f"{last_name(node.func) or 'call'}()")
         arguments = self.sequence(node.args, bound)
         if key := ADAPTED_KEYS.get(getattr(function, "__name__", "").rstrip("_")):
             arguments = [filled(argument, key) for argument in arguments]
         elif getattr(function, "__module__", "") == MODULE_NAME and arguments and isinstance(arguments[0], Streamed):
             return arguments[0].through(function, arguments[1:], self.keywords(node, bound))
-        elif getattr(function, "__name__", "") in ("join", "extend"):
-            arguments = [as_list(argument) for argument in arguments]
-        elif getattr(function, "__name__", "") == "update":
-            arguments = [as_dict(argument) for argument in arguments]
         return function(*arguments, **self.keywords(node, bound))
-
-
-def _call_label(node: ast.Call) -> str:
-    """Arguments are left out, as a migration may have rewritten them."""
-    return f"{node.func.attr if isinstance(node.func, ast.Attribute) else getattr(node.func, 'id', 'call')}()"

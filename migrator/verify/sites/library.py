@@ -1,12 +1,8 @@
 """The few functions outside the project that a sample may call. Each is free of side effects."""
 
-import builtins
-import copy
-import inspect
-import json
-import textwrap
 from collections.abc import Callable, Iterator
 from functools import partial
+from pkgutil import resolve_name
 from typing import Any
 
 import openai
@@ -14,10 +10,11 @@ import openai
 from .placeholders import Client, Imported, Unknown
 
 _BUILTINS = "abs all any bool dict enumerate float int len list max min reversed round sorted str sum tuple zip"
-
-
-def _next(items: Any, *default: Any) -> Any:
-    return next(iter(items), *default)
+_PURE = {
+    *(f"builtins.{name}" for name in (*_BUILTINS.split(), "hasattr")),
+    *("copy.copy", "copy.deepcopy", "inspect.cleandoc", "json.dumps", "json.loads", "textwrap.dedent"),
+    *(f"openai.{name}" for name in dir(openai) if name.startswith("pydantic_")),
+}
 
 
 def _getattr(value: Any, name: str, *default: Any) -> Any:
@@ -28,23 +25,14 @@ def _getenv(key: str, default: Any = None) -> Any:
     return Unknown(key) if default is None else default
 
 
-_FUNCTIONS: dict[str, Any] = {
-    **{f"builtins.{name}": getattr(builtins, name) for name in _BUILTINS.split()},
+_STAND_INS: dict[str, Any] = {
     "asyncio.gather": lambda *results, **options: list(results),
     "asyncio.run": lambda result: result,
     "builtins.getattr": _getattr,
-    "builtins.hasattr": hasattr,
-    "builtins.next": _next,
+    "builtins.next": lambda items, *default: next(iter(items), *default),
     "collections.deque": lambda items=(), maxlen=None: list(items),
-    "copy.copy": copy.copy,
-    "copy.deepcopy": copy.deepcopy,
-    "inspect.cleandoc": inspect.cleandoc,
-    "json.dumps": json.dumps,
-    "json.loads": json.loads,
     "os.environ.get": _getenv,
     "os.getenv": _getenv,
-    "textwrap.dedent": textwrap.dedent,
-    **{f"openai.{name}": getattr(openai, name) for name in dir(openai) if name.startswith("pydantic_")},
 }
 
 
@@ -62,7 +50,8 @@ def harmless(name: str) -> Callable[..., Any] | None:
         return _client
     if name.startswith("openai.types.") and name.endswith(("Param", "Definition", "Output")):
         name = "builtins.dict"
-    return partial(_apply, _FUNCTIONS[name]) if name in _FUNCTIONS else None
+    function = resolve_name(name) if name in _PURE else _STAND_INS.get(name)
+    return partial(_apply, function) if function else None
 
 
 def _client(**options: Any) -> Client:

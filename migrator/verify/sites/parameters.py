@@ -3,7 +3,7 @@
 import ast
 from typing import TYPE_CHECKING, Any
 
-from .placeholders import Unknown, as_dict
+from .placeholders import Unknown
 from .program import Function, Program
 
 if TYPE_CHECKING:
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 class Parameters:
     def __init__(self, program: Program, evaluator: "Evaluator") -> None:
         self._program, self._evaluator = program, evaluator
-        self._callers: dict[ast.AST, list[ast.Call]] = {}
         self.variant = 0  # which caller to take
         self.most_callers = 0  # of any function so far
 
@@ -27,7 +26,8 @@ class Parameters:
         signature = function.args
         if isinstance(function, ast.Lambda) or name in ("self", "cls", signature.vararg and signature.vararg.arg):
             return Unknown(name)
-        entry = bound.get(function) or self._entry(function, bound)
+        # A function that is bound to nothing is a property, or one whose caller is already being looked for.
+        entry = bound[function] if function in bound else self._entry(function, bound)
         if entry is None:
             return Unknown(name)
         call, outside = entry
@@ -39,22 +39,19 @@ class Parameters:
             return {key: value for key, value in self._evaluator.mapping(pairs, outside).items() if key not in named}
         if any(isinstance(argument, ast.Starred) for argument in call.args):
             return Unknown(name)
-        given = dict(zip(positional[positional[:1] in (["self"], ["cls"]) :], call.args, strict=False))
+        passed = [each for each in positional if each not in ("self", "cls")]
+        given = dict(zip(passed, call.args, strict=False))
         given |= {keyword.arg: keyword.value for keyword in call.keywords if keyword.arg}
         if name in given:
             return evaluate(given[name], outside)
         for spread in (keyword.value for keyword in call.keywords if keyword.arg is None):
-            if name in (keywords := as_dict(evaluate(spread, outside))):
+            if name in (keywords := dict(evaluate(spread, outside))):
                 return keywords[name]
         defaults: dict[str, ast.expr | None] = dict(zip(positional[::-1], signature.defaults[::-1], strict=False))
         defaults |= zip(named[len(positional) :], signature.kw_defaults, strict=True)
         return evaluate(default, {}) if (default := defaults.get(name)) else Unknown(name)
 
     def _entry(self, function: Function, bound: "Bindings") -> "tuple[ast.Call, Bindings] | None":
-        if function in bound:
-            return None  # a property, or a function that we are already looking for a caller of
-        if function not in self._callers:
-            self._callers[function] = self._program.callers_of(function)
-        callers = self._callers[function]
+        callers = self._program.callers_of(function)
         self.most_callers = max(self.most_callers, len(callers))
         return (callers[self.variant % len(callers)], {function: None, **bound}) if callers else None

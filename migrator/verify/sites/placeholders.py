@@ -1,8 +1,12 @@
 """Stand-ins for what is known only at run time."""
 
 import ast
+import warnings
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
+
+from pydantic import create_model
 
 _SCHEMA = {"type": "object", "properties": {"value": {"type": "string"}}}
 _FUNCTION = {"name": "placeholder", "parameters": _SCHEMA}
@@ -49,6 +53,14 @@ class Unknown(str):
         unknown.label = label
         return unknown
 
+    def __iter__(self) -> Iterator[str]:
+        """As a collection it has one member, so that Python spreads, joins and extends with it."""
+        yield self
+
+    def keys(self) -> list[str]:
+        """As a mapping it is empty."""
+        return []
+
     def __deepcopy__(self, memo: object) -> "Unknown":
         return self
 
@@ -61,18 +73,10 @@ class Client(Unknown):
     deployment: Any = None
 
 
-def as_list(value: Any) -> Any:
-    return [value] if isinstance(value, Unknown) else value
-
-
-def as_dict(value: Any) -> Any:
-    return {} if isinstance(value, Unknown) else value
-
-
 def filled(value: Any, key: str, *, flat: bool = False) -> Any:
     """The value with each placeholder made the type that its key wants. `flat` asks for Responses tools."""
     if key in ("messages", "input", "tools", "functions") and isinstance(value, Unknown | list | tuple):
-        members = (_member(member, key, flat) if isinstance(member, Unknown) else member for member in as_list(value))
+        members = (_member(member, key, flat) if isinstance(member, Unknown) else member for member in value)
         return [filled(member, "", flat=flat) for member in members]
     if key == "content" and type(value) is list:
         kind = "input_text" if flat else "text"
@@ -106,10 +110,6 @@ def model_like(definition: ast.ClassDef | None) -> Any:
 
 @cache
 def _model(name: str, fields: tuple[str, ...]) -> Any:
-    import warnings
-
-    from pydantic import create_model
-
     definitions: dict[str, Any] = dict.fromkeys(fields, (str, ...))
     with warnings.catch_warnings(action="ignore"):
         return create_model(name, **definitions)

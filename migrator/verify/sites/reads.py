@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cache
 
-from .calls import last_name
+from .calls import field_of, last_name
 
 # The names along a chain of reads of a Chat result. A chain ends at `parsed`: what follows is the user's model.
 _FIELDS = frozenset(
@@ -23,14 +23,12 @@ _WHOLE = (ast.Compare, ast.BoolOp)
 def read_pairs(old: ast.AST, new: ast.AST) -> Iterator[tuple[ast.expr, ast.expr | None]]:
     """None where the statement has no counterpart."""
     if isinstance(old, ast.expr) and isinstance(new, ast.expr):
-        if _is_read(old) or is_none_test(old) or (isinstance(old, _WHOLE) and _holds_read(old)):
-            yield old, new
-            return
         if isinstance(old, ast.Dict) and isinstance(new, ast.Dict):
             yield from _dict_pairs(old, new)
             return
-        if not _is_same_shape(old, new):
-            yield from [(old, new)] if _holds_read(old) else ()
+        if _is_read(old) or isinstance(old, _WHOLE) or not _is_same_shape(old, new):
+            if _holds_read(old):
+                yield old, new
             return
     if isinstance(old, ast.For | ast.AsyncFor) and isinstance(new, ast.For | ast.AsyncFor) and _reads_deltas(old):
         # A loop over events is built differently, so only its plain statements go together.
@@ -64,8 +62,6 @@ def _flattened(statements: Sequence[ast.AST]) -> Iterator[ast.AST]:
 
 def _is_read(node: ast.AST) -> bool:
     match node:
-        case ast.Attribute(_, name, ast.Load()) | ast.Subscript(_, ast.Constant(str(name)), ast.Load()):
-            return name in _FIELDS
         case ast.Call(ast.Name("getattr" | "hasattr"), [_, ast.Constant(name), *_]):
             return name in _FIELDS
         case ast.Call(ast.Attribute(_, "get"), [ast.Constant(name), *_]):
@@ -74,7 +70,7 @@ def _is_read(node: ast.AST) -> bool:
             return True
         case ast.Call(ast.Attribute(_, "get_final_completion")):
             return True
-    return False
+    return field_of(node) in _FIELDS
 
 
 def _holds_read(node: ast.AST) -> bool:

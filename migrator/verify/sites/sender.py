@@ -15,7 +15,7 @@ from .calls import ApiCall, last_name
 from .evaluate import Evaluator
 from .placeholders import Client, Unknown, filled, model_like
 from .program import Program
-from .variables import Bindings, Loop, NoElement
+from .variables import Loop, NoElement
 
 _OLD_SDK_NAMES = {"engine": "model", "deployment_id": "model", "request_timeout": "timeout", "headers": "extra_headers"}
 _OLD_SDK_CLIENT_OPTIONS = ("api_key", "api_base", "api_type", "api_version", "organization")
@@ -55,15 +55,10 @@ class Sender:
 
     def _over_stream(self, node: ast.expr, loop: Loop, stream: Streamed) -> list[str]:
         """Chunks and events do not match one to one, but the texts that pass the loop's tests do."""
-        evaluator = self.evaluator
         values = []
-        for event in stream.events:
-            bound: Bindings = {loop: event}
-            tests = [test for test in getattr(loop, "ifs", ()) if node not in ast.walk(test)]
-            passes = all(evaluator.value(test, bound) for test in tests)
-            if passes and evaluator.variables.may_run(node, loop.iter, bound):
-                with suppress(NoElement):
-                    values.append(evaluator.value(node, bound))
+        for bound in self.evaluator.variables.passes(loop, stream.events, node, {}):
+            with suppress(NoElement):
+                values.append(self.evaluator.value(node, bound))
         if any(value and (isinstance(value, Unknown) or not isinstance(value, str)) for value in values):
             raise InStream
         return [text for text, _ in groupby(filter(None, values))]

@@ -7,7 +7,7 @@ import ast
 from collections.abc import Iterator
 from itertools import islice
 
-from .calls import ApiCall, end_of, last_name, start_of
+from .calls import ApiCall, end_of, field_of, last_name, start_of
 from .program import Function, Program, variable_name
 
 _LOOPS = (ast.For, ast.AsyncFor, ast.GeneratorExp, ast.ListComp)
@@ -63,10 +63,7 @@ def fitting_answer(program: Program, inspectors: list[ast.AST]) -> str | None:
 
 
 def _is_text(node: ast.AST) -> bool:
-    match node:
-        case ast.Attribute(_, "content", ast.Load()) | ast.Subscript(_, ast.Constant("content"), ast.Load()):
-            return True
-    return False
+    return field_of(node) == "content"
 
 
 def _is_in_stream_loop(program: Program, text: ast.AST) -> bool:
@@ -109,7 +106,7 @@ def _carriers(program: Program, text: ast.AST) -> Iterator[ast.AST]:
     parent = program.parents[text]
     match parent:
         case ast.Assign([target]) | ast.AnnAssign(target) | ast.AugAssign(target) | ast.NamedExpr(target):
-            yield from _reads(program, variable_name(target), program.scopes(parent)[0], end_of(parent))
+            yield from _reads(program, variable_name(target) or "", program.scopes(parent)[0], end_of(parent))
             if isinstance(parent, ast.NamedExpr):
                 yield parent
         case ast.Return() if isinstance(function := program.scopes(parent)[0], Function):
@@ -118,8 +115,8 @@ def _carriers(program: Program, text: ast.AST) -> Iterator[ast.AST]:
             yield program.parents[parent]
         case ast.Call(function) if last_name(function) in _FORMATTERS:
             yield parent
-        case ast.Call(ast.Name(name), arguments) if text in arguments:
-            position = [argument is text for argument in arguments].index(True)
+        case ast.Call(ast.Name(name), arguments) if isinstance(text, ast.expr) and text in arguments:
+            position = arguments.index(text)
             for function in program.writes(program.file_of(parent).tree, name):
                 if isinstance(function, Function) and position < len(function.args.args):
                     yield from _reads(program, function.args.args[position].arg, function, start_of(function))
@@ -131,11 +128,11 @@ def _carriers(program: Program, text: ast.AST) -> Iterator[ast.AST]:
             yield parent
 
 
-def _reads(program: Program, name: str | None, scope: ast.AST, after: tuple[int, int]) -> Iterator[ast.AST]:
+def _reads(program: Program, name: str, scope: ast.AST, after: tuple[int, int]) -> Iterator[ast.AST]:
     """The reads of a variable from a place in its scope up to its next assignment."""
-    holders = (program.parents[write] for write in program.writes(scope, name or "") if start_of(write) > after)
+    holders = (program.parents[write] for write in program.writes(scope, name) if start_of(write) > after)
     until = next((end_of(holder) for holder in holders if isinstance(holder, ast.Assign)), None)
-    for node in ast.walk(scope) if name else ():
+    for node in ast.walk(scope):
         is_read = variable_name(node) == name and isinstance(getattr(node, "ctx", None), ast.Load)
         is_in_range = after <= start_of(node) and (until is None or start_of(node) < until)
         if is_read and is_in_range and program.scopes(node)[0] is scope:

@@ -2,7 +2,8 @@
 
 import ast
 import builtins
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from migrator.spec.adapters import SDK_FLOORS
@@ -11,7 +12,7 @@ from ..session import InStream
 from .calls import File, end_of, is_within, last_name, start_of
 from .library import imported
 from .parameters import Parameters
-from .placeholders import Imported, Unknown, as_dict, as_list, model_like
+from .placeholders import Imported, Unknown, model_like
 from .program import SCOPES, Function, Program, holder_root
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ class Variables:
                 return self._final(scope, name, bound)
             if isinstance(scope, Function | ast.Lambda) and self.parameters.has(scope, name):
                 return self.parameters.value(scope, name, bound)
-        if adapter := self._program.adapters(self._program.file_of(own)).get(name):
+        if adapter := self._program.file_of(own).adapters.get(name):
             return adapter
         if name in SDK_FLOORS:
             raise NameError(f"name {name!r} is not defined")
@@ -80,7 +81,7 @@ class Variables:
         if self._has(file.tree, name):
             return self._final(file.tree, name, {})
         submodule = self._program.module(name, 1, file) if file.path.name == "__init__.py" else None
-        return self._program.adapters(file).get(name) or submodule or Unknown(name)
+        return file.adapters.get(name) or submodule or Unknown(name)
 
     def class_member(self, owner: ast.ClassDef, name: str, bound: Bindings) -> Any:
         methods = sorted((it for it in owner.body if isinstance(it, Function)), key=lambda it: it.name != "__init__")
@@ -143,18 +144,30 @@ class Variables:
         module = program.module(statement.module or "", statement.level, importer)
         return self.member(module, alias.name) if module else imported(dotted)
 
-    def elements(self, loop: Loop, bound: Bindings) -> list[Any]:
-        return list(as_list(self._value(loop.iter, bound)) or ())[:_MOST_ELEMENTS]
+    def rounds(self, loops: Sequence[Loop], node: ast.AST, bound: Bindings) -> Iterator[Bindings]:
+        """The elements with which nested loops get as far as a node."""
+        if not loops:
+            yield bound
+            return
+        outer, *inner = loops
+        for each in self.passes(outer, self._elements(outer, bound), inner[0] if inner else node, bound):
+            yield from self.rounds(inner, node, each)
+
+    def passes(self, loop: Loop, elements: Iterable[Any], node: ast.AST, bound: Bindings) -> Iterator[Bindings]:
+        """The same for one loop, whose elements are given."""
+        filters = [test for test in getattr(loop, "ifs", ()) if not is_within(node, test)]
+        for element in elements:
+            each = {**bound, loop: element}
+            if all(self._value(test, each) for test in filters) and self.may_run(node, loop.iter, each):
+                yield each
+
+    def _elements(self, loop: Loop, bound: Bindings) -> list[Any]:
+        return list(self._value(loop.iter, bound) or ())[:_MOST_ELEMENTS]
 
     def _element(self, loop: Loop, use: ast.AST, bound: Bindings) -> Any:
         """The last element with which the loop gets as far as the use."""
-        for element in reversed(self.elements(loop, bound)):
-            each = {**bound, loop: element}
-            if isinstance(loop, ast.comprehension):
-                if all(self._value(test, each) for test in loop.ifs if not is_within(use, test)):
-                    return element
-            elif self.may_run(use, loop.iter, each):
-                return element
+        for each in self.passes(loop, reversed(self._elements(loop, bound)), use, bound):
+            return each[loop]
         if self._evaluator.traced(loop.iter, bound)[1]:
             raise NoElement("the loop does not run")
         return Unknown("item")
@@ -170,14 +183,12 @@ class Variables:
             if child in shared:
                 break
             if isinstance(parent, ast.If | ast.IfExp) and child is not parent.test:
-                found.append(
-                    (parent.test, child is parent.body or (isinstance(parent, ast.If) and child in parent.body))
-                )
+                found.append((parent.test, child in (parent.body if isinstance(parent, ast.If) else [parent.body])))
             elif isinstance(child, ast.ExceptHandler):
                 found.append((None, True))
             elif isinstance(parent, _LOOPS) and child in parent.body:
-                earlier = reversed(parent.body[: parent.body.index(child)])
-                found += [(it.test, False) for it in earlier if isinstance(it, ast.If) and _is_continue(it.body[-1])]
+                guards = (it for it in reversed(parent.body[: parent.body.index(child)]) if isinstance(it, ast.If))
+                found += [(guard.test, False) for guard in guards if isinstance(guard.body[-1], ast.Continue)]
             if isinstance(parent, SCOPES):
                 break
         return reversed(found)
@@ -203,33 +214,29 @@ class Variables:
 
     def _changed(self, value: Any, changes: list[ast.AST], use: ast.AST, bound: Bindings) -> Any:
         for change in changes:
-            try:
-                rounds = [bound]
-                for loop in self._loops(change, use):
-                    rounds = [{**each, loop: item} for each in rounds for item in self.elements(loop, each)]
-                for each in rounds:
+            with suppress(InStream):
+                for each in self.rounds(self._loops(change, use), change, bound):
                     if self.may_run(change, use, each):
                         value = self._applied(value, change, each)
-            except InStream:
-                continue
         return value
 
     def _applied(self, value: Any, change: ast.AST, bound: Bindings) -> Any:
         """Containers are copied first: a result of the API is shared between samples."""
+        value = value.copy() if isinstance(value, list | dict) else value
         statement = self._program.parents[change]
         if isinstance(statement, ast.AugAssign):
             return self._evaluator.combined(value, statement.op, self._value(statement.value, bound))
         match change:
             case ast.Expr(ast.Call(ast.Attribute(holder, method)) as call):
-                shape = as_list if method in ("append", "extend", "insert") else as_dict
                 root = holder_root(holder)
-                if isinstance(value, Unknown) and (holder is not root or method == "pop"):
-                    return value
-                value = _copied(shape(value))
+                if isinstance(value, Unknown):
+                    if holder is not root or method == "pop":
+                        return value
+                    value = [value] if method in ("append", "extend", "insert") else {}
                 self._value(call, {**bound, root: value})
             case ast.Assign([ast.Subscript(holder, key)], assigned):
                 root = holder_root(holder)
-                value = _copied(as_dict(value) if holder is root else value)
+                value = {} if holder is root and isinstance(value, Unknown) else value
                 container, index = self._value(holder, {**bound, root: value}), self._value(key, bound)
                 if not (isinstance(container, Unknown) or isinstance(index, Unknown)):
                     container[index] = self._value(assigned, bound)
@@ -253,11 +260,3 @@ class Variables:
 def _is_none(statement: ast.AST) -> bool:
     value = getattr(statement, "value", None)
     return isinstance(value, ast.Constant) and value.value is None
-
-
-def _is_continue(statement: ast.stmt) -> bool:
-    return isinstance(statement, ast.Continue)
-
-
-def _copied(value: Any) -> Any:
-    return value.copy() if isinstance(value, list | dict) else value

@@ -69,7 +69,7 @@ class _Verification:
         original, migrated = self.programs["original"], self.programs["migrated"]
         changed = self.migration.files["original"].keys() & self.migration.project.files
         suspects = filter(self.migration.project.covers, original.paths_with(".choices"))
-        for path in sorted({*changed, *suspects}) if self.pairs else ():
+        for path in sorted({*changed, *suspects}):
             old, new = original.file(path), migrated.file(path)
             if old and new:
                 arguments = {node for call in old.calls for node in ast.walk(call.node)}
