@@ -9,14 +9,10 @@ from typing import Any
 import click
 
 from migrator.cli.errors import ToolError
+from migrator.project.root import display
+from migrator.syntax.source import SourceError
 
-_COMMANDS = {
-    "check": "migrator.cli.check",
-    "fix": "migrator.cli.fix",
-    "refresh": "migrator.cli.refresh",
-    "verify": "migrator.cli.verify",
-    "explain": "migrator.cli.explain",
-}
+_COMMANDS = ("check", "fix", "refresh", "verify", "explain")  # each in the module of its name
 
 
 class _Commands(click.Group):
@@ -26,7 +22,7 @@ class _Commands(click.Group):
         return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return getattr(import_module(_COMMANDS[cmd_name]), cmd_name) if cmd_name in _COMMANDS else None
+        return getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name) if cmd_name in _COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -36,6 +32,8 @@ class _Commands(click.Group):
             ctx.exit(130)
         except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
             raise
+        except SourceError as error:
+            raise ToolError(f"{display(error.failure.path)}: {error.failure.message}") from error
         except Exception as error:
             if os.environ.get("MIGRATE_DEBUG"):
                 raise

@@ -19,7 +19,6 @@ from migrator.project.root import absolute, common_folder, display
 from migrator.report import text
 from migrator.report.baseline import Baselines
 from migrator.report.model import Report
-from migrator.syntax.source import SourceError
 
 _UNSEEN_NOTE = "Git lacks some files outside the sparse checkout, so the mocks and settings in them went unseen."
 
@@ -64,11 +63,8 @@ class Run:
 
     def load_baselines(self, *, may_be_missing: bool = False) -> Baselines:
         baselines = Baselines(self.project)
-        try:
-            if not self.no_baseline:
-                baselines.load(self.settings_in_use, may_be_missing=may_be_missing)
-        except SourceError as error:
-            raise ToolError(f"{display(error.failure.path)}: {error.failure.message}") from error
+        if not self.no_baseline:
+            baselines.load(self.settings_in_use, may_be_missing=may_be_missing)
         return baselines
 
     def deal_with_interrupted_fix(self, *, repair: bool) -> None:
@@ -77,16 +73,13 @@ class Run:
         from migrator.write.recovery import is_abandoned, recover, require_own
 
         for journal in filter(is_abandoned, self.project.journals):
-            try:
-                if not repair:
-                    require_own(journal)
-                    raise ToolError(
-                        f"An earlier `migrate fix` was interrupted and may have left a flow half migrated"
-                        f" (see {display(journal)}). Run `migrate fix` to repair it."
-                    )
-                text.print_notice(recover(journal))
-            except SourceError as error:
-                raise ToolError(f"{display(error.failure.path)}: {error.failure.message}") from error
+            if not repair:
+                require_own(journal)
+                raise ToolError(
+                    f"An earlier `migrate fix` was interrupted and may have left a flow half migrated"
+                    f" (see {display(journal)}). Run `migrate fix` to repair it."
+                )
+            text.print_notice(recover(journal))
         self.project = self._find_project()
 
     def analyse(self, *, rewrite: bool) -> Analysis:

@@ -94,13 +94,13 @@ class Cache:
                 self._write(name, self._seal(name, data) + data)
 
     def _write(self, name: str, data: bytes) -> None:
-        draft = self._folder / f"draft.{os.urandom(8).hex()}"  # in containers, every run may have the same process id
+        temporary = self._folder / f"draft.{os.urandom(8).hex()}"  # in containers, all runs may have one process id
         try:
-            with open(draft, "xb") as file:
+            with open(temporary, "xb") as file:
                 file.write(data)
-            os.replace(draft, self._folder / name)
+            os.replace(temporary, self._folder / name)
         except OSError:
-            os.unlink(draft)
+            os.unlink(temporary)
             raise
 
     @cached_property

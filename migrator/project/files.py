@@ -100,7 +100,7 @@ class Project:
         ]
         self.settings_files = [Path(path) for path in sorted(listing.settings_files) if self._is_own(path)]
         self.settings = SettingsTree(settings) if isinstance(settings, Settings) else settings(self)
-        self.links = self._sort_out_links(listing)
+        self.links = self._resolve_links(listing)
         above = (str(folder) for folder in self.root.parents if not marked and folder.is_relative_to(Path.cwd()))
         own = (folder for folder in listing.folders if self._is_own(os.path.join(folder, "")))
         self.texts = Texts({str(self.root), *above, *own})
@@ -293,7 +293,7 @@ class Project:
         if os.path.islink(path) and not is_unsaved:
             listing.links.add(path)
 
-    def _sort_out_links(self, listing: Listing) -> dict[Path, Path]:
+    def _resolve_links(self, listing: Listing) -> dict[Path, Path]:
         """Lists each file once, and keeps a link from leading an edit out of the project."""
         links = {}
         listed_as: dict[str, str] = {}

@@ -110,6 +110,8 @@ class Layout:
     @cached_property
     def _owned(self) -> dict[Path | None, list[Path]]:
         """Each distribution's files, and the loose ones."""
+        if not self._distributions:
+            return {}
         homes = {folder.as_posix(): None for folder in self._applications} | {"": None}
         owners: dict[str, Path | None] = {**homes, **{folder.as_posix(): folder for folder in self._distributions}}
 
@@ -119,7 +121,7 @@ class Layout:
             return owners[folder]
 
         owned = defaultdict(list)
-        for path in self.project.files if self._distributions else ():
+        for path in self.project.files:
             owned[owner_of(path.as_posix())].append(path)
         return owned
 

@@ -40,8 +40,9 @@ class Concordance:
     def _holders(self) -> dict[bytes, list[int]]:
         holders = defaultdict(list)
         for number, text in enumerate(self._texts):
-            for word in set(text.translate(_ONLY_WORDS).split()) if number not in self._unlisted else ():
-                holders[word].append(number)
+            if number not in self._unlisted:
+                for word in set(text.translate(_ONLY_WORDS).split()):
+                    holders[word].append(number)
         return holders
 
     @cached_property

@@ -115,7 +115,9 @@ def result(tracer: Tracer, call: Node) -> Iterator[Feed]:
                 yield Unknown(decorator, "it passes through a decorator that we cannot read")
             if callee.is_mapped:
                 yield Box(call, "other")
-            for feed in results(callee.function, call) if callee.function.text != "__init__" else ():
+            if callee.function.text == "__init__":
+                continue
+            for feed in results(callee.function, call):
                 if not callee.is_mapped:
                     yield feed
                 elif isinstance(feed, Edge):
