@@ -31,6 +31,7 @@ def in_parallel(work: Callable[[J], R], jobs: Sequence[J], workers: int, progres
         finally:  # the pool would wait for its jobs after Ctrl-C, and for each worker to free its trees
             for worker in set(multiprocessing.active_children()) - others:
                 worker.kill()
+                worker.join()
     return [done[number] if number in done else work(job) for number, job in enumerate(jobs)]
 
 
