@@ -55,7 +55,7 @@ def telltales(settings: Settings) -> list[str]:
 def clients_of(tracer: Tracer, node: Node) -> list[Client]:
     found = [client for client in _clients(tracer, node, set()) if not is_a_siblings(tracer, client.node, node)]
     found = [client for client in found if client.name not in _WITHOUT_CHAT] or found
-    if all(client.make is Make.FAKE for client in found) and not tracer.workspace.layout.is_test(node.module.path):
+    if all(client.make is Make.FAKE for client in found) and not tracer.in_tests(node):
         found += [Client(Make.UNKNOWN, node, "only tests pass one")] * bool(found)
     if all(client.make is Make.UNKNOWN for client in found) and _imports_only_other_sdks(node):
         return [replace(client, make=Make.LOOK_ALIKE) for client in found]
@@ -124,7 +124,7 @@ def _instance(tracer: Tracer, instance: Instance) -> Iterator[Client]:
 
 
 def _home_made(tracer: Tracer, node: Node) -> Client:
-    return Client(Make.FAKE if tracer.workspace.layout.is_test(node.module.path) else Make.LOOK_ALIKE, node)
+    return Client(Make.FAKE if tracer.in_tests(node) else Make.LOOK_ALIKE, node)
 
 
 def _foreign(name: str, node: Node) -> Client:

@@ -66,8 +66,7 @@ def option_values(tracer: Tracer, client: Client, *keys: str) -> list[Shown]:
 
 def _is_test_data(tracer: Tracer, node: Node, client: Client) -> bool:
     """What a test passes says nothing of where the program runs."""
-    is_test = tracer.workspace.layout.is_test
-    return node.constant is not NOT_CONSTANT and is_test(node.module.path) and not is_test(client.node.module.path)
+    return node.constant is not NOT_CONSTANT and tracer.in_tests(node) and not tracer.in_tests(client.node)
 
 
 def is_azure(tracer: Tracer, client: Client) -> bool:

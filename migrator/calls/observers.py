@@ -56,7 +56,7 @@ def _counts_items(use: Use) -> bool:
         return bool(called[1].positional[0].constant != 0)
     if node.is_in("Subscript", "value"):
         return node.parent["slice"].constant != 0 or node.parent.parent.kind == "Del"
-    return bool(builtin_call(node, "len")) or (node.kind == "Call" and node["func"].text == "deque")
+    return bool(builtin_call(node, "len")) or node.calls("deque")
 
 
 def _touches_only_other_keys(node: Node, key: str) -> bool:
@@ -85,7 +85,7 @@ def _observers(requests: Requests, made: Node, key: str, resizes: bool, sent_as:
             keyword = node.parent.text or next(iter(use.within), "")
             is_other = sent_as and isinstance(keyword, str) and keyword != sent_as
             yield Unknown(node, f"it is also sent as `{keyword}`") if is_other else request
-        elif use.how in (How.LOST, How.SHOWN):
+        elif use.escapes:
             yield Unknown(node, use.why)
         elif resizes and len(use.within) == 1 and _counts_items(use):
             yield Unknown(node.parent, "the list is also counted, indexed or sliced")

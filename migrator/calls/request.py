@@ -76,7 +76,7 @@ class Request(Struct, eq=False, dict=True):
         """Whether this may be a call to OpenAI's SDK at all."""
         if self.site.call and self.site.call.keyword("response_model"):  # instructor
             return False
-        if self.tracer.workspace.layout.is_test(self.node.module.path) and not self.site.call:
+        if self.tracer.in_tests(self.node) and not self.site.call:
             return False
         makes = {client.make for client in self.clients}
         return Make.SDK in makes or (Make.UNKNOWN in makes and Make.LOOK_ALIKE not in makes)

@@ -68,7 +68,7 @@ def is_only_shown(request: Request, text: Node) -> bool:
                 return False
             if not use.within and _decides_what_is_shown(request.tracer, use.node):
                 continue
-            made = None if use.how in (How.LOST, How.SHOWN) else _dressed_up(request.tracer, use)
+            made = None if use.escapes else _dressed_up(request.tracer, use)
             if made is None or len(texts) > _MOST_STEPS:
                 return False
             if made not in texts:
@@ -93,7 +93,7 @@ def only_shows(tracer: Tracer, statement: Node) -> bool:
     if statement.kind == "If":
         return all(only_shows(tracer, inner) for inner in (*statement.all("body"), *statement.all("orelse")))
     if statement.kind == "Expr" and (call := statement["value"]).kind == "Call":
-        return _displays(tracer, call) or (_is_append(call) and not _is_constant(call.positional))
+        return _displays(tracer, call) or (call.calls("append") and not _is_constant(call.positional))
     if statement.kind == "AugAssign":
         return statement.text == "AddAssign" and not _is_constant([statement["value"]])
     return statement.kind == "Pass"
@@ -117,15 +117,14 @@ def is_reported(node: Node) -> bool:
     statement = node.statement
     value = statement["value"] if statement.kind == "Expr" else statement
     call = value["expression"] if value.kind == "Await" else value
-    return call.kind == "Call" and call["func"].text in _REPORTERS
+    return call.calls(*_REPORTERS)
 
 
 def _is_redirected(tracer: Tracer, call: Node) -> bool:
     """Whether the call, or the console that it is made on, is given a file to write to."""
     callee = call["func"]
-    consoles = tracer.origins(callee["value"]) if callee.kind == "Attribute" else []
-    calls = [call, *(made for made in consoles if isinstance(made, Node) and made.kind == "Call")]
-    targets = [one.keyword(name) for one in calls for name in ("file", "stream", "record")]
+    consoles = tracer.origin_nodes(callee["value"], "Call") if callee.kind == "Attribute" else []
+    targets = [one.keyword(name) for one in (call, *consoles) for name in ("file", "stream", "record")]
     if callee.text in ("echo", "secho", "pprint", "pp"):
         targets += call.positional[1:2]
     return any(tracer.outside_names(one) not in (["sys.stdout"], ["sys.stderr"]) for one in targets if one)
@@ -143,7 +142,7 @@ def _passes_by(use: Use) -> bool:
     node = use.node
     if use.how is How.MOVED:
         return True
-    if not use.within or use.how in (How.LOST, How.SHOWN):
+    if not use.within or use.escapes:
         return False
     called = method_call(node)
     is_managed = bool(writes_through(node) or builtin_call(node, "len") or (called and called[0] == "clear"))
@@ -163,12 +162,8 @@ def _decides_what_is_shown(tracer: Tracer, text: Node) -> bool:
     if not (test.is_in("If", "test") and only_shows(tracer, test.parent)):
         return False
     # To keep anything but the text is to record the outcome of the test.
-    keeps = (node for node in test.parent.walk() if node.kind == "AugAssign" or _is_append(node))
+    keeps = (node for node in test.parent.walk() if node.kind == "AugAssign" or node.calls("append"))
     return all(any(part.is_same_as(text) for part in node.walk()) for node in keeps)
-
-
-def _is_append(node: Node) -> bool:
-    return node.kind == "Call" and node["func"].text == "append"
 
 
 def _dressed_up(tracer: Tracer, use: Use) -> Node | None:

@@ -85,7 +85,7 @@ def sites_in(tracer: Tracer, module: Module) -> list[Site]:
 
 
 def _is_alias_of_chat(tracer: Tracer, node: Node) -> bool:
-    attributes = (value for value in tracer.origins(node) if isinstance(value, Node) and value.kind == "Attribute")
+    attributes = tracer.origin_nodes(node, "Attribute")
     return any(value.text == "chat" for value in attributes) or "openai.chat" in tracer.outside_names(node)
 
 
@@ -117,7 +117,7 @@ def _sites_at(tracer: Tracer, client: Node, resource: Node, accessor: str) -> It
 
 def _routes(tracer: Tracer, method: Node) -> Sequence[Route | None]:
     is_value = method.text in METHODS and not (method.is_in("Call", "func") or is_target(method))
-    is_followed = is_value and not tracer.workspace.layout.is_test(method.module.path)
+    is_followed = is_value and not tracer.in_tests(method)
     routes = routes_from(tracer, method) if is_followed else None
     return routes or [None]
 

@@ -35,7 +35,7 @@ def annotations_at(place: Node) -> list[Node]:
         return own + (declared.annotations if declared else [])
     if function := returned_by(place):
         return function.all("returns")
-    return place.positional[:1] if place.kind == "Call" and place["func"].text == "cast" else []
+    return place.positional[:1] if place.calls("cast") else []
 
 
 def retyped(tracer: Tracer, place: Node) -> list[Edit] | None:

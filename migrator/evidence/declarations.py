@@ -103,7 +103,7 @@ def parser_options(tracer: Tracer, read: Node) -> Iterator[Node]:
     modules = {read.module: None} if not read["value"].dotted.startswith("self") else {}
     for value in tracer.origins(read["value"]):
         call = value.of if isinstance(value, Element) else value
-        if isinstance(call, Node) and call.kind == "Call" and call["func"].text in _PARSERS:
+        if isinstance(call, Node) and call.calls(*_PARSERS):
             parsers = (node_of(parser) for base in call["func"].all("value") for parser in tracer.origins(base))
             modules |= {node.module: None for node in (call, *parsers) if node}
     for module in modules:

@@ -26,7 +26,7 @@ def _makers(tracer: Tracer, base: Node) -> Iterator[Node]:
     """The calls that build an object, such as `SimpleNamespace(...)` or `replace(...)`."""
     for owner in tracer.origins(base):
         if isinstance(owner, Instance):
-            yield from (use.node.parent for use in tracer.uses(owner.cls) if use.node.is_in("Call", "func"))
+            yield from tracer.calls_to(owner.cls)
         elif isinstance(owner, Node) and owner.kind == "Call":
             yield owner
 
@@ -47,8 +47,8 @@ def _by_name(tracer: Tracer, call: Node, name: str | None) -> Iterator[Node]:
 
 
 def _tuple_field(tracer: Tracer, call: Node, name: str | None) -> Iterator[Node]:
-    for maker in tracer.origins(call["func"]):
-        if isinstance(maker, Node) and maker.kind == "Call" and maker["func"].text == "namedtuple":
+    for maker in tracer.origin_nodes(call["func"], "Call"):
+        if maker.calls("namedtuple"):
             fields = " ".join(maker.strings[1:]).replace(",", " ").split()
             yield from (given for field, given in zip(fields, call.positional, strict=False) if field == name)
 

@@ -107,7 +107,7 @@ class _Search:
             yield Shown(constant(value), node)
         elif node is value and (name := _variable_read(node)):
             yield from self._read(node, name)
-        elif isinstance(value, Element) and node.kind == "Call" and node["func"].text in _SERIES:
+        elif isinstance(value, Element) and node.calls(*_SERIES):
             yield Shown(NOT_CONSTANT, node)
             yield from self._all(node.positional[:1] if node.positional[1:] else [])
         elif isinstance(value, Element) and node.kind == "ClassDef":  # an enum

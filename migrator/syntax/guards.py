@@ -150,5 +150,5 @@ def except_clauses(node: Node) -> list[Node]:
 def is_in_try(node: Node) -> bool:
     """`with suppress(...)` counts as one."""
     managers = (item["item"] for block in blocks_around(node, "With") for item in block.all("items"))
-    is_suppressed = any(manager.kind == "Call" and manager["func"].text == "suppress" for manager in managers)
+    is_suppressed = any(manager.calls("suppress") for manager in managers)
     return is_suppressed or any(attempt.all("handlers") for attempt in blocks_around(node, "Try"))

@@ -83,6 +83,10 @@ class Node:
         """Like `kind in (...)`, in which the type checker would pass a misspelt kind."""
         return self.kind in kinds
 
+    def calls(self, *names: str) -> bool:
+        """Whether this is a call to a function or method with one of these names."""
+        return self.kind == "Call" and self["func"].text in names
+
     def has_role(self, *roles: Role) -> bool:
         return self.role in roles
 

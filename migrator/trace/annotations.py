@@ -40,10 +40,6 @@ class Declared(NamedTuple):
         return not self.alternatives.isdisjoint(_LISTS)
 
     @property
-    def is_str(self) -> bool:
-        return self.alternatives == {"str"}
-
-    @property
     def mentions_dict(self) -> bool:
         return not self.mentioned.isdisjoint(_DICTS)
 

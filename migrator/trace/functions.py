@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from migrator.syntax.contexts import awaited
 from migrator.syntax.guards import falls_through
 from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import frame_of
@@ -108,7 +109,7 @@ def _passes_through(call: Node) -> bool:
             return False
         if argument.mark and any(not read.parent.mark for read in variable_of(value).reads):
             return False
-    result = call.parent if call.parent.kind == "Await" else call
+    result = awaited(call)
     if result.is_in("Assign", "value") and (target := result.parent["target"]).kind == "Name":
         return all(read.parent.kind == "Return" for read in variable_of(target).reads)
     return result.parent.kind == "Return"

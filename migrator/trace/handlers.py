@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, Final, NamedTuple
 
+from migrator.syntax.contexts import passed_to
 from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import frame_of
 from migrator.syntax.tree import FUNCTIONS, NOT_CONSTANT, Node
@@ -128,7 +129,7 @@ def _of_manager(tracer: Tracer, manager: Node, depth: int) -> Iterator[Handler]:
         for generator in generators:
             for pause in own_nodes(generator, "Yield"):
                 yield from _around(tracer, pause, depth + 1)
-    elif manager.kind == "Call" and manager["func"].text in _CATCHING_MANAGERS:
+    elif manager.calls(*_CATCHING_MANAGERS):
         yield Handler(manager, _classes(tracer, manager.positional))
     elif not all(_is_indifferent(tracer, value) for value in tracer.origins(manager)):
         yield Handler(manager)
@@ -154,7 +155,7 @@ def _beyond(tracer: Tracer, function: Node) -> Iterator[Handler | Node]:
     """What meets an error that leaves a function: handlers, and the places where it is raised next."""
     for decorator in function.all("decorators"):
         yield from _of_decorator(tracer, decorator)
-    if function.text.startswith("test") and tracer.workspace.layout.is_test(function.module.path):
+    if function.text.startswith("test") and tracer.in_tests(function):
         return
     for caller in tracer.callers(function):
         if isinstance(caller, Unknown):
@@ -193,18 +194,17 @@ def _is_deferred(caller: Invocation) -> bool:
     call, function = caller.call, caller.function
     if caller.skipped or own_nodes(function, "Yield"):
         return True
-    is_run = call.parent.is_in("Call", "args") and call.parent.parent["func"].text in ("run", "run_until_complete")
-    return function.mark == "async" and call.parent.kind != "Await" and not is_run
+    return function.mark == "async" and call.parent.kind != "Await" and not passed_to(call, "run", "run_until_complete")
 
 
 def _runs(tracer: Tracer, call: Node) -> Iterator[Handler | Node]:
     for use in tracer.uses(call):
-        if use.node.kind == "Call" and use.node["func"].text in _TASK_STARTERS:
+        if use.node.calls(*_TASK_STARTERS):
             yield Handler(use.node)
         node, called = use.node, method_call(use.node)
         taker = node.parent.parent if node.parent.is_in("Call", "args") else None
         is_handed_on = use.how is How.USED and taker is not None and taker["func"].text not in ("print", "join")
-        if use.how in (How.LOST, How.SHOWN) or is_handed_on or (taker and taker.keyword("return_exceptions")):
+        if use.escapes or is_handed_on or (taker and taker.keyword("return_exceptions")):
             yield Handler(node)
         elif called and called[0] in ("exception", "add_done_callback"):
             yield Handler(called[1])

@@ -30,13 +30,13 @@ def given_to(tracer: Tracer, cls: Node, declaration: Node, *, is_closed: bool) -
         if node.is_in("Call", "func"):
             given = node.parent.keyword(declaration.text) or next(iter(node.parent.positional[position:]), None)
             yield from [Edge(given)] if given else [unknown] * any(arg.mark for arg in node.parent.all("args"))
-        elif use.how in (How.LOST, How.SHOWN) or (node.parent.kind == "Arg" and not builtin_call(node, "isinstance")):
+        elif use.escapes or (node.parent.kind == "Arg" and not builtin_call(node, "isinstance")):
             yield unknown
 
 
 def is_shown_whole(tracer: Tracer, cls: Node) -> bool:
     """Whether an instance may be printed or compared, which shows its fields."""
-    made = [use.node.parent for use in tracer.uses(cls) if use.node.is_in("Call", "func")]
+    made = tracer.calls_to(cls)
     selves = [first for method in cls.all("body") if (first := method.get("params"))]
     uses = (use for node in (*made, *selves) for use in tracer.uses(node) if use.how is not How.MOVED)
     return any(use.how is not How.USED or not use.node.parent.is_a("Attribute", "Expr") for use in uses)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, NamedTuple
 
-from migrator.syntax.contexts import builtin_call, comparison_of, is_tested
+from migrator.syntax.contexts import builtin_call, comparison_of, is_tested, passed_to
 from migrator.syntax.module import Module
 from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import FUNCTIONS, Node
@@ -142,7 +142,7 @@ def _loads_in(tracer: Tracer, module: Module) -> Iterator[tuple[Node, str]]:
 
 def _taken_from(tracer: Tracer, handle: Node) -> Iterator[Lookup]:
     """All that code takes from a module that it has loaded."""
-    if handle.kind == "Call" and handle["func"].text in ("run_path", "run_module"):
+    if handle.calls("run_path", "run_module"):
         yield from _from_namespace(tracer, handle)
         return
     for use in tracer.uses(handle):
@@ -164,7 +164,7 @@ def _taken_at(tracer: Tracer, owner: Node) -> Iterator[Lookup]:
         yield from _from_namespace(tracer, call)
     elif builtin_call(owner, "getattr") and len(call.positional) > 1:
         yield from (Lookup(call, pattern) for pattern in _patterns(tracer, call.positional[1]))
-    elif parent.is_in("Call", "args") and call["func"].text in _LISTERS:
+    elif passed_to(owner, *_LISTERS):
         yield Lookup(call, "*")
 
 
@@ -249,7 +249,7 @@ def _spelled(tracer: Tracer, value: Node, depth: int) -> list[str]:
         return [left + right for left in lefts for right in rights]
     if value.kind == "BinaryOperation" and value.text == "Divide":
         return [f"*/{name}" for name in _patterns(tracer, value["right"], depth)]
-    is_path = value.kind == "Call" and value["func"].text in ("spec_from_file_location", "find_spec", "Path", "str")
+    is_path = value.calls("spec_from_file_location", "find_spec", "Path", "str")
     if value.positional and (is_path or value["func"].ends_with("path", "join")):
         return _patterns(tracer, value.keyword("location") or value.positional[-1], depth)
     return ["*"]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from migrator.project.workspace import Workspace
+from migrator.syntax.kinds import Kind
 from migrator.syntax.tree import NOT_CONSTANT, Node
 from migrator.trace import backward, calls, feeds, forward
 from migrator.trace.library import Sdk
@@ -33,6 +34,10 @@ class Tracer:
         """Every value that an expression may have."""
         return backward.origins(self, node) or [Unknown(node, "we cannot tell where it comes from")]
 
+    def origin_nodes(self, node: Node, *kinds: Kind) -> list[Node]:
+        """Those of an expression's origins that are nodes of these kinds."""
+        return [value for value in self.origins(node) if isinstance(value, Node) and value.kind in kinds]
+
     def contents(self, box: Box, slot: Slot) -> list[Value]:
         """Every value that a container may hold in a slot."""
         return backward.contents(self, box, slot)
@@ -40,6 +45,10 @@ class Tracer:
     def uses(self, node: Node, within: Slots = ()) -> list[Use]:
         """Every place that an expression's value reaches or, with `within`, that something inside it does."""
         return forward.uses(self, node, within)
+
+    def calls_to(self, definition: Node) -> list[Node]:
+        """The calls that are made to an expression's value, such as those that build a class."""
+        return [use.node.parent for use in self.uses(definition) if use.node.is_in("Call", "func")]
 
     def walk(self, node: Node, within: Slots, stops: Callable[[Node], bool]) -> list[Use]:
         return list(dict.fromkeys(forward.walk(self, node, within, stops)))
@@ -53,6 +62,9 @@ class Tracer:
 
     def callers(self, function: Node) -> list[calls.Invocation | Unknown]:
         return calls.callers(self, function)
+
+    def in_tests(self, node: Node) -> bool:
+        return self.workspace.layout.is_test(node.module.path)
 
     def outside_names(self, node: Node) -> list[str]:
         """The names from other distributions that an expression may mean, such as `json.dumps`."""

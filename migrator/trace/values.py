@@ -151,3 +151,8 @@ class Use(NamedTuple):
     how: How
     why: str = ""
     cause: Cause = Cause.OTHER
+
+    @property
+    def escapes(self) -> bool:
+        """Whether code that we cannot see may get the value."""
+        return self.how in (How.LOST, How.SHOWN)

@@ -5,12 +5,12 @@ from migrator.calls.sites import Api
 from migrator.edit.build import each_after, inner, replace
 from migrator.edit.model import Adapter, Part
 from migrator.rule import Example, Request, Rewrite, Rule, Shape, Steps, Trait
-from migrator.spec.adapters import generated_spans
+from migrator.rule.generated import is_generated
 from migrator.spec.methods import DUMPS
 from migrator.syntax.contexts import builtin_call, field_read
 from migrator.syntax.module import Module
 from migrator.syntax.tree import NOT_CONSTANT
-from migrator.trace.values import How, Use, position
+from migrator.trace.values import How, position
 
 from ..result.finish_reason import tells_forced_finish
 from ..result.vendor_field import vendor_reads
@@ -106,8 +106,7 @@ def _may_set(request: Request, *keys: str) -> bool:
 
 
 def _names(module: Module, keys: tuple[str, ...]) -> bool:
-    generated = generated_spans(module.source.text)
-    own = (node for node in module.root.children if not any(start <= node.start < end for start, end in generated))
+    own = (node for node in module.root.children if not is_generated(node))
     return any(node.mentions(*keys) or set(node.strings).intersection(keys) for node in own)
 
 
@@ -131,11 +130,7 @@ def _may_stream(request: Request) -> bool:
 
 
 def _leaves_unread(request: Request) -> bool:
-    return request.site.call is None or any(map(_leaves, request.tracer.uses(request.node)))
-
-
-def _leaves(use: Use) -> bool:
-    return use.how in (How.LOST, How.SHOWN)
+    return request.site.call is None or any(use.escapes for use in request.tracer.uses(request.node))
 
 
 def _may_tell_forced_finish(request: Request) -> bool:
@@ -158,7 +153,7 @@ def _is_used_whole(request: Request, *inner: Shape) -> bool:
     """Whether a choice, anything that holds one, or a value of these shapes is dumped or handed on."""
     for use in (use for use, source in result_uses(request) if source.shape in (*_WITH_CHOICES, *inner)):
         field = field_read(use.node)
-        if _leaves(use) or (field and field.name in DUMPS):
+        if use.escapes or (field and field.name in DUMPS):
             return True
         is_passed = use.how is How.USED and use.node.parent.kind == "Arg" and not (field or is_harmless(use))
         if is_passed and not builtin_call(use.node, "len", "next", "anext"):

@@ -11,8 +11,6 @@ from migrator.spec.mapping import UNCHANGED
 from migrator.syntax.tree import Node
 from migrator.trace.values import TOO_WIDE, Value, constant, node_of, too_wide
 
-from ..mocks.support.flow import in_tests
-
 rule = Rule(
     "RM101",
     "chat-call",
@@ -109,7 +107,7 @@ def _moves_with_its_rivals(request: Request) -> Steps:
     yield from (Provides(_IsResource(value, request.node)) for value in tracer.origins(site.resource))
     for value in tracer.origins(alias):
         made = node_of(value) or alias
-        if constant(value) is not None and (made.module is alias.module or not in_tests(tracer, made)):
+        if constant(value) is not None and (made.module is alias.module or not tracer.in_tests(made)):
             why = "The call may also be made on this, which would not understand its new form."
             yield Requires(_IsResource(value, request.node), made, why, "Give each its own call, or pass --bridge.")
 

@@ -96,9 +96,8 @@ def _restoration(request: Request) -> Edit | None:
 
 def _differences(requests: Requests, request: Request) -> Iterator[tuple[Node, Aspect]]:
     handlers = list(request.handlers)
-    is_test = request.tracer.workspace.layout.is_test
-    if not is_test(request.node.module.path):  # a test that makes the call fail has a mock, which moves with it
-        handlers = [handler for handler in handlers if not is_test(handler.node.module.path)]
+    if not request.tracer.in_tests(request.node):  # a test that makes the call fail has a mock, which moves with it
+        handlers = [handler for handler in handlers if not request.tracer.in_tests(handler.node)]
     if any(not handler.is_readable for handler in handlers):
         handlers += requests.remember(_registered_handlers, request.node)
     is_wrapped = False
@@ -162,13 +161,11 @@ def _errors_given_to(tracer: Tracer, handler: Node) -> Iterator[Node]:
         yield from handler.parent.all("params")[-1:]
     elif handler.role == "decorators":
         given = (node for call in _calls_in_decorator(handler) for node in call.all("args"))
-        for callback in (value for argument in given for value in tracer.origins(argument["value"])):
-            if isinstance(callback, Node) and callback.kind in FUNCTIONS:
+        for argument in given:
+            for callback in tracer.origin_nodes(argument["value"], *FUNCTIONS):
                 yield from callback.all("params")[:1]
-                yield from (
-                    node for node in callback.walk() if node.kind == "Call" and node["func"].text == "exception"
-                )
-    elif handler.kind == "Call" and handler["func"].text == "exception":  # a future's
+                yield from (node for node in callback.walk() if node.calls("exception"))
+    elif handler.calls("exception"):  # a future's
         yield handler
     elif handler.parent.is_in("Call", "args") and (gather := handler.parent.parent).keyword("return_exceptions"):
         yield from (use.node for use in tracer.uses(gather, (ITEM,)) if not use.within)

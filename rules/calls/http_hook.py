@@ -4,7 +4,7 @@ from migrator.calls.entries import call_entries, is_absent
 from migrator.calls.request import Requests
 from migrator.calls.shown import is_reported
 from migrator.rule import Example, Hold, Request, Rule, Steps
-from migrator.syntax.contexts import builtin_call, comparison_of, field_read, is_tested
+from migrator.syntax.contexts import builtin_call, comparison_of, field_read, is_tested, passed_to
 from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import FUNCTIONS, Node
 from migrator.trace.objects import lineage, outside_bases
@@ -59,9 +59,8 @@ _BY_HAND = "Make it work with both APIs' traffic, and migrate its calls by hand.
 
 @rule.checks_call
 def is_not_watched(request: Request) -> Steps:
-    is_test = request.tracer.workspace.layout.is_test
     given = (node for client in request.clients for node in client.options.get("http_client", []))
-    for option in (node for node in given if not is_test(node.module.path)):  # a test's transport is a mock
+    for option in (node for node in given if not request.tracer.in_tests(node)):  # a test's transport is a mock
         for found in request.requests.once(_watchers, option):
             if isinstance(found, Node):
                 yield Hold(found, "This may depend on Chat's address or bodies, which change.", _BY_HAND)
@@ -131,7 +130,7 @@ def _readers(tracer: Tracer, value: Value, given: Node, seen: set[Value]) -> Ite
 
 def _given_to_class(tracer: Tracer, cls: Node) -> list[Value]:
     """The hooks and transports that a class of the project is built with, or sets up for itself."""
-    built = [use.node.parent for use in tracer.uses(cls) if use.node.is_in("Call", "func")]
+    built = tracer.calls_to(cls)
     calls = [*built, *(node for node in cls.walk() if node.kind == "Call")]
     options = (call.keyword(name) for call in calls for name in _CALLBACK_OPTIONS)
     wrapped = (value for call in built for argument in call.positional for value in tracer.origins(argument))
@@ -141,7 +140,8 @@ def _given_to_class(tracer: Tracer, cls: Node) -> list[Value]:
 
 def _reads_in(tracer: Tracer, function: Node) -> Iterator[Node]:
     parameters = function.all("params")[1:] if function.parent.kind == "ClassDef" else function.all("params")
-    traffic = [*parameters, *(node for node in function.walk() if _sends(node) or node.kind == "Yield")]
+    replies = (node for node in function.walk() if node.calls(*_SENDING_METHODS) or node.kind == "Yield")
+    traffic = [*parameters, *replies]
     for part in traffic:
         for use in (use for use in tracer.uses(part) if use.how is not How.MOVED):
             node, field = use.node, field_read(use.node)
@@ -151,7 +151,8 @@ def _reads_in(tracer: Tracer, function: Node) -> Iterator[Node]:
                 traffic += [whole] if whole not in traffic else []
             elif classes := _rebuilt_by(tracer, node):
                 methods = (one for cls in classes for one in cls.all("body") if one.text in _SENDING_METHODS)
-                traffic += [call for one in methods for call in one.walk() if _sends(call) and call not in traffic]
+                sends = (call for one in methods for call in one.walk() if call.calls(*_SENDING_METHODS))
+                traffic += [call for call in sends if call not in traffic]
             elif field and field.name == "status_code":
                 if _tests_for_refusal(tracer, field.node):
                     yield field.node
@@ -163,8 +164,8 @@ def _restated(node: Node) -> Node | None:
     parent = node.parent
     if parent.kind == "Attribute" and parent.text in _WHOLE:
         return parent.parent if parent.is_in("Call", "func") else parent
-    if parent.is_in("Call", "args") and parent.parent["func"].text in _WHOLE:
-        return parent.parent
+    if call := passed_to(node, *_WHOLE):
+        return call
     return parent["target"] if node.is_in("For", "iter") else None
 
 
@@ -173,7 +174,7 @@ def _rebuilt_by(tracer: Tracer, node: Node) -> list[Node]:
     if not node.parent.is_in("Call", "args") or node.parent.text not in ("stream", "content", "request"):
         return []
     maker = node.parent.parent["func"]
-    classes = [value for value in tracer.origins(maker) if isinstance(value, Node) and value.kind == "ClassDef"]
+    classes = tracer.origin_nodes(maker, "ClassDef")
     bases = [base.name for cls in classes for base in outside_bases(tracer, cls) if isinstance(base, Outside)]
     is_response = any(name.endswith(".Response") for name in (*bases, *tracer.outside_names(maker)))
     return (classes or [maker]) if is_response else []
@@ -197,13 +198,9 @@ def _tests_for_refusal(tracer: Tracer, status: Node) -> bool:
     )
 
 
-def _sends(node: Node) -> bool:
-    return node.kind == "Call" and node["func"].text in _SENDING_METHODS
-
-
 def _is_passed_on(node: Node) -> bool:
     parent = node.parent
     if parent.is_in("Call", "args"):
-        return _sends(parent.parent) or bool(builtin_call(node, "isinstance", "id", "len"))
+        return parent.parent.calls(*_SENDING_METHODS) or bool(builtin_call(node, "isinstance", "id", "len"))
     is_header_set = is_target(parent) and parent.text in _SAME
     return parent.is_a("Expr", "Return", "Yield") or is_header_set or is_tested(node)

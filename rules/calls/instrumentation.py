@@ -123,7 +123,7 @@ def _means(requests: Requests, node: Node, package: str, parts: list[str]) -> bo
     tracer = requests.tracer
     names = tracer.outside_names(node)
     if node.kind == "Attribute" and not names:
-        made = (value for value in tracer.origins(node["value"]) if isinstance(value, Node) and value.kind == "Call")
+        made = tracer.origin_nodes(node["value"], "Call")
         names = [f"{maker}.{node.text}" for call in made for maker in tracer.outside_names(call["func"])]
     return any(name.startswith(f"{package}.") and set(parts) <= set(name.split(".")) for name in names)
 
@@ -131,7 +131,7 @@ def _means(requests: Requests, node: Node, package: str, parts: list[str]) -> bo
 def _is_given_client(request: Request, switch: Node) -> bool:
     """Whether the function may be given the call's client, as it may unless it is given one that is built elsewhere."""
     tracer = request.tracer
-    calls = (use.node.parent for use in tracer.uses(switch) if use.node.is_in("Call", "func"))
+    calls = tracer.calls_to(switch)
     given = [value for call in calls for argument in call.all("args") for value in tracer.origins(argument["value"])]
     clients = [*tracer.origins(request.site.client), *(client.node for client in request.clients)]
     is_traced = all(isinstance(value, Node) and value.kind == "Call" for value in (*given, *clients))

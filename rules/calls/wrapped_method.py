@@ -4,6 +4,7 @@ from typing import NamedTuple
 from migrator.calls.request import Requests
 from migrator.calls.subclasses import may_be_same
 from migrator.rule import Example, Hold, Request, Rule, Steps
+from migrator.syntax.contexts import passed_to
 from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import Node
 from migrator.trace.tracer import Tracer
@@ -56,7 +57,7 @@ def _replaced_methods(requests: Requests, near: Node) -> list[Replaced]:
 
 
 def _replacements(tracer: Tracer, node: Node) -> Iterator[Replaced]:
-    if node.kind == "SimpleString" and _is_given_to_patcher(node):
+    if node.kind == "SimpleString" and passed_to(node, *_PATCHERS):
         *owners, method = (node.string or "").split(".")
         if owners and owners[-1] in ("completions", *_CLASSES):
             yield Replaced(node, method, None)
@@ -74,12 +75,8 @@ def _set_on(tracer: Tracer, resource: Node, client: Node | None) -> Iterator[Rep
         given = node.parent.parent.positional
         if node.parent.kind == "Attribute" and is_target(node.parent):
             yield Replaced(node.parent, node.parent.text, client)
-        elif _is_given_to_patcher(node) and given[1:] and given[0] is node:
+        elif passed_to(node, *_PATCHERS) and given[1:] and given[0] is node:
             yield Replaced(node, given[1].string or "", client)
-
-
-def _is_given_to_patcher(node: Node) -> bool:
-    return node.parent.is_in("Call", "args") and node.parent.parent["func"].text in _PATCHERS
 
 
 def _may_cover(request: Request, node: Node, client: Node | None) -> bool:

@@ -10,7 +10,7 @@ from migrator.trace.values import ITEM, Box, Instance, Slots, Value, node_of
 
 from .support.fakes import Fakes
 from .support.fields import KINDS
-from .support.flow import StuckError, in_tests, resolved
+from .support.flow import StuckError, resolved
 from .support.methods import StandIn, stand_in_for
 from .support.objects import material_of
 from .support.reading import passers, written
@@ -117,7 +117,7 @@ def _passed_in(claimed: ClaimedReads, fakes: Fakes) -> Steps:
     for read in claimed.reads:
         for value in tracer.origins(read.base):
             made = node_of(value)
-            candidates = resolved(tracer, value) if made and in_tests(tracer, made) else []
+            candidates = resolved(tracer, value) if made and tracer.in_tests(made) else []
             if any(isinstance(found, Instance) or material_of(tracer, found) for found in candidates):
                 yield Provides(HasShape(value, read.shape))
                 if read.shape in KINDS and not _is_piece(claimed, value):

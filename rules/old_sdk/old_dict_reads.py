@@ -168,7 +168,7 @@ def _dumped(read: Read, slot: Slot) -> Steps:
 def in_a_history(built: Built) -> Steps:
     """The counterpart of `replay` for a reply that was read by its key."""
     value, given = built.value, built.given
-    is_dumped = isinstance(value, Node) and value is given and value.kind == "Call" and value["func"].text == "to_dict"
+    is_dumped = isinstance(value, Node) and value is given and value.calls("to_dict")
     replies = (
         built.tracer.origins(given["func"]["value"]) if is_dumped and given["func"].kind == "Attribute" else [value]
     )

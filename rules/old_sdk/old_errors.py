@@ -7,7 +7,7 @@ from migrator.edit.build import replace
 from migrator.edit.lines import indentation, starts_line
 from migrator.edit.model import Edit, Imported, Part, Removal, Splice
 from migrator.rule import Example, Hold, Rewrite, Rule, Steps
-from migrator.syntax.contexts import comparison_of, in_annotation
+from migrator.syntax.contexts import comparison_of, in_annotation, passed_to
 from migrator.syntax.scopes import frame_of
 from migrator.syntax.tree import Node
 from migrator.trace.values import How, position
@@ -185,9 +185,7 @@ def _named(requests: Requests, found: Survey, mention: Mention, mentions: dict[N
 
 
 def _takes_a_tuple(node: Node) -> bool:
-    return node.role == "type" or (
-        node.parent.is_in("Call", "args") and node.parent.parent["func"].text in _TAKE_TUPLES
-    )
+    return node.role == "type" or passed_to(node, *_TAKE_TUPLES) is not None
 
 
 def _listed(node: Node, names: list[Part]) -> Splice:

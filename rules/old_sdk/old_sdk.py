@@ -10,7 +10,7 @@ from migrator.rule.facts import Moves
 from migrator.rule.registry import ask_all
 from migrator.spec.floors import Floor
 from migrator.spec.old_results import Slot
-from migrator.syntax.contexts import assigned_name
+from migrator.syntax.contexts import assigned_name, passed_to
 from migrator.syntax.module import Module, variable_of
 from migrator.syntax.tree import Node
 
@@ -150,10 +150,7 @@ def nothing_stays_behind(requests: Requests, near: Node) -> Steps:
     for mention in found.named(*INTERNALS):
         yield Hold(mention.node, f"The current SDK has no `openai.{mention.name}`.", _FIRST)
     for mention in found.named(*VERSIONS):
-        above = mention.node.parent
-        is_shown = above.kind == "FormattedStringExpression" or (
-            above.kind == "Arg" and above.parent["func"].text == "print"
-        )
+        is_shown = mention.node.parent.kind == "FormattedStringExpression" or passed_to(mention.node, "print")
         if not (is_shown and mention.name == "__version__"):
             yield Hold(
                 mention.node, "The code depends on the SDK's version.", "Keep only the code for the current SDK."

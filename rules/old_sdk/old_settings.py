@@ -6,6 +6,7 @@ from migrator.edit.lines import owns_lines
 from migrator.edit.model import Edit, Imported, Layer, Part, Removal, Splice, Verbatim
 from migrator.rule import Example, Hold, Rewrite, Rule, Steps
 from migrator.rule.spelling import operand
+from migrator.syntax.contexts import passed_to
 from migrator.syntax.guards import are_alternatives
 from migrator.syntax.scopes import frame_of, is_target
 from migrator.syntax.tree import Node
@@ -81,12 +82,8 @@ def _exports(requests: Requests, variable: str, near: Node) -> list[Node]:
     workspace = requests.tracer.workspace
     paths = (path for path in workspace.holding(variable, near.module.path) if not workspace.layout.is_test(path))
     keys = (node for module in workspace.modules(paths) for node in module.nodes if variable in node.text)
-    return [key for key in keys if key.string == variable and _is_set(key)]
-
-
-def _is_set(key: Node) -> bool:
-    is_passed = key.parent.is_in("Call", "args") and key.parent.parent["func"].text in ("setdefault", "putenv")
-    return is_passed or is_target(key.parent)
+    set_keys = (key for key in keys if passed_to(key, "setdefault", "putenv") or is_target(key.parent))
+    return [key for key in set_keys if key.string == variable]
 
 
 def _kinds_at(tracer: Tracer, found: Survey, store: Node) -> set[str]:

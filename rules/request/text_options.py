@@ -53,7 +53,7 @@ def _is_class(request: Request, entry: Entry) -> bool:
 
 
 def _is_data(tracer: Tracer, value: Value) -> bool:
-    is_loaded = isinstance(value, Node) and value.kind == "Call" and value["func"].text in _DICT_MAKERS
+    is_loaded = isinstance(value, Node) and value.calls(*_DICT_MAKERS)
     return isinstance(value, Box) or is_loaded or any(lookup.files for lookup in Lookups(tracer).of(value))
 
 

@@ -3,6 +3,7 @@ from migrator.edit.lines import indent_step, indentation, is_multiline, starts_l
 from migrator.edit.model import Edit, Part
 from migrator.rule import Built, Example, Rewrite, Rule, Shape, Steps
 from migrator.rule.effects import may_have_effect
+from migrator.syntax.contexts import passed_to
 from migrator.syntax.tree import Node
 from migrator.trace.values import position
 
@@ -91,7 +92,7 @@ def _in_place(message: Node, items: list[Item]) -> list[Edit]:
     holder, margin = message.parent, "\n" + indentation(message)
     if message.is_in("List", "elements"):
         return [replace(message, *_joined(items, f",{margin}" if starts_line(message) else ", "))]
-    if not holder.is_in("Call", "args") or holder.parent["func"].text != "append":
+    if not passed_to(message, "append"):
         return []
     if len(items) == 1:
         return [replace(message, *items[0])]

@@ -4,6 +4,7 @@ from migrator.rule import Built, Converts, Example, Provides, Read, Requires, Re
 from migrator.rule.facts import InHistory, Replayed
 from migrator.rule.spelling import as_chat_message
 from migrator.spec.floors import Floor
+from migrator.syntax.contexts import passed_to
 from migrator.syntax.guards import is_known_set
 from migrator.syntax.tree import Node
 from migrator.trace.values import Value
@@ -88,8 +89,7 @@ def _element(reply: Node) -> Node | None:
         element = called[1]
     else:
         element = next(filter(copied_reply, reply.ancestors()), reply)
-    is_appended = element.parent.is_in("Call", "args") and element.parent.parent["func"].text == "append"
-    return element if is_appended or element.is_in("List", "elements") else None
+    return element if passed_to(element, "append") or element.is_in("List", "elements") else None
 
 
 def _replayed(read: Read, element: Node) -> list[Edit]:

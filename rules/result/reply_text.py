@@ -5,7 +5,7 @@ from migrator.edit.model import Edit, Splice
 from migrator.rule import Built, Example, Opaque, Read, Rewrite, Rule, Shape, Steps, Trait
 from migrator.rule.spelling import with_default
 from migrator.spec.errors import USE_OF_NONE
-from migrator.syntax.contexts import none_test
+from migrator.syntax.contexts import none_test, passed_to
 from migrator.syntax.guards import is_known_set, known_tests
 from migrator.syntax.tree import Node
 from migrator.trace.handlers import may_be_caught
@@ -81,8 +81,7 @@ def _is_reply_text(value: Value) -> bool:
 
 
 def _is_dumped(use: Use) -> bool:
-    argument = use.node.parent
-    return bool(use.within) and argument.is_in("Call", "args") and argument.parent["func"].text in ("dump", "dumps")
+    return bool(use.within and passed_to(use.node, "dump", "dumps"))
 
 
 def _is_padded(text: Node) -> bool:

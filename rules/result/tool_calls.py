@@ -138,6 +138,6 @@ def _in_place(read: Read, source: list[Part]) -> Edit:
     node, parent = read.node, read.node.parent
     if test := as_truth_test(node, *source):
         return test
-    if has_default(node) and parent["right"].is_a("List", "Tuple") and not parent["right"].children:
+    if has_default(node) and parent["right"].is_empty("List", "Tuple"):
         return replace(parent, *source)
     return loosely(node, *source, " or None") if _tells_none(read) else read.becomes(*source)

@@ -187,10 +187,8 @@ def _regular_expressions(tracer: Tracer, call: Node) -> list[Node]:
     function = call["func"]
     if function.text not in ("search", "match", "fullmatch", "findall", "finditer"):
         return []
-    compiled = tracer.origins(function["value"]) if function.kind == "Attribute" else []
-    calls = (
-        maker for maker in (call, *compiled) if isinstance(maker, Node) and maker.kind == "Call" and maker.positional
-    )
+    compiled = tracer.origin_nodes(function["value"], "Call") if function.kind == "Attribute" else []
+    calls = (maker for maker in (call, *compiled) if maker.positional)
     return [one.positional[0] for one in calls if any(n.startswith("re.") for n in tracer.outside_names(one["func"]))]
 
 
@@ -198,7 +196,7 @@ def _tells_status(tracer: Tracer, use: Use) -> bool:
     node, parent = use.node, use.node.parent
     if is_reported(node) or (use.within and use.how is How.OPENED):
         return False
-    if use.within or use.how in (How.LOST, How.SHOWN):
+    if use.within or use.escapes:
         return True
     if parent.kind == "Comparison" or node.role == "comparator":
         whole = parent if parent.kind == "Comparison" else parent.parent
@@ -230,7 +228,7 @@ def _answer(tracer: Tracer, comparison: Node, status: Node, number: int) -> bool
 
 
 def _statuses(tracer: Tracer, node: Node) -> list[int | None] | None:
-    if node.kind == "Call" and node["func"].text == "range":
+    if node.calls("range"):
         bounds = [tracer.only_constant(bound) for bound in node.positional]
         is_known = len(bounds) == 2 and all(isinstance(bound, int) for bound in bounds)
         return [status for status in (400, 404) if bounds[0] <= status < bounds[1]] if is_known else None

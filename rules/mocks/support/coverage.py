@@ -18,7 +18,7 @@ from migrator.trace.functions import fixture_decorator
 from migrator.trace.imports import member, modules_named
 from migrator.trace.values import Cause, Edge, Package, Unknown
 
-from .flow import in_tests, tests_matching, values
+from .flow import tests_matching, values
 from .objects import is_mock
 from .patches import patch_at
 from .sites import MockSite
@@ -178,11 +178,11 @@ class Coverage:
         waiting, tests = [call], set()
         for node in waiting:
             frame = frame_of(node)
-            if in_tests(self.tracer, node) and _is_test(_outermost(node)):
+            if self.tracer.in_tests(node) and _is_test(_outermost(node)):
                 tests.add(_outermost(node))
             elif frame.kind == "Module" and is_script_only(node):
                 continue
-            elif frame.is_a("Module", "ClassDef") or in_tests(self.tracer, node):
+            elif frame.is_a("Module", "ClassDef") or self.tracer.in_tests(node):
                 return None
             else:
                 for caller in self.tracer.callers(frame):

@@ -22,7 +22,7 @@ from migrator.trace.values import Box, Edge, How, Instance, Use, Value, constant
 from . import fields as kinds
 from .fields import CHOICE, MESSAGE, NAMESPACE, Fake, Field, Kind
 from .flattening import Flattening, leftovers
-from .flow import StuckError, calls_of, in_tests, items, places, values
+from .flow import StuckError, calls_of, items, places, values
 from .objects import Material, Path, assignment, chain_from, holders, material_of, specs_of
 from .reading import Needs
 from .writing import Write, rebuilt, refilled, runs_of
@@ -80,7 +80,7 @@ class Fakes:
             return
         self._seen.add(value)
         made = node_of(value)
-        if made is None or not in_tests(self.tracer, made):
+        if made is None or not self.tracer.in_tests(made):
             raise StuckError(given, _UNKNOWN)
         material = Material.REAL if isinstance(value, Box) and made.kind == "Dict" else material_of(self.tracer, made)
         if isinstance(value, Instance):
@@ -161,7 +161,7 @@ class Fakes:
 
     def _is_accounted_for(self, use: Use) -> bool:
         """False for the start of a chain of attributes in a test."""
-        node, is_test = use.node, in_tests(self.tracer, use.node)
+        node, is_test = use.node, self.tracer.in_tests(use.node)
         if is_test and (edits := retyped(self.tracer, node)) != []:
             if edits is None:
                 raise StuckError(node, "Its annotation names a Chat type with no counterpart.")

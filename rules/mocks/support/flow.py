@@ -28,10 +28,6 @@ class StuckError(Exception):
         self.node, self.reason = node, reason
 
 
-def in_tests(tracer: Tracer, node: Node) -> bool:
-    return tracer.workspace.layout.is_test(node.module.path)
-
-
 def tests_matching(tracer: Tracer, word: str, pattern: str, near: Node) -> list[Module]:
     workspace = tracer.workspace
     tests = filter(workspace.layout.is_test, workspace.holding(word, near.module.path))
@@ -67,7 +63,7 @@ def places(tracer: Tracer, start: Node, within: Slots = ()) -> list[Use]:
 
     for node, inside in waiting:
         for use in tracer.walk(node, inside, is_entered):
-            onward = _onward(tracer, use) if in_tests(tracer, use.node) else None
+            onward = _onward(tracer, use) if tracer.in_tests(use.node) else None
             found.append(use if onward is None else Use(use.node, use.within, How.MOVED))
             waiting += [step for step in onward or () if step not in waiting]
     return list(dict.fromkeys(found))
@@ -82,7 +78,7 @@ def uses_of_mock(tracer: Tracer, mock: Node) -> Iterator[Use]:
     """What tests do with a mock, apart from passing it on and applying the patch that makes it."""
     for use in places(tracer, mock):
         is_applied = use.node.role == "decorators" or use.node.is_in("WithItem", "item")
-        if in_tests(tracer, use.node) and not is_harmless(use) and not is_applied:
+        if tracer.in_tests(use.node) and not is_harmless(use) and not is_applied:
             yield use
 
 
@@ -126,10 +122,10 @@ def items(tracer: Tracer, box: Box) -> list[Value]:
 
 
 def resolved(tracer: Tracer, value: Value, asked: frozenset[Node] = frozenset()) -> list[Value]:
-    if isinstance(value, Node) and value.kind == "Call" and value["func"].text == "start":
+    if isinstance(value, Node) and value.calls("start"):
         started = [found for part in value["func"].children for found in values(tracer, part, asked)]
         return [found for found in started if patch_at(found)] or [value]
-    if not isinstance(value, Unknown) or not in_tests(tracer, value.node):
+    if not isinstance(value, Unknown) or not tracer.in_tests(value.node):
         return [value]
     parameter = value.node
     if parameter.kind != "Param":  # a mock that is handed a list adds nothing to it
@@ -150,7 +146,7 @@ def _parametrized(tracer: Tracer, parameter: Node) -> Iterator[Node]:
         names = (spelled.string or "").replace(",", " ").split() or [node.string or "" for node in spelled.children]
         tables = tracer.origins(table) if parameter.text in names else []
         for row in (row for found in tables if isinstance(found, Box) for row in found.node.all("elements")):
-            is_bare = len(names) == 1 and spelled.string and not (row.kind == "Call" and row["func"].text == "param")
+            is_bare = len(names) == 1 and spelled.string and not row.calls("param")
             cells = [row] if is_bare else row.positional or row.all("elements")
             yield from cells[names.index(parameter.text) :][:1]
 

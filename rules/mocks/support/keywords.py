@@ -11,7 +11,7 @@ from migrator.syntax.contexts import Field, builtin_call, field_read, is_tested
 from migrator.syntax.module import variable_of
 from migrator.syntax.tree import NOT_CONSTANT, Node
 
-from .flow import StuckError, final_uses, in_tests
+from .flow import StuckError, final_uses
 from .methods import StandIn
 from .objects import key_of
 from .sent import Sent, assertion_on, expected_beside
@@ -112,7 +112,7 @@ class Keywords:
         # Any key would do: the trace then also follows the dict's copies.
         for use in final_uses(self.tracer, start, ("messages",)):
             node = use.node
-            if not use.within or not in_tests(self.tracer, node):
+            if not use.within or not self.tracer.in_tests(node):
                 continue
             compared, expected = assertion_on(node), expected_beside(node)
             if len(use.within) > 1:  # a list of such dicts

@@ -15,7 +15,7 @@ from migrator.trace.objects import lineage
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import ITEM, Box, Edge, Instance, Outside, Package, Slots, Value, constant, node_of
 
-from .flow import StuckError, in_tests, items, places, tests_matching, uses_of_mock, values
+from .flow import StuckError, items, places, tests_matching, uses_of_mock, values
 from .objects import Material, holders, key_of, material_of
 from .patches import Patch, patch_at, patches_in, receivers
 
@@ -82,7 +82,7 @@ class StandIn(Struct):
     def function(self, function: Node) -> None:
         if function in self.functions:
             return
-        if not in_tests(self.tracer, function):
+        if not self.tracer.in_tests(function):
             raise StuckError(function, "A test puts this function in the call's place.")
         self.functions.append(function)
         self.is_asked |= any(variable_of(node).reads for node in function.all("params") if node.text != "self")
@@ -144,7 +144,7 @@ class StandIn(Struct):
         for value in values(self.tracer, given):
             expected = items(self.tracer, value) if isinstance(value, Box) else [value]
             for found in expected:
-                if isinstance(found, Node) and found.kind == "Call" and found["func"].text == "call":
+                if isinstance(found, Node) and found.calls("call"):
                     self.expectations.append(found)
                 elif constant(found) is not None:
                     raise StuckError(given, "We cannot tell which calls the test expects here.")

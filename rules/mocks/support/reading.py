@@ -12,8 +12,6 @@ from migrator.syntax.tree import Node
 from migrator.trace.functions import returned_by
 from migrator.trace.values import ITEM, How, Slots
 
-from .flow import in_tests
-
 _READ_OUTPUT = {
     "get_finish_reason", "get_refusal", "get_content", "get_citations", "get_logprobs",
     "to_chat_message", "to_chat_tool_calls",
@@ -48,7 +46,7 @@ class Needs:
 
 
 def _is_guarded(claimed: ClaimedReads, text: Node) -> bool:
-    uses = [use for use in claimed.request.tracer.uses(text) if not in_tests(claimed.request.tracer, use.node)]
+    uses = [use for use in claimed.request.tracer.uses(text) if not claimed.request.tracer.in_tests(use.node)]
     has_default = any(use.node.is_in("BooleanOperation", "left") for use in uses)
     tests = [read.node for read in claimed.reads if read.name == "content"]
     return has_default or any(map(is_tested, [*tests, *(use.node for use in uses if use.how is How.USED)]))
@@ -70,7 +68,7 @@ def passers(claimed: ClaimedReads) -> Iterator[tuple[Node, Shape, Slots]]:
     for start, shape, within in starts:
         for use in request.tracer.uses(start, within):
             function = returned_by(use.node)
-            if function and function.text and not in_tests(request.tracer, function):
+            if function and function.text and not request.tracer.in_tests(function):
                 yield function, shape, (ITEM, *use.within) if use.node.parent.kind == "Yield" else use.within
 
 
@@ -81,5 +79,5 @@ def takers(claimed: ClaimedReads) -> Iterator[Node]:
     displays = [node for node in dict.fromkeys(around) if node.kind == "Dict" and not request.node.contains(node)]
     for made in (*displays, *(box.node for box in request.entries.boxes)):
         for use in tracer.uses(made):
-            if use.node.kind == "Param" and use.node.parent.text and not in_tests(tracer, use.node):
+            if use.node.kind == "Param" and use.node.parent.text and not tracer.in_tests(use.node):
                 yield use.node.parent

@@ -73,7 +73,7 @@ class _Search(MockSites):
             if path and _TARGET.fullmatch(path) and node.parent not in self.explained:
                 sdk_class = "AsyncResponses" if "Async" in path else "Responses"
                 self.unless_explained(node, sdk_class if "resources" in path or "Completions" in path else "")
-            elif node.kind == "Call" and node["func"].text in _PATCHERS and node.all("args"):
+            elif node.calls(*_PATCHERS) and node.all("args"):
                 owner = node["args"]["value"]
                 if sdk_class := self._sdk_class(owner):
                     self.unless_explained(owner, sdk_class)

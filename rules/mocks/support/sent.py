@@ -19,7 +19,7 @@ from migrator.syntax.tree import Node
 from migrator.trace.values import ITEM, Box, How, Use
 from migrator.trace.writes import changes_list
 
-from .flow import StuckError, final_uses, in_tests, places
+from .flow import StuckError, final_uses, places
 from .objects import key_of
 from .reading import written
 
@@ -151,7 +151,7 @@ class Sent:
 
     def _is_private(self, literal: Node, whole: Node) -> bool:
         uses = self.tracer.uses(literal) if not whole.contains(literal) else []
-        return all(use.how is How.MOVED or use.node is whole for use in uses) and in_tests(self.tracer, literal)
+        return all(use.how is How.MOVED or use.node is whole for use in uses) and self.tracer.in_tests(literal)
 
     def inspected(self, value: Node, key: str) -> None:
         if self._changes(key):
@@ -167,7 +167,7 @@ class Sent:
         moved: set[Node] = set()
         for use in final_uses(self.tracer, start, (ITEM,) if each else ()):
             node = use.node
-            if not in_tests(self.tracer, node):
+            if not self.tracer.in_tests(node):
                 continue
             if is_history and not is_live and len(use.within) == 1 and self._is_last_result(node):
                 self._tool_result(node.parent)

@@ -193,7 +193,7 @@ class AsDicts(Restyle):
 
     def suits(self, use: Use, shape: str) -> bool:
         node, parent = use.node, use.node.parent
-        if use.how in (How.LOST, How.SHOWN):
+        if use.escapes:
             is_listed = bool(use.within) or (parent.kind == "Arg" and parent.parent["func"].text == "append")
             return use.how is How.LOST and is_listed and not self._may_be_read_as_object(shape, node)
         if copy := builtin_call(node, "dict") or (parent.parent if parent.kind == "StarredDictElement" else None):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from migrator.evidence.declarations import annotations_of
 from migrator.project.root import display
-from migrator.spec.adapters import generated_spans
+from migrator.rule.generated import is_generated
 from migrator.syntax.module import variable_of
 from migrator.syntax.tree import Node
 from migrator.trace.annotations import declared
@@ -30,7 +30,7 @@ def may_hide_parts(requests: Requests, given: Node) -> str:
     """Why an expression may be a list of parts that we cannot see; empty if we take it for text."""
     tracer = requests.tracer
     values = tracer.origins(given)
-    if any(_is_generated(node) for node in map(node_of, values) if node):
+    if any(is_generated(node) for node in map(node_of, values) if node):
         return ""
     return next(filter(None, (_why_parts(requests, value, given) for value in values)), "")
 
@@ -41,7 +41,7 @@ def _why_parts(requests: Requests, value: Value, given: Node) -> str:
     if node and is_repeated and any(isinstance(one, Box) for side in node.children for one in tracer.origins(side)):
         return "it is a repeated list"
     is_opaque = isinstance(value, Unknown | Element) or (node is value and node.is_a("Call", "Attribute", "Subscript"))
-    if node is None or not is_opaque or (node.kind == "Call" and node["func"].text in _TEXT_FUNCTIONS):
+    if node is None or not is_opaque or node.calls(*_TEXT_FUNCTIONS):
         return ""
     own = variable_of(given).annotations if given.kind == "Name" else []
     types = declared(tracer, *own, *annotations_of(tracer, value))
@@ -85,15 +85,11 @@ def _is_in_a_reply(tracer: Tracer, node: Node, depth: int = 0) -> bool:
         if made is None:
             continue
         base, key = _read(made)
-        if made.kind == "Call" and made["func"].text in ("model_dump", "to_dict", "dict"):
+        if made.calls("model_dump", "to_dict", "dict"):
             base = made["func"].get("value")
         is_declared = any(
             name.endswith(_REPLIES) for name in declared(tracer, *annotations_of(tracer, value)).mentioned
         )
-        if key == "choices" or is_declared or _is_generated(made) or (base and _is_in_a_reply(tracer, base, depth + 1)):
+        if key == "choices" or is_declared or is_generated(made) or (base and _is_in_a_reply(tracer, base, depth + 1)):
             return True
     return False
-
-
-def _is_generated(node: Node) -> bool:
-    return any(start <= node.start < end for start, end in generated_spans(node.module.source.text))

@@ -10,7 +10,7 @@ from migrator.evidence.declarations import classes_of, dumped, fields_named
 from migrator.evidence.files import Shown, files_holding
 from migrator.evidence.lookups import Lookups
 from migrator.evidence.services import speaks_for
-from migrator.spec.adapters import generated_spans
+from migrator.rule.generated import is_generated
 from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import Node
 from migrator.trace.tracer import Tracer
@@ -36,11 +36,10 @@ def _dicts_with(
         pattern = rf"(?s){pattern}.{{0,400}}{other}|{other}.{{0,400}}{pattern}"
     for path in workspace.matching(key, pattern, near.module.path):
         for module in workspace.modules([path] if speaks_for(tracer, path, near.module) else []):
-            generated = generated_spans(module.source.text)
             for holder in (node for node in module.nodes if node.is_a("DictElement", "Arg") and _key(node) == key):
                 items = {_key(item): item["value"] for item in holder.siblings}
                 is_wanted = (not values or holder["value"].string in values) and (beside or key) in items
-                if is_wanted and not any(start <= holder.start < end for start, end in generated):
+                if is_wanted and not is_generated(holder):
                     yield holder.parent, items
 
 

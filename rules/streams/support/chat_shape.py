@@ -68,6 +68,6 @@ def kept_in_the_project(uses: list[Use], item: str) -> Steps:
 
 def _leaves_the_project(use: Use) -> bool:
     if use.how is not How.USED or is_harmless(use):
-        return use.how in (How.LOST, How.SHOWN)
+        return use.escapes
     found = field_read(use.node)
     return found.name in DUMPS if found else not use.node.is_in("WithItem", "item")

@@ -6,6 +6,7 @@ Raising a plain `APIError` from the loop takes far less code, so this proves tha
 from migrator.calls.request import Requests
 from migrator.calls.shown import is_only_shown
 from migrator.rule import Request, Trait
+from migrator.syntax.contexts import passed_to
 from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import frame_of
 from migrator.syntax.tree import Node
@@ -70,8 +71,7 @@ def _follows_at_once(call: Node, reader: Node) -> bool:
 def _is_lazy(reader: Node) -> bool:
     """A generator expression reads nothing until it is read itself."""
     whole = reader.parent.parent
-    is_joined = whole.parent.is_in("Call", "args") and whole.parent.parent["func"].text in ("join", "list")
-    return whole.kind == "GeneratorExp" and not is_joined
+    return whole.kind == "GeneratorExp" and not passed_to(whole, "join", "list")
 
 
 def _only_initializes(statement: Node) -> bool:
