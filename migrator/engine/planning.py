@@ -8,6 +8,7 @@ from migrator.calls.entries import Entry
 from migrator.calls.observers import observers
 from migrator.engine.arguments import Reshaping
 from migrator.engine.call_plan import CallPlan, Lessons, Need, adapters_in, excerpt
+from migrator.engine.lost_effects import lost_effects
 from migrator.engine.reads import ReadWalk
 from migrator.rule import Hold, Keep, Keyword, Request, Reshape, Rewrite
 from migrator.rule.facts import Moves
@@ -40,6 +41,7 @@ def plan_call(request: Request, lessons: Lessons) -> CallPlan:
         for rule, step in [*checks, *ask_all("call", request)]:
             walk.take(rule, step, request, request)
         walk.finish()
+        plan.holds += lost_effects(request.tracer, plan)
         plan.provides |= {Moves(request), Moves(request.node)}
     if not request.settings.adapters:
         _refuse_adapters(plan)
@@ -48,7 +50,8 @@ def plan_call(request: Request, lessons: Lessons) -> CallPlan:
         if refusals := [step for _, step in bridge if isinstance(step, Hold)]:
             plan.holds += refusals
         elif rewrites := [(rule, step) for rule, step in bridge if isinstance(step, Rewrite)]:
-            return CallPlan(request, is_bridged=True, rewrites=rewrites)
+            plan = CallPlan(request, is_bridged=True, rewrites=rewrites)
+            plan.holds += lost_effects(request.tracer, plan)
         else:
             way_forward = "The bridge cannot take this kind of call. Migrate it by hand."
             plan.holds[0] = replace(plan.holds[0], way_forward=way_forward)

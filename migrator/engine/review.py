@@ -3,24 +3,26 @@
 from __future__ import annotations
 
 from functools import partial
+from pathlib import Path
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from migrator.calls.clients import Make
 from migrator.calls.prefilter import CHAT_ROUTE_SIGNS
 from migrator.calls.request import Request, Requests
+from migrator.calls.sites import Api
 from migrator.edit.model import Edit
 from migrator.engine.call_plan import CallPlan, Lessons, adapters_in
 from migrator.engine.ignores import Ignores
+from migrator.engine.lost_effects import lost_effects
 from migrator.engine.planner import Planner
-from migrator.engine.reach import within_reach
 from migrator.engine.reads import ReadWalk
 from migrator.engine.verdicts import Verdicts
 from migrator.model.results import Finding, Outcome
-from migrator.rule import Hold, Repair, Rule
-from migrator.rule.registry import ask_all, subjects_of
+from migrator.rule import Hold, Repair
+from migrator.rule.registry import ask_about
 from migrator.rule.steps import ChatReads, HasShape
-from migrator.syntax.module import Module
 
 
 class Linted(Struct):
@@ -33,20 +35,29 @@ class Linted(Struct):
         self.edits = []
 
 
-def lint(reviews: list[list[Request]], requests: Requests, ignores: Ignores) -> Linted:
+def responses_calls(requests: Requests, paths: list[Path]) -> list[Request]:
+    return [call for call in requests.in_files(paths) if call.site.api is Api.RESPONSES and _asks_a_model(call)]
+
+
+def _asks_a_model(request: Request) -> bool:
+    """A survey's `responses.create(...)` has a receiver of unknown origin too."""
+    is_sdk = any(client.make is Make.SDK for client in request.clients)
+    return is_sdk or bool(request.entries.named("model", "input", "messages"))
+
+
+def lint(calls: list[Request], requests: Requests, ignores: Ignores) -> Linted:
+    said = [(rule, step, call.request) for call, rule, step in ask_about("calls", calls)]
+    reads = {request: step.reads for _, step, request in said if isinstance(step, Repair) and step.reads}
+    facts = {fact for found in reads.values() for fact in found.facts}
+    plans = Planner(partial(_plan_reads, reads), facts).plan(reads)
     verdicts = Verdicts(requests, ignores)
-    for calls in reviews:
-        subjects = subjects_of("calls", calls)
-        said = [(rule, step, call.request) for topic, call in subjects for rule, step in ask_all(topic, call)]
-        reads = {request: step.reads for _, step, request in said if isinstance(step, Repair) and step.reads}
-        facts = {fact for found in reads.values() for fact in found.facts}
-        plans = Planner(partial(_plan_reads, reads), facts).plan(reads)
-        for rule, step, request in said:
-            if isinstance(step, Repair) and step.reads:
-                plan = plans[request]
-                verdicts.add(rule, replace(step, edits=plan.edits, obstacle=next(iter(plan.holds), None)), request)
-            else:
-                verdicts.add(rule, step, request)
+    for rule, step, request in said:
+        if isinstance(step, Repair) and step.reads:
+            plan = plans[request]
+            obstacle = next(iter(plan.holds), None)
+            verdicts.add(rule, replace(step, edits=plan.edits, obstacle=obstacle, answers_for_effects=True), request)
+        else:
+            verdicts.add(rule, step, request)
     return Linted(*verdicts.settle())
 
 
@@ -59,6 +70,7 @@ def _plan_reads(all_reads: dict[Request, ChatReads], request: Request, lessons: 
         if not walk.claim(start.node, start, request):
             plan.holds.append(Hold(start.node, "This read has no safe form in Responses"))
     walk.finish()
+    plan.holds += lost_effects(request.tracer, plan)
     if given_up := lessons.given_up(request, request):
         plan.holds.append(given_up)
     for _, rewrite in plan.rewrites:
@@ -79,10 +91,6 @@ def _plan_reads(all_reads: dict[Request, ChatReads], request: Request, lessons: 
 def route_findings(requests: Requests, ignores: Ignores) -> list[Finding]:
     workspace, verdicts = requests.tracer.workspace, Verdicts(requests, ignores)
     for module in workspace.modules(workspace.selected_showing(CHAT_ROUTE_SIGNS.items())):
-        for rule, step in within_reach(requests, module.path, partial(_about_routes, module)):
+        for _, rule, step in ask_about("file", requests, module):
             verdicts.add(rule, step, None)
     return verdicts.settle()[0]
-
-
-def _about_routes(module: Module, requests: Requests) -> list[tuple[Rule, Hold]]:
-    return [answer for topic, route in subjects_of("file", requests, module) for answer in ask_all(topic, route)]

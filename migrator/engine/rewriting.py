@@ -7,29 +7,22 @@ from collections import defaultdict
 from migrator.edit.imports import add_import, remove_unused_imports
 from migrator.edit.model import Adapter, Edit, Imported, parts_of
 from migrator.edit.proof import flaw_in
-from migrator.edit.render import ConflictError, render, with_text
+from migrator.edit.render import render, with_text
 from migrator.edit.width import line_limit, refit
 from migrator.engine.adapters.install import Installer
 from migrator.engine.call_plan import adapters_in
 from migrator.model.results import Change
 from migrator.project.imports import Import
+from migrator.rule import HoldError
 from migrator.syntax.module import Module
 from migrator.syntax.parse import ParseError
 from migrator.syntax.source import SourceError
-from migrator.syntax.tree import Node
 from migrator.trace.importers import foreign_readers
 from migrator.trace.tracer import Tracer
 
 
-class UnprovenError(Exception):
-    """A file cannot be rewritten as planned."""
-
-    def __init__(self, node: Node, why: str, *, is_local: bool = False) -> None:
-        super().__init__(why)
-        self.node, self.why, self.is_local = node, why, is_local
-
-
 def changes_for(edits: list[Edit], tracer: Tracer) -> list[Change]:
+    """Raises `ConflictError` where edits overlap, and `HoldError` for a file that fails the proof."""
     project = tracer.workspace.project
     by_module = defaultdict(list)
     for edit in edits:
@@ -40,14 +33,12 @@ def changes_for(edits: list[Edit], tracer: Tracer) -> list[Change]:
         project.progress("Rewriting", done, len(by_module))
         try:
             data = module.source.encode(_rewritten(module, own, tracer, installer))
-        except ConflictError as conflict:
-            raise UnprovenError(conflict.node, "two edits overlap here", is_local=True) from None
         except ParseError as error:
-            raise UnprovenError(own[0].anchor, f"the result would not parse ({error.message})") from None
+            raise HoldError(own[0].anchor, f"the result would not parse ({error.message})") from None
         except SourceError as error:
-            raise UnprovenError(own[0].anchor, error.failure.message) from None
+            raise HoldError(own[0].anchor, error.failure.message) from None
         if flaw := flaw_in(module, data):
-            raise UnprovenError(own[0].anchor, flaw)
+            raise HoldError(own[0].anchor, flaw)
         changes.append(Change(module.path, module.source.data, data))
     return changes + installer.modules()
 

@@ -18,13 +18,12 @@ from migrator.engine.ignores import Ignores
 from migrator.engine.jobs import Backlog, Job
 from migrator.engine.migration import Migration
 from migrator.engine.partial_result import PartialResult
-from migrator.engine.reach import Reach
-from migrator.engine.review import Linted, lint, route_findings
+from migrator.engine.review import Linted, lint, responses_calls, route_findings
 from migrator.model.results import Change, Failure, Finding
 from migrator.project.files import Asked
 from migrator.project.requirements.requirements import Requirements
 from migrator.project.workspace import Footprint, Workspace
-from migrator.rule import Hold
+from migrator.rule import Hold, HoldError
 from migrator.trace.tracer import Tracer
 
 _MOST_BYTES_TRACED_AGAIN = 60_000
@@ -85,19 +84,19 @@ def _plan_share(
     calls Responses, as those calls are reviewed together. So does another job, once most of its calls are traced."""
     on_responses = set(workspace.showing(RESPONSES_SIGNS.items()))
     requests, ignores = _fresh_start(workspace), Ignores()
-    planner, reach = Migration(requests, ignores), Reach(requests)
+    migration = Migration(requests, ignores)
     paths, joining = list[Path](), first
     while True:
         paths += joining
-        plans = planner.plan(joining)
-        reach.take_on(path for path in joining if path in on_responses)
-        linted = lint(reviews := reach.reviews(), requests, ignores)
+        plans = migration.plan(joining)
+        reviewed = responses_calls(requests, sorted(on_responses.intersection(paths), key=str))
+        linted = lint(reviewed, requests, ignores)
         opened = workspace.footprint.files.difference(paths)
-        related = {path for path in opened if path in waiting or (reviews and path in on_responses)}
+        related = {path for path in opened if path in waiting or (reviewed and path in on_responses)}
         joining = sorted(related.union(backlog.take(requests.files_met)).difference(paths), key=str)
         if not joining:
             break
-    plans, changes = _proven(planner, plans, linted) if rewrite else (plans, [])
+    plans, changes = _proven(migration, plans, linted) if rewrite else (plans, [])
     live = [plan for plan in plans if not plan.holds]
     findings = [*(finding for plan in plans for finding in findings_of(plan, ignores)), *linted.findings]
     floors = [(path, plan.floor) for plan in live for path in {edit.anchor.module.path for edit in plan.edits}]
@@ -116,25 +115,27 @@ def _notes(live: list[CallPlan]) -> list[str]:
     return [note for note in applies if applies[note]]
 
 
-def _proven(planner: Migration, plans: list[CallPlan], linted: Linted) -> tuple[list[CallPlan], list[Change]]:
+def _proven(migration: Migration, plans: list[CallPlan], linted: Linted) -> tuple[list[CallPlan], list[Change]]:
     """The changes, after holding each call whose file fails the proof."""
-    from migrator.engine.rewriting import UnprovenError, changes_for
+    from migrator.edit.render import ConflictError
+    from migrator.engine.rewriting import changes_for
 
-    tracer = planner.requests.tracer
+    tracer = migration.requests.tracer
     while True:
         live = [plan for plan in plans if not plan.holds]
         edits: list[Edit] = [*(edit for plan in live for edit in plan.edits), *linted.edits]
         try:
             return plans, changes_for(edits, tracer)
-        except UnprovenError as error:
-            module, reason = error.node.module, f"The rewrite failed its own check: {error.why}."
-            guilty = [plan for plan in live if any(edit.anchor.module is module for edit in plan.edits)]
-            nearest = (
-                [d for d in guilty if any(edit.anchor is error.node for edit in d.edits)] if error.is_local else []
-            )
-            for plan in nearest or guilty:
-                planner.hold(plan.request, Hold(error.node, reason, "Migrate it by hand, and please report this."))
-            if not guilty:
-                tracer.workspace.failures[module.path] = Failure(module.path, reason)
-                linted.give_up()
-            plans = planner.plan()
+        except ConflictError as conflict:
+            node, why = conflict.node, "two edits overlap here"
+            guilty = [plan for plan in live if any(edit.anchor is node for edit in plan.edits)]
+        except HoldError as error:
+            node, why, guilty = error.hold.node, error.hold.reason, []
+        guilty = guilty or [plan for plan in live if any(edit.anchor.module is node.module for edit in plan.edits)]
+        reason = f"The rewrite failed its own check: {why}."
+        for plan in guilty:
+            migration.hold(plan.request, Hold(node, reason, "Migrate it by hand, and please report this."))
+        if not guilty:
+            tracer.workspace.failures[node.module.path] = Failure(node.module.path, reason)
+            linted.give_up()
+        plans = migration.plan()

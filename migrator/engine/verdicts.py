@@ -1,25 +1,29 @@
-"""Decides which repairs are made, and turns what the rules said into findings."""
+"""Plans the repairs of Responses code, and turns what the rules said into findings."""
 
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 
-from msgspec import Struct, field
+from msgspec import field
 
 from migrator.calls.request import Request, Requests
-from migrator.edit.model import Edit, Layer, Splice
-from migrator.engine.call_plan import adapters_in
+from migrator.edit.model import Edit, Splice
+from migrator.engine.call_plan import Lessons, Need, Plan, adapters_in
 from migrator.engine.ignores import Ignores
+from migrator.engine.lost_effects import lost_effects
+from migrator.engine.planner import Planner, clashes
 from migrator.model.results import Blocker, Finding, Outcome, Severity
 from migrator.project.root import display
-from migrator.rule import Hold, Repair, Rule
+from migrator.rule import Hold, Repair, Rewrite, Rule
+from migrator.rule.facts import Fact
 from migrator.rule.generated import is_generated
 from migrator.syntax.module import place_of
 from migrator.syntax.tree import Node
 
 
-class Flaw(Struct, eq=False):
-    """One finding. Each call that it concerns has its own say in how to repair it."""
+class Flaw(Plan, eq=False):
+    """One finding, and the plan to repair it. Each call that it concerns has its own say in how."""
 
     rule: Rule
     node: Node
@@ -27,20 +31,32 @@ class Flaw(Struct, eq=False):
     remedy: str
     is_silenced: bool
     repairs: list[Repair] = field(default_factory=list)
-    requests: list[Request | None] = field(default_factory=list)
-    edits: list[Edit] = field(default_factory=list)
-    obstacle: Hold | None = None
+    requests: set[Request | None] = field(default_factory=set)
+    obstacle: Hold | None = None  # why its own edits cannot be made
     is_converted: bool = False
-    is_dropped: bool = False  # another repair takes this code away
 
-    def hold(self, obstacle: Hold | None) -> None:
-        self.edits, self.is_converted, self.obstacle = [], False, self.obstacle or obstacle
+    @property
+    def is_repaired(self) -> bool:
+        return bool(self.edits) and not self.holds
+
+    def takes_away(self, node: Node) -> bool:
+        splices = (edit for edit in self.edits if isinstance(edit, Splice) and edit.anchor.module is node.module)
+        return any(edit.drops(node) for edit in splices)
+
+
+class _Repaired(Fact, frozen=True):
+    flaw: Flaw
+
+
+class _Gone(Fact, frozen=True):
+    """The flaw is repaired, or another repair takes its code away."""
+
+    flaw: Flaw
 
 
 class Verdicts:
     def __init__(self, requests: Requests, ignores: Ignores) -> None:
-        self.settings_at, self.ignores = requests.settings_at, ignores
-        self.project = requests.tracer.workspace.project
+        self.settings_at, self.ignores, self.tracer = requests.settings_at, ignores, requests.tracer
         self.flaws: dict[tuple[Node, Rule, str], Flaw] = {}
 
     def add(self, rule: Rule, step: Hold | Repair, request: Request | None) -> None:
@@ -49,88 +65,87 @@ class Verdicts:
         message, remedy = (step.reason, step.way_forward) if isinstance(step, Hold) else (step.message, step.remedy)
         flaw = Flaw(rule, step.node, message, remedy, self._is_off(rule, step.node))
         flaw = self.flaws.setdefault((step.node, rule, message if isinstance(step, Repair) else ""), flaw)
-        flaw.requests.append(request)
-        flaw.repairs += [step] if isinstance(step, Repair) else []
+        flaw.requests.add(request)
+        if isinstance(step, Repair):
+            flaw.repairs.append(step)
 
     def settle(self) -> tuple[list[Finding], list[Edit]]:
         flaws = list(self.flaws.values())
         for flaw in flaws:
             self._choose(flaw)
-        while _hold_one_that_depends(flaws):
-            pass
-        _mark_dropped(flaws)
-        edits = dict.fromkeys(edit for flaw in flaws for edit in flaw.edits)
-        return [_finding(flaw) for flaw in flaws if not flaw.is_silenced], list(edits)
+        _tie([flaw for flaw in flaws if flaw.is_repaired], flaws)
+        Planner(_with_lessons).plan(flaws)
+        made = [flaw for flaw in flaws if flaw.is_repaired]
+        gone = set[Fact]().union(*(flaw.provides for flaw in made))
+        findings = [_finding(flaw, is_gone=_Gone(flaw) in gone) for flaw in flaws if not flaw.is_silenced]
+        return findings, list(dict.fromkeys(edit for flaw in made for edit in flaw.edits))
 
     def _is_off(self, rule: Rule, node: Node) -> bool:
         return self.ignores.silence(node, rule.code) or not self.settings_at(node).enables(rule.code, node.module.path)
 
     def _choose(self, flaw: Flaw) -> None:
+        """Its own edits if nothing is in their way, or else a conversion at each call."""
         repairs = flaw.repairs
+        flaw.rewrites = [(flaw.rule, repair) for repair in repairs]
         flaw.obstacle = next((repair.obstacle for repair in repairs if repair.obstacle), None)
-        conversions = [repair.conversion for repair in repairs if repair.conversion]
-        if not flaw.obstacle and all(repair.edits for repair in repairs):
-            flaw.edits = [edit for repair in repairs for edit in repair.edits]
-        elif (
-            repairs
-            and len(conversions) == len(repairs)
-            and all(self.settings_at(one.anchor).adapters for one in conversions)
-        ):
-            flaw.edits, flaw.is_converted = conversions, True
+        flaw.obstacle = flaw.obstacle or next(lost_effects(self.tracer, flaw), None)
+        if flaw.obstacle or not all(repair.edits for repair in repairs):
+            conversions = [
+                one for repair in repairs if (one := repair.conversion) and self.settings_at(one.anchor).adapters
+            ]
+            flaw.is_converted = len(conversions) == len(repairs)
+            flaw.rewrites = [(flaw.rule, Rewrite(flaw.node, "", conversions))] if flaw.is_converted else []
+        flaw.holds += self._barriers(flaw)
+
+    def _barriers(self, flaw: Flaw) -> Iterator[Hold]:
         if flaw.is_silenced:
-            flaw.hold(Hold(flaw.node, "This finding is silenced, and the two must change together"))
-        for node in [flaw.node, *(edit.anchor for edit in flaw.edits)] if flaw.edits else ():
-            if barrier := self.project.barrier(node.module.path):
-                flaw.hold(Hold(node, f"{display(node.module.path)} must change too, but is {barrier.reason}"))
-            elif self._is_off(flaw.rule, node):
-                flaw.hold(Hold(node, "This must change too, but the rule is silenced here"))
+            yield Hold(flaw.node, "This finding is silenced, and the two must change together")
+        elif flaw.edits:
+            for node in [flaw.node, *(edit.anchor for edit in flaw.edits)]:
+                if barrier := self.tracer.workspace.project.barrier(node.module.path):
+                    yield Hold(node, f"{display(node.module.path)} must change too, but is {barrier.reason}")
+                elif self._is_off(flaw.rule, node):
+                    yield Hold(node, "This must change too, but the rule is silenced here")
+            yield from (hold for _, hold in clashes({at: one.edits for at, (_, one) in enumerate(flaw.rewrites)}))
 
 
-def _hold_one_that_depends(flaws: list[Flaw]) -> bool:
-    """Hold a repair that cannot be made without a held one, or beside another. False if there is none."""
-    held = [flaw for flaw in flaws if not flaw.edits and flaw.rule.severity is Severity.ERROR]
-    refused = {edit: flaw for flaw in held for repair in flaw.repairs for edit in repair.edits}
-    # Nothing behind an adapter is checked again, so a conversion must not hide an error that stays.
-    dropped = _dropped(held, flaws)
-    broken = {request: flaw for flaw in held if flaw not in dropped for request in flaw.requests}
-    wishes = defaultdict(set)
-    for edit in (
-        edit for flaw in flaws for edit in flaw.edits if isinstance(edit, Splice) and edit.layer is Layer.REPLACE
-    ):
-        wishes[edit.anchor.module, edit.start, edit.end].add(edit)
-    clashing = {edit for wished in wishes.values() if len(wished) > 1 for edit in wished}
-    for flaw in (flaw for flaw in flaws if flaw.edits):
-        causes = [refused[edit] for edit in flaw.edits if edit in refused]
-        causes += [broken[request] for request in flaw.requests if flaw.is_converted and request in broken]
-        if causes:
-            flaw.hold(causes[0].obstacle or Hold(causes[0].node, "This must be mended first"))
-        elif not clashing.isdisjoint(flaw.edits):
-            flaw.hold(Hold(flaw.node, "Several repairs would rewrite this in different ways"))
-        if not flaw.edits:
-            return True
-    return False
+def _tie(repaired: list[Flaw], flaws: list[Flaw]) -> None:
+    """Say which errors each repair cannot be made without."""
+    errors = [flaw for flaw in flaws if flaw.rule.severity is Severity.ERROR]
+    wanting: dict[Edit, dict[Flaw, None]] = defaultdict(dict)
+    for error in errors:
+        for edit in (edit for repair in error.repairs for edit in repair.edits):
+            wanting[edit][error] = None
+    for flaw in repaired:
+        flaw.provides = {_Repaired(flaw), *(_Gone(one) for one in flaws if one is flaw or flaw.takes_away(one.node))}
+        sharing = dict.fromkeys(error for edit in flaw.edits for error in wanting[edit])
+        flaw.needs = [Need(_Repaired(error), flaw, _why_held(error)) for error in sharing]
+        if flaw.is_converted:  # nothing behind an adapter is checked again, so it must not hide an error that stays
+            hidden = (error for error in errors if error.requests & flaw.requests)
+            flaw.needs += [Need(_Gone(error), flaw, _why_held(error)) for error in hidden]
 
 
-def _dropped(held: list[Flaw], flaws: list[Flaw]) -> list[Flaw]:
-    splices = [edit for flaw in flaws for edit in flaw.edits if isinstance(edit, Splice)]
-    return [f for f in held if any(edit.anchor.module is f.node.module and edit.drops(f.node) for edit in splices)]
+def _why_held(flaw: Flaw) -> Hold:
+    return flaw.obstacle or next(iter(flaw.holds), Hold(flaw.node, "This must be mended first"))
 
 
-def _mark_dropped(flaws: list[Flaw]) -> None:
-    for flaw in _dropped([flaw for flaw in flaws if flaw.repairs and not flaw.edits], flaws):
-        flaw.is_dropped = True
+def _with_lessons(flaw: Flaw, lessons: Lessons) -> Flaw:
+    if given_up := lessons.given_up(flaw, flaw):
+        flaw.holds.append(given_up)
+    return flaw
 
 
-def _finding(flaw: Flaw) -> Finding:
+def _finding(flaw: Flaw, *, is_gone: bool) -> Finding:
     rule, remedy, blocker, outcome = flaw.rule, flaw.remedy, None, Outcome.HELD
-    if flaw.edits or flaw.is_dropped:
-        adapters = adapters_in(flaw.edits)
+    if flaw.repairs and is_gone:
+        adapters = adapters_in(flaw.edits) if flaw.is_repaired else []
         outcome = Outcome.ADAPTED if adapters else Outcome.NATIVE
-        remedy = f"convert it at the call with `{adapters[0]}`" if flaw.is_converted else remedy
+        remedy = f"convert it at the call with `{adapters[0]}`" if adapters and flaw.is_converted else remedy
     elif flaw.repairs:
         remedy = _sentence(remedy)
-        if flaw.obstacle:
-            blocker = Blocker(place_of(flaw.obstacle.node), rule.code, _sentence(flaw.obstacle.reason), remedy)
+        if flaw.obstacle or flaw.holds:
+            hold = _why_held(flaw)
+            blocker = Blocker(place_of(hold.node), rule.code, _sentence(hold.reason), remedy)
     return Finding(place_of(flaw.node), rule.code, rule.name, rule.severity, flaw.message, outcome, remedy, blocker)
 
 

@@ -87,10 +87,6 @@ class Workspace:
         """In bytes. It leaves no footprint, so it may guide how work is done, but not its result."""
         return len(self._data(path))
 
-    @cached_property
-    def total_size(self) -> int:
-        return sum(map(self.size, self.project.files))
-
     def source(self, path: Path) -> Source | None:
         self.footprint.files.add(path)
         return self._source(path)

@@ -49,13 +49,20 @@ def may_have_effect(tracer: Tracer, code: Node, depth: int = 0) -> bool:
     for node in code.walk():
         if node.kind in _EFFECTS or _sets_outer_state(node):
             return True
-        if not all(_is_pure(tracer, callee, depth) for callee in _run_by(tracer, node)):
+        if runs_impure_code(tracer, node, depth):
             return True
         if node.has_role("value", "iter") and node.parent.kind in _ITERATING and _is_used_up(tracer, node):
             return True
         if (node.kind == "Subscript" and _fills_a_default(tracer, node["value"])) or _is_awaited_failure(node):
             return True
     return False
+
+
+def runs_impure_code(tracer: Tracer, node: Node, depth: int = 0) -> bool:
+    """The same for the functions that one node calls, whatever its operands do."""
+    if node.kind == "Call" and tracer.origins(node) == [Box(node, "dict")] and not node.positional:
+        return False  # a TypedDict
+    return not all(_is_pure(tracer, callee, depth) for callee in _run_by(tracer, node))
 
 
 def _run_by(tracer: Tracer, node: Node) -> list[Value]:

@@ -37,9 +37,11 @@ def _hooks() -> dict[Hashable, list[tuple[Rule, Callable[[Any], Any]]]]:
     return hooks
 
 
-def subjects_of(source: Literal["calls", "file"], *given: object) -> list[tuple[Topic, Any]]:
-    topics = (event for event in _hooks() if isinstance(event, Topic) and event.source == source)
-    return [(topic, subject) for topic in topics for subject in topic.subjects(*given)]
+def ask_about(source: Literal["calls", "file"], *given: object) -> Iterator[tuple[Any, Rule, Any]]:
+    """Each subject that a topic makes from this source, with each step that a rule yields about it."""
+    for topic in (event for event in _hooks() if isinstance(event, Topic) and event.source == source):
+        for subject in topic.subjects(*given):
+            yield from ((subject, rule, step) for rule, step in answers(topic, subject))
 
 
 def _signed(rule: Rule, step: object) -> tuple[Rule, Any]:

@@ -24,6 +24,8 @@ class Rewrite(Struct, frozen=True):
     remedy: str = ""
     floor: str = ""
     resizes: bool = False  # one element of a list becomes several
+    # Edits that drop a side effect hold the call, unless they are meant to, as when an import or a fake is taken out.
+    answers_for_effects: bool = False
 
 
 class Keep(Struct, frozen=True):

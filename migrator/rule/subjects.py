@@ -12,8 +12,7 @@ from migrator.edit.build import pairs_of, rename, replace
 from migrator.edit.lines import owns_lines
 from migrator.edit.model import Edit, Part, Removal, Splice
 from migrator.evidence.values import shown_values
-from migrator.rule.effects import may_have_effect
-from migrator.rule.steps import Hold, Rewrite
+from migrator.rule.steps import Rewrite
 from migrator.spec.results import Shape
 from migrator.syntax.contexts import Field
 from migrator.syntax.tree import Node
@@ -63,16 +62,7 @@ class Keyword(Struct, frozen=True):
             return Removal(holder)
         return Removal(holder.statement) if owns_lines(holder.statement) else replace(holder.statement, "pass")
 
-    def removal(self, message: str, remedy: str = "remove it") -> Rewrite | Hold:
-        """Remove the keyword, unless its expression would be missed."""
-        parts = [self.value]
-        if self.node.kind == "Subscript":
-            parts.append(self.node["value"])
-        elif self.node.kind == "Arg" and not self.node.text:  # the default of `setdefault`
-            parts.append(self.node.parent["func"]["value"])
-        if any(may_have_effect(self.request.tracer, part) for part in parts):
-            reason = f"Removing `{self.key}` would also remove whatever else its expression does."
-            return Hold(self.node, reason, "Work the value out in a statement of its own.", can_bridge=True)
+    def removal(self, message: str, remedy: str = "remove it") -> Rewrite:
         return Rewrite(self.node, message, [self.removed()], remedy)
 
 

@@ -85,7 +85,7 @@ def reshape_fakes(claimed: ClaimedReads) -> Steps:
         own = [edit for edit in edits if edit.anchor.statement is statement]
         is_shown = any(node.text == "choices" for node in own[0].anchor.walk()) and statement.kind != "ClassDef"
         message = "A fake has Chat's shape" if is_shown else ""
-        yield Rewrite(own[0].anchor, message, own, "make it a fake Response", floor)
+        yield Rewrite(own[0].anchor, message, own, "make it a fake Response", floor, answers_for_effects=True)
 
 
 def _stand_ins(claimed: ClaimedReads) -> Iterator[tuple[StandIn, Shape, Slots]]:

@@ -95,5 +95,7 @@ def _moved(claimed: ClaimedReads, mock: MockSite) -> Steps:
     for other in (other for other in mock.calls if other is not request):
         where = f"{other.node.module.path.name}:{place_of(other.node).line}"
         yield Requires(Moves(other), mock.node, f"This mock also covers the call at {where}, which stays as it is.")
-    yield Rewrite(mock.node, "A test mocks Chat Completions", mock.edits, "mock `responses` instead")
+    yield Rewrite(
+        mock.node, "A test mocks Chat Completions", mock.edits, "mock `responses` instead", answers_for_effects=True
+    )
     yield Rewrite(mock.node, "", Keywords(claimed, survey_for(request).as_seen_by(request, mock)).moved())

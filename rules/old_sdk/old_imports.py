@@ -89,7 +89,9 @@ def _restated(found: Survey, statement: Node) -> Steps:
     )
     if not lines and owns_lines(statement):
         edit = Removal(statement)
-    yield Rewrite(statement, "An import from the 0.x SDK", [edit], "import from the current one")
+    yield Rewrite(
+        statement, "An import from the 0.x SDK", [edit], "import from the current one", answers_for_effects=True
+    )
 
 
 def _is_there_already(alias: Node, statement: Node) -> bool:

@@ -141,7 +141,13 @@ def nothing_stays_behind(requests: Requests, near: Node) -> Steps:
         yield Hold(near, f"{display(path)} may use the 0.x SDK, and does not parse.", "Repair that file.")
     for mention in found.named("ChatCompletion"):
         if edits := _without_alias(requests, mention.node, calls):
-            yield Rewrite(mention.node, "A name for the 0.x SDK's `ChatCompletion`", edits, "take it out")
+            yield Rewrite(
+                mention.node,
+                "A name for the 0.x SDK's `ChatCompletion`",
+                edits,
+                "take it out",
+                answers_for_effects=True,
+            )
         elif not any(other.site.resource is mention.node for other in calls):
             yield Hold(mention.node, "The current SDK would break this use of `ChatCompletion`.", _FIRST)
     for alias, name in found.imports.items():

@@ -112,7 +112,7 @@ def _assigned(tracer: Tracer, found: Survey, mention: Mention, value: Node) -> S
                 node, "Azure's address has its own setting now, and this may be either.", "Set `api_type` beside it."
             )
     elif name in _WITHOUT_EFFECT and owns_lines(node.parent) and (value.dotted or value.string):
-        yield Rewrite(node, f"`{name}` had no effect", [Removal(node.parent)], "remove it")
+        yield Rewrite(node, f"`{name}` had no effect", [Removal(node.parent)], "remove it", answers_for_effects=True)
     elif name == "proxy":
         yield from _proxy(tracer, mention, value)
     elif name not in _UNCHANGED:
@@ -170,7 +170,7 @@ def _proxy(tracer: Tracer, mention: Mention, value: Node) -> Steps:
     is_sure = is_sure_text(tracer, address) or address.constant is None
     given: list[Part] = [address] if is_sure else [*operand(address), " or None"]
     edit = replace(node.parent, f"{mention.sdk}.http_client = {mention.sdk}.DefaultHttpxClient(proxy=", *given, ")")
-    yield Rewrite(node, "The 0.x SDK's `proxy`", [edit], "give it to the HTTP client")
+    yield Rewrite(node, "The 0.x SDK's `proxy`", [edit], "give it to the HTTP client", answers_for_effects=True)
 
 
 def _is_address(tracer: Tracer, value: Value) -> bool:

@@ -80,7 +80,9 @@ def _as_events(read: Read) -> Steps:
         reads_the_end = not {Piece.FINISH, Piece.USAGE}.isdisjoint(reads.leaves.values())
         is_type_checked = reads_the_end and any(map(read.tracer.workspace.project.texts_holding, _TYPE_CHECKERS))
         edits = EventLoop(reads, legacy(read.traits), is_type_checked=is_type_checked).rewrite()
-        yield Rewrite(loop.parent, "The loop reads Chat's chunks", edits, "test each event's type")
+        yield Rewrite(
+            loop.parent, "The loop reads Chat's chunks", edits, "test each event's type", answers_for_effects=True
+        )
         for leaf, piece in reads.leaves.items():
             if piece is Piece.USAGE:
                 require(includes_usage(request))

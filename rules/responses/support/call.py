@@ -223,15 +223,7 @@ class Call:
         return bool(is_read) or self.escapes(ResultPart.RESPONSE)
 
 
-def _traced(requests: list[Request]) -> list[Call]:
-    """Each call is traced before any rule is asked, so that the engine sees how far that goes."""
-    calls = Review(requests).calls
-    for call in calls:
-        _ = call.parts, call.tools, call.formats, call.earlier, call.outputs
-    return calls
-
-
-CALL = Topic("calls", _traced)
+CALL = Topic("calls", lambda requests: Review(requests).calls)
 
 
 def _is_probe(field: Field) -> bool:

@@ -1,8 +1,7 @@
-"""Which files are parsed, and how far a call is traced."""
+"""Which files are parsed."""
 
 import pytest
 
-from migrator.engine import reach
 from tests import harness
 from tests.trees import plant
 
@@ -50,13 +49,3 @@ def test_files_that_only_look_related_are_not_parsed(tmp_path):
     plant(tmp_path, {"forms.py": f"{looks_related}def broken(:\n"})
 
     assert codes(tmp_path) == []
-
-
-def test_a_call_that_reaches_too_much_is_checked_within_its_file(tmp_path, monkeypatch):
-    use = "ask(piece.INPUT, max_output_tokens=1)\n"
-    plant(tmp_path, {"main.py": CALLER + use, "piece.py": "INPUT = [{'role': 'tool', 'content': 'noon'}]\n"})
-    assert codes(tmp_path) == [("main.py", "RM503"), ("piece.py", "RM508")]
-
-    monkeypatch.setattr(reach, "MOST_BYTES", 10)
-
-    assert codes(tmp_path) == [("main.py", "RM503")]
