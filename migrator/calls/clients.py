@@ -55,8 +55,8 @@ def telltales(settings: Settings) -> list[str]:
 def clients_of(tracer: Tracer, node: Node) -> list[Client]:
     found = [client for client in _clients(tracer, node, set()) if not is_a_siblings(tracer, client.node, node)]
     found = [client for client in found if client.name not in _WITHOUT_CHAT] or found
-    if all(client.make is Make.FAKE for client in found) and not tracer.in_tests(node):
-        found += [Client(Make.UNKNOWN, node, "only tests pass one")] * bool(found)
+    if found and all(client.make is Make.FAKE for client in found) and not tracer.in_tests(node):
+        found.append(Client(Make.UNKNOWN, node, "only tests pass one"))
     if all(client.make is Make.UNKNOWN for client in found) and _imports_only_other_sdks(node):
         return [replace(client, make=Make.LOOK_ALIKE) for client in found]
     return found or [Client(Make.UNKNOWN, node, "we cannot tell where it comes from")]

@@ -67,7 +67,8 @@ def dict_entries(tracer: Tracer, values: list[Value], where: Node) -> Entries:
 def _gather(tracer: Tracer, values: list[Value], where: Node, entries: Entries, taken: frozenset[str]) -> None:
     for value in values:
         if not (isinstance(value, Box) and value.kind == "dict"):
-            entries.gaps += [] if is_absent(value) else [as_unknown(value, where)]
+            if not is_absent(value):
+                entries.gaps.append(as_unknown(value, where))
             continue
         if value in entries.boxes:
             continue
@@ -119,6 +120,10 @@ def as_unknown(value: Value, where: Node) -> Unknown:
 def is_absent(value: Value) -> bool:
     """Whether a value is None, or one of the SDK's ways to leave a keyword out."""
     return constant(value) is None or (isinstance(value, Outside) and value.name.endswith(_NOT_GIVEN))
+
+
+def may_be_set(tracer: Tracer, node: Node) -> bool:
+    return not all(map(is_absent, tracer.origins(node)))
 
 
 def literal(tracer: Tracer, value: Value) -> Any:

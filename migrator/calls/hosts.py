@@ -83,7 +83,8 @@ def addresses(tracer: Tracer, client: Client) -> list[Address]:
         found = given_values(tracer, client, *keys) or option_values(tracer, client, "azure_endpoint")
     else:
         found = option_values(tracer, client, *keys)
-        found += option_values(tracer, client, "azure_endpoint") if is_azure(tracer, client) else []
+        if is_azure(tracer, client):
+            found += option_values(tracer, client, "azure_endpoint")
     every = (_address(shown) for shown in found if shown.value is not None)
     return [address for address in every if not _is_placeholder(address)]
 

@@ -151,7 +151,8 @@ class Request(Struct, eq=False, dict=True):
                 for item in tracer.contents(value, ITEM) if isinstance(value, Box) and is_list else [value]:
                     named = dict_entries(tracer, [item], entry.value).named("type")
                     types |= {found for one in named for found in tracer.constants(one.value)}
-                    types |= set() if named or is_absent(item) else {NOT_CONSTANT}
+                    if not named and not is_absent(item):
+                        types.add(NOT_CONSTANT)
         return types
 
 

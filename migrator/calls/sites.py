@@ -141,7 +141,9 @@ def _aliases(tracer: Tracer, resource: Node) -> Iterator[Node]:
             return value.text == resource.text and _past_accessor(value)[0].text == "responses"
         return isinstance(value, Outside) and ".responses" in value.name and value.name.endswith(resource.text)
 
-    for use in () if is_target(resource) else tracer.uses(resource):
+    if is_target(resource):
+        return
+    for use in tracer.uses(resource):
         is_opened = use.node.parent.kind == "Attribute" and not use.within
         if is_opened and all(is_alike(value) or constant(value) is None for value in tracer.origins(use.node)):
             yield use.node

@@ -74,7 +74,8 @@ def copies_of(tracer: Tracer, instance: Instance) -> list[Node]:
         paths = workspace.matching(name, rf"\.{name}\(\s*(?:\w+\s*=|\*\*)", instance.cls.module.path)
         for method in (node for module in workspace.modules(paths) for node in module.attributes.get(name, [])):
             owners = tracer.origins(method["value"]) if method.is_in("Call", "func") else []
-            copies += [method.parent] if any(may_be_same(tracer, owner, instance) for owner in owners) else []
+            if any(may_be_same(tracer, owner, instance) for owner in owners):
+                copies.append(method.parent)
     return copies
 
 

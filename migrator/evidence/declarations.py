@@ -41,7 +41,8 @@ def classes_of(tracer: Tracer, node: Node, depth: int = 0) -> list[Node]:
     """The project's classes that an expression is declared to be, or to hold."""
     written = list(variable_of(node).annotations) if node.kind == "Name" else []
     classes = []
-    for value in tracer.origins(node) if depth < 4 else ():
+    values = tracer.origins(node) if depth < 4 else []
+    for value in values:
         value = value.of if isinstance(value, Element) else value
         if isinstance(value, Instance):
             classes.append(value.cls)

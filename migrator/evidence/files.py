@@ -82,7 +82,9 @@ def stated_for(tracer: Tracer, name: str, reader: Node, followed: tuple[str, ...
 
 def stated_at(tracer: Tracer, lookup: Lookup, reader: Node) -> Iterator[Shown]:
     word = lookup.keys[-1] if lookup.keys else None
-    for file in files_holding(tracer, word, reader.module, lookup) if word else ():
+    if not word:
+        return
+    for file in files_holding(tracer, word, reader.module, lookup):
         for keys, value in (file.items or {}).items():
             if lookup.is_at(keys):
                 yield from _expanded(tracer, file, file.stated(keys, value, str(keys[-1])), reader, ())

@@ -67,4 +67,5 @@ def _arguments(tracer: Tracer, parameter: Node) -> Iterator[Node]:
         for box in _containers(tracer, call, "list"):
             rows = (row.node for row in tracer.contents(box, ITEM) if isinstance(row, Box))
             for row in (box.node, *rows):
-                yield from row.children[position : position + 1] if row.is_a("Tuple", "List") else []
+                if row.is_a("Tuple", "List"):
+                    yield from row.children[position : position + 1]

@@ -70,7 +70,7 @@ class Lookups:
         for argument in call.all("args"):
             if argument.mark == "**" or (call["func"].text.startswith(("model_validate", "parse_", "from_"))):
                 yield from self._under(argument["value"], depth)
-                if files := self._files_named(argument["value"]) if not argument.mark else None:
+                if not argument.mark and (files := self._files_named(argument["value"])):
                     yield Lookup((), files)
 
     def _unpacked(self, node: Node, depth: int) -> Iterator[Lookup]:

@@ -56,9 +56,10 @@ def shown_numbers(tracer: Tracer, node: Node) -> Iterator[Shown]:
 
 
 def _number(value: Any) -> Any:
-    for convert in (int, float) if isinstance(value, str) else ():
-        with suppress(ValueError):
-            return convert(value)
+    if isinstance(value, str):
+        for convert in (int, float):
+            with suppress(ValueError):
+                return convert(value)
     return value
 
 
@@ -109,7 +110,8 @@ class _Search:
             yield from self._read(node, name)
         elif isinstance(value, Element) and node.calls(*_SERIES):
             yield Shown(NOT_CONSTANT, node)
-            yield from self._all(node.positional[:1] if node.positional[1:] else [])
+            if len(node.positional) > 1:
+                yield from self.expression(node.positional[0])
         elif isinstance(value, Element) and node.kind == "ClassDef":  # an enum
             yield from self._all(member.get("value") for member in node.all("body") if member.kind == "Assign")
         elif node is value and (computed := self._computed(node)) is not None:
@@ -191,6 +193,7 @@ class _Search:
         if node.kind == "Call":
             defaults = [*node.positional[1:2], *filter(None, [node.keyword("default")])]
             yield from self._all(defaults) if defaults else [Shown(None, node)]
+        is_sole_argument = node.kind == "Call" and not node.all("args")[1:]
         # The name may as well be a key of one of the project's dicts, or be handed to one of its functions.
         for value in self.tracer.origins(node):
             key = _key_read(node_of(value) or node)
@@ -198,8 +201,8 @@ class _Search:
                 yield from self.variable(name.join(key.pieces), node)
             if value is node:
                 yield from (one for lookup in self.lookups.of(node) for one in stated_at(self.tracer, lookup, node))
-            elif _is_read_from_a_dict(self.tracer, node) or (node.kind == "Call" and not node.all("args")[1:]):
-                yield from self._made(value, node) if node_of(value) is not node else ()
+            elif node_of(value) is not node and (is_sole_argument or _is_read_from_a_dict(self.tracer, node)):
+                yield from self._made(value, node)
 
     def variable(self, name: str, reader: Node) -> Iterator[Shown]:
         yield from stated_for(self.tracer, name, reader)

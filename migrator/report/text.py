@@ -75,7 +75,9 @@ def _statistics(report: Report) -> Iterator[str]:
 
 
 def _changes(report: Report) -> Iterator[str]:
-    for change in report.changes or () if report.written else ():
+    if not report.written:
+        return
+    for change in report.changes or ():
         yield f"{'Created' if change.before is None else 'Changed'} {printable(display(change.path))}"
 
 
@@ -88,8 +90,8 @@ def _summary(report: Report) -> Iterator[str]:
         line += f" and leaving {problems}." if problems else "."
     elif problems:
         fixable = sum(finding.outcome is not Outcome.HELD for finding in report.findings)
-        share = "all" if fixable == len(report.findings) else fixable or "none"
-        line = f"Checked {checked}. Found {problems}; `migrate fix` resolves {share}."
+        how_many = "all" if fixable == len(report.findings) else fixable or "none"
+        line = f"Checked {checked}. Found {problems}; `migrate fix` resolves {how_many}."
     else:
         line = f"Nothing {'new ' if report.in_baseline else ''}found in {checked}."
     yield style(line, bold=True, fg=None if problems or report.failures else "green")

@@ -223,7 +223,9 @@ def _returned(tracer: Tracer, source: Node, function: Node) -> Iterator[Hop | Le
 def _written(tracer: Tracer, source: Node) -> Iterator[Hop | Leak]:
     receiver = receiver_of(source)
     edges = [edge for edge in writes_through(receiver) if edge.source is source] if receiver else []
-    for value in tracer.partial_origins(receiver) if receiver and edges else ():
+    if not receiver or not edges:
+        return
+    for value in tracer.partial_origins(receiver):
         if isinstance(value, Box):
             yield from (Hop(value.node, edge.take, edge.put) for edge in edges)
         elif source.is_in("AugAssign", "value") and isinstance(value, Node) and value.kind not in _MAY_BE_LISTS:

@@ -73,7 +73,9 @@ def starred(tracer: Tracer, module: Module, name: str) -> Iterator[Feed]:
             elif file := tracer.workspace.layout.file(origin.path):
                 workspace = tracer.workspace
                 may_bind = name in workspace.code(file) or any(found.name == "*" for found in workspace.imports(file))
-                for other in workspace.modules([file] if may_bind else []):
+                if not may_bind:
+                    continue
+                for other in workspace.modules([file]):
                     yield from (Edge(giver(node)) for node in other.global_variable(name).definitions)
                     yield from starred(tracer, other, name)
 

@@ -150,7 +150,8 @@ def attribute(tracer: Tracer, node: Node, base: Node, name: str) -> Iterator[Fee
         return
     for value in tracer.partial_origins(base):
         if isinstance(value, Package | Outside):
-            yield from imports.member(tracer, value, name, node) if constant(value) is not None else ()
+            if constant(value) is not None:
+                yield from imports.member(tracer, value, name, node)
         elif isinstance(value, Instance):
             yield from _field(tracer, value, name) or ([node] if tracer.solver.settled() else [])
         elif isinstance(value, Node) and _is_class(value):
@@ -270,12 +271,12 @@ def field_escape(tracer: Tracer, owner: Instance, name: str) -> Unknown | None:
     return None
 
 
-def is_left_alone(tracer: Tracer, definition: Node, name: str | None = None) -> bool:
+def is_left_alone(tracer: Tracer, definition: Node) -> bool:
     """Whether to spare the search for a definition's users, which could find evidence but never rule any out."""
     home = definition.module.path
-    if not tracer.workspace.layout.is_large_library(home) or not is_public(tracer, definition, name):
+    if not tracer.workspace.layout.is_large_library(home) or not is_public(tracer, definition):
         return False
-    known_as = scope_of(definition).text if definition.text == "__init__" else name or definition.text
+    known_as = scope_of(definition).text if definition.text == "__init__" else definition.text
     return not any(path != home and known_as in tracer.workspace.code(path) for path in _telltale_files(tracer, home))
 
 

@@ -29,7 +29,10 @@ def given_to(tracer: Tracer, cls: Node, declaration: Node, *, is_closed: bool) -
         node = use.node
         if node.is_in("Call", "func"):
             given = node.parent.keyword(declaration.text) or next(iter(node.parent.positional[position:]), None)
-            yield from [Edge(given)] if given else [unknown] * any(arg.mark for arg in node.parent.all("args"))
+            if given:
+                yield Edge(given)
+            elif any(argument.mark for argument in node.parent.all("args")):
+                yield unknown
         elif use.escapes or (node.parent.kind == "Arg" and not builtin_call(node, "isinstance")):
             yield unknown
 

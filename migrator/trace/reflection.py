@@ -121,7 +121,9 @@ def _loaded_handles(tracer: Tracer, module: Module) -> Iterator[Node]:
             if is_meant:
                 yield handle
     home = workspace.layout.file(path.parents[1] if path.stem == "__init__" else path.parent)
-    for package in workspace.modules([home] if home and home.stem == "__init__" else []):
+    if not home or home.stem != "__init__":
+        return
+    for package in workspace.modules([home]):
         for handle in _handles_in_importers(tracer, package):
             yield from (one.node for one in _taken_at(tracer, handle) if fnmatchcase(parts[-1], one.pattern))
 

@@ -133,9 +133,10 @@ def _doubts(request: Request, client: Client) -> Steps:
             if not isinstance(version.value, str) or HOLE in version.value:
                 way_forward = "If it is 2025-03-01-preview or later, pass --assume-responses."
                 yield Hold(version.node, "The Azure API version is unknown.", way_forward)
-    for kind in option_values(tracer, client, "api_type") if not on_azure else ():
-        if kind.value not in ("openai", "open_ai"):
-            yield Hold(kind.node, f"The kind of server{kind.source} is unknown.", _VOUCH)
+    else:
+        for kind in option_values(tracer, client, "api_type"):
+            if kind.value not in ("openai", "open_ai"):
+                yield Hold(kind.node, f"The kind of server{kind.source} is unknown.", _VOUCH)
     found = addresses(tracer, client)
     # A host that the project shows says more than one that it does not, so it comes first.
     for address in sorted(found, key=lambda address: not address.host):
@@ -145,7 +146,9 @@ def _doubts(request: Request, client: Client) -> Steps:
         elif address.host and not is_among(address, (*OPENAI_HOSTS, *request.settings.responses_hosts)):
             way_forward = "If it serves Responses, add it to `responses-hosts` or pass --assume-responses."
             yield Hold(address.node, f"The client points at {address.host}{source}.", way_forward)
-    for entry in request.entries.named("model") if not found and not on_azure else ():
+    if found or on_azure:
+        return
+    for entry in request.entries.named("model"):
         for model in _models(request, [entry.value], f"{_OTHER_VENDORS}|/"):
             reason = f"{model.named('The model')} suggests that the environment points the client elsewhere."
             yield Hold(entry.holder, reason, _VOUCH)

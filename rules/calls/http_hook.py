@@ -148,7 +148,8 @@ def _reads_in(tracer: Tracer, function: Node) -> Iterator[Node]:
             if is_reported(node) and not _picks_from_body(node):
                 continue
             if whole := _restated(node):
-                traffic += [whole] if whole not in traffic else []
+                if whole not in traffic:
+                    traffic.append(whole)
             elif classes := _rebuilt_by(tracer, node):
                 methods = (one for cls in classes for one in cls.all("body") if one.text in _SENDING_METHODS)
                 sends = (call for one in methods for call in one.walk() if call.calls(*_SENDING_METHODS))

@@ -87,12 +87,12 @@ def _around(code: Node) -> Iterator[Node]:
 
 
 @rule.tidies
-def takes_no_early_copy(walked: ClaimedReads) -> Steps:
-    site, call = walked.request.site, walked.request.node
+def takes_no_early_copy(claimed: ClaimedReads) -> Steps:
+    site, call = claimed.request.site, claimed.request.node
     early = [site.partial] if site.partial and not call.contains(site.partial) else []
     if site.route and site.route.is_threaded and _starts_later(call):
         early.append(call)
-    for edit in (edit for edit in walked.edits if any(node.contains(edit.anchor) for node in early)):
+    for edit in (edit for edit in claimed.edits if any(node.contains(edit.anchor) for node in early)):
         if any(isinstance(part, Adapter) or part == builtin("list") for part in parts_of(edit)):
             reason = "This needs converting, but may change between here and the call."
             yield Hold(edit.anchor, reason, "Pass it where the call is made, or pass --bridge.", can_bridge=True)

@@ -1,7 +1,7 @@
 import re
 
 from migrator.calls.clients import Make
-from migrator.calls.entries import is_absent
+from migrator.calls.entries import is_absent, may_be_set
 from migrator.calls.observers import observers
 from migrator.edit.build import replace
 from migrator.edit.model import Part, Verbatim
@@ -51,7 +51,7 @@ def exists_on_responses(keyword: Keyword) -> Steps:
 def names_the_deployment(keyword: Keyword) -> Steps:
     tracer, clients = keyword.request.tracer, keyword.request.clients
     given = [node for client in clients for node in client.options.get("azure_deployment", [])]
-    deployments = [node for node in given if not all(map(is_absent, tracer.origins(node)))]
+    deployments = [node for node in given if may_be_set(tracer, node)]
     if all(_is_among(tracer, node, keyword.value) and _is_among(tracer, keyword.value, node) for node in deployments):
         return
     is_always_set = len(deployments) == 1 == sum(client.make is not Make.FAKE for client in clients)
@@ -69,8 +69,8 @@ def _has_rival(keyword: Keyword) -> bool:
     request, box = keyword.request, keyword.entry.box
     tracer, site = request.tracer, request.site
     others = (value for value in tracer.origins(site.receiver) if value not in tracer.origins(site.resource))
-    sharers = observers(request.requests, box.node, key="model") if box else ()
-    is_shared = any(isinstance(other, Request) and other.clients != request.clients for other in sharers)
+    receivers = observers(request.requests, box.node, key="model") if box else ()
+    is_shared = any(isinstance(other, Request) and other.clients != request.clients for other in receivers)
     return is_shared or not all(map(is_absent, others))
 
 

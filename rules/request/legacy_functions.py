@@ -100,9 +100,9 @@ def function_call(read: Read) -> Steps:
 
 
 @rule.tidies
-def name_the_call(walked: ClaimedReads) -> Steps:
-    if not any(Trait.FUNCTIONS in read.traits for read in walked.reads):
+def name_the_call(claimed: ClaimedReads) -> Steps:
+    if not any(Trait.FUNCTIONS in read.traits for read in claimed.reads):
         return
-    for read, source, naming in named_once(walked, "function_call", lambda read: call("get_function_call", read.base)):
+    for read, source, naming in named_once(claimed, "function_call", lambda read: call("get_function_call", read.base)):
         edits = [read.becomes(*source), *naming]
         yield Rewrite(read.node, "Chat's `function_call`", edits, "take the first call among the output items")

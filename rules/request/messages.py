@@ -1,4 +1,4 @@
-from migrator.calls.entries import is_absent
+from migrator.calls.entries import is_absent, may_be_set
 from migrator.edit.model import Removal
 from migrator.rule import (
     Built,
@@ -73,7 +73,7 @@ def message(built: Built) -> Steps:
         return
     roles, tracer = built.constants("role"), built.tracer
     for entry in (entry for entry in built.seen.found if entry.key not in _PLAIN):
-        is_set = not all(map(is_absent, tracer.origins(entry.value)))
+        is_set = may_be_set(tracer, entry.value)
         is_branched = entry.holder.parent is not built.node or built.node.enclosing("If", "IfExp", "For") is not None
         is_optional = is_branched or any(map(is_absent, tracer.origins(entry.value)))
         if entry.key == "name" and roles.isdisjoint({"tool", "function"}):
@@ -95,11 +95,10 @@ def message(built: Built) -> Steps:
         for value in tracer.origins(entry.value):
             if isinstance(value, Box) and not roles <= {"system", "developer", "user"}:
                 yield Opaque(entry.holder, "its parts may be the assistant's, which take another form")
-            elif is_absent(value) and not roles <= {"system", "developer", "user"}:
+                break
+            if is_absent(value) and not roles <= {"system", "developer", "user"}:
                 yield Opaque(entry.holder, "its content may be None")
-            else:
-                continue
-            break  # one obstacle is enough
+                break
         yield from unseen_parts(built, entry.value)
         yield Inspect(entry.value, Shape.PART, each=True)
     yield Keep()
@@ -113,8 +112,8 @@ def old_and_custom_calls(converted: Converted) -> Steps:
     def shows(key: str, value: str, beside: str) -> bool:
         seen = (entry.value for entries in converted.seen for entry in entries.named(key))
         stated = (found for unseen in converted.unseen for found in stated_dicts(tracer, unseen, key, value))
-        is_in_sight = any(value in tracer.constants(node) for node in seen) or any(stated)
-        return is_in_sight or writes(tracer, request.node, key, value, beside)
+        is_shown = any(value in tracer.constants(node) for node in seen) or any(stated)
+        return is_shown or writes(tracer, request.node, key, value, beside)
 
     if Trait.CUSTOM_TOOLS in request.traits or shows("type", "custom", beside="custom"):
         yield Prepare("split_custom_calls")

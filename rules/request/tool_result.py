@@ -57,7 +57,8 @@ def tool_result(built: Built) -> Steps:
         restring(items["tool_call_id"].name, "call_id"),
         restring(items["content"].name, "output"),
     ]
-    edits += [Removal(items["name"].holder)] if "name" in items else []
+    if "name" in items:
+        edits.append(Removal(items["name"].holder))
     floor = Floor.LISTED_TOOL_OUTPUT if has_parts else ""
     yield Rewrite(built.node, "Chat's `tool` message", edits, "make it a `function_call_output` item", floor)
     yield from unseen_parts(built, output)

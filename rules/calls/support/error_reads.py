@@ -77,7 +77,7 @@ def telling_reads(
                 tells = _tells_body(use.node)
             if tells:
                 yield use.node, aspect
-            elif (inner := _part_of(tracer, use.node, aspect, error)) and inner not in parts:
+            elif (inner := _part_of(use.node, aspect, error)) and inner not in parts:
                 parts.append(inner)
 
 
@@ -86,7 +86,7 @@ def _is_own_message(node: Node) -> bool:
     return node.parent.kind == "Return" and node.is_a("FormattedString", "BinaryOperation")
 
 
-def _part_of(tracer: Tracer, node: Node, aspect: Aspect, error: Node) -> tuple[Node, Aspect] | None:
+def _part_of(node: Node, aspect: Aspect, error: Node) -> tuple[Node, Aspect] | None:
     """What the code around an expression makes of it."""
     parent = node.parent
     if aspect is Aspect.STATUS:

@@ -40,8 +40,9 @@ def classes_in(tracer: Tracer, expression: Node | None) -> set[str]:
     found, seen = set(), set()
     for value in values:
         if isinstance(value, Box):
-            values += tracer.contents(value, ANY) if value not in seen else []
-            seen.add(value)
+            if value not in seen:
+                seen.add(value)
+                values += tracer.contents(value, ANY)
         elif isinstance(value, Outside) and value.name.startswith("openai."):
             found.add(value.name.rpartition(".")[2])
         else:

@@ -80,7 +80,9 @@ def _read(node: Node) -> tuple[Node | None, str | None]:
 
 def _is_in_a_reply(tracer: Tracer, node: Node, depth: int = 0) -> bool:
     """Whether an expression is, or is part of, a Chat reply, whose content is always text."""
-    for value in tracer.origins(node) if depth < 4 else ():
+    if depth >= 4:
+        return False
+    for value in tracer.origins(node):
         made = node_of(value)
         if made is None:
             continue

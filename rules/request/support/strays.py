@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from migrator.calls.entries import dict_entries, is_absent
+from migrator.calls.entries import dict_entries, may_be_set
 from migrator.evidence.declarations import classes_of, dumped, fields_named
 from migrator.evidence.files import Shown, files_holding
 from migrator.evidence.lookups import Lookups
@@ -35,7 +35,9 @@ def _dicts_with(
         other = rf"""\b{beside}["']?\s*[:=]"""
         pattern = rf"(?s){pattern}.{{0,400}}{other}|{other}.{{0,400}}{pattern}"
     for path in workspace.matching(key, pattern, near.module.path):
-        for module in workspace.modules([path] if speaks_for(tracer, path, near.module) else []):
+        if not speaks_for(tracer, path, near.module):
+            continue
+        for module in workspace.modules([path]):
             for holder in (node for node in module.nodes if node.is_a("DictElement", "Arg") and _key(node) == key):
                 items = {_key(item): item["value"] for item in holder.siblings}
                 is_wanted = (not values or holder["value"].string in values) and (beside or key) in items
@@ -75,14 +77,15 @@ def stray_name(requests: Requests, near: Node) -> Node | None:
     tracer = requests.tracer
     for message, items in _dicts_with(tracer, near, "role", beside="name"):
         if "content" in items and "tool_call_id" not in items:
-            is_set = not all(map(is_absent, tracer.origins(items["name"])))
+            is_set = may_be_set(tracer, items["name"])
             is_said = not set(tracer.constants(items["role"])) <= set(_RESULT_ROLES)
             if is_set and is_said and escapes(tracer, message):
                 return items["name"]
     paths = tracer.workspace.matching("role", r"""\[["']name["']\]\s*=(?!=)""", near.module.path)
     for module in tracer.workspace.modules(path for path in paths if speaks_for(tracer, path, near.module)):
-        for store in (node for node in module.nodes if node.kind == "Subscript" and is_target(node)):
-            for box in tracer.origins(store["value"]) if store["slice"].string == "name" else ():
+        stores = (node for node in module.nodes if node.kind == "Subscript" and is_target(node))
+        for store in (store for store in stores if store["slice"].string == "name"):
+            for box in tracer.origins(store["value"]):
                 if isinstance(box, Box) and _is_a_speakers(tracer, box) and escapes(tracer, box.node):
                     return store
     return None
@@ -97,7 +100,9 @@ def _is_a_speakers(tracer: Tracer, box: Box) -> bool:
 def zipped_name(tracer: Tracer, message: Node) -> Node | None:
     """The key, if a message is `dict(zip(keys, row))` with a speaker's `name` among those keys."""
     pairs = next(iter(message.positional), message)
-    for box in tracer.origins(pairs.positional[0]) if pairs.positional and pairs["func"].dotted == "zip" else ():
+    if not pairs.positional or pairs["func"].dotted != "zip":
+        return None
+    for box in tracer.origins(pairs.positional[0]):
         keys = {key.string: key for key in box.node.children} if isinstance(box, Box) else {}
         if "name" in keys and "tool_call_id" not in keys:
             return keys["name"]
@@ -106,8 +111,9 @@ def zipped_name(tracer: Tracer, message: Node) -> Node | None:
 
 def declared_name(tracer: Tracer, value: Value) -> Node | None:
     """The field, if a message is the dump of a model that has a `name` and is no tool's result."""
-    model = dumped(value)
-    for cls in classes_of(tracer, model) if model else ():
+    if not (model := dumped(value)):
+        return None
+    for cls in classes_of(tracer, model):
         if not fields_named(tracer, cls, "tool_call_id") and not fields_named(tracer, cls, "function_call"):
             return next(iter(fields_named(tracer, cls, "name")), None)
     return None
