@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from enum import Flag, auto
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 from migrator.calls.clients import Client, Make, clients_of
-from migrator.calls.entries import Entries, dict_entries, is_absent, literals, may_lose
+from migrator.calls.entries import Entries, dict_entries, literals, may_lose
 from migrator.calls.prefilter import CHAT_SIGNS
 from migrator.calls.sites import Api, Site, sites_in
 from migrator.model.settings import Settings
@@ -19,10 +19,9 @@ from migrator.project.requirements.requirements import Requirements
 from migrator.spec.adapters import generated_spans
 from migrator.spec.errors import FAILED_REPLY
 from migrator.syntax.module import Module
-from migrator.syntax.tree import NOT_CONSTANT, Node
+from migrator.syntax.tree import Node
 from migrator.trace.handlers import Handler, handlers_of
 from migrator.trace.tracer import Tracer
-from migrator.trace.values import ITEM, Box
 
 T = TypeVar("T")
 
@@ -136,24 +135,17 @@ class Request(Struct, eq=False, dict=True):
             traits |= Trait.FUNCTIONS | Trait.TOOLS
         if self.may_set("tools"):
             traits |= Trait.TOOLS | Trait.NEW_TOOLS
-            if "custom" in self._types_in("tools"):
+            if "custom" in self._tool_types():
                 traits |= Trait.CUSTOM_TOOLS
         if self.site.api is not Api.RESPONSES and self.may_be_caught(*FAILED_REPLY):
             traits |= Trait.CAUGHT
         return traits
 
-    def _types_in(self, key: str) -> set[Any]:
-        """The `type` of each dict that a keyword gives, alone or in a list."""
-        tracer, types = self.tracer, set()
-        for entry in self.entries.named(key):
-            for value in tracer.origins(entry.value):
-                is_list = isinstance(value, Box) and value.kind != "dict"
-                for item in tracer.contents(value, ITEM) if isinstance(value, Box) and is_list else [value]:
-                    named = dict_entries(tracer, [item], entry.value).named("type")
-                    types |= {found for one in named for found in tracer.constants(one.value)}
-                    if not named and not is_absent(item):
-                        types.add(NOT_CONSTANT)
-        return types
+    def _tool_types(self) -> Iterator[Any]:
+        for entry in self.entries.named("tools"):
+            for tool in self.tracer.origins_or_items(entry.value):
+                for kind in dict_entries(self.tracer, [tool], entry.value).named("type"):
+                    yield from self.tracer.constants(kind.value)
 
 
 class Requests:

@@ -11,7 +11,7 @@ from migrator.syntax.tree import NOT_CONSTANT, Node
 from migrator.trace import backward, calls, feeds, forward
 from migrator.trace.library import Sdk
 from migrator.trace.solver import Solver
-from migrator.trace.values import Box, Edge, Feed, Outside, Slot, Slots, Unknown, Use, Value, constant
+from migrator.trace.values import ITEM, Box, Edge, Feed, Outside, Slot, Slots, Unknown, Use, Value, constant
 
 
 class Tracer:
@@ -41,6 +41,13 @@ class Tracer:
     def contents(self, box: Box, slot: Slot) -> list[Value]:
         """Every value that a container may hold in a slot."""
         return backward.contents(self, box, slot)
+
+    def origins_or_items(self, node: Node) -> list[Value]:
+        """The values that an expression may be, with its items in the place of each container but a dict."""
+        found: list[Value] = []
+        for value in self.origins(node):
+            found += self.contents(value, ITEM) if isinstance(value, Box) and value.kind != "dict" else [value]
+        return found
 
     def uses(self, node: Node, within: Slots = ()) -> list[Use]:
         """Every place that an expression's value reaches or, with `within`, that something inside it does."""

@@ -1,4 +1,4 @@
-from migrator.edit.build import replace
+from migrator.edit.build import each_after, replace
 from migrator.edit.model import Part
 from migrator.rule import Built, Example, Rewrite, Rule, Shape, Steps
 from migrator.rule.spelling import operand
@@ -46,12 +46,9 @@ def assistant_message(built: Built) -> Steps:
     content = items["content"].value
     texts = [_text_of(built, part) for part in content.children] if content.kind == "List" else []
     if texts and all(texts):
-        joined: list[Part] = []
-        for text in filter(None, texts):
-            joined += [" + ", *operand(text)] if len(texts) > 1 else [" + ", text]
-        yield Rewrite(
-            built.node, "Chat's `text` parts from the assistant", [replace(content, *joined[1:])], "join them"
-        )
+        terms: list[list[Part]] = [operand(text) if len(texts) > 1 else [text] for text in filter(None, texts)]
+        edit = replace(content, *each_after(" + ", terms)[1:])
+        yield Rewrite(built.node, "Chat's `text` parts from the assistant", [edit], "join them")
 
 
 def _text_of(built: Built, part: Node) -> Node | None:

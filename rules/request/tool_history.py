@@ -1,4 +1,4 @@
-from migrator.edit.build import rename, replace
+from migrator.edit.build import each_after, rename, replace
 from migrator.edit.lines import indent_step, indentation, is_multiline, starts_line
 from migrator.edit.model import Edit, Part
 from migrator.rule import Built, Example, Rewrite, Rule, Shape, Steps
@@ -104,4 +104,4 @@ def _in_place(message: Node, items: list[Item]) -> list[Edit]:
 
 
 def _joined(items: list[Item], separator: str) -> list[Part]:
-    return [part for item in items for part in (separator, *item)][1:]
+    return each_after(separator, items)[1:]

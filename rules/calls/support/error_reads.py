@@ -11,7 +11,7 @@ from migrator.syntax.contexts import builtin_call, comparison_of, field_read, is
 from migrator.syntax.scopes import frame_of
 from migrator.syntax.tree import NOT_CONSTANT, Node
 from migrator.trace.tracer import Tracer
-from migrator.trace.values import ITEM, Box, How, Outside, Use, constant
+from migrator.trace.values import How, Outside, Use, constant
 from migrator.trace.writes import method_call
 
 from .error_wording import may_differ
@@ -119,9 +119,7 @@ def splits_classes(tracer: Tracer, classes: Node) -> bool:
 
 def _flat(tracer: Tracer, node: Node) -> list[Any]:
     """The constants and outside names that an expression is or, if it is a container, holds."""
-    values = []
-    for value in tracer.origins(node):
-        values += tracer.contents(value, ITEM) if isinstance(value, Box) and value.kind != "dict" else [value]
+    values = tracer.origins_or_items(node)
     return [one.name if isinstance(one, Outside) and constant(one) is not None else constant(one) for one in values]
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from migrator.calls.entries import Entries, Entry
 from migrator.calls.request import Requests
-from migrator.edit.build import rename
+from migrator.edit.build import each_after, rename
 from migrator.edit.model import Edit, Imported, Layer, Part, Removal, Splice, Verbatim
 from migrator.rule import Hold, Rewrite, Steps
 from migrator.rule.spelling import operand
@@ -61,7 +61,7 @@ def client_for(requests: Requests, call: Node, sdk: str, entries: Entries, *, is
         else:
             reason = "An async client cannot take its proxy from the module."
             return Hold(proxies[0], reason, "Set HTTPS_PROXY in the environment instead.")
-    arguments = [part for option in options for part in (", ", *option)][1:]
+    arguments = each_after(", ", options)[1:]
     name = "AzureOpenAI" if is_azure else "OpenAI"
     return [f"{sdk}.Async{name}(" if is_async else f"{sdk}.{name}(", *arguments, ")"]
 
