@@ -34,7 +34,7 @@ def analyse(project: Project, cache: Cache | None, *, rewrite: bool) -> Analysis
 
 def _results(workspace: Workspace, reuse: Reuse | None, rewrite: bool) -> list[PartialResult]:
     wanted = files_to_plan(workspace)
-    kept = reuse.shares_for(set(wanted)) if reuse else []
+    kept = reuse.results_for(set(wanted)) if reuse else []
     settled = {path for result in kept for path in result.paths}
     job = Job([path for path in wanted if path not in settled], surveys=not any(result.surveyed for result in kept))
     if not (job.paths or job.surveys):

@@ -173,8 +173,9 @@ class Reshaping:
             if is_target(start):
                 self.inspect(Inspect(start, step.shape, each=True))
             for use in self.tracer.uses(start):
-                for edge in writes_through(use.node) if not use.within else ():
-                    self.element(edge, step.shape)
+                if not use.within:
+                    for edge in writes_through(use.node):
+                        self.element(edge, step.shape)
 
     def build(self, value: Value, given: Node, shape: Shape) -> None:
         if (value, given, shape) in self.seen:
@@ -211,7 +212,9 @@ class Reshaping:
             self.made[value.node] = None
 
     def retype(self, made: Node) -> None:
-        for node in self.request.requests.once(_typed_places, made) if not self.obstacles else ():
+        if self.obstacles:
+            return
+        for node in self.request.requests.once(_typed_places, made):
             edits = retyped(self.tracer, node)
             if edits is None:
                 self.obstacles.append(Opaque(node, "its annotation names a Chat type with no counterpart"))

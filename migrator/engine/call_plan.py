@@ -47,7 +47,7 @@ class Lessons:
             self._given_up[subject] = hold
             self._learn(subject)
 
-    def share_traits(self, read: Node, asker: Request) -> Trait:
+    def pool_traits(self, read: Node, asker: Request) -> Trait:
         """Code that reads several calls' results must suit the most demanding of them."""
         key = "traits", read
         known = self._traits.get(key, Trait(0))

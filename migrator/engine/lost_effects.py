@@ -18,12 +18,17 @@ def lost_effects(tracer: Tracer, plan: Plan) -> Iterator[Hold]:
     for rule, rewrite in plan.rewrites:
         if rewrite.answers_for_effects:
             continue
-        for edit in (edit for edit in rewrite.edits if not isinstance(edit, Addition)):
-            kept = _kept(edit, edits)
-            for code in _operands(edit.anchor):
-                if node := next(_lost(tracer, code, _range(edit), kept), None):
-                    reason = f"Rewriting this would drop `{excerpt(node)}`, which may do more than give a value."
-                    yield Hold(node, reason, "Work it out in a statement of its own.", can_bridge=True, rule=rule.name)
+        for edit in rewrite.edits:
+            # Most edits drop nothing by their own quotes, and then the other edits need no look.
+            if _first_lost(tracer, edit, _quotes(edit)) and (node := _first_lost(tracer, edit, _kept(edit, edits))):
+                reason = f"Rewriting this would drop `{excerpt(node)}`, which may do more than give a value."
+                yield Hold(node, reason, "Work it out in a statement of its own.", can_bridge=True, rule=rule.name)
+
+
+def _first_lost(tracer: Tracer, edit: Edit, kept: list[Span]) -> Node | None:
+    if isinstance(edit, Addition):
+        return None
+    return next((node for code in _operands(edit.anchor) for node in _lost(tracer, code, _range(edit), kept)), None)
 
 
 def _range(code: Edit | Node) -> Span:

@@ -26,29 +26,29 @@ class PartialResult(NamedTuple):
     notes: Sequence[str] = ()
 
 
-def clash(shares: list[PartialResult]) -> bool:
-    """Whether two shares would change one file in different ways."""
-    changes = {change for share in shares for change in share.changes}
+def clash(results: list[PartialResult]) -> bool:
+    """Whether two results would change one file in different ways."""
+    changes = {change for result in results for change in result.changes}
     return len({change.path for change in changes}) < len(changes)
 
 
-def gathered(project: Project, shares: list[PartialResult], *, rewrite: bool) -> Analysis:
-    used = {place for share in shares for place in share.used_ignores}
+def gathered(project: Project, results: list[PartialResult], *, rewrite: bool) -> Analysis:
+    used = {place for result in results for place in result.used_ignores}
     found = (
         finding
-        for share in shares
-        for finding in share.findings
+        for result in results
+        for finding in result.findings
         if finding.place.path in project.selected and finding.place not in used
         if project.settings.of(finding.place.path).enables(finding.code, finding.place.path)
     )
     # One call may be made on several clients. If it stays for any of them, that is what the user must hear.
     findings = {(one.place, one.code): one for one in sorted(found, key=lambda one: one.outcome is Outcome.HELD)}
-    changes = sorted({change for share in shares for change in share.changes}, key=lambda change: change.path)
-    manifests, notes = _raised([floor for share in shares for floor in share.floors], project)
+    changes = sorted({change for result in results for change in result.changes}, key=lambda change: change.path)
+    manifests, notes = _raised([floor for result in results for floor in result.floors], project)
     return Analysis(
         findings=[findings[key] for key in sorted(findings)],
         changes=[*changes, *manifests] if rewrite else [],
-        notes=[*sorted({note for share in shares for note in share.notes}), *notes],
+        notes=[*sorted({note for result in results for note in result.notes}), *notes],
     )
 
 

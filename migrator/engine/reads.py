@@ -57,14 +57,14 @@ class ReadWalk:
             case Provides():
                 self.plan.provides.add(step.fact)
             case Requires():
-                blocked = Hold(step.node, step.why, step.way_forward, can_bridge=True, rule=rule.name)
-                self.plan.needs.append(Need(step.fact, subject, blocked))
+                hold = Hold(step.node, step.why, step.way_forward, can_bridge=True, rule=rule.name)
+                self.plan.needs.append(Need(step.fact, subject, hold))
 
-    def refuse(self, fallback: Hashable, blocked: Hold) -> None:
+    def refuse(self, fallback: Hashable, hold: Hold) -> None:
         if fallback is self.request:
-            self.plan.holds.append(blocked)
+            self.plan.holds.append(hold)
         else:
-            self.lessons.give_up(fallback, blocked)
+            self.lessons.give_up(fallback, hold)
 
     def follow(self, follow: Follow, fallback: Hashable) -> None:
         self.plan.provides.add(
@@ -80,7 +80,7 @@ class ReadWalk:
                 if not self.is_dead(use.node):
                     self.refuse(fallback, self.unclaimed(use, follow))
             elif (edits := retyped(self.tracer, use.node)) is None:
-                self.refuse(fallback, self.blocked(use.node, "Its annotation names a Chat type with no counterpart."))
+                self.refuse(fallback, self.hold(use.node, "Its annotation names a Chat type with no counterpart."))
             elif edits:
                 rewrite = Rewrite(edits[0].anchor, "Chat Completions type", edits, "name the Responses type")
                 self.plan.rewrites.append((rule_named("chat-type"), rewrite))
@@ -88,7 +88,7 @@ class ReadWalk:
                     self.need_only_ours(use.node, follow, fallback)
 
     def claim(self, node: Node, follow: Follow, fallback: Hashable) -> bool:
-        traits = self.lessons.share_traits(node, self.request)
+        traits = self.lessons.pool_traits(node, self.request)
         if Trait.FUNCTIONS in traits and Trait.NEW_TOOLS in traits:
             return False
         field = field_read(node)
@@ -115,11 +115,11 @@ class ReadWalk:
             if (made := node_of(value)) and self.is_dead(made):
                 continue
             if not is_inert(value) or not (allows_none or follow.shape in (Shape.USAGE, Shape.USAGE_DETAILS)):
-                blocked = self.blocked(
+                hold = self.hold(
                     node, f"{reason}{_made_at(node_of(value))}.", "Read the two in separate code, or pass --bridge."
                 )
-                self.plan.needs.append(Need(HasShape(value, follow.shape), fallback, blocked))
-        self.plan.needs.append(Need(KeepsChatShape(node), fallback, self.blocked(node, f"{reason}."), is_denial=True))
+                self.plan.needs.append(Need(HasShape(value, follow.shape), fallback, hold))
+        self.plan.needs.append(Need(KeepsChatShape(node), fallback, self.hold(node, f"{reason}."), is_denial=True))
 
     def is_dead(self, node: Node) -> bool:
         return any(is_dead(node, edit) for edit in self.plan.edits if isinstance(edit, Decision))
@@ -127,14 +127,14 @@ class ReadWalk:
     def unclaimed(self, use: Use, follow: Follow) -> Hold:
         node, name = use.node, follow.shape.value
         if use.how in (How.LOST, How.SHOWN):
-            return self.blocked(node, f"The {name} goes where we cannot follow: {use.why}.")
+            return self.hold(node, f"The {name} goes where we cannot follow: {use.why}.")
         if node.parent.is_in("Call", "args"):
-            return self.blocked(node, f"The {name} is passed to `{excerpt(node.parent.parent['func'])}`.")
+            return self.hold(node, f"The {name} is passed to `{excerpt(node.parent.parent['func'])}`.")
         if not use.within and (field := field_read(node)):
-            return self.blocked(field.node, f"`{field.name}` of the {name} has no safe form in Responses.")
-        return self.blocked(node, f"The {name} is used whole, and would look different.")
+            return self.hold(field.node, f"`{field.name}` of the {name} has no safe form in Responses.")
+        return self.hold(node, f"The {name} is used whole, and would look different.")
 
-    def blocked(self, node: Node, reason: str, way_forward: str = _BY_HAND) -> Hold:
+    def hold(self, node: Node, reason: str, way_forward: str = _BY_HAND) -> Hold:
         return Hold(node, reason, way_forward, can_bridge=True)
 
 

@@ -1,6 +1,6 @@
-"""Keeps the shares of a `check` between runs.
+"""Keeps the partial results of a `check` between runs.
 
-A share is used again only if nothing that it learnt has changed: the bytes of each file that it opened, and the answer
+A result is used again only if nothing that it learnt has changed: the bytes of each file that it opened, and the answer
 to each search that it made. So a new caller in a file that it never opened counts too. All else that a result depends
 on must be the same for the whole run: this tool, the settings, the list of files and the manifests. The paths given may
 differ, so a hook and a run on the whole project help each other.
@@ -21,7 +21,7 @@ from migrator.project.workspace import Workspace
 
 
 class _Snapshot(NamedTuple):
-    frame: bytes  # stands for what all shares depend on
+    frame: bytes  # stands for what all results depend on
     fingerprints: list[str]  # of the project's files
 
 
@@ -47,7 +47,7 @@ class Reuse:
         _ = self._snapshot
 
     def recall(self) -> None:
-        """Find the shares that still hold. The workspace gets the answers to their searches, brought up to date."""
+        """Find the results that still hold. The workspace gets the answers to their searches, brought up to date."""
         entry = self._cache.exists() and self._cache.load(self._key)
         if not entry or not entry.startswith(self._snapshot.frame):
             return
@@ -59,40 +59,40 @@ class Reuse:
         decoder = msgpack.Decoder(PartialResult, dec_hook=lambda _, number: self._paths[number])
         # What was searched for within other paths cannot be brought up to date.
         comparable = ("", ALL_SELECTED, self._project.selection)
-        found = [(share, data) for data in encoded if (share := decoder.decode(data)).surveyed in comparable]
-        answers = {search: hits for share, _ in found for search, hits in share.footprint.searches.items()}
+        found = [(result, data) for data in encoded if (result := decoder.decode(data)).surveyed in comparable]
+        answers = {search: hits for result, _ in found for search, hits in result.footprint.searches.items()}
         self._workspace.searcher.catch_up(answers, changed)
-        self._recalled = [(share, data) for share, data in found if self._holds(share, changed)]
+        self._recalled = [(result, data) for result, data in found if self._holds(result, changed)]
 
-    def _holds(self, share: PartialResult, changed: list[Path]) -> bool:
+    def _holds(self, result: PartialResult, changed: list[Path]) -> bool:
         searcher, project = self._workspace.searcher, self._project
         return (
-            share.footprint.files.isdisjoint(changed)
-            and all(searcher.hits(search) == hits for search, hits in share.footprint.searches.items())
-            and all(project.probe(Path(name)) == answer for name, answer in share.asked.probes.items())
-            and all(project.texts.holding(word)[1] == answer for word, answer in share.asked.texts.items())
+            result.footprint.files.isdisjoint(changed)
+            and all(searcher.hits(search) == hits for search, hits in result.footprint.searches.items())
+            and all(project.probe(Path(name)) == answer for name, answer in result.asked.probes.items())
+            and all(project.texts.holding(word)[1] == answer for word, answer in result.asked.texts.items())
         )
 
-    def shares_for(self, wanted: set[Path]) -> list[PartialResult]:
+    def results_for(self, wanted: set[Path]) -> list[PartialResult]:
         """Those that hold, and that a run on the paths given would have made."""
         project = self._project
         return [
-            share
-            for share, _ in self._recalled
-            if share.surveyed in ("", project.selection) and wanted.issuperset(share.paths)
-            if all(project.covers(Path(name)) == answer for name, answer in share.asked.covered.items())
+            result
+            for result, _ in self._recalled
+            if result.surveyed in ("", project.selection) and wanted.issuperset(result.paths)
+            if all(project.covers(Path(name)) == answer for name, answer in result.asked.covered.items())
         ]
 
     def keep(self, new: list[PartialResult], used: list[PartialResult]) -> None:
-        """They take the place of any shares that were about the same files, unless this run has used those too."""
+        """They take the place of any results that were about the same files, unless this run has used those too."""
         from msgspec import msgpack
 
-        planned = {path for share in new for path in share.paths}
+        planned = {path for result in new for path in result.paths}
         needed = set(map(id, used))
-        encoded = [data for share, data in self._recalled if id(share) in needed or planned.isdisjoint(share.paths)]
+        encoded = [data for result, data in self._recalled if id(result) in needed or planned.isdisjoint(result.paths)]
         numbers = {path: number for number, path in enumerate(self._paths)}
-        for share in (share for share in new if not share.footprint.browsed):
-            # A share is left out if it speaks of a file that is not listed, or has text that is no valid Unicode.
+        for result in (result for result in new if not result.footprint.browsed):
+            # A result is left out if it speaks of a file that is not listed, or has text that is no valid Unicode.
             with suppress(KeyError, UnicodeEncodeError):
-                encoded.append(msgpack.encode(share, enc_hook=numbers.__getitem__))
+                encoded.append(msgpack.encode(result, enc_hook=numbers.__getitem__))
         self._cache.save(self._key, self._snapshot.frame + msgpack.encode([self._snapshot.fingerprints, encoded]))

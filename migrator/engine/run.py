@@ -39,18 +39,18 @@ def plan_job(workspace: Workspace, job: Job, backlog: Backlog, *, rewrite: bool)
     waiting = backlog.take(job.paths)
     if waiting:
         workspace.tidy_up(waiting)
-    shares = [_survey(workspace)] if job.surveys else []
-    # Small shares leave most of them to be used again after an edit, but each traces afresh what they have in common.
+    results = [_survey(workspace)] if job.surveys else []
+    # If results are small, most can be used again after an edit, but each traces afresh what they have in common.
     opened, count = set[Path](), len(waiting) if rewrite else 1
     while waiting:
-        share = _plan_share(workspace, list(islice(waiting, count)), waiting.keys(), backlog, rewrite=rewrite)
-        shares.append(share)
-        for path in share.paths:
+        result = _plan_files(workspace, list(islice(waiting, count)), waiting.keys(), backlog, rewrite=rewrite)
+        results.append(result)
+        for path in result.paths:
             waiting.pop(path, None)
-        is_wasteful = sum(map(workspace.size, share.footprint.files & opened)) > _MOST_BYTES_TRACED_AGAIN
+        is_wasteful = sum(map(workspace.size, result.footprint.files & opened)) > _MOST_BYTES_TRACED_AGAIN
         count = count * 2 if is_wasteful else max(count // 2, 1)
-        opened |= share.footprint.files
-    return shares
+        opened |= result.footprint.files
+    return results
 
 
 def _fresh_start(workspace: Workspace) -> Requests:
@@ -77,10 +77,10 @@ def _survey(workspace: Workspace) -> PartialResult:
     return _finished(workspace, ignores, findings)._replace(surveyed=workspace.project.selection)
 
 
-def _plan_share(
+def _plan_files(
     workspace: Workspace, first: list[Path], waiting: Set[Path], backlog: Backlog, *, rewrite: bool
 ) -> PartialResult:
-    """A file that its traces open joins the share if it is waiting, as it would mostly trace the same again, or if it
+    """A file that its traces open joins the result if it is waiting, as it would mostly trace the same again, or if it
     calls Responses, as those calls are reviewed together. So does another job, once most of its calls are traced."""
     on_responses = set(workspace.showing(RESPONSES_SIGNS.items()))
     requests, ignores = _fresh_start(workspace), Ignores()
@@ -100,8 +100,8 @@ def _plan_share(
     live = [plan for plan in plans if not plan.holds]
     findings = [*(finding for plan in plans for finding in findings_of(plan, ignores)), *linted.findings]
     floors = [(path, plan.floor) for plan in live for path in {edit.anchor.module.path for edit in plan.edits}]
-    share = _finished(workspace, ignores, findings)
-    return share._replace(paths=paths, changes=changes, floors=floors, notes=_notes(live))
+    result = _finished(workspace, ignores, findings)
+    return result._replace(paths=paths, changes=changes, floors=floors, notes=_notes(live))
 
 
 def _notes(live: list[CallPlan]) -> list[str]:

@@ -39,10 +39,6 @@ class Flaw(Plan, eq=False):
     def is_repaired(self) -> bool:
         return bool(self.edits) and not self.holds
 
-    def takes_away(self, node: Node) -> bool:
-        splices = (edit for edit in self.edits if isinstance(edit, Splice) and edit.anchor.module is node.module)
-        return any(edit.drops(node) for edit in splices)
-
 
 class _Repaired(Fact, frozen=True):
     flaw: Flaw
@@ -116,8 +112,13 @@ def _tie(repaired: list[Flaw], flaws: list[Flaw]) -> None:
     for error in errors:
         for edit in (edit for repair in error.repairs for edit in repair.edits):
             wanting[edit][error] = None
+    in_file = defaultdict(list)
+    for flaw in flaws:
+        in_file[flaw.node.module].append(flaw)
     for flaw in repaired:
-        flaw.provides = {_Repaired(flaw), *(_Gone(one) for one in flaws if one is flaw or flaw.takes_away(one.node))}
+        splices = (edit for edit in flaw.edits if isinstance(edit, Splice))
+        dropped = (one for edit in splices for one in in_file[edit.anchor.module] if edit.drops(one.node))
+        flaw.provides = {_Repaired(flaw), _Gone(flaw), *map(_Gone, dropped)}
         sharing = dict.fromkeys(error for edit in flaw.edits for error in wanting[edit])
         flaw.needs = [Need(_Repaired(error), flaw, _why_held(error)) for error in sharing]
         if flaw.is_converted:  # nothing behind an adapter is checked again, so it must not hide an error that stays

@@ -75,7 +75,9 @@ def _run_by(tracer: Tracer, node: Node) -> list[Value]:
         return found
     field = field_read(node)
     for owner in tracer.origins(node):
-        for cls in family(tracer, owner) if isinstance(owner, Instance) else []:
+        if not isinstance(owner, Instance):
+            continue
+        for cls in family(tracer, owner):
             for method in (member for member in cls.all("body") if member.kind == "FunctionDef"):
                 is_getter = field and field.name == method.text and is_property(tracer, method)
                 if is_getter or _is_implied(method.text, node):

@@ -21,7 +21,7 @@ Spelling = Callable[[Read], list[Part]]
 
 
 def named_once(
-    walked: ClaimedReads,
+    claimed: ClaimedReads,
     field: str,
     spell: Spelling,
     *,
@@ -30,13 +30,13 @@ def named_once(
 ) -> Iterator[tuple[Read, list[Part], list[Edit]]]:
     """Each read of a field of the reply, what stands for its value there, and the edit that defines the name."""
     groups: dict[object, list[Read]] = defaultdict(list)
-    reads = [read for read in walked.reads if read.shape is Shape.REPLY and read.name == field and not read.stays_chat]
-    for read in sorted((read for read in reads if not walked.is_gone(read.node)), key=lambda read: read.node.start):
-        root = walked.shrunk(read.base)
+    reads = [read for read in claimed.reads if read.shape is Shape.REPLY and read.name == field and not read.stays_chat]
+    for read in sorted((read for read in reads if not claimed.is_gone(read.node)), key=lambda read: read.node.start):
+        root = claimed.shrunk(read.base)
         groups[frame_of(root), *(variable_of(root).reaching(root) if root.kind == "Name" else [root])].append(read)
     for group in groups.values():
         first, *others = group
-        name, statement = _name_for(walked, group, field) if others or even_once else ("", None)
+        name, statement = _name_for(claimed, group, field) if others or even_once else ("", None)
         if statement:
             yield first, [name], [insert_before(statement, f"{name} = ", *spell(first))]
         else:
@@ -45,10 +45,10 @@ def named_once(
             yield read, [name] if name else (spell_repeated or spell)(read), []
 
 
-def _name_for(walked: ClaimedReads, reads: list[Read], field: str) -> tuple[str, Node | None]:
+def _name_for(claimed: ClaimedReads, reads: list[Read], field: str) -> tuple[str, Node | None]:
     """A name, and the statement to define it before; no statement if the first read defines it."""
     first, last = reads[0].node, reads[-1].node
-    root, scope = walked.shrunk(reads[0].base), frame_of(first)
+    root, scope = claimed.shrunk(reads[0].base), frame_of(first)
     statements = (node for node in first.ancestors() if node.is_statement and node.mark != "elif")
     start = next((node for node in statements if any(other.contains(last) for other in node.siblings)), None)
     if root.kind != "Name" or start is None or not starts_line(start) or frame_of(start) is not scope:
@@ -68,9 +68,11 @@ def _name_for(walked: ClaimedReads, reads: list[Read], field: str) -> tuple[str,
     ours = {read.node for read in reads}
     rivals = (node for node in first.module.attributes[field] if start.start <= node.start < end and node not in ours)
     longer = f"{root.text}_{field}"
-    names = [field, longer] if all(map(walked.is_gone, rivals)) else [longer]
+    names = [field, longer] if all(map(claimed.is_gone, rivals)) else [longer]
     is_shared = scope.kind == "Module" and any(node.kind == "ImportStar" for node in first.module.imports)
-    for name in names if not is_shared else ():
+    if is_shared:
+        return "", None
+    for name in names:
         if not any(scope.contains(node) for node in first.module.names.get(name, [])):
             return name, start
     return "", None

@@ -11,9 +11,10 @@ from migrator.rule.subjects import Built, plain_items
 
 def lifted(built: Built, kind: str, required: set[str], optional: set[str], defaults: dict[str, str]) -> Steps:
     """Move the inner dict's items up a level. `defaults` are for keys whose absence now means something else."""
-    for entry in built.seen.found if built.seen else ():
-        if entry.key not in ("type", kind):
-            yield _misplaced(entry)
+    if built.seen:
+        for entry in built.seen.found:
+            if entry.key not in ("type", kind):
+                yield _misplaced(entry)
     outer = (built.items or {}).get(kind)
     if outer is None:
         yield Opaque(built.node, "it is not one plain dict")

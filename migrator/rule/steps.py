@@ -48,11 +48,11 @@ class Opaque(Hold, frozen=True):
 
 
 class HoldError(Exception):
-    """Carries a `Hold` out of nested functions to the hook that yields it."""
+    """Carries a `Hold` out of nested functions."""
 
-    def __init__(self, node: Node, reason: str, way_forward: str = "", *, can_bridge: bool = False) -> None:
+    def __init__(self, node: Node, reason: str) -> None:
         super().__init__(reason)
-        self.hold = Hold(node, reason, way_forward, can_bridge)
+        self.hold = Hold(node, reason)
 
 
 class Follow(Struct, frozen=True):

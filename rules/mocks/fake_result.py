@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from migrator.rule import ClaimedReads, Example, Hold, Provides, Requires, Rewrite, Rule, Shape, Steps
+from migrator.rule import ClaimedReads, Example, Hold, HoldError, Provides, Requires, Rewrite, Rule, Shape, Steps
 from migrator.rule.facts import Fact
 from migrator.rule.steps import HasShape
 from migrator.spec.adapters import CHUNK_ADAPTERS
@@ -10,7 +10,7 @@ from migrator.trace.values import ITEM, Box, Instance, Slots, Value, node_of
 
 from .support.fakes import Fakes
 from .support.fields import KINDS
-from .support.flow import StuckError, resolved
+from .support.flow import resolved
 from .support.methods import StandIn, stand_in_for
 from .support.objects import material_of
 from .support.reading import passers, written
@@ -74,8 +74,8 @@ def reshape_fakes(claimed: ClaimedReads) -> Steps:
             _reshape_results(claimed, fakes, stand_in, shape, within)
         yield from _passed_in(claimed, fakes)
         edits = fakes.finish()
-    except StuckError as stuck:
-        yield Hold(stuck.node, stuck.reason, BY_HAND, can_bridge=True)
+    except HoldError as error:
+        yield Hold(error.hold.node, error.hold.reason, BY_HAND, can_bridge=True)
         return
     yield from (Provides(_TakesFakes(node)) for node in fakes.served)
     for node in fakes.handed_to:
@@ -104,10 +104,10 @@ def _reshape_results(claimed: ClaimedReads, fakes: Fakes, stand_in: StandIn, sha
         elif shape in KINDS and within in ((), (ITEM,)):
             (fakes.each if within else fakes.one)(value, given, KINDS[shape])
         else:
-            raise StuckError(given, f"We cannot move this fake {shape.value}.")
+            raise HoldError(given, f"We cannot move this fake {shape.value}.")
     for root in stand_in.grown:
         if shape not in KINDS or within:
-            raise StuckError(root, f"We cannot move this fake {shape.value}.")
+            raise HoldError(root, f"We cannot move this fake {shape.value}.")
         fakes.grown(root, KINDS[shape])
 
 

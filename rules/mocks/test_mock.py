@@ -1,9 +1,8 @@
 from migrator.calls.clients import Make
-from migrator.rule import ClaimedReads, Example, Hold, Request, Requires, Rewrite, Rule, Steps
+from migrator.rule import ClaimedReads, Example, Hold, HoldError, Request, Requires, Rewrite, Rule, Steps
 from migrator.rule.facts import Moves
 from migrator.syntax.module import place_of
 
-from .support.flow import StuckError
 from .support.keywords import Keywords
 from .support.methods import stand_in_for
 from .support.reading import takers, written
@@ -73,8 +72,8 @@ def move_along(claimed: ClaimedReads) -> Steps:
     for mock in mocks:
         try:
             yield from _moved(claimed, mock)
-        except StuckError as stuck:
-            yield Hold(stuck.node, stuck.reason, BY_HAND, can_bridge=True)
+        except HoldError as error:
+            yield Hold(error.hold.node, error.hold.reason, BY_HAND, can_bridge=True)
 
 
 @rule.tidies
@@ -82,16 +81,16 @@ def arguments_are_not_watched(claimed: ClaimedReads) -> Steps:
     for function in dict.fromkeys(takers(claimed)):
         try:
             if stand_in_for(claimed.request.tracer, function).is_asked:
-                raise StuckError(function, f"A test mocks `{function.text}`, and looks at arguments that would change.")
-        except StuckError as stuck:
-            yield Hold(stuck.node, stuck.reason, BY_HAND, can_bridge=True)
+                raise HoldError(function, f"A test mocks `{function.text}`, and looks at arguments that would change.")
+        except HoldError as error:
+            yield Hold(error.hold.node, error.hold.reason, BY_HAND, can_bridge=True)
 
 
 def _moved(claimed: ClaimedReads, mock: MockSite) -> Steps:
     request = claimed.request
     is_raw = request.site.accessor or any(name.startswith("require_finished") for name in written(claimed.edits))
     if is_raw or request.method == "stream":
-        raise StuckError(mock.node, "The migrated call reads the raw response, which this mock cannot give.")
+        raise HoldError(mock.node, "The migrated call reads the raw response, which this mock cannot give.")
     for other in (other for other in mock.calls if other is not request):
         where = f"{other.node.module.path.name}:{place_of(other.node).line}"
         yield Requires(Moves(other), mock.node, f"This mock also covers the call at {where}, which stays as it is.")

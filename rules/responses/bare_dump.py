@@ -79,7 +79,7 @@ def descriptions(call: Call) -> Steps:
         for described in node.positional[:1]:
             is_item = bool(call.outputs.pieces_at(described, ResultPart.ITEM))
             if is_item or any(
-                call.outputs.pieces_at(described, sort) for sort in (ResultPart.OUTPUT, ResultPart.RESPONSE)
+                call.outputs.pieces_at(described, part) for part in (ResultPart.OUTPUT, ResultPart.RESPONSE)
             ):
                 edits = [replace(node, described)] if is_item and sent.owner is None else []
                 yield from sent.repair("Python's description of an item is replayed", "replay the item itself", edits)

@@ -48,7 +48,7 @@ def messages(call: Call) -> Steps:
         elif item.only("type") == "function_call_output":
             for entry in item.known.named(*_RESULT_KEYS):
                 name = _RESULT_KEYS[entry.key]
-                edits = [rename(entry.name, name)] * (name not in keys)
+                edits = [] if name in keys else [rename(entry.name, name)]
                 message = f"A `function_call_output` has no `{entry.key}`"
                 yield from item.repair(message, f"rename it to `{name}`", edits, at=entry.holder)
         elif "role" in keys and item.constants("type") <= {"message"}:

@@ -59,8 +59,8 @@ def _remedy(field: Field) -> str:
 @rule.on(CALL)
 def missing(call: Call) -> Steps:
     for name, remedy in _INSTEAD.items():
-        for sight, field in call.misreads(ResultPart.RESPONSE, name, "output", "output_text", "status"):
+        for use, field in call.misreads(ResultPart.RESPONSE, name, "output", "output_text", "status"):
             if field.spelling == "attribute" or name != "system_fingerprint":
-                is_certain = name in _RENAMED and field.spelling == "attribute" and call.outputs.is_sure(sight.node)
-                edits = [rename(field.node, _RENAMED[name])] if is_certain and not sight.dump else []
+                is_certain = name in _RENAMED and field.spelling == "attribute" and call.outputs.is_sure(use.node)
+                edits = [rename(field.node, _RENAMED[name])] if is_certain and not use.dump else []
                 yield Repair(field.node, f"A Response has no `{name}`", edits, remedy)

@@ -40,26 +40,26 @@ _CHAT_TYPES = ("function", "tool_call", "tool_calls")
 
 @rule.on(CALL)
 def function(call: Call) -> Steps:
-    for sight, field in call.misreads(ResultPart.ITEM, "function", *_FIELDS):
-        is_plain = field.spelling in (("key", "get") if sight.dump else ("attribute", "getattr"))
-        edits = [replace(field.node, sight.node)] if is_plain and _only_fields_are_read(call, field.node) else []
+    for use, field in call.misreads(ResultPart.ITEM, "function", *_FIELDS):
+        is_plain = field.spelling in (("key", "get") if use.dump else ("attribute", "getattr"))
+        edits = [replace(field.node, use.node)] if is_plain and _only_fields_are_read(call, field.node) else []
         remedy = "read `name` and `arguments` from the item itself"
-        yield Repair(field.node, "An output item has no `function`", edits, remedy, obstacle=call.mixed(sight))
+        yield Repair(field.node, "An output item has no `function`", edits, remedy, obstacle=call.mixed(use))
     for _, field in call.misreads(ResultPart.ITEM, "tool_calls", "type"):
         yield Repair(field.node, "An output item has no `tool_calls`", [], "take the `function_call` items of `output`")
 
 
 def _only_fields_are_read(call: Call, function: Node) -> bool:
-    uses = (use for use in call.tracer.uses(function) if use.how is not How.MOVED)
-    return all(not use.within and (found := field_read(use.node)) and found.name in _FIELDS for use in uses)
+    uses = (later for later in call.tracer.uses(function) if later.how is not How.MOVED)
+    return all(not later.within and (found := field_read(later.node)) and found.name in _FIELDS for later in uses)
 
 
 @rule.on(CALL)
 def kind(call: Call) -> Steps:
     compared = [
         found
-        for sight, field in call.reads(ResultPart.ITEM, "type")
-        if (found := comparison_of(field.node)) and call.outputs.is_sure(sight.node)
+        for use, field in call.reads(ResultPart.ITEM, "type")
+        if (found := comparison_of(field.node)) and call.outputs.is_sure(use.node)
     ]
     for found in compared:
         nearby = (other.other for other in compared if other.node.statement is found.node.statement)

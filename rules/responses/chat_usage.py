@@ -34,17 +34,21 @@ _KEPT_DETAILS = ("cached_tokens", "cache_write_tokens", "reasoning_tokens")
 @rule.on(CALL)
 def counts(call: Call) -> Steps:
     for old, new in USAGE_NAMES.items():
-        for sight, field in call.misreads(ResultPart.USAGE, old, new) if old != new else ():
+        if old == new:
+            continue
+        for use, field in call.misreads(ResultPart.USAGE, old, new):
             edits = [rename(field.key or field.node, new)]
-            obstacle = call.mixed(sight) or _lost_detail(call, field)
-            if field.spelling in ("key", "get") and not sight.dump:
-                edits = [replace(field.node, sight.node, f".{new}")]
+            obstacle = call.mixed(use) or _lost_detail(call, field)
+            if field.spelling in ("key", "get") and not use.dump:
+                edits = [replace(field.node, use.node, f".{new}")]
             yield Repair(field.node, f"The usage has no `{old}`", edits, f"read `{new}`", obstacle=obstacle)
 
 
 def _lost_detail(call: Call, details: Field) -> Hold | None:
-    for use in call.tracer.uses(details.node) if details.name.endswith("_details") else ():
-        found = field_read(use.node)
-        if found and not use.within and found.name.endswith("_tokens") and found.name not in _KEPT_DETAILS:
+    if not details.name.endswith("_details"):
+        return None
+    for later in call.tracer.uses(details.node):
+        found = field_read(later.node)
+        if found and not later.within and found.name.endswith("_tokens") and found.name not in _KEPT_DETAILS:
             return Hold(found.node, f"Responses does not count `{found.name}`")
     return None

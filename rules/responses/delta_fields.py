@@ -29,12 +29,12 @@ _EVENTS = ("response.function_call_arguments.delta", "response.function_call_arg
 
 @rule.on(CALL)
 def reads(call: Call) -> Steps:
-    for sight, field in call.reads(ResultPart.EVENT, "name", "call_id", "item"):
+    for use, field in call.reads(ResultPart.EVENT, "name", "call_id", "item"):
         is_probed = field.spelling != "attribute" and has_fallback(field.node)
-        if is_probed or not call.outputs.is_sure(sight.node) or may_be(call.tracer, sight.node, ANY_OTHER):
+        if is_probed or not call.outputs.is_sure(use.node) or may_be(call.tracer, use.node, ANY_OTHER):
             continue
-        kinds = [kind for kind in _EVENTS if may_be(call.tracer, sight.node, kind)]
-        has_an_item = may_be(call.tracer, sight.node, "response.output_item.done")
+        kinds = [kind for kind in _EVENTS if may_be(call.tracer, use.node, kind)]
+        has_an_item = may_be(call.tracer, use.node, "response.output_item.done")
         if (
             kinds
             and not has_an_item

@@ -33,25 +33,25 @@ rule = Rule(
 
 @rule.on(CALL)
 def reads(call: Call) -> Steps:
-    for sight, field in call.misreads(ResultPart.RESPONSE, "output_text", "output"):
-        if sight.dump and field.spelling in ("key", "get"):
-            response = _response(call, sight, sight.dump)
+    for use, field in call.misreads(ResultPart.RESPONSE, "output_text", "output"):
+        if use.dump and field.spelling in ("key", "get"):
+            response = _response(call, use, use.dump)
             edits = [replace(field.node, response, ".output_text")] if response else []
             remedy = "read it from the Response itself"
-            yield Repair(field.node, "A dump has no `output_text`", edits, remedy, obstacle=call.mixed(sight))
+            yield Repair(field.node, "A dump has no `output_text`", edits, remedy, obstacle=call.mixed(use))
 
 
-def _response(call: Call, sight: ResultUse, dump: Node) -> Node | None:
+def _response(call: Call, use: ResultUse, dump: Node) -> Node | None:
     """The expression that was dumped, if it means the same where the dump is read."""
     response = dump["func"].get("value")
     if response is None or not call.outputs.pieces_at(response, ResultPart.RESPONSE):
         return None
-    if sight.node is dump:
+    if use.node is dump:
         return response
-    is_only_dump = frame_of(sight.node) is frame_of(dump) and call.tracer.origins(sight.node) == [dump]
+    is_only_dump = frame_of(use.node) is frame_of(dump) and call.tracer.origins(use.node) == [dump]
     if response.kind != "Name" or not is_only_dump:
         return None
-    is_straight = any(statement.contains(sight.node) for statement in dump.statement.siblings)
-    end = loop.end if (loop := sight.node.enclosing("For", "While")) and not loop.contains(dump) else sight.node.start
+    is_straight = any(statement.contains(use.node) for statement in dump.statement.siblings)
+    end = loop.end if (loop := use.node.enclosing("For", "While")) and not loop.contains(dump) else use.node.start
     is_rebound = any(dump.start < node.start < end for node in variable_of(response).definitions)
-    return response if is_straight and dump.start < sight.node.start and not is_rebound else None
+    return response if is_straight and dump.start < use.node.start and not is_rebound else None

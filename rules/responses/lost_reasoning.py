@@ -36,7 +36,9 @@ def history(call: Call) -> Steps:
         return
     for item in call.replayed:
         yield Hold(item.given, "Reasoning items are filtered out of the history", _ADVICE)
-    for item in call.items if not call.replayed else ():
+    if call.replayed:
+        return
+    for item in call.items:
         texts = item.known.named("content") if item.only("role") == "assistant" else []
         if any(call.outputs.pieces_at(entry.value, ResultPart.TEXT) for entry in texts):
             yield Hold(item.node, "The history keeps only the reply's text", _ADVICE)

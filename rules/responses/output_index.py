@@ -28,15 +28,17 @@ _ON_EVERY_ITEM = ("type", "id", "model_dump", "model_dump_json", "to_dict", "to_
 
 @rule.on(CALL)
 def indexed(call: Call) -> Steps:
-    for output in (sight.node for sight in call.sights(ResultPart.OUTPUT) if sight.node.is_in("Subscript", "value")):
+    for output in (use.node for use in call.uses(ResultPart.OUTPUT) if use.node.is_in("Subscript", "value")):
         item = output.parent
         index = item["slice"].constant
         # Without functions to call, the last item is the message.
         if not isinstance(index, int) or (index == -1 and not call.offers_functions):
             continue
         twins = [node for node in frame_of(item).walk() if node.kind == "Subscript" and node.is_same_as(item)]
-        is_checked = any(_tests_type(use.node) for twin in twins for use in call.tracer.uses(twin) if not use.within)
-        fields = (field_read(use.node) for use in call.tracer.uses(item) if not use.within)
+        is_checked = any(
+            _tests_type(later.node) for twin in twins for later in call.tracer.uses(twin) if not later.within
+        )
+        fields = (field_read(later.node) for later in call.tracer.uses(item) if not later.within)
         if not is_checked and any(f and f.name not in _ON_EVERY_ITEM and f.default is None for f in fields):
             advice = "Read `output_text`, or pick the item by its `type`."
             yield Hold(item, f"`output[{index}]` may be another kind of item, such as reasoning", advice)

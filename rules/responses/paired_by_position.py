@@ -41,7 +41,9 @@ _CHANGE_ORDER = ("as_completed", "imap_unordered", "sorted", "reversed", "set", 
 @rule.on(CALL)
 def results(call: Call) -> Steps:
     for item in call.items:
-        for entry in item.known.named("call_id") if "output" in item.known.keys else ():
+        if "output" not in item.known.keys:
+            continue
+        for entry in item.known.named("call_id"):
             for piece in call.outputs.pieces_at(entry.value, ResultPart.CALL_ID):
                 calls, others, where = _pairing(piece.base, item) if piece.base else (None, [], item.node)
                 if calls and not all(_follows(other, calls, 0) for other in others):
@@ -49,21 +51,21 @@ def results(call: Call) -> Steps:
 
 
 def _pairing(tool_call: Node, result: Sent) -> tuple[Node | None, list[Node], Node]:
-    """The sequence that a call is taken from, those that are walked in step with it, and where that happens."""
+    """The sequence that a call is taken from, those that are iterated in step with it, and where that happens."""
     if tool_call.kind == "Subscript":
         loop = _loop_binding(tool_call["slice"])
         if loop and _is_call_of(loop["iter"], "enumerate"):
             return tool_call["value"], loop["iter"].positional[:1], tool_call
     elif loop := _loop_binding(tool_call):
-        walked = loop["iter"]
+        iterated = loop["iter"]
         position = next((at for at, name in enumerate(loop["target"].children) if name.text == tool_call.text), None)
-        if _is_call_of(walked, "zip") and position is not None and position < len(walked.positional):
-            return walked.positional[position], walked.positional, walked
-        if _is_call_of(walked, "enumerate") and position == 1:
+        if _is_call_of(iterated, "zip") and position is not None and position < len(iterated.positional):
+            return iterated.positional[position], iterated.positional, iterated
+        if _is_call_of(iterated, "enumerate") and position == 1:
             lookups = (node for entry in result.known.named("output") for node in entry.value.walk())
             counter = loop["target"].children[0].text
             others = [node["value"] for node in lookups if node.kind == "Subscript" and node["slice"].dotted == counter]
-            return walked.positional[0], others, walked
+            return iterated.positional[0], others, iterated
     return None, [], tool_call
 
 

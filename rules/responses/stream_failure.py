@@ -41,15 +41,15 @@ def loops(call: Call) -> Steps:
     is_checked = call.outputs.results[call.request].is_checked or call.reads(ResultPart.STREAM, *_RAISING)
     if is_checked or call.escapes(ResultPart.STREAM) or call.reads(ResultPart.RESPONSE, "status", "error"):
         return
-    events = call.sights(ResultPart.EVENT)
+    events = call.uses(ResultPart.EVENT)
     # A failure that is printed or handed on with the other events is not ignored.
-    whole = (sight.node for sight in events if not sight.field or sight.field.name in DICT_DUMPS)
+    whole = (use.node for use in events if not use.field or use.field.name in DICT_DUMPS)
     leaving = filter(_leaves, whole) if call.escapes(ResultPart.EVENT) else ()
     if any(may_be(call.tracer, node, "response.failed") for node in leaving):
         return
-    names = [name for sight in events for name in _tested(call, sight)]
+    names = [name for use in events for name in _tested(call, use)]
     if names and not any(name is NOT_CONSTANT or _FAILURE.search(str(name)) for name in names):
-        for loop in (sight.node.parent for sight in call.sights(ResultPart.STREAM) if sight.node.role == "iter"):
+        for loop in (use.node.parent for use in call.uses(ResultPart.STREAM) if use.node.role == "iter"):
             if not (any(_COMPLETION.search(str(name)) for name in names) and _checks_afterwards(loop)):
                 advice = "Raise on `response.failed` and `error`, and decide what `response.incomplete` means."
                 yield Hold(loop["iter"] if loop.kind == "CompFor" else loop, rule.summary, advice)
@@ -66,15 +66,18 @@ def _tested(call: Call, event: ResultUse) -> list[Any]:
         return [node.text for node in checked.positional[-1].walk()]
     found = event.field
     names: list[Any] = []
-    for use in call.tracer.uses(found.node) if found and found.name == "type" else ():
-        if compared := comparison_of(use.node):
-            names += strings_in(call.tracer, compared.other)
-        elif use.node.is_in("Match", "subject"):
-            names += [
-                part.string or part.text for case in use.node.parent.all("cases") for part in case["pattern"].walk()
-            ]
-        elif use.how is not How.MOVED:
-            names.append(NOT_CONSTANT)
+    if found and found.name == "type":
+        for later in call.tracer.uses(found.node):
+            if compared := comparison_of(later.node):
+                names += strings_in(call.tracer, compared.other)
+            elif later.node.is_in("Match", "subject"):
+                names += [
+                    part.string or part.text
+                    for case in later.node.parent.all("cases")
+                    for part in case["pattern"].walk()
+                ]
+            elif later.how is not How.MOVED:
+                names.append(NOT_CONSTANT)
     return names
 
 

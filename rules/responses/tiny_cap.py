@@ -37,7 +37,9 @@ def cap(call: Call) -> Steps:
 
 def _is_overwritten(call: Call, entry: Entry) -> bool:
     """Whether a later entry takes this one's place on every way to the call."""
-    for other in call.keywords(entry.key) if entry.box else ():
+    if not entry.box:
+        return False
+    for other in call.keywords(entry.key):
         holder = other.holder
         if other == entry or other.box is None or holder.module is not call.node.module:
             continue

@@ -34,8 +34,10 @@ def choice(call: Call) -> Steps:
     chosen = [one for choice in given for one in (choice, *choice.under("tools", each=True))]
     named = [(one, _names(one)) for one in chosen if one.only("type") in ("function", "custom")]
     offered = _offered(call) if named else None
-    for one, names in named if offered is not None else ():
-        if one.is_sure and names and NOT_CONSTANT not in names and names.isdisjoint(offered or ()):
+    if offered is None:
+        return
+    for one, names in named:
+        if one.is_sure and names and NOT_CONSTANT not in names and names.isdisjoint(offered):
             advice = "Add the tool to `tools`, or name one that is there."
             yield Hold(one.keyword.holder, f"`{min(map(str, names))}` is not among the call's tools", advice)
 

@@ -54,7 +54,7 @@ def outputs(call: Call) -> Steps:
                     (value in data and not isinstance(value, Instance)) or is_absent(value) for value in found
                 )
                 is_certain = is_json and not is_target(entry.value)
-                edits = [wrap(entry.value, [*_dumps(entry.value), "("], [")"])] * is_certain
+                edits = [wrap(entry.value, [*_dumps(entry.value), "("], [")"])] if is_certain else []
                 yield from item.repair(rule.summary, "send it through `json.dumps`", edits, at=entry.holder)
 
 

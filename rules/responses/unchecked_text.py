@@ -33,7 +33,7 @@ _SMALL_CAP = 1024
 @rule.on(CALL)
 def text(call: Call) -> Steps:
     reads = [field.node for _, field in call.reads(ResultPart.RESPONSE, "output_text", "output_parsed")]
-    is_tried = any(is_tested(sight.node) for sight in call.sights(ResultPart.TEXT, ResultPart.PARSED))
+    is_tried = any(is_tested(use.node) for use in call.uses(ResultPart.TEXT, ResultPart.PARSED))
     if reads and not is_tried and not call.escapes(ResultPart.RESPONSE) and (risk := _risk(call)):
         yield Hold(reads[0], *risk)
 
@@ -44,11 +44,11 @@ def _risk(call: Call) -> tuple[str, str] | None:
     if call.offers_functions and not sees_items and not call.forces_a_tool:
         return "The model may call a tool instead of answering", "Look for `function_call` items in `output` first."
     is_taken_apart = bool(call.parses(ResultPart.TEXT)) or any(
-        sight.field and not is_in_try(sight.node) for sight in call.sights(ResultPart.PARSED)
+        use.field and not is_in_try(use.node) for use in call.uses(ResultPart.PARSED)
     )
     caps = [cap for cap in request.literals("max_output_tokens") if cap is not None]
     is_tight = call.reasons and any(isinstance(cap, int) and cap <= _SMALL_CAP for cap in caps)
-    if not call.looks_at_status and not call.sights(ResultPart.EVENT):
+    if not call.looks_at_status and not call.uses(ResultPart.EVENT):
         if True in request.literals("background"):
             return "A background response has no text until it is done", "Wait until `status` is `completed`."
         if is_tight or (caps and is_taken_apart):

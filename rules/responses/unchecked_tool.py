@@ -26,7 +26,7 @@ rule = Rule(
 
 @rule.on(CALL)
 def forced(call: Call) -> Steps:
-    is_read = bool(call.reads(ResultPart.RESPONSE, "output_text", "output", "id")) and not call.sights(ResultPart.EVENT)
+    is_read = bool(call.reads(ResultPart.RESPONSE, "output_text", "output", "id")) and not call.uses(ResultPart.EVENT)
     if call.forces_a_tool and is_read and not call.looks_at_items and not call.escapes(ResultPart.RESPONSE):
         for entry in call.keywords("tool_choice"):
             yield Hold(

@@ -9,7 +9,7 @@ from migrator.calls.observers import is_harmless
 from migrator.calls.types import retyped
 from migrator.edit.build import rename, replace
 from migrator.edit.model import Edit, Imported, Part, Removal
-from migrator.rule import ClaimedReads
+from migrator.rule import ClaimedReads, HoldError
 from migrator.spec.mapping import USAGE_NAMES
 from migrator.syntax.contexts import assigned_name, comparison_of
 from migrator.syntax.module import variable_of
@@ -22,7 +22,7 @@ from migrator.trace.values import Box, Edge, How, Instance, Use, Value, constant
 from . import fields as kinds
 from .fields import CHOICE, MESSAGE, NAMESPACE, Fake, Field, Kind
 from .flattening import Flattening, leftovers
-from .flow import StuckError, calls_of, items, places, values
+from .flow import calls_of, items, places, values
 from .objects import Material, Path, assignment, chain_from, holders, material_of, specs_of
 from .reading import Needs
 from .writing import Write, rebuilt, refilled, runs_of
@@ -72,7 +72,7 @@ class Fakes:
             for item in items(self.tracer, value):
                 self.one(item, given, kind)
         elif constant(value) is not None:
-            raise StuckError(given, _UNKNOWN)
+            raise HoldError(given, _UNKNOWN)
 
     def one(self, value: Value, given: Node, kind: Kind) -> None:
         self._serve(given)
@@ -81,7 +81,7 @@ class Fakes:
         self._seen.add(value)
         made = node_of(value)
         if made is None or not self.tracer.in_tests(made):
-            raise StuckError(given, _UNKNOWN)
+            raise HoldError(given, _UNKNOWN)
         material = Material.REAL if isinstance(value, Box) and made.kind == "Dict" else material_of(self.tracer, made)
         if isinstance(value, Instance):
             self._instance(value.cls, kind)
@@ -93,11 +93,11 @@ class Fakes:
                 flat.add((*kind.prefix, name), holder["value"])
             self._rebuild(kind, material, flat)
             if not given.contains(made) and made.kind == "Dict":
-                raise StuckError(made, _UNKNOWN)
+                raise HoldError(made, _UNKNOWN)
         elif made is value and made.kind == "Attribute" and made.text == "return_value":
             self.grown(made, kind)
         else:
-            raise StuckError(made, _UNKNOWN)
+            raise HoldError(made, _UNKNOWN)
 
     def _serve(self, given: Node) -> None:
         """The trace of a fake ends at the expression that hands it over, or at the target or dict that takes it."""
@@ -110,11 +110,11 @@ class Fakes:
     def _filled(self, made: Node, kind: Kind, material: Material) -> None:
         for name, holder in holders(self.tracer, made).items():
             if holder.kind != "Arg":
-                raise StuckError(holder, _UNKNOWN)
+                raise HoldError(holder, _UNKNOWN)
             self._write(Write(holder, None, (*kind.prefix, name)), holder, kind, material)
         for spec in (*made.positional, *specs_of(made)):
             if kind is not kinds.COMPLETION or spec.text != "ChatCompletion":
-                raise StuckError(spec, "This mock is limited to the fields of a Chat type.")
+                raise HoldError(spec, "This mock is limited to the fields of a Chat type.")
             self.edits.append(replace(spec, Imported(_TYPES, "Response")))
         self._follow(made, kind, material)
 
@@ -136,9 +136,9 @@ class Fakes:
                 for read in variable_of(statement["params"]).reads:
                     self._chain(read, kind, Material.HOME_MADE)
             elif statement.is_a("FunctionDef", "ClassDef"):
-                raise StuckError(statement, _UNKNOWN)
+                raise HoldError(statement, _UNKNOWN)
         if cls.all("bases"):
-            raise StuckError(cls, _UNKNOWN)
+            raise HoldError(cls, _UNKNOWN)
         for call in calls:
             self._follow(call, kind, Material.HOME_MADE)
 
@@ -164,7 +164,7 @@ class Fakes:
         node, is_test = use.node, self.tracer.in_tests(use.node)
         if is_test and (edits := retyped(self.tracer, node)) != []:
             if edits is None:
-                raise StuckError(node, "Its annotation names a Chat type with no counterpart.")
+                raise HoldError(node, "Its annotation names a Chat type with no counterpart.")
             self.edits += edits
         function = returned_by(node) if is_test and not use.within else None
         if function and not fixture_decorator(function) and not calls_of(self.tracer, function):
@@ -185,12 +185,12 @@ class Fakes:
         if is_target(end) and material is not Material.REAL:
             self._write(Write(assignment(end), root, path), end, kind, material)
         elif is_target(end):
-            raise StuckError(end, "The test changes a real Chat object after building it.")
+            raise HoldError(end, "The test changes a real Chat object after building it.")
         elif path in kind.branches and material is Material.MOCK and (alias := assigned_name(end)):
             self.edits.append(Removal(assignment(alias)))
             for store, rest in map(chain_from, variable_of(alias).reached_by(alias)):
                 if not is_target(store) or store.parent not in alias.parent.siblings:
-                    raise StuckError(store, _UNKNOWN)
+                    raise HoldError(store, _UNKNOWN)
                 self._write(Write(assignment(store), root, (*path, *rest)), store, kind, material)
         elif known := next((known for known in _READS if path[: len(known)] == known), None):
             for _ in path[len(known) :]:
@@ -201,7 +201,7 @@ class Fakes:
         elif path == ("id",) and kind is kinds.TOOL_CALL:
             self.edits.append(rename(end, "call_id"))
         elif not steps or path[0] in ("choices", "function", "type") or end.role == "func":
-            raise StuckError(end, "The test also reads its fake in Chat's shape.")
+            raise HoldError(end, "The test also reads its fake in Chat's shape.")
 
     def _refill(self, kind: Kind, run: list[Write], material: Material) -> None:
         last = run[-1].holder
@@ -216,7 +216,7 @@ class Fakes:
         )
         is_result = kind.branches == kinds.REPLY.branches and ("choices",) not in flat.leaves
         if is_partial and is_result and (self.needs.output or self.needs.status):
-            raise StuckError(last, "The test fills this fake in pieces, which must become one `output`.")
+            raise HoldError(last, "The test fills this fake in pieces, which must become one `output`.")
         fields = self._fields(kind, material, flat)
         if material is Material.MOCK and last.kind == "Arg" and kind in (kinds.TOOL_CALL, kinds.CHUNK):
             self.edits.append(replace(last.parent["func"], NAMESPACE))  # a mock takes `name` as its own
@@ -265,14 +265,14 @@ class Fakes:
         try:
             found = (value for value in values(self.tracer, given) if constant(value) is not None)
             self.edits += [edit for value in found for edit in self._new_usage(value, node_of(value) or given)]
-        except StuckError:
+        except HoldError:
             if "usage" in self.needs.fields:
                 raise
 
     def _new_usage(self, value: Value, made: Node) -> Iterator[Edit]:
         material = Material.REAL if made.kind == "Dict" else material_of(self.tracer, made)
         if material is not Material.REAL and (self.needs.dumps_usage or not (material or isinstance(value, Instance))):
-            raise StuckError(made, _IMMOVABLE_USAGE)
+            raise HoldError(made, _IMMOVABLE_USAGE)
         if material:
             counts = [holder.get("key") or holder for holder in holders(self.tracer, made).values()]
         else:
@@ -289,7 +289,7 @@ class Fakes:
     def _rename_counts(self, end: Node, path: Path) -> None:
         """Those in a chain of attributes below `usage`, which ends in `end`."""
         if self.needs.dumps_usage:
-            raise StuckError(end, _IMMOVABLE_USAGE)
+            raise HoldError(end, _IMMOVABLE_USAGE)
         for step in reversed(path):
             self.edits += _renamed_count(end, str(step))
             end = end["value"]

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator
 from msgspec import Struct
 
 from migrator.edit.model import Imported, Part
-from migrator.rule import Shape
+from migrator.rule import HoldError, Shape
 from migrator.syntax.tree import NOT_CONSTANT, Node
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import constant
 
 from .flattening import Leaf, tight
-from .flow import StuckError, values
+from .flow import values
 from .objects import Material, Path
 from .reading import Needs
 
@@ -72,16 +72,16 @@ def _word(name: str, text: str) -> Field:
 def _response(fake: Fake) -> Iterator[Field]:
     needs, leaves, is_real = fake.needs, fake.leaves, fake.material is Material.REAL
     if ("choices",) in leaves:
-        raise StuckError(fake.node, "This fake has no choice, which a Response cannot mimic.")
+        raise HoldError(fake.node, "This fake has no choice, which a Response cannot mimic.")
     text, refusal = fake.given(*MESSAGE, "content"), fake.given(*MESSAGE, "refusal")
     calls = fake.given(*MESSAGE, "tool_calls")
     for name in needs.fields & {"annotations", "logprobs", "function_call"}:
         if fake.given(*MESSAGE, name) or fake.given(*CHOICE, name):
-            raise StuckError(fake.node, f"We cannot move a fake's `{name}`.")
+            raise HoldError(fake.node, f"We cannot move a fake's `{name}`.")
     has_content = (*MESSAGE, "content") in leaves
     lacks_text = None in fake.possible(text) if text else has_content
     if lacks_text and not (calls or refusal or needs.copes_with_no_text or needs.is_text_exact):
-        raise StuckError(fake.node, 'This fake\'s text may be None, where the code would now get "".')
+        raise HoldError(fake.node, 'This fake\'s text may be None, where the code would now get "".')
     if text and not is_real and (calls or refusal or needs.output):
         _require_repeatable(text)
     if not is_real and has_content:
@@ -99,7 +99,7 @@ def _response(fake: Fake) -> Iterator[Field]:
 def _require_repeatable(leaf: Leaf) -> None:
     for call in (node for source in leaf.sources for node in source.walk() if node.kind == "Call"):
         if call["func"].text in ("next", "pop", "popleft", "get_nowait"):
-            raise StuckError(call, "The new fake needs this value twice, and it is another each time.")
+            raise HoldError(call, "The new fake needs this value twice, and it is another each time.")
 
 
 def _output(fake: Fake, text: Leaf | None, refusal: Leaf | None, calls: Leaf | None) -> tuple[Part, ...]:
@@ -142,7 +142,7 @@ def _status(fake: Fake, finish: Leaf | None, calls: Leaf | None) -> Iterator[Fie
     has_calls = calls is not None and None not in fake.possible(calls)
     disagrees = (reasons == {"stop"} and has_calls) or (reasons == {"tool_calls"} and not calls)
     if finish and disagrees and "finish_reason" in fake.needs.fields:
-        raise StuckError(finish.sources[0], "This fake's `finish_reason` does not follow from its tool calls.")
+        raise HoldError(finish.sources[0], "This fake's `finish_reason` does not follow from its tool calls.")
     if not finish or reasons.isdisjoint([*_CUT_OFF, NOT_CONSTANT]):
         yield _word("status", "completed")
     elif isinstance(finish.constant, str):
@@ -157,7 +157,7 @@ def _status(fake: Fake, finish: Leaf | None, calls: Leaf | None) -> Iterator[Fie
 
 def _tool_call(fake: Fake) -> Iterator[Field]:
     if any(path[0] == "custom" for path in fake.leaves):
-        raise StuckError(fake.node, "We cannot move a fake call to a custom tool.")
+        raise HoldError(fake.node, "We cannot move a fake call to a custom tool.")
     yield _word("type", "function_call")
     if call_id := fake.leaves.get(("id",)):
         yield "call_id", call_id.parts
@@ -171,12 +171,10 @@ def _event(fake: Fake) -> Iterator[Field]:
     ends = finish is not None and "finish_reason" in fake.needs.fields
     others = [fake.given(*DELTA, name) for name in ("tool_calls", "function_call", "refusal")]
     if any(others) or (ends and text) or "usage" in fake.needs.fields:
-        raise StuckError(
-            fake.node, "We can move a fake stream only if its chunks hold text, or just the finish reason."
-        )
+        raise HoldError(fake.node, "We can move a fake stream only if its chunks hold text, or just the finish reason.")
     if ends and finish:
         if not isinstance(finish.constant, str):
-            raise StuckError(fake.node, "We cannot tell whether this fake chunk ends the stream.")
+            raise HoldError(fake.node, "We cannot tell whether this fake chunk ends the stream.")
         yield _word("type", "response.incomplete" if finish.constant in _CUT_OFF else "response.completed")
         yield "response", fake.record(*_status(fake, finish, None), ("output", ("[]",)))
     elif not text or text.constant == "":

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from msgspec import Struct, field
 
 from migrator.edit.model import Edit, Part, Removal, Span
+from migrator.rule import HoldError
 from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import frame_of, is_target
 from migrator.syntax.tree import NOT_CONSTANT, Node
@@ -14,7 +15,7 @@ from migrator.trace.calls import Invocation
 from migrator.trace.tracer import Tracer
 from migrator.trace.writes import changes_list
 
-from .flow import StuckError, values
+from .flow import values
 from .objects import UNREADABLE, Material, Path, assignment, chain_from, holders, material_of, only_sets_up
 
 
@@ -52,12 +53,12 @@ class Flattening:
     def add(self, path: Path, node: Node, arguments: dict[Node, _Bound] | None = None) -> None:
         arguments = arguments or {}
         if any(isinstance(step, int) and step for step in path) or (len(path) > 1 and path[:-1] not in self.branches):
-            raise StuckError(node, UNREADABLE)
+            raise HoldError(node, UNREADABLE)
         if path not in self.branches:
             self.leaves[path] = self._leaf(_Bound(node, arguments))
         elif node.is_a("List", "Tuple"):
             if len(node.children) > 1:
-                raise StuckError(node, "This fake has several choices, and Responses gives one answer.")
+                raise HoldError(node, "This fake has several choices, and Responses gives one answer.")
             if not node.children:
                 self.leaves[path] = self._leaf(_Bound(node))
             for element in node.children:
@@ -70,7 +71,7 @@ class Flattening:
         elif node.kind == "Call" and node["func"].kind == "Name":
             self._through(path, node["func"], node, arguments)
         else:
-            raise StuckError(node, UNREADABLE)
+            raise HoldError(node, UNREADABLE)
 
     def _named(self, path: Path, name: Node, arguments: dict[Node, _Bound]) -> None:
         variable = variable_of(name)
@@ -84,14 +85,14 @@ class Flattening:
         elif is_local and all(is_target(end) and end.parent in first.parent.siblings for end, _ in stores):
             for target, steps in [(first, ()), *stores]:
                 if not only_sets_up(self.tracer, name.statement, target.parent):
-                    raise StuckError(target, "The test changes a part of its fake after the fake may have been used.")
+                    raise HoldError(target, "The test changes a part of its fake after the fake may have been used.")
                 self.add((*path, *steps), assignment(target).get("value") or target, arguments)
                 if not any(variable_of(mention).definitions[0].contains(target) for mention in self.inlined):
                     self.scaffolding.append(target.parent)
         elif not arguments and not any(is_target(end) for end, _ in stores):
             self._read_from(path, name)
         else:
-            raise StuckError(name, UNREADABLE)
+            raise HoldError(name, UNREADABLE)
 
     def _read_from(self, path: Path, name: Node) -> None:
         """An object that is built elsewhere stays as it is, and its fields are read from it."""
@@ -99,13 +100,13 @@ class Flattening:
         for made in values(self.tracer, name):
             material = material_of(self.tracer, made)
             if not isinstance(made, Node) or not material or any(branch[:-1] == path for branch in self.branches):
-                raise StuckError(name, UNREADABLE)
+                raise HoldError(name, UNREADABLE)
             each.append(holders(self.tracer, made))
             is_set_later = any(
                 is_target(chain_from(use.node)[0]) for use in self.tracer.uses(made) if use.node.role == "value"
             )
             if is_set_later or (material is Material.REAL and "tool_calls" in each[-1]):
-                raise StuckError(made, UNREADABLE)
+                raise HoldError(made, UNREADABLE)
         for key in dict.fromkeys(key for fields in each for key in fields):
             sources = tuple(fields[key]["value"] for fields in each if key in fields)
             code = f"{name.text}.{key}" if len(sources) == len(each) else f'getattr({name.text}, "{key}", None)'
@@ -115,13 +116,13 @@ class Flattening:
         """Read a small class or function of the test's own as if it were written out here."""
         definitions = variable_of(name).definitions
         if len(definitions) != 1 or not definitions[0].is_a("ClassDef", "FunctionDef") or name in self.inlined:
-            raise StuckError(name, UNREADABLE)
+            raise HoldError(name, UNREADABLE)
         self.inlined.append(name)
         definition = definitions[0]
         body = _statements(definition)
         if definition.kind == "FunctionDef":
             if not call or not body or body[-1].kind != "Return" or any(node.kind != "Assign" for node in body[:-1]):
-                raise StuckError(name, UNREADABLE)
+                raise HoldError(name, UNREADABLE)
             self.add(path, body[-1]["value"], _bind(call, definition, outer))
         else:
             self.add_record(path, definition, call, outer)
@@ -142,10 +143,10 @@ class Flattening:
                 for store in _statements(statement):
                     target = store.get("target") or store
                     if target.kind != "Attribute" or target["value"].text != statement["params"].text:
-                        raise StuckError(store, UNREADABLE)
+                        raise HoldError(store, UNREADABLE)
                     self.add((*path, target.text), assignment(target).get("value") or target, arguments)
             else:
-                raise StuckError(statement, UNREADABLE)
+                raise HoldError(statement, UNREADABLE)
 
     def _leaf(self, bound: _Bound) -> Leaf:
         node = bound.node
@@ -160,7 +161,7 @@ class Flattening:
                 parts += [Span(cursor, name.start), *tight(inner)]
                 cursor = name.end
             elif not (self.at.contains(name) or self._means_the_same(name, node)):
-                raise StuckError(name, UNREADABLE)
+                raise HoldError(name, UNREADABLE)
         return Leaf((*parts, Span(cursor, node.hi)), (node,))
 
     def _means_the_same(self, name: Node, leaf: Node) -> bool:

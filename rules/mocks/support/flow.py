@@ -20,14 +20,6 @@ from migrator.trace.writes import method_call
 from .patches import injected, patch_at
 
 
-class StuckError(Exception):
-    """A part of a mock that cannot be moved."""
-
-    def __init__(self, node: Node, reason: str) -> None:
-        super().__init__(reason)
-        self.node, self.reason = node, reason
-
-
 def tests_matching(tracer: Tracer, word: str, pattern: str, near: Node) -> list[Module]:
     workspace = tracer.workspace
     tests = filter(workspace.layout.is_test, workspace.holding(word, near.module.path))

@@ -5,13 +5,13 @@ from __future__ import annotations
 from migrator.calls.observers import is_harmless
 from migrator.edit.build import add_pair, pairs_of, rename, replace, wrap
 from migrator.edit.model import Addition, Edit, Layer, Removal
-from migrator.rule import ClaimedReads
+from migrator.rule import ClaimedReads, HoldError
 from migrator.spec.mapping import RENAMED
 from migrator.syntax.contexts import Field, builtin_call, field_read, is_tested
 from migrator.syntax.module import variable_of
 from migrator.syntax.tree import NOT_CONSTANT, Node
 
-from .flow import StuckError, final_uses
+from .flow import final_uses
 from .methods import StandIn
 from .objects import key_of
 from .sent import Sent, assertion_on, expected_beside
@@ -49,7 +49,7 @@ class Keywords:
 
     def _refuse_lost(self, node: Node, key: str) -> None:
         if key in self.removed or key in ("logprobs", *self.added):
-            raise StuckError(node, f"The test looks at `{key}`, which the migrated call sets differently.")
+            raise HoldError(node, f"The test looks at `{key}`, which the migrated call sets differently.")
 
     def _expectation(self, holder: Node) -> None:
         """A call or a dict that lists every keyword, and so stays just as strict."""
@@ -61,7 +61,7 @@ class Keywords:
             if not key and not pair.mark and pair.kind == "Arg":
                 continue  # `self`, under `autospec`
             if not key:
-                raise StuckError(pair, "We cannot tell which keywords the test expects.")
+                raise HoldError(pair, "We cannot tell which keywords the test expects.")
             keys.add(key)
             if key in self.removed:
                 is_as_sent = pair["value"].constant in (NOT_CONSTANT, *self.request.literals(key))
@@ -74,7 +74,7 @@ class Keywords:
             self.sent.expected(pair["value"], key)
             outer, _, inner = self.renamed.get(key, key).partition(".")
             if outer in outers:
-                raise StuckError(pair, f"Two of the expected keywords must join in one `{outer}`.")
+                raise HoldError(pair, f"Two of the expected keywords must join in one `{outer}`.")
             outers.append(outer)
             self.edits += [rename(name, outer)] if outer != key else []
             self.edits += [wrap(pair["value"], [f'{{"{inner}": '], ["}"], layer=Layer.ENCLOSE)] if inner else []
@@ -104,7 +104,7 @@ class Keywords:
         name, _, inner = new.partition(".")
         is_taken = any(parameter.parent.contains(node) for node in parameter.module.names.get(name, []))
         if is_taken or (inner and reads) or len(variable_of(parameter).definitions) > 1:
-            raise StuckError(parameter, f"We cannot rename this parameter to `{name}`.")
+            raise HoldError(parameter, f"We cannot rename this parameter to `{name}`.")
         self.edits += [rename(node, name) for node in (parameter, *reads)]
         self.sent.inspected(parameter, parameter.text)
 
@@ -120,7 +120,7 @@ class Keywords:
                     for item in expected.children:
                         self._expectation(item)
                 elif not is_harmless(use):
-                    raise StuckError(node, _AS_A_WHOLE)
+                    raise HoldError(node, _AS_A_WHOLE)
             elif (found := field_read(node)) and found.spelling in ("key", "get"):
                 self._read(found)
             elif compared and compared.operator in ("In", "NotIn") and compared.other.string:
@@ -128,7 +128,7 @@ class Keywords:
             elif expected and expected.kind == "Dict":
                 self._expectation(expected)
             elif not (_is_copied(node) or is_tested(node) or builtin_call(node, "print")):
-                raise StuckError(node, _AS_A_WHOLE)
+                raise HoldError(node, _AS_A_WHOLE)
 
     def _membership(self, key: Node, operator: str) -> None:
         name = key.string or ""

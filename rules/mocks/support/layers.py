@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from migrator.edit.build import rename, replace, unwrap
 from migrator.edit.model import Removal, Splice
+from migrator.rule import HoldError
 from migrator.syntax.scopes import frame_of, is_target
 from migrator.syntax.tree import Node
 
 from .flattening import Flattening, leftovers
-from .flow import StuckError, nodes_of
+from .flow import nodes_of
 from .objects import Material, assignment, material_of
 from .sites import IMMOVABLE, MockSites, layer_name
 
@@ -27,7 +28,7 @@ def _nested_classes(sites: MockSites, chat: Node, inner: list[Node]) -> None:
     with sites.at(completions) as site:
         moved = unwrap(chat, chat.all("body"))
         if chat.all("body") != inner or completions.kind != "ClassDef" or not moved:
-            raise StuckError(chat, IMMOVABLE)
+            raise HoldError(chat, IMMOVABLE)
         at = chat.module.source.text.index("completions", completions.start)
         site.edits += [moved, Splice(completions, at, at + len("completions"), ("responses",))]
         site.read_class(completions)
@@ -60,7 +61,7 @@ def _wrapper(sites: MockSites, chat: Node, given: Node) -> None:
     flat = Flattening(tracer, [()], given)
     try:
         flat.add((), given)
-    except StuckError:
+    except HoldError:
         return  # it may be any other `chat`; a `completions` that stays unexplained is reported
     if leaf := flat.leaves.get(("completions",)):
         definitions = (found for name in flat.inlined for found in nodes_of(tracer, name))
@@ -68,6 +69,6 @@ def _wrapper(sites: MockSites, chat: Node, given: Node) -> None:
         sites.explained |= {node for spot in spots for node in spot.walk() if layer_name(node) == "completions"}
         with sites.at(chat) as site:
             if len(flat.leaves) > 1:
-                raise StuckError(given, IMMOVABLE)
+                raise HoldError(given, IMMOVABLE)
             site.edits += [rename(chat, "responses"), replace(given, *leaf.parts), *leftovers(tracer, [flat])]
             site.read_value(leaf.sources[0])

@@ -5,6 +5,7 @@ from __future__ import annotations
 from msgspec import Struct, field
 
 from migrator.calls.observers import is_harmless
+from migrator.rule import HoldError
 from migrator.syntax.contexts import builtin_call, comparison_of
 from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import is_target
@@ -15,7 +16,7 @@ from migrator.trace.objects import lineage
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import ITEM, Box, Edge, Instance, Outside, Package, Slots, Value, constant, node_of
 
-from .flow import StuckError, items, places, tests_matching, uses_of_mock, values
+from .flow import items, places, tests_matching, uses_of_mock, values
 from .objects import Material, holders, key_of, material_of
 from .patches import Patch, patch_at, patches_in, receivers
 
@@ -43,7 +44,7 @@ class StandIn(Struct):
 
     def patched(self, patch: Patch) -> None:
         if patch.call["func"].text == "spy":
-            raise StuckError(patch.call, "This spy lets the call through, and looks at what it gives.")
+            raise HoldError(patch.call, "This spy lets the call through, and looks at what it gives.")
         if patch.new:
             self.set_to(patch.new)
         else:
@@ -59,7 +60,7 @@ class StandIn(Struct):
                 self.configured(value)
                 self.handle(value)
             elif not (isinstance(value, Node) and value.kind == "Attribute" and value["value"].text == "completions"):
-                raise StuckError(given, _OPAQUE)  # the exception is the method itself, saved to be put back
+                raise HoldError(given, _OPAQUE)  # the exception is the method itself, saved to be put back
 
     def configured(self, call: Node) -> None:
         for name, holder in holders(self.tracer, call).items():
@@ -77,13 +78,13 @@ class StandIn(Struct):
                 else:
                     self.results.append((value, given))
         elif name == "wraps" or "." in name or (name == "new_callable" and not given.text.endswith("Mock")):
-            raise StuckError(given, _OPAQUE)
+            raise HoldError(given, _OPAQUE)
 
     def function(self, function: Node) -> None:
         if function in self.functions:
             return
         if not self.tracer.in_tests(function):
-            raise StuckError(function, "A test puts this function in the call's place.")
+            raise HoldError(function, "A test puts this function in the call's place.")
         self.functions.append(function)
         self.is_asked |= any(variable_of(node).reads for node in function.all("params") if node.text != "self")
         if own_nodes(function, "Yield"):
@@ -102,7 +103,7 @@ class StandIn(Struct):
             if _is_installed(use.node, self.names):
                 continue
             if use.within or use.node.parent.kind != "Attribute":
-                raise StuckError(use.node, "The mock goes where we cannot follow.")
+                raise HoldError(use.node, "The mock goes where we cannot follow.")
             self._member(use.node.parent)
 
     def _member(self, used: Node) -> None:
@@ -123,7 +124,7 @@ class StandIn(Struct):
         elif name == "configure_mock" and used.role == "func":
             self.configured(call)
         elif name not in _BLIND:
-            raise StuckError(used, f"We cannot move a mock's `{name}`.")
+            raise HoldError(used, f"We cannot move a mock's `{name}`.")
 
     def _recorded(self, record: Node, within: Slots) -> None:
         """`call_args` is a pair whose second item is the keywords."""
@@ -138,7 +139,7 @@ class StandIn(Struct):
             elif compared := comparison_of(node):
                 self._expected_calls(compared.other)
             elif not (is_harmless(use) or builtin_call(node, "len", "print")):
-                raise StuckError(node, "The record of the mock's calls goes where we cannot follow.")
+                raise HoldError(node, "The record of the mock's calls goes where we cannot follow.")
 
     def _expected_calls(self, given: Node) -> None:
         for value in values(self.tracer, given):
@@ -147,7 +148,7 @@ class StandIn(Struct):
                 if isinstance(found, Node) and found.calls("call"):
                     self.expectations.append(found)
                 elif constant(found) is not None:
-                    raise StuckError(given, "We cannot tell which calls the test expects here.")
+                    raise HoldError(given, "We cannot tell which calls the test expects here.")
 
     @property
     def replies(self) -> list[tuple[Value, Node]]:

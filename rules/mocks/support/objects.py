@@ -6,11 +6,12 @@ from enum import Enum, auto
 
 from migrator.edit.build import pairs_of
 from migrator.edit.lines import owns_lines
+from migrator.rule import HoldError
 from migrator.syntax.tree import Node
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import Outside, Value
 
-from .flow import StuckError, values
+from .flow import values
 from .patches import patch_at
 
 Path = tuple[str | int, ...]
@@ -83,7 +84,7 @@ def holders(tracer: Tracer, made: Node) -> dict[str, Node]:
         elif part.kind == "Arg" and part["value"].kind == "Dict":
             found |= holders(tracer, part["value"])
         elif part.mark or material_of(tracer, made) is not Material.MOCK:
-            raise StuckError(part, UNREADABLE)
+            raise HoldError(part, UNREADABLE)
     return found
 
 
@@ -106,7 +107,7 @@ def chain_from(base: Node) -> tuple[Node, Path]:
 def assignment(target: Node) -> Node:
     """The statement, if it is a plain `target = value` that has its lines to itself."""
     if not (target.is_in("Assign", "target") and len(target.siblings) == 1 and owns_lines(target.parent)):
-        raise StuckError(target, UNREADABLE)
+        raise HoldError(target, UNREADABLE)
     return target.parent
 
 

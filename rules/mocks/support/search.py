@@ -7,12 +7,13 @@ import re
 from migrator.calls.request import Requests
 from migrator.edit.build import rename, replace
 from migrator.edit.model import Edit, Imported, Splice
+from migrator.rule import Hold, HoldError
 from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import frame_of, is_target
 from migrator.syntax.tree import Node
 from migrator.trace.objects import declared
 
-from .flow import StuckError, nodes_of, places, tests_matching
+from .flow import nodes_of, places, tests_matching
 from .layers import read_layer
 from .objects import Material, is_mock, material_of, specs_of
 from .patches import Patch, patches_in, receivers
@@ -142,7 +143,7 @@ class _Search(MockSites):
         read_layer(self, chat)
         if rival := _responses_beside(chat):
             for site in self.found[before:]:
-                site.stuck = site.stuck or StuckError(rival, _NAME_IS_TAKEN)
+                site.stuck = site.stuck or Hold(rival, _NAME_IS_TAKEN)
         if chat.kind == "Arg" and chat.parent["func"].text == "multiple":
             self._replaced_whole(chat, next(iter(chat.parent.positional), None), "", chat["value"])
         elif len(self.found) == before and chat.is_a("Arg", "Attribute"):
@@ -157,7 +158,7 @@ class _Search(MockSites):
         if has_completions or owner or path:
             with self.at(chat) as site:
                 site.client, site.client_path, site.needs_real_client = owner, path, not has_completions
-                raise StuckError(chat, "The test replaces the whole of `chat` in a way that we cannot move.")
+                raise HoldError(chat, "The test replaces the whole of `chat` in a way that we cannot move.")
 
     def _holds_chat(self, node: Node) -> bool:
         return any(map(_is_chat, self.tracer.origins(node)))
@@ -167,7 +168,7 @@ class _Search(MockSites):
             site.sdk_class = self._sdk_class(cls)
             if not site.sdk_class:
                 site.is_old = True
-                raise StuckError(cls, "This mocks the 0.x SDK, whose tests need no key and no client.")
+                raise HoldError(cls, "This mocks the 0.x SDK, whose tests need no key and no client.")
             site.edits.append(replace(cls, Imported("openai.resources.responses", site.sdk_class)))
             if isinstance(how, Patch):
                 site.method(method).patched(how)
@@ -182,7 +183,7 @@ class _Search(MockSites):
             site.edits.append(replace(resource, site.client, ".responses"))
             self._refuse_listed_fields(site.client)
             if rival := _responses_beside(resource["value"]):
-                raise StuckError(rival, _NAME_IS_TAKEN)
+                raise HoldError(rival, _NAME_IS_TAKEN)
             if is_target(resource):
                 site.read_value(resource)
             else:
@@ -194,7 +195,7 @@ class _Search(MockSites):
         for made in nodes_of(self.tracer, client):
             for listed in (node for spec in specs_of(made) for node in spec.children):
                 if listed.string == "chat" and material_of(self.tracer, made) is Material.MOCK:
-                    raise StuckError(listed, "This mock is limited to fields that leave `responses` out.")
+                    raise HoldError(listed, "This mock is limited to fields that leave `responses` out.")
 
     def _dotted_keyword(self, key: Node) -> None:
         """`Mock(**{"chat.completions.create.return_value": ...})`"""
@@ -233,5 +234,5 @@ def _counterpart(chat_class: re.Match[str]) -> str:
 def _respelled(literal: Node, old: str, new: str) -> Edit:
     at = literal.code.rfind(old)
     if at < 0:
-        raise StuckError(literal, "The patch's target is not written in one piece.")
+        raise HoldError(literal, "The patch's target is not written in one piece.")
     return Splice(literal, literal.start + at, literal.start + at + len(old), (new,))

@@ -9,7 +9,7 @@ from migrator.calls.entries import dict_entries
 from migrator.calls.observers import is_harmless
 from migrator.edit.build import pass_through, rename, replace, restring
 from migrator.edit.model import Edit
-from migrator.rule import Built, ClaimedReads, Inspect, Keep, Rewrite, Shape
+from migrator.rule import Built, ClaimedReads, HoldError, Inspect, Keep, Rewrite, Shape
 from migrator.rule.registry import ask_first
 from migrator.spec.mapping import PART_TYPES
 from migrator.syntax.contexts import Comparison, Field, builtin_call, comparison_of, field_read, passed_to
@@ -19,7 +19,7 @@ from migrator.syntax.tree import Node
 from migrator.trace.values import ITEM, Box, How, Use
 from migrator.trace.writes import changes_list
 
-from .flow import StuckError, final_uses, places
+from .flow import final_uses, places
 from .objects import key_of
 from .reading import written
 
@@ -108,7 +108,7 @@ class Sent:
         if self._changes(key) and value.text != "ANY":
             shape, each, adapter = _SHAPES[key]
             if key == "messages" and self._was_live:
-                raise StuckError(value, "The test expects the history as it is after the call, not as it was sent.")
+                raise HoldError(value, "The test expects the history as it is after the call, not as it was sent.")
             self._expect(value, shape, adapter, each=each)
 
     def _expect(self, value: Node, shape: Shape, adapter: str, *, each: bool) -> None:
@@ -121,7 +121,7 @@ class Sent:
         elif adapter in self.new and not value.mentions("ANY") and (each or shape is not Shape.MESSAGE):
             self.edits.append(pass_through(adapter, value))
         else:
-            raise StuckError(value, f"We cannot restate the {shape.value} that the test expects.")
+            raise HoldError(value, f"We cannot restate the {shape.value} that the test expects.")
 
     def _reshaped(self, step: Inspect, whole: Node) -> list[Edit] | None:
         """The edits that the rules would make to a literal. None if it is no literal, or is also used elsewhere."""
@@ -177,13 +177,13 @@ class Sent:
                 continue
             if (is_history or is_live) and len(use.within) == 1 and not self._is_stable(node, is_history):
                 reason = "The test looks into a history that the migrated call sends in another form."
-                raise StuckError(node, reason)
+                raise HoldError(node, reason)
             if len(use.within) <= 1 and (expected := expected_beside(node)):
                 self._expect(expected, shape, adapter, each=bool(use.within))
             elif not use.within and (found := field_read(node)) and found.spelling in ("key", "get"):
                 self._field(found, node, shape)
             elif not (is_harmless(use) or is_plain or self._is_about_text(use, shape)):
-                raise StuckError(node, f"The test uses a {shape.value} whose form changes.")
+                raise HoldError(node, f"The test uses a {shape.value} whose form changes.")
 
     def _is_last_result(self, history: Node) -> bool:
         """Whether the test takes the last message, and knows it for a tool's result. That is then the last item too."""
@@ -199,11 +199,11 @@ class Sent:
                 self.edits += edits
                 continue
             if not found or not found.key or found.name not in _RESULT_KEYS:
-                raise StuckError(use.node, "The test uses a tool's result, whose form changes.")
+                raise HoldError(use.node, "The test uses a tool's result, whose form changes.")
             self.edits.append(rename(found.key, _RESULT_KEYS[found.name]))
             if found.name == "role":
                 if not (role := expected_beside(found.node)) or role.string != "tool":
-                    raise StuckError(found.node, "The test uses the role of a tool's result, which has none.")
+                    raise HoldError(found.node, "The test uses the role of a tool's result, which has none.")
                 self.edits.append(restring(role, "function_call_output"))
 
     def _is_taken_at_once(self, value: Node) -> bool:
@@ -233,14 +233,14 @@ class Sent:
         elif shape is Shape.PART and name == "type":
             expected = expected_beside(node)
             if not expected or expected.string not in PART_TYPES:
-                raise StuckError(node, "The test uses a part's type, which changes.")
+                raise HoldError(node, "The test uses a part's type, which changes.")
             self.edits.append(restring(expected, PART_TYPES[expected.string]))
         elif name == "image_url" and inner and inner.key and inner.name in ("url", "detail"):
             self.edits += [replace(node, base), *([rename(inner.key, "image_url")] if inner.name == "url" else [])]
         elif name in _NESTED and self._is_only_opened(node):
             self.edits.append(replace(node, base))
         elif name in (*_NESTED, "image_url", "allowed_tools") or shape is Shape.MESSAGE:
-            raise StuckError(node, f"The test uses `{name}`, whose form changes.")
+            raise HoldError(node, f"The test uses `{name}`, whose form changes.")
 
     def _is_only_opened(self, node: Node) -> bool:
         uses = final_uses(self.tracer, node)

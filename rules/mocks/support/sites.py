@@ -10,6 +10,7 @@ from msgspec import Struct, field
 from migrator.calls.request import Request
 from migrator.calls.sites import ACCESSORS, METHODS
 from migrator.edit.model import Edit
+from migrator.rule import Hold, HoldError
 from migrator.syntax.module import Module
 from migrator.syntax.scopes import frame_of, is_target
 from migrator.syntax.tree import Node
@@ -17,7 +18,7 @@ from migrator.trace.objects import lookup
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import Instance
 
-from .flow import StuckError, uses_of_mock, values
+from .flow import uses_of_mock, values
 from .methods import StandIn
 from .objects import holders, material_of
 from .patches import Patch, patch_at, receivers
@@ -35,13 +36,13 @@ class MockSite(Struct, eq=False):
     is_old: bool = False
     needs_real_client: bool = False  # it is no mock of Chat Completions unless `client` turns out to be the SDK's
     edits: list[Edit] = field(default_factory=list)
-    stuck: StuckError | None = None
+    stuck: Hold | None = None
     calls: list[Request] = field(default_factory=list)  # those that it covers
     replaces_the_client: bool = True  # the client is fake through and through
 
     def method(self, name: str) -> StandIn:
         if name not in ("create", "parse"):
-            raise StuckError(self.node, f"We cannot move a mock of `{name}`." if name else IMMOVABLE)
+            raise HoldError(self.node, f"We cannot move a mock of `{name}`." if name else IMMOVABLE)
         self.stand_in.names.add(name)
         return self.stand_in
 
@@ -58,7 +59,7 @@ class MockSite(Struct, eq=False):
         if patch.new:
             self.read_value(patch.new)
         elif any(argument.mark or argument.text in METHODS for argument in patch.call.all("args")):
-            raise StuckError(patch.call, IMMOVABLE)
+            raise HoldError(patch.call, IMMOVABLE)
         for node in receivers(patch):
             self.read_uses(node)
 
@@ -72,11 +73,11 @@ class MockSite(Struct, eq=False):
             elif parent.kind == "Attribute" and parent.text in _MEMBERS:
                 self._read_member(parent)
             elif not (patch or parent.kind == "Attribute" or layer_name(node) or layer_name(parent)):
-                raise StuckError(node, "The mock goes where we cannot follow.")
+                raise HoldError(node, "The mock goes where we cannot follow.")
 
     def _read_member(self, member: Node) -> None:
         if member.role == "func":
-            raise StuckError(member, "The test calls its own fake of Chat Completions.")
+            raise HoldError(member, "The test calls its own fake of Chat Completions.")
         if is_target(member):
             self.method(member.text).set_to(member)
         else:
@@ -94,7 +95,7 @@ class MockSite(Struct, eq=False):
                         self.read_keyword(name, holder["value"])
                 self.read_uses(value)
             else:
-                raise StuckError(given, IMMOVABLE)
+                raise HoldError(given, IMMOVABLE)
 
     def read_class(self, cls: Node) -> None:
         for name in _MEMBERS:
@@ -102,7 +103,7 @@ class MockSite(Struct, eq=False):
             for node in (*lookup(self.stand_in.tracer, cls, name), *own):
                 self.method(name).set_to(node)
         if not self.stand_in.names:
-            raise StuckError(cls, IMMOVABLE)
+            raise HoldError(cls, IMMOVABLE)
 
 
 class MockSites(Struct):
@@ -115,21 +116,21 @@ class MockSites(Struct):
 
     @contextmanager
     def at(self, node: Node) -> Iterator[MockSite]:
-        """A new site, which keeps the StuckError that the block raises."""
+        """A new site, which keeps the hold that the block raises."""
         site = MockSite(node, StandIn(self.tracer))
         self.found.append(site)
         self.explained.add(node)
         try:
             yield site
-        except StuckError as error:
-            site.stuck = error
+        except HoldError as error:
+            site.stuck = error.hold
 
     def unless_explained(self, node: Node, sdk_class: str = "") -> None:
         """A mention that nothing accounts for may be a mock of any kind, so it holds the calls that it may cover."""
         if node not in self.explained:
             with self.at(node) as site:
                 site.sdk_class = sdk_class
-                raise StuckError(node, IMMOVABLE)
+                raise HoldError(node, IMMOVABLE)
 
 
 def layer_name(node: Node) -> str:

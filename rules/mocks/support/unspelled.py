@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from migrator.rule import Hold
 from migrator.syntax.contexts import comparison_of, is_tested
 from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import Node
@@ -12,7 +13,7 @@ from migrator.trace.tracer import Tracer
 from migrator.trace.values import Edge
 
 from .coverage import Coverage
-from .flow import StuckError, calls_of, nodes_of, places, tests_matching
+from .flow import calls_of, nodes_of, places, tests_matching
 from .methods import StandIn
 from .objects import material_of
 from .patches import patch_at
@@ -27,13 +28,13 @@ def unspelled_mocks(coverage: Coverage, near: Node) -> Iterator[MockSite]:
     for module in tests_matching(tracer, "__getattr", "def __getattr", near):
         for cls in module.classes:
             if any(declared(cls, name) for name in _CATCH_ALLS):
-                stuck = StuckError(cls, "This fake client makes its fields up, so we cannot move what it answers.")
+                stuck = Hold(cls, "This fake client makes its fields up, so we cannot move what it answers.")
                 yield _site(coverage, stuck, [cls, *calls_of(tracer, cls)])
     for name in _RECORDS:
         for module in tests_matching(tracer, name, name, near):
             for record in module.attributes.get(name, []):
                 if not _asks_only_if_empty(record):
-                    stuck = StuckError(record, f"The test reads the client's `{name}`, which would list other calls.")
+                    stuck = Hold(record, f"The test reads the client's `{name}`, which would list other calls.")
                     yield _site(coverage, stuck, _mocks_under(tracer, record["value"]))
 
 
@@ -53,7 +54,7 @@ def _mocks_under(tracer: Tracer, node: Node) -> list[Node]:
     return found
 
 
-def _site(coverage: Coverage, stuck: StuckError, fakes: list[Node]) -> MockSite:
+def _site(coverage: Coverage, stuck: Hold, fakes: list[Node]) -> MockSite:
     """It covers the calls whose client may be one of the fakes."""
     tracer = coverage.tracer
     site = MockSite(stuck.node, StandIn(tracer), stuck=stuck)

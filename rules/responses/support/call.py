@@ -122,10 +122,10 @@ class Call:
     def outputs(self) -> Outputs:
         return self.review.outputs
 
-    def piece(self, sent: Sent, sort: ResultPart) -> Piece | None:
-        """What a value that is sent was in an earlier result, if it was of this sort."""
+    def piece(self, sent: Sent, part: ResultPart) -> Piece | None:
+        """What a value that is sent was in an earlier result, if it was this part of one."""
         found = self.outputs.pieces.get(sent.value)
-        return found if found and found.shape is sort else None
+        return found if found and found.shape is part else None
 
     @cached_property
     def replayed(self) -> list[Sent]:
@@ -152,36 +152,38 @@ class Call:
         pieces = (piece for node in ids for piece in self.outputs.pieces_at(node, ResultPart.ID))
         return list(dict.fromkeys(self.review.by_request[request] for piece in pieces for request in piece.requests))
 
-    def sights(self, *sorts: ResultPart) -> list[ResultUse]:
-        return [sight for sight in self.outputs.results[self.request].uses if sight.shape in sorts]
+    def uses(self, *parts: ResultPart) -> list[ResultUse]:
+        return [use for use in self.outputs.results[self.request].uses if use.shape in parts]
 
-    def reads(self, sort: ResultPart, *names: str) -> list[tuple[ResultUse, Field]]:
-        return [(sight, found) for sight in self.sights(sort) if (found := sight.field) and found.name in names]
+    def reads(self, part: ResultPart, *names: str) -> list[tuple[ResultUse, Field]]:
+        return [(use, found) for use in self.uses(part) if (found := use.field) and found.name in names]
 
-    def escapes(self, *sorts: ResultPart) -> bool:
+    def escapes(self, *parts: ResultPart) -> bool:
         """Whether code that we do not read gets these, so that we cannot say what is never done with them."""
-        return not self.outputs.results[self.request].escaped.isdisjoint(sorts)
+        return not self.outputs.results[self.request].escaped.isdisjoint(parts)
 
-    def misreads(self, sort: ResultPart, name: str, *instead: str) -> Iterator[tuple[ResultUse, Field]]:
+    def misreads(self, part: ResultPart, name: str, *instead: str) -> Iterator[tuple[ResultUse, Field]]:
         """Reads of a field that Responses lacks, but not in code that is ready for that and reads `instead`."""
-        for sight, found in self.reads(sort, name) if not self._is_added(sort, name) else ():
+        if self._is_added(part, name):
+            return
+        for use, found in self.reads(part, name):
             is_blind = not _is_probe(found) and not any(conditions(found.node)) and not is_in_try(found.node)
-            if not is_blind and self._tries_both(sight, found, instead):
+            if not is_blind and self._tries_both(use, found, instead):
                 continue
-            if self.outputs.is_sure(sight.node) or (is_blind and self.outputs.is_handed_over(sight.node)):
-                yield sight, found
+            if self.outputs.is_sure(use.node) or (is_blind and self.outputs.is_handed_over(use.node)):
+                yield use, found
 
-    def _is_added(self, sort: ResultPart, name: str) -> bool:
+    def _is_added(self, part: ResultPart, name: str) -> bool:
         """Whether the program itself sets a field of this name on the result."""
-        holders = [sight.node for sight in self.sights(sort)]
+        holders = [use.node for use in self.uses(part)]
         is_set = any(node.parent.text == name and is_target(node.parent) for node in holders)
         setters = filter(None, (builtin_call(node, "setattr") for node in holders))
         is_set = is_set or any(key.string in (None, name) for setter in setters for key in setter.positional[1:2])
         return is_set or any(edge.put == (name,) for node in holders for edge in writes_through(node))
 
-    def _tries_both(self, sight: ResultUse, read: Field, instead: tuple[str, ...]) -> bool:
-        frame = frame_of(sight.node)
-        nearby = [s for s in self.sights(sight.shape) if frame_of(s.node) is frame and s.dump is sight.dump]
+    def _tries_both(self, use: ResultUse, read: Field, instead: tuple[str, ...]) -> bool:
+        frame = frame_of(use.node)
+        nearby = [s for s in self.uses(use.shape) if frame_of(s.node) is frame and s.dump is use.dump]
         fields = [field for other in nearby if (field := other.field) and field.name in (read.name, *instead)]
         others = [field for field in fields if field.name != read.name]
         is_asked = any(builtin_call(one.node, "isinstance") or _is_searched(one.node, fields) for one in nearby)
@@ -190,12 +192,12 @@ class Call:
         is_one_expression = _is_probe(read) and any(other.node.statement is read.node.statement for other in others)
         return is_one_expression or (bool(others) and any(_is_probe(f) and has_fallback(f.node) for f in fields))
 
-    def mixed(self, sight: ResultUse) -> Hold | None:
-        return None if self.outputs.is_sure(sight.node) else Hold(sight.node, "Other values reach this code too")
+    def mixed(self, use: ResultUse) -> Hold | None:
+        return None if self.outputs.is_sure(use.node) else Hold(use.node, "Other values reach this code too")
 
-    def parses(self, sort: ResultPart) -> list[Node]:
+    def parses(self, part: ResultPart) -> list[Node]:
         """The calls that parse these as JSON with no handler around them."""
-        calls = (sight.node.parent.parent for sight in self.sights(sort) if sight.node.parent.is_in("Call", "args"))
+        calls = (use.node.parent.parent for use in self.uses(part) if use.node.parent.is_in("Call", "args"))
         return [call for call in calls if call["func"].text in JSON_PARSERS and not self._is_handled(call)]
 
     def _is_handled(self, node: Node) -> bool:
@@ -205,9 +207,9 @@ class Call:
 
     @property
     def looks_at_items(self) -> bool:
-        items = self.sights(ResultPart.ITEM)
-        is_read = any(sight.field or builtin_call(sight.node, "isinstance") for sight in items)
-        is_matched = any(sight.node.is_in("Match", "subject") for sight in items)
+        items = self.uses(ResultPart.ITEM)
+        is_read = any(use.field or builtin_call(use.node, "isinstance") for use in items)
+        is_matched = any(use.node.is_in("Match", "subject") for use in items)
         return (
             is_read
             or is_matched

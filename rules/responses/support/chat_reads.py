@@ -23,7 +23,7 @@ def response_reads(call: Call) -> list[tuple[Node, Field]]:
     found = (
         pair for name, instead in _MOVED_FIELDS.items() for pair in call.misreads(ResultPart.RESPONSE, name, *instead)
     )
-    return [(sight.node, field) for sight, field in found]
+    return [(use.node, field) for use, field in found]
 
 
 def chunk_reads(call: Call) -> list[Field]:
@@ -35,7 +35,7 @@ def chunk_reads(call: Call) -> list[Field]:
 def helper_reads(call: Call) -> list[Node]:
     """Chat's names for the events and the result of the `.stream()` helper."""
     compared = (
-        comparison_of(f.node) for sight, f in call.reads(ResultPart.EVENT, "type") if call.outputs.is_sure(sight.node)
+        comparison_of(f.node) for use, f in call.reads(ResultPart.EVENT, "type") if call.outputs.is_sure(use.node)
     )
     names = [found.other for found in compared if found and (found.other.string or "").startswith(_HELPER_EVENTS)]
     return [*names, *(field.node for _, field in call.misreads(ResultPart.STREAM, "get_final_completion"))]
@@ -71,13 +71,11 @@ def _starts(call: Call) -> list[tuple[Node, Shape]]:
     if chunk_reads(call):
         starts.append((call.node, Shape.STREAM))
     if helper_reads(call):
-        starts += [
-            (sight.node, Shape.HELPER_STREAM) for sight, _ in call.reads(ResultPart.STREAM, "get_final_completion")
-        ]
-        for sight, field in ((sight, sight.field) for sight in call.sights(ResultPart.EVENT)):
+        starts += [(use.node, Shape.HELPER_STREAM) for use, _ in call.reads(ResultPart.STREAM, "get_final_completion")]
+        for use, field in ((use, use.field) for use in call.uses(ResultPart.EVENT)):
             compared = field and comparison_of(field.node)
             if field and not (compared and (compared.other.string or "").startswith(("response.", "error"))):
-                starts.append((sight.node, Shape.HELPER_EVENT))
+                starts.append((use.node, Shape.HELPER_EVENT))
     return starts
 
 
