@@ -89,13 +89,13 @@ def project(tmp_path):
 @pytest.fixture
 def planned(monkeypatch):
     """The names of the files that runs set out to plan."""
-    names, plan = [], run._plan_share
+    names, plan = [], run._plan_files
 
     def spy(workspace, settings, first, *rest, **options):
         names.extend(path.name for path in first)
         return plan(workspace, settings, first, *rest, **options)
 
-    monkeypatch.setattr(run, "_plan_share", spy)
+    monkeypatch.setattr(run, "_plan_files", spy)
     return names
 
 
