@@ -14,6 +14,7 @@ from .streams import (
     _sift,
     _start_async,
     _unless_failed,
+    checked_async,
     checked_start,
 )
 
@@ -50,7 +51,7 @@ async def chat_chunks_async(stream: Any, **options: Any) -> Any:
     """The events of a Responses stream as the chunks that Chat gave."""
     chunker = _Chunker(**options)
     try:
-        async for event in stream:
+        async for event in checked_async(stream):
             for chunk in chunker.feed(event):
                 yield chunk
     except Exception:

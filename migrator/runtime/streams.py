@@ -29,9 +29,15 @@ def checked(stream: Iterable[_T]) -> Iterator[_T]:
     return map(_unless_failed, stream)
 
 
-def checked_async(stream: AsyncIterable[_T]) -> AsyncIterator[_T]:
-    """The same events, but a failure raises, as it did on Chat."""
-    return (_unless_failed(event) async for event in stream)
+async def checked_async(stream: AsyncIterable[_T]) -> AsyncIterator[_T]:
+    """The same events, but a failure closes the stream and raises, as on Chat."""
+    try:
+        async for event in stream:
+            yield _unless_failed(event)
+    except openai.APIError:
+        if close := getattr(stream, "close", None):
+            await close()
+        raise
 
 
 def _unless_failed(event: Any, request: Any = None) -> Any:
@@ -51,8 +57,8 @@ def checked_answer(stream: Iterable[_T]) -> Iterator[_T]:
 async def checked_answer_async(stream: AsyncIterable[_T]) -> AsyncIterator[_T]:
     """The same events without commentary. A failure raises, as it did on Chat."""
     held: dict[int, list[Any]] = {}
-    async for event in stream:
-        for kept in _sift(_unless_failed(event), held):
+    async for event in checked_async(stream):
+        for kept in _sift(event, held):
             yield kept
 
 

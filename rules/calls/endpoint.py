@@ -1,8 +1,6 @@
 import re
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
 from migrator.calls.clients import Client, Make
 from migrator.calls.entries import dict_entries
 from migrator.calls.hosts import (
@@ -37,8 +35,9 @@ rule = Rule(
 
     Evidence against wins over `--assume-responses`: an old Azure version, even as a fallback, an address that names
     a deployment or Chat's route, a host in `chat-hosts`, or another vendor's client behind the same variable. So does
-    another vendor's model on Azure, until `responses-hosts` names your Azure host. Where only some of several clients
-    have an old version or a built-in Chat-only host, `--bridge` can move the call, and leaves those clients on Chat.
+    another vendor's model on Azure, until `responses-hosts` names your Azure host. Where an old version or a
+    built-in Chat-only host stands in a settings file, or in only some of several clients, `--bridge` can move the call.
+    It leaves such a client on Chat at run time.
     """,
     Example(
         """
@@ -57,10 +56,9 @@ def serves_responses(request: Request) -> Steps:
     if chat_only_address(request):
         return
     real = [client for client in request.clients if client.make in (Make.SDK, Make.UNKNOWN)]
-    evidence = [list(_evidence_against(request, client)) for client in real]
-    for hold in (hold for found in evidence for hold in found):
-        # Where another client has nothing against it, the bridge can tell them apart at run time.
-        yield replace(hold, can_bridge=hold.can_bridge and not all(evidence))
+    has_free_client = not all(any(_evidence_against(request, client)) for client in real)
+    for client in real:
+        yield from _evidence_against(request, client, has_free_client=has_free_client)
     yield from _evidence_against_all(request, real)
     for client in request.clients:
         if client.make is Make.LOOK_ALIKE:
@@ -73,7 +71,8 @@ def serves_responses(request: Request) -> Steps:
                 yield from _doubts(request, client)
 
 
-def _evidence_against(request: Request, client: Client) -> Iterator[Hold]:
+def _evidence_against(request: Request, client: Client, *, has_free_client: bool = False) -> Iterator[Hold]:
+    """The bridge decides at run time, which helps where another client or another settings file may be in use."""
     tracer = request.tracer
     has_version = is_azure(tracer, client) or "api_version" in client.options
     versions = option_values(tracer, client, "api_version") if has_version else []
@@ -85,12 +84,13 @@ def _evidence_against(request: Request, client: Client) -> Iterator[Hold]:
         dated = re.fullmatch(r"\d{4}-[\d-]+(?:preview)?", str(version.value))
         if dated and dated[0] < FIRST_AZURE_VERSION:
             reason = f"Azure's version {dated[0]}{version.source} has no Responses API."
-            yield Hold(version.node, reason, "Use 2025-03-01-preview or later.", can_bridge=True)
+            yield Hold(version.node, reason, "Use 2025-03-01-preview or later.", has_free_client or bool(version.path))
     for address in addresses(tracer, client):
         node, source = address.node, address.shown.source
         if is_among(address, request.settings.chat_hosts):
             reason = f"The client may point at {address.host}{source}, which serves only Chat Completions."
-            yield Hold(node, reason, "Give OpenAI's client its own call.", can_bridge=address.host in CHAT_ONLY_HOSTS)
+            can_bridge = address.host in CHAT_ONLY_HOSTS and (has_free_client or bool(address.shown.path))
+            yield Hold(node, reason, "Give OpenAI's client its own call.", can_bridge)
         elif "/deployments/" in address.path:
             way_forward = "End the address at the host for Azure's client, or in `/openai/v1/` for the plain one."
             yield Hold(node, f"Azure serves no Responses under a deployment's path{source}.", way_forward)

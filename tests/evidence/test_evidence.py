@@ -265,3 +265,13 @@ def test_a_tiny_cap_is_seen_on_both_apis_and_a_large_one_is_fine(tmp_path, setup
 def test_a_low_number_that_cannot_be_the_cap(tmp_path, cap):
     files = {"main.py": program("body = json.loads(input())", f"max_tokens={cap}")}
     assert reason(tmp_path, {**files, ".env": "LOW=1\nOFF=0", "config.json": '{"cap": 1}'}) == ""
+
+
+@pytest.mark.parametrize(
+    ("client", "sample"),
+    [("OpenAI()", f"OPENAI_BASE_URL={GEMINI}"), ("AzureOpenAI()", "OPENAI_API_VERSION=2024-06-01")],
+)
+def test_the_bridge_takes_what_only_a_sample_shows_and_decides_at_run_time(tmp_path, client, sample):
+    files = {"main.py": program(client=client), ".env.example": sample}
+    assert reason(tmp_path, files, ASSUME)
+    assert not reason(tmp_path, files, ASSUME, "--bridge")

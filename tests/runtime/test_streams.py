@@ -7,7 +7,14 @@ import pydantic
 import pytest
 
 from migrator.runtime.chat_shapes import to_chat_usage
-from migrator.runtime.chunks import chat_chunks, chat_stream, chat_stream_async, if_stream, if_stream_async
+from migrator.runtime.chunks import (
+    chat_chunks,
+    chat_chunks_async,
+    chat_stream,
+    chat_stream_async,
+    if_stream,
+    if_stream_async,
+)
 from migrator.runtime.helper_events import chat_events, chat_events_async
 from migrator.runtime.stream_helper import checked_stream, checked_stream_async
 from migrator.runtime.streams import (
@@ -301,3 +308,15 @@ def test_it_is_still_a_stream(server, client):
     assert stream.response.headers["x-request-id"] == "req_sample"
     stream.close()
     assert stream.response.is_closed
+
+
+@pytest.mark.parametrize("adapter", [checked_async, checked_answer_async, chat_chunks_async])
+def test_a_failure_closes_an_async_stream(server, run_async, adapter):
+    async def read(client):
+        stream = await client.responses.create(model="m", input="Hi", stream=True)
+        with pytest.raises(openai.APIError):
+            _ = [event async for event in adapter(stream)]
+        return stream.response.is_closed
+
+    server.play([Reply(text="Sunny all", error="server_error")])
+    assert run_async(read)
