@@ -27,6 +27,10 @@ def analyse(project: Project, cache: Cache | None, *, rewrite: bool) -> Analysis
         relevant = relevant_files(workspace)
     results = _results(workspace, reuse, rewrite) if relevant else []
     analysis = gathered(project, results, rewrite=rewrite)
+    if analysis.changes:
+        from migrator.engine.tidy import tidied
+
+        analysis.changes = tidied(analysis.changes, project.root)
     analysis.files_checked = len(project.selected)
     analysis.failures = _failures(workspace, results, set(relevant))
     return analysis

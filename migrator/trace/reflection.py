@@ -136,6 +136,8 @@ def _loads_in(tracer: Tracer, module: Module) -> Iterator[tuple[Node, str]]:
             node, key = found
             yield from ((node, name) for name in (["__name__"] if key.dotted == "__name__" else _patterns(tracer, key)))
     for call in (call for name in _LOADERS for call in _calls_to(module, name)):
+        if any(isinstance(one, Node) and one.kind == "FunctionDef" for one in tracer.partial_origins(call["func"])):
+            continue  # the project's own function of that name
         given = call.positional[-1:] if call["func"].text == "load_source" else call.positional[:1]
         for pattern in _patterns(tracer, given[0]) if given else ["*"]:
             is_path = pattern.endswith(".py") or "/" in pattern
