@@ -15,6 +15,7 @@ from migrator.calls.entries import Entries, dict_entries, literals, may_lose
 from migrator.calls.prefilter import CHAT_SIGNS
 from migrator.calls.sites import Api, Site, sites_in
 from migrator.model.settings import Settings
+from migrator.project.checkers import runs_type_checker
 from migrator.project.requirements.requirements import Requirements
 from migrator.spec.adapters import generated_spans
 from migrator.spec.errors import FAILED_REPLY
@@ -86,6 +87,10 @@ class Request(Struct, eq=False, dict=True):
 
     def allows_sdk(self, version: str) -> bool:
         return self.requests.sdk.allows(self.node.module.path, version)
+
+    @property
+    def is_type_checked(self) -> bool:
+        return self.requests.remember(_runs_type_checker, self.node)
 
     def may_set(self, key: str) -> bool:
         return any(value not in (None, False, []) for value in self.literals(key))
@@ -206,3 +211,7 @@ class Requests:
     def at(self, call: Node) -> Request | None:
         self.starting_in(call.module)
         return self._by_node.get(call)
+
+
+def _runs_type_checker(requests: Requests, near: Node) -> bool:
+    return runs_type_checker(requests.tracer.workspace.project)

@@ -12,6 +12,8 @@ from ruff import find_ruff_bin  # type: ignore[import-untyped]
 
 from migrator.model.results import Change
 
+_RUFF = find_ruff_bin()  # not in the threads, since `sysconfig` is unsafe there
+
 
 def tidied(changes: list[Change], root: Path) -> list[Change]:
     # Ruff knows the project's own modules by their files, and the new ones are not written yet.
@@ -37,6 +39,6 @@ def _kept_up(command: list[str], change: Change, root: Path) -> Change:
 
 def _ruff(command: list[str], path: Path, data: bytes, root: Path) -> bytes | None:
     """None if ruff cannot read the file or the project's settings."""
-    arguments = [find_ruff_bin(), *command, "--no-cache", "--quiet", f"--stdin-filename={path}"]
+    arguments = [_RUFF, *command, "--no-cache", "--quiet", f"--stdin-filename={path}"]
     done = subprocess.run(arguments, input=data, cwd=root, capture_output=True, check=False)
     return None if done.returncode else done.stdout

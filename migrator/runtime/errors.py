@@ -1,13 +1,13 @@
 """Errors that Responses reports in another way than Chat did."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 
 import openai
 
 
 @contextmanager
-def unknown_model_as_404() -> Iterator[None]:
+def unknown_model_as_404() -> Generator[None, None, None]:
     """Responses answers an unknown model with 400. Raise Chat's `NotFoundError`."""
     try:
         yield

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import openai
 from openai.types.responses import Response
@@ -13,17 +13,17 @@ from .reads import _T, get_content, get_finish_reason, require_success
 if TYPE_CHECKING:
     from collections.abc import Awaitable
 
-    from openai._legacy_response import LegacyAPIResponse
-    from openai.types.responses import ParsedResponse
+
+_Parsed_co = TypeVar("_Parsed_co", covariant=True)
 
 
-@overload
-def require_finished(
-    raw: LegacyAPIResponse[ParsedResponse[_T]],
-) -> ParsedResponse[_T]: ...
-@overload
-def require_finished(raw: object) -> Any: ...
-def require_finished(raw: Any) -> Any:
+class _RawResponse(Protocol[_Parsed_co]):
+    http_response: Any
+
+    def parse(self) -> _Parsed_co: ...
+
+
+def require_finished(raw: _RawResponse[_T]) -> _T:
     """Parse a raw `responses.parse` result, or raise as Chat did if it was cut off."""
     body = raw.http_response.json()
     _raise_if_cut_off(require_success(Response.construct(**body)))
@@ -37,13 +37,7 @@ def require_finished(raw: Any) -> Any:
     return raw.parse()
 
 
-@overload
-async def require_finished_async(
-    call: Awaitable[LegacyAPIResponse[ParsedResponse[_T]]],
-) -> ParsedResponse[_T]: ...
-@overload
-async def require_finished_async(call: object) -> Any: ...
-async def require_finished_async(call: Any) -> Any:
+async def require_finished_async(call: Awaitable[_RawResponse[_T]]) -> _T:
     """`require_finished` for a call that is still to be awaited."""
     return require_finished(await call)
 

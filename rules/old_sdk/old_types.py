@@ -10,7 +10,7 @@ rule = Rule(
     "The current SDK is typed, and the 0.x SDK was not",
     """
     A type checker takes a list of plain dicts in a variable for the wrong type, and did not see the old call at
-    all. So that the project gains no type error, such an argument gets a `cast`, which does nothing at run time.
+    all. In a project that runs one, such an argument gets a `cast`, which does nothing at run time.
     """,
     Example(
         """
@@ -26,6 +26,7 @@ rule = Rule(
         )
         """,
         options="--upgrade-sdk",
+        files={"mypy.ini": "[mypy]\n"},
     ),
 )
 
@@ -41,7 +42,7 @@ _WANTED: dict[str, list[Part]] = {
 @rule.tidies
 def casts(claimed: ClaimedReads) -> Steps:
     request = claimed.request
-    if Trait.DICT_LIKE not in request.traits:
+    if Trait.DICT_LIKE not in request.traits or not request.is_type_checked:
         return
     converted = {edit.anchor for edit in claimed.edits if isinstance(edit, Splice) and edit.layer is Layer.CONVERT}
     for argument in request.node.all("args"):

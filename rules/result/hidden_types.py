@@ -17,8 +17,8 @@ rule = Rule(
     A list of plain dicts made the old call ill-typed, and the 0.x SDK had no types at all. Either way a type checker
     knew nothing of the result. After the fix it does, and would flag reads that it let pass before.
 
-    So that the project gains no type error, an unguarded `usage` is read through the generated `get_usage`, and what
-    is rebuilt in Chat's shape stays untyped.
+    So that a project which runs mypy, pyright, pyrefly or ty gains no error, an unguarded `usage` is read through the
+    generated `get_usage`, and what is rebuilt in Chat's shape stays untyped. Other projects get neither.
     """,
     Example(
         """
@@ -33,6 +33,7 @@ rule = Rule(
         history.append(to_chat_message(completion))
         print(get_usage(completion).input_tokens)
         """,
+        files={"mypy.ini": "[mypy]\n"},
     ),
 )
 
@@ -45,7 +46,7 @@ def stay_hidden(claimed: ClaimedReads) -> Steps:
     tracer = claimed.request.tracer
     converted = (edit.anchor for edit in claimed.edits if _adapter_of(edit) in _GIVE_TYPES)
     was_ill_typed = any(_may_be_ill_typed(value) for node in converted for value in tracer.origins(node))
-    if not was_ill_typed and Trait.DICT_LIKE not in claimed.request.traits:
+    if not (was_ill_typed or Trait.DICT_LIKE in claimed.request.traits) or not claimed.request.is_type_checked:
         return
     for read in filter(_is_unguarded_usage, claimed.reads):
         yield from _with_usage(claimed, read)

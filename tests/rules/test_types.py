@@ -27,6 +27,7 @@ def test_no_case_gains_a_type_error(tmp_path):
 
     sound = {name: program for name, program in programs.items() if name not in failed_before}
     for name, program in sound.items():
+        (program / "mypy.ini").write_text("[mypy]\n")
         harness.fix(program, *named[name].options)
 
     assert {str(named[name]): error for name, error in type_errors(tmp_path, sound).items()} == {}
