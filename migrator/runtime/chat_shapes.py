@@ -13,7 +13,14 @@ from openai.types.chat import (
 
 from migrator.spec.mapping import USAGE_NAMES
 
-from .reads import _T, _answer_parts, get_citations, get_content, get_refusal
+from .reads import (
+    _T,
+    _answer_parts,
+    get_citations,
+    get_content,
+    get_refusal,
+    require_success,
+)
 
 if TYPE_CHECKING:
     from openai.types.chat import ChatCompletionMessageToolCallUnion
@@ -62,7 +69,7 @@ def to_chat_tool_calls(response: Any) -> Any:
 
 
 def _chat_message(response: Response) -> dict[str, Any]:
-    calls = _chat_calls(response)
+    calls = _chat_calls(require_success(response))
     said = {"content": get_content(response), "refusal": get_refusal(response)}
     message: dict[str, Any] = {"role": "assistant", **said, "annotations": []}
     return {**message, "tool_calls": calls} if calls else message

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, overload
 from openai.types.chat import ChatCompletionChunk
 
 from .chat_shapes import _envelope
-from .reads import _finish_reason
+from .reads import _finish_reason, require_success
 from .streams import (
     _AsyncRelay,
     _Relay,
@@ -85,14 +85,14 @@ async def chat_stream_async(call: Any, **options: Any) -> Any:
 
 def if_stream(result: Any, convert: Any, **options: Any) -> Any:
     """A stream as `convert` gives it, and a whole Response as it is."""
-    return result if _is_whole(result) else convert(result, **options)
+    return require_success(result) if _is_whole(result) else convert(result, **options)
 
 
 async def if_stream_async(call: Awaitable[Any], **options: Any) -> Any:
     """A stream as Chat's chunks in a real `Stream`, and a whole Response as it is."""
     result = await call
     if _is_whole(result):
-        return result
+        return require_success(result)
     return _AsyncRelay(result, chat_chunks_async(await _start_async(result), **options))
 
 

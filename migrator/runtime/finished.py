@@ -25,8 +25,16 @@ class _RawResponse(Protocol[_Parsed_co]):
 
 def require_finished(raw: _RawResponse[_T]) -> _T:
     """Parse a raw `responses.parse` result, or raise as Chat did if it was cut off."""
+    _raise_if_cut_off(require_success(Response.construct(**raw.http_response.json())))
+    return require_parsed(raw)
+
+
+def require_parsed(raw: _RawResponse[_T]) -> _T:
+    """Parse a raw `responses.parse` result, or raise if the reply is not whole."""
     body = raw.http_response.json()
-    _raise_if_cut_off(require_success(Response.construct(**body)))
+    if body.get("status") in ("incomplete", "failed"):
+        cause = body.get("error") or body.get("incomplete_details")
+        raise RuntimeError(f"No whole reply: {cause}")
     # The SDK would try to parse empty text and, before 3.14.1, commentary.
     for item in body["output"]:
         if item["type"] == "message":

@@ -50,7 +50,9 @@ async def require_success_async(call: Awaitable[_T]) -> _T:
 
 def get_content(response: Any) -> str | Any:
     """Chat's `content`: None without an answer, and commentary only before a call."""
-    output = require_success(response).output
+    if getattr(response, "status", None) == "failed":
+        raise openai.OpenAIError(response.error)
+    output = response.output
     has_calls = any(item.type.endswith("_call") for item in output)
     said = [i for i in output if has_calls or getattr(i, "phase", "") != "commentary"]
     parts = [part for item in said if item.type == "message" for part in item.content]

@@ -26,7 +26,7 @@ _BY_FLOOR: Final = {
         "checked_stream", "checked_stream_async", "chat_chunks", "chat_chunks_async", "chat_stream",
         "chat_stream_async", "if_stream", "if_stream_async", "chat_events", "chat_events_async",
     ),
-    Floor.RAW_PARSE: ("require_finished", "require_finished_async"),
+    Floor.RAW_PARSE: ("require_parsed", "require_finished", "require_finished_async"),
     Floor.SHARED_KEYWORDS: (
         "get_logprobs", "via_responses", "WithAsync", "WithStreams", "WithAsyncStreams", "WithFunctions",
         "WithCustomTools", "WithLogprobs", "WithCitations", "WithParse", "WithHelper",

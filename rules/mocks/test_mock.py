@@ -88,7 +88,8 @@ def arguments_are_not_watched(claimed: ClaimedReads) -> Steps:
 
 def _moved(claimed: ClaimedReads, mock: MockSite) -> Steps:
     request = claimed.request
-    is_raw = request.site.accessor or any(name.startswith("require_finished") for name in written(claimed.edits))
+    parses_raw = any(name.startswith(("require_finished", "require_parsed")) for name in written(claimed.edits))
+    is_raw = request.site.accessor or parses_raw
     if is_raw or request.method == "stream":
         raise HoldError(mock.node, "The migrated call reads the raw response, which this mock cannot give.")
     for other in (other for other in mock.calls if other is not request):

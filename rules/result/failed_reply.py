@@ -29,7 +29,8 @@ rule = Rule(
     error, a plain test of the status does. The SDK does not retry such a failure.
 
     `fix` leaves the check out where the code at once reads the reply through a function that makes it, and where
-    nothing can catch the error and all that follows is to show the text.
+    nothing can catch the error and all that follows is to show the text. `get_content` raises only a plain
+    `OpenAIError`, so it is enough only where nothing may catch that.
     """,
     Example(
         """
@@ -45,7 +46,8 @@ rule = Rule(
     ),
 )
 
-_RAISING_ADAPTERS = {Adapter("get_content"), Adapter("get_finish_reason"), Adapter("to_chat_message")}
+_WITH_CHATS_ERRORS = {Adapter("get_finish_reason"), Adapter("to_chat_message")}
+_RAISING_ADAPTERS = {Adapter("get_content"), *_WITH_CHATS_ERRORS}
 _VERDICTS = ("refusal", "annotations", "logprobs")
 _CALLS = ("tool_calls", "function_call")
 
@@ -55,15 +57,15 @@ def still_raises(claimed: ClaimedReads) -> Steps:
     request = claimed.request
     if request.method not in ("create", "acreate") or request.streams is not False:
         return  # the adapters for these raise by themselves
-    raising = {edit.anchor for edit in claimed.edits if not _RAISING_ADAPTERS.isdisjoint(parts_of(edit))}
-    checks = [read for read in claimed.reads if read.node in raising]
-    if any(_comes_first(claimed, read) for read in checks) or _only_shows_text(claimed, checks):
+    checks, exact_checks = _reads_through(claimed, _RAISING_ADAPTERS), _reads_through(claimed, _WITH_CHATS_ERRORS)
+    enough = exact_checks if Trait.CAUGHT in request.traits else checks
+    if any(_comes_first(claimed, read) for read in enough) or _only_shows_text(claimed, checks):
         return
     name = _result_name(claimed)
     parse = ".parse()" if request.site.accessor else ""
     block = request.node.parent.parent if request.node.is_in("WithItem", "item") else None
     check = Adapter("require_success")
-    if name and owns_lines(name.parent) and not (raising or parse) and _takes_any_error(request):
+    if name and owns_lines(name.parent) and not (exact_checks or parse) and _takes_any_error(request):
         test = f'if {name.text}.status == "failed":\n{indent_step(name.module)}raise RuntimeError({name.text}.error)'
         edit = insert_after(name.parent, test)
     elif name and owns_lines(name.parent):
@@ -79,6 +81,11 @@ def still_raises(claimed: ClaimedReads) -> Steps:
         yield Hold(request.node, reason, "Assign the raw response to a variable.")
         return
     yield Rewrite(request.node, "", [edit])
+
+
+def _reads_through(claimed: ClaimedReads, adapters: set[Adapter]) -> list[Read]:
+    anchors = {edit.anchor for edit in claimed.edits if not adapters.isdisjoint(parts_of(edit))}
+    return [read for read in claimed.reads if read.node in anchors]
 
 
 def _takes_any_error(request: Request) -> bool:

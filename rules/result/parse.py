@@ -14,9 +14,9 @@ rule = Rule(
     Chat raised `LengthFinishReasonError` or `ContentFilterFinishReasonError`. Responses raises a pydantic error,
     or returns without one if no text had come yet or the reply failed.
 
-    Where no handler can be watching and the SDK is recent, `fix` adds a plain check of the status. Otherwise the call
-    goes through the generated `require_finished`, which raises the same errors as before. `message.parsed`
-    becomes `output_parsed`.
+    Where no handler can be watching, `fix` adds a plain check of the status. An SDK that would try to parse the model's
+    commentary gets that check from the generated `require_parsed`. Otherwise the call goes through the generated
+    `require_finished`, which raises the same errors as before. `message.parsed` becomes `output_parsed`.
     """,
     Example(
         """
@@ -60,17 +60,15 @@ def still_raises(request: Request) -> Steps:
         return
     call, name = request.node, _result_name(request)
     is_new_enough = request.allows_sdk(Floor.SKIPS_COMMENTARY) or not request.settings.adapters
-    if name and is_new_enough and not request.may_be_caught(*CUT_OFF_PARSE, *FAILED_REPLY):
+    is_unwatched = name is not None and not request.may_be_caught(*CUT_OFF_PARSE, *FAILED_REPLY)
+    if name and is_unwatched and is_new_enough:
         error = f'RuntimeError(f"No whole reply: {{{name.text}.error or {name.text}.incomplete_details}}")'
         check = f'if {name.text}.status in ("incomplete", "failed"):\n{indent_step(call.module)}raise {error}'
         yield Rewrite(call, "", [insert_after(name.parent, check)], floor=Floor.SKIPS_COMMENTARY)
     else:
         adapter = "require_finished_async" if request.is_async else "require_finished"
-        yield Rewrite(
-            request.node,
-            "",
-            [rename(request.site.method, "with_raw_response.parse"), pass_through(adapter, call)],
-        )
+        check_edit = pass_through("require_parsed", awaited(call)) if is_unwatched else pass_through(adapter, call)
+        yield Rewrite(call, "", [rename(request.site.method, "with_raw_response.parse"), check_edit])
 
 
 def _result_name(request: Request) -> Node | None:

@@ -51,8 +51,6 @@ rule = Rule(
     ),
 )
 
-_TYPE_CHECKERS = ("mypy", "pyright", "pyrefly", "[tool.ty", "ty check")
-
 
 @rule.setting("stream_options")
 def stream_options(keyword: Keyword) -> Steps:
@@ -78,7 +76,7 @@ def _as_events(read: Read) -> Steps:
     for loop in readers_of(request):
         reads = ChunkReads.of(loop.parent, is_dict_like=Trait.DICT_LIKE in read.traits)
         reads_the_end = not {Piece.FINISH, Piece.USAGE}.isdisjoint(reads.leaves.values())
-        is_type_checked = reads_the_end and any(map(read.tracer.workspace.project.texts_holding, _TYPE_CHECKERS))
+        is_type_checked = reads_the_end and request.is_type_checked
         edits = EventLoop(reads, legacy(read.traits), is_type_checked=is_type_checked).rewrite()
         yield Rewrite(
             loop.parent, "The loop reads Chat's chunks", edits, "test each event's type", answers_for_effects=True

@@ -2,7 +2,7 @@ import openai
 import pydantic
 import pytest
 
-from migrator.runtime.finished import require_finished, require_finished_async
+from migrator.runtime.finished import require_finished, require_finished_async, require_parsed
 from migrator.runtime.reads import get_refusal
 from migrator.verify.server import Reply
 
@@ -50,6 +50,13 @@ def test_a_cut_off_reply_raises_as_on_chat(server, parse, text, cut, error):
     choice = raised.value.completion.choices[0]
     assert (choice.finish_reason, choice.message.content) == (cut, text or ("" if cut == "length" else None))
     assert raised.value.completion.usage.completion_tokens == 11
+
+
+@pytest.mark.parametrize("reply", [Reply(text='{"na', cut="length"), Reply(cut="content_filter"), Reply(failed=True)])
+def test_the_plain_check_parses_only_a_whole_reply(server, client, reply):
+    server.play([reply])
+    with pytest.raises(RuntimeError, match=reply.cut.replace("length", "max_output") if reply.cut else "server_error"):
+        require_parsed(client.responses.with_raw_response.parse(**REQUEST))
 
 
 def test_a_wrong_answer_still_fails_validation(server, parse):

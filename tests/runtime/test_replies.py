@@ -67,7 +67,7 @@ def test_commentary_is_left_out_and_citations_follow(server, client):
         assert reads.get_content(response)[citation.start_index : citation.end_index] == "sun"
 
 
-@pytest.mark.parametrize("read", [reads.require_success, reads.get_content, reads.get_finish_reason, to_chat_message])
+@pytest.mark.parametrize("read", [reads.require_success, reads.get_finish_reason, to_chat_message])
 def test_a_failed_reply_raises_as_on_chat(server, client, read):
     server.play([Reply(failed=True)])
     with pytest.raises(openai.APIStatusError) as old:
@@ -79,6 +79,12 @@ def test_a_failed_reply_raises_as_on_chat(server, client, read):
     assert new.value.body["message"] in str(new.value)
     assert new.value.message.startswith("Error code: 500")
     assert new.value.request.method == old.value.request.method
+
+
+def test_a_failed_reply_has_no_content(server, client):
+    server.play([Reply(failed=True)])
+    with pytest.raises(openai.OpenAIError, match="server_error"):
+        reads.get_content(client.responses.create(model="m", input=ASK))
 
 
 def test_a_budget_spent_on_reasoning_leaves_empty_text(server, client):

@@ -28,8 +28,8 @@ from migrator.syntax.module import Module
 from migrator.syntax.tree import Node
 
 
-def new_module(wanted: Iterable[str]) -> str:
-    selection = select(wanted)
+def new_module(wanted: Iterable[str], *, is_typed: bool = True) -> str:
+    selection = select(wanted, is_typed=is_typed)
     at_run_time = [found for name, found in selection.imports.items() if name not in selection.type_only]
     header = f'{_marked(MODULE_HEADER)}\n\nThey are yours to edit. A later run only adds what is missing.\n"""'
     imports = import_block([DEFERRED_ANNOTATIONS, *at_run_time])
@@ -51,10 +51,10 @@ def imports_openai_late(module: Module) -> bool:
     return is_imported and not needs_openai_to_load(module)
 
 
-def copy_into(module: Module, wanted: Mapping[str, str]) -> Module:
+def copy_into(module: Module, wanted: Mapping[str, str], *, is_typed: bool) -> Module:
     """The file with the definitions that it lacks. `wanted` gives the local names that it already calls them by."""
     present = reusable_names(module)
-    selection = select(wanted, present)
+    selection = select(wanted, present, is_typed=is_typed)
     if not selection.definitions:
         return module
     names = {**present, **wanted}

@@ -40,8 +40,8 @@ _EVENTS = _CHUNK_OPTIONS + (
     "return kept"
 )
 FAULTS = {
-    "get_content": Fault(_FAILURE, "return $get_content(response)"),
-    "get_final_text": Fault(_FAILURE, 'return $get_content(response) or ""'),
+    "get_content": Fault(_FAILURE, "return $get_content($require_success(response))"),
+    "get_final_text": Fault(_FAILURE, 'return $get_content($require_success(response)) or ""'),
     "to_chat_message": Fault(_FAILURE, "return $to_chat_message(response, legacy=legacy)", "get_content"),
     "require_finished": Fault(_FAILURE, "return $require_finished(raw)"),
     "get_finish_reason": Fault(

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain, count
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from migrator.engine.adapters.copying import (
 )
 from migrator.engine.adapters.placement import Home, Placement
 from migrator.model.results import Change
+from migrator.project.checkers import runs_type_checker
 from migrator.project.imports import Import
 from migrator.project.workspace import Workspace
 from migrator.spec.adapters import MODULE_NAME, generated_spans
@@ -36,17 +38,18 @@ class _SharedModule:
     def name_of(self, adapter: str) -> str:
         return name_in(self.existing, adapter) if self.existing else adapter
 
-    def change(self) -> Change:
+    def change(self, *, is_typed: bool) -> Change:
         wanted = set().union(*self.wanted.values())
         if self.existing is None:
             newline = min(self.wanted, key=lambda source: source.path).newline
-            return Change(self.path, None, new_module(wanted).replace("\n", newline).encode())
+            return Change(self.path, None, new_module(wanted, is_typed=is_typed).replace("\n", newline).encode())
         source, present = self.existing.source, reusable_names(self.existing)
         newline = source.newline
-        if source.text == new_module(present).replace("\n", newline):  # nobody has edited it
-            text = new_module({*present, *wanted}).replace("\n", newline)
+        if source.text == new_module(present, is_typed=is_typed).replace("\n", newline):  # nobody has edited it
+            text = new_module({*present, *wanted}, is_typed=is_typed).replace("\n", newline)
         else:
-            text = copy_into(self.existing, {name: self.name_of(name) for name in wanted}).source.text
+            names = {name: self.name_of(name) for name in wanted}
+            text = copy_into(self.existing, names, is_typed=is_typed).source.text
         return Change(self.path, source.data, source.encode(text))
 
 
@@ -67,7 +70,7 @@ class Installer:
         if not names:
             return module
         if (home := self._home(original)) is None:
-            return copy_into(module, names)
+            return copy_into(module, names, is_typed=self._is_typed)
         self._module(home).wanted[original.source] = wanted
         local = {self._import(home, "").package, *self._placement.local_names(module)}
         is_late = self._imports_late(module)
@@ -81,8 +84,14 @@ class Installer:
 
     def modules(self) -> list[Change]:
         """The shared modules that are new, or lack something."""
-        changes = (module.change() for _, module in sorted(self._modules.items()) if module.wanted)
+        changes = (
+            module.change(is_typed=self._is_typed) for _, module in sorted(self._modules.items()) if module.wanted
+        )
         return [change for change in changes if change.before != change.after]
+
+    @cached_property
+    def _is_typed(self) -> bool:
+        return runs_type_checker(self._workspace.project)
 
     def _home(self, module: Module) -> Home | None:
         if module.path not in self._homes:

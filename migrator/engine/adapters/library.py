@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cache
-from itertools import groupby
+from itertools import accumulate, groupby
 from pathlib import Path
 
 from migrator.project.imports import Import, read_imports
@@ -53,9 +53,11 @@ class Selection:
     builtins: set[str]
 
 
-def select(wanted: Iterable[str], present: Collection[str] = ()) -> Selection:
+def select(wanted: Iterable[str], present: Collection[str] = (), *, is_typed: bool = True) -> Selection:
     """The wanted definitions and all that they use, apart from those already `present`."""
     definitions, imports = _library()
+    if not is_typed:
+        definitions = _untyped_library()
     needed: set[str] = set()
     waiting = list(wanted)
     while waiting:
@@ -94,6 +96,39 @@ def _library() -> tuple[dict[str, Definition], dict[str, Import]]:
                 definitions[name] = _read(name, "".join(lines[previous_end:end]).strip(), statements)
             previous_end = end
     return definitions, imports
+
+
+@cache
+def _untyped_library() -> dict[str, Definition]:
+    definitions, imports = _library()
+    sdk_types = {name for name, found in imports.items() if found.module.startswith("openai.types")}
+    protocols = {name for name, definition in definitions.items() if "Protocol" in definition.mentioned}
+    return {name: _untyped(definition, sdk_types | protocols) for name, definition in definitions.items()}
+
+
+def _untyped(definition: Definition, types: set[str]) -> Definition:
+    """A function without its overloads and the SDK's types, which cost lines that only a type checker reads."""
+    *overloads, function = ast.parse(definition.code).body
+    if not isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef):
+        return definition
+    lines = definition.code.splitlines(keepends=True)
+    starts = [0, *accumulate(map(len, lines))]
+    code = definition.code
+    parameters = (node for node in ast.walk(function.args) if isinstance(node, ast.arg))
+    erased = [node.annotation for node in parameters if node.annotation and _names_any(node.annotation, types)]
+    if function.returns and (erased or overloads or _names_any(function.returns, types)):
+        erased.append(function.returns)
+    for node in sorted(erased, key=lambda node: (node.lineno, node.col_offset), reverse=True):
+        start = starts[node.lineno - 1] + node.col_offset
+        end = starts[(node.end_lineno or 0) - 1] + (node.end_col_offset or 0)
+        code = f"{code[:start]}Any{code[end:]}"
+    if overloads:
+        code = code[starts[overloads[-1].end_lineno or 0] :]
+    return _read(definition.name, code, ast.parse(code).body)
+
+
+def _names_any(annotation: ast.expr, names: set[str]) -> bool:
+    return any(isinstance(node, ast.Name) and node.id in names for node in ast.walk(annotation))
 
 
 def _name_of(statement: ast.stmt) -> str | None:

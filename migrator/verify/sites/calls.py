@@ -28,6 +28,7 @@ _WRAPPERS = (
     "chunks_if_stream",
     "if_stream",
     "require_finished",
+    "require_parsed",
     "require_success",
 )
 
