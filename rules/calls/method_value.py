@@ -32,7 +32,9 @@ rule = Rule(
         """
         from functools import partial
 
-        ask = partial(client.responses.create, model="gpt-5.5", max_output_tokens=200, store=False)
+        ask = partial(
+            client.responses.create, model="gpt-5.5", max_output_tokens=200, store=False
+        )
         print(ask(input=[{"role": "user", "content": "Hi"}]).output_text)
         """,
     ),

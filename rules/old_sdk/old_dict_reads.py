@@ -62,7 +62,8 @@ rule = Rule(
             parallel_tool_calls=False,
             store=False,
         )
-        require_success(response)
+        if response.status == "failed":
+            raise RuntimeError(response.error)
         if not get_function_call(response):
             print(get_content(response))
         """,

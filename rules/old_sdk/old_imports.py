@@ -30,7 +30,9 @@ rule = Rule(
         """
         try:
             require_success(
-                openai.responses.create(model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], store=False)
+                openai.responses.create(
+                    model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], store=False
+                )
             )
         except RateLimitError:
             print("Busy.")

@@ -22,7 +22,9 @@ rule = Rule(
         """
         messages = [{"role": "user", "content": "Hi"}]
         require_success(
-            openai.responses.create(model="gpt-5.5", input=cast(ResponseInputParam, messages), store=False)
+            openai.responses.create(
+                model="gpt-5.5", input=cast(ResponseInputParam, messages), store=False
+            )
         )
         """,
         options="--upgrade-sdk",

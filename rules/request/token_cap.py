@@ -20,7 +20,10 @@ rule = Rule(
         """,
         """
         reply = client.responses.create(
-            model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], max_output_tokens=200, store=False
+            model="gpt-5.5",
+            input=[{"role": "user", "content": "Hi"}],
+            max_output_tokens=200,
+            store=False,
         )
         print(reply.output_text)
         """,

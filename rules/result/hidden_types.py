@@ -29,7 +29,9 @@ rule = Rule(
         """,
         """
         history = [{"role": "user", "content": "Hi"}]
-        completion = client.responses.create(model="gpt-5.5", input=to_input(history[-5:]), store=False)
+        completion = client.responses.create(
+            model="gpt-5.5", input=to_input(history[-5:]), store=False
+        )
         history.append(to_chat_message(completion))
         print(get_usage(completion).input_tokens)
         """,

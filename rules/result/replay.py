@@ -37,7 +37,9 @@ rule = Rule(
         if completion.status == "failed":
             raise RuntimeError(completion.error)
         history.extend(
-            completion.output if completion.output and completion.output[-1].type != "reasoning" else []
+            completion.output
+            if completion.output and completion.output[-1].type != "reasoning"
+            else []
         )
         """,
     ),
