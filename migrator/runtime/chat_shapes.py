@@ -35,9 +35,7 @@ def to_chat_message(
 def to_chat_message(
     response: Response, *, legacy: bool = False
 ) -> ChatCompletionMessage: ...
-def to_chat_message(
-    response: Response, *, legacy: bool = False
-) -> ChatCompletionMessage:
+def to_chat_message(response: Response, *, legacy: bool = False) -> Any:
     """The reply as a Chat message. `legacy` is for `functions=` calls."""
     message = _chat_message(response)
     for citation in get_citations(response):

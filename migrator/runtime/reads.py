@@ -51,7 +51,8 @@ async def require_success_async(call: Awaitable[_T]) -> _T:
 def get_content(response: Any) -> str | Any:
     """Chat's `content`: None without an answer, and commentary only before a call."""
     if getattr(response, "status", None) == "failed":
-        raise openai.OpenAIError(response.error)
+        request = openai.DefaultHttpxClient().build_request("POST", "")
+        raise openai.APIError(f"{response.error}", request, body=response.error)
     output = response.output
     has_calls = any(item.type.endswith("_call") for item in output)
     said = [i for i in output if has_calls or getattr(i, "phase", "") != "commentary"]

@@ -17,6 +17,7 @@ from migrator.trace.values import How
 from migrator.trace.writes import method_call
 
 from ..mocks.support.survey import survey_for
+from ..streams.support.failures import tells_classes_apart
 
 rule = Rule(
     "RM315",
@@ -30,7 +31,7 @@ rule = Rule(
 
     `fix` leaves the check out where the code at once reads the reply through a function that makes it, and where
     nothing can catch the error and all that follows is to show the text. `get_content` raises only a plain
-    `OpenAIError`, so it is enough only where nothing may catch that.
+    `APIError`, so it is enough only where no handler can tell the classes apart.
     """,
     Example(
         """
@@ -58,7 +59,7 @@ def still_raises(claimed: ClaimedReads) -> Steps:
     if request.method not in ("create", "acreate") or request.streams is not False:
         return  # the adapters for these raise by themselves
     checks, exact_checks = _reads_through(claimed, _RAISING_ADAPTERS), _reads_through(claimed, _WITH_CHATS_ERRORS)
-    enough = exact_checks if Trait.CAUGHT in request.traits else checks
+    enough = exact_checks if checks and tells_classes_apart(request) else checks
     if any(_comes_first(claimed, read) for read in enough) or _only_shows_text(claimed, checks):
         return
     name = _result_name(claimed)

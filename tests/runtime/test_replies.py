@@ -83,7 +83,7 @@ def test_a_failed_reply_raises_as_on_chat(server, client, read):
 
 def test_a_failed_reply_has_no_content(server, client):
     server.play([Reply(failed=True)])
-    with pytest.raises(openai.OpenAIError, match="server_error"):
+    with pytest.raises(openai.APIError, match="server_error"):
         reads.get_content(client.responses.create(model="m", input=ASK))
 
 

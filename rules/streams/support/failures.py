@@ -11,6 +11,8 @@ from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import frame_of
 from migrator.syntax.tree import Node
 from migrator.trace.handlers import Handler, handlers_of
+from migrator.trace.tracer import Tracer
+from migrator.trace.values import Outside
 
 _BASES = ("OpenAIError", "APIError")
 _SUBCLASSES = (
@@ -20,11 +22,16 @@ _SUBCLASSES = (
 _OLD_SDK_SUBCLASSES = ("APIError", "InvalidRequestError", "ServiceUnavailableError", "Timeout")
 
 
+def tells_classes_apart(request: Request) -> bool:
+    """Whether it matters that the call's error is a plain `APIError`."""
+    return any(_tells_class(request, handler) for handler in _handlers(request, request.node))
+
+
 def tells_failures_apart(request: Request, readers: list[Node]) -> bool:
     """Whether it matters that an error comes from one of the stream's `readers`, and in a more general class."""
-    at_call = _handlers(request, request.node)
-    if any(_tells_class(request, handler) for handler in at_call):
+    if tells_classes_apart(request):
         return True
+    at_call = _handlers(request, request.node)
     for reader in readers:
         if _handlers(request, reader) != at_call or (at_call and not _follows_at_once(request.node, reader)):
             return True
@@ -54,7 +61,14 @@ def _tells_class(request: Request, handler: Handler) -> bool:
 def _names_a_subclass(requests: Requests, near: Node) -> bool:
     workspace, names = requests.tracer.workspace, (*_SUBCLASSES, *_OLD_SDK_SUBCLASSES[1:3])
     paths = {path for name in names for path in workspace.holding(name, near.module.path)}
-    return any(module.root.mentions(*names) for module in workspace.modules(sorted(paths)))
+    nodes = (node for module in workspace.modules(sorted(paths)) for node in module.nodes)
+    mentions = (node for node in nodes if node.text in names and node.is_a("Name", "Attribute"))
+    return not all(_is_another_librarys(requests.tracer, node) for node in mentions)
+
+
+def _is_another_librarys(tracer: Tracer, error_class: Node) -> bool:
+    values = tracer.origins(error_class)
+    return bool(values) and all(isinstance(value, Outside) and "openai" not in value.name for value in values)
 
 
 def _follows_at_once(call: Node, reader: Node) -> bool:
