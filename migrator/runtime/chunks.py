@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any, overload
 from openai.types.chat import ChatCompletionChunk
 
 from .chat_shapes import _envelope
-from .reads import _finish_reason
+from .reads import _finish_reason, require_success
 from .streams import (
     _AsyncRelay,
     _Relay,
     _sift,
     _start_async,
     _unless_failed,
+    checked_async,
     checked_start,
 )
 
@@ -50,7 +51,7 @@ async def chat_chunks_async(stream: Any, **options: Any) -> Any:
     """The events of a Responses stream as the chunks that Chat gave."""
     chunker = _Chunker(**options)
     try:
-        async for event in stream:
+        async for event in checked_async(stream):
             for chunk in chunker.feed(event):
                 yield chunk
     except Exception:
@@ -84,14 +85,14 @@ async def chat_stream_async(call: Any, **options: Any) -> Any:
 
 def if_stream(result: Any, convert: Any, **options: Any) -> Any:
     """A stream as `convert` gives it, and a whole Response as it is."""
-    return result if _is_whole(result) else convert(result, **options)
+    return require_success(result) if _is_whole(result) else convert(result, **options)
 
 
 async def if_stream_async(call: Awaitable[Any], **options: Any) -> Any:
     """A stream as Chat's chunks in a real `Stream`, and a whole Response as it is."""
     result = await call
     if _is_whole(result):
-        return result
+        return require_success(result)
     return _AsyncRelay(result, chat_chunks_async(await _start_async(result), **options))
 
 
