@@ -12,10 +12,10 @@ rule = Rule(
     "vendor-field",
     "The code reads a field that another server adds to Chat's reply",
     """
-    Some servers add fields such as `reasoning_content`, `citations` or `content_filter_results`. Neither a
-    Response nor anything rebuilt from one has them, so a read would crash or silently find nothing. It holds the
-    call. With `--bridge`, requests to OpenAI's own server move, since it adds no such field, and all others stay on
-    Chat.
+    Some servers add fields such as `reasoning_content`, `citations` or `content_filter_results`, or a tool call's
+    `extra_content`. Neither a Response nor anything rebuilt from one has them, so a read would crash or silently find
+    nothing. It holds the call. With `--bridge`, requests to OpenAI's own server move, since it adds no such field, and
+    all others stay on Chat.
     """,
     Example(
         """
@@ -26,14 +26,16 @@ rule = Rule(
 )
 
 _EXTENDED = (Shape.HELPER_EVENT, Shape.COMPLETION, Shape.CHOICE, Shape.REPLY, Shape.DELTA, Shape.USAGE)
+_IN_CALLS = (Shape.TOOL_CALL, Shape.CALLED)
 # Code that also reads other vendors' results asks for these, and finds none before or after.
 _PROBED = (
     "content", "text", "message", "output", "output_text", "error", "input_tokens", "output_tokens", "type", "response",
     "close", "aclose",
 )  # fmt: skip
+_PROBED_IN_CALLS = ("name", "arguments", "args", "input", "call_id", "id", "type")
 _WELL_KNOWN = (
     "reasoning", "reasoning_content", "reasoning_details", "model_extra", "search_results", "content_filter_results",
-    "prompt_filter_results", "prompt_cache_hit_tokens",
+    "prompt_filter_results", "prompt_cache_hit_tokens", "extra_content", "thought_signature",
 )  # fmt: skip
 _STAY = "Keep the call, with `# migrate-ignore`, or do without the field."
 
@@ -61,8 +63,9 @@ def vendor_reads(request: Request) -> list[Field]:
     ours = {source.node for _, source in uses}
     reads = []
     for use, source in uses:
-        found = field_read(use.node) if source.shape in _EXTENDED and not use.within else None
-        if found is None or found.name in (*CHAT[source.shape], *_PROBED, *DUMPS) or _is_the_programs_own(found):
+        found = field_read(use.node) if source.shape in (*_EXTENDED, *_IN_CALLS) and not use.within else None
+        probed = _PROBED_IN_CALLS if source.shape in _IN_CALLS else _PROBED
+        if found is None or found.name in (*CHAT[source.shape], *probed, *DUMPS) or _is_the_programs_own(found):
             continue
         is_method = found.spelling == "attribute" and found.node.is_in("Call", "func")
         # Where other values arrive too, an unknown name is taken to be theirs.
