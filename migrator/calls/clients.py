@@ -18,6 +18,7 @@ from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import NOT_CONSTANT, Node
 from migrator.trace.functions import opaque_decorator
 from migrator.trace.objects import family, lineage, outside_bases
+from migrator.trace.records import describes_a_field
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import Box, Instance, Outside, Package, Unknown, Value, constant, node_of
 
@@ -136,7 +137,11 @@ def _foreign(name: str, node: Node) -> Client:
 def _built(tracer: Tracer, call: Node, seen: set[Value]) -> Iterator[Client]:
     function = call.keyword("default_factory") or call["func"]
     for maker in tracer.origins(function):
-        if isinstance(maker, Outside) and (sdk := _SDK_CLASS.match(maker.name)):
+        if isinstance(maker, Outside) and describes_a_field(maker.name):
+            default = call.keyword("default") or next(iter(call.positional), None)
+            if default and default.kind != "Ellipsis":
+                yield from _clients(tracer, default, seen)
+        elif isinstance(maker, Outside) and (sdk := _SDK_CLASS.match(maker.name)):
             yield _configured(tracer, Client(Make.SDK, call, sdk[1], assigned_options(tracer, call, call)), call)
             if _is_patched_in_place(tracer, call):
                 yield Client(Make.LOOK_ALIKE, call)

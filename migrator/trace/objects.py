@@ -194,6 +194,8 @@ def _set_by_name(module: Module, name: str) -> bool:
 
 
 def _constructed(tracer: Tracer, cls: Node, declaration: Node) -> Iterator[Feed]:
+    if not records.is_given(tracer, declaration):
+        return
     if is_left_alone(tracer, cls) or declaration.parent.parent is not cls:
         yield Unknown(declaration, "it is a field that is filled when the object is built")
     else:

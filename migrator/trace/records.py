@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -12,10 +13,24 @@ from migrator.trace.values import Edge, Feed, How, Unknown
 if TYPE_CHECKING:
     from migrator.trace.tracer import Tracer
 
+# Frameworks hand pydantic's on, as `llama_index.core.bridge.pydantic` does.
+_SPECIFIER = re.compile(r"([\w.]+\.)?pydantic(_v1)?\.([\w.]+\.)?(Field|PrivateAttr)|dataclasses\.field")
+
 
 def is_plain_dataclass(tracer: Tracer, cls: Node) -> bool:
     decorators = [node["func"] if node.kind == "Call" else node for node in cls.all("decorators")]
     return not cls.get("bases") and [tracer.outside_names(node) for node in decorators] == [["dataclasses.dataclass"]]
+
+
+def describes_a_field(function: str) -> bool:
+    return bool(_SPECIFIER.fullmatch(function))
+
+
+def is_given(tracer: Tracer, declaration: Node) -> bool:
+    """Whether the constructor takes a value for the field."""
+    value = declaration.parent.get("value")
+    names = tracer.outside_names(value["func"]) if value and value.kind == "Call" else []
+    return not (names and all(describes_a_field(name) and name.endswith(".PrivateAttr") for name in names))
 
 
 def given_to(tracer: Tracer, cls: Node, declaration: Node, *, is_closed: bool) -> Iterator[Feed]:
