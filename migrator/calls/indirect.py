@@ -64,14 +64,22 @@ def _routes_at(tracer: Tracer, function: Node, partial: Node | None) -> list[Rou
         return None
     marks = {argument.mark for argument in call.all("args")}
     if tracer.outside_names(call["func"]) == ["functools.partial"]:
-        is_plain = partial is None and len(call.positional) == 1 and marks == {""}
-        return routes_from(tracer, call, call) if is_plain else None
+        is_plain = partial is None and len(call.positional) == 1 and "*" not in marks
+        routes = routes_from(tracer, call, call) if is_plain else None
+        # We cannot tell which keywords of an unpacked dict a later call overrides.
+        if routes and "**" in marks and not all(_runs_at_once(route.call, call) for route in routes):
+            return None
+        return routes
     runner = call["func"].text
     if _TASK_POSITIONS.get(runner) != len(call.positional) - 1 or "*" in marks:
         return None
     passes_keywords = runner in _KEYWORD_RUNNERS and _adds_to(partial, call)
     has_none = partial is not None and len(call.all("args")) == len(call.positional)
     return [Route(call, partial, is_threaded=True)] if passes_keywords or has_none else None
+
+
+def _runs_at_once(call: Node, partial: Node) -> bool:
+    return call.contains(partial) and len(call.all("args")) == len(call.positional)
 
 
 def _adds_to(partial: Node | None, call: Node) -> bool:

@@ -64,7 +64,8 @@ class Site(Struct, frozen=True):
         is_threaded = self.route is not None and self.route.is_threaded
         entries = call_entries(tracer, self.call, skipped=len(self.call.positional) if is_threaded else 0)
         if self.partial:
-            entries.found[:0] = call_entries(tracer, self.partial, skipped=1).found
+            early = call_entries(tracer, self.partial, skipped=1)
+            return Entries(early.found + entries.found, early.gaps + entries.gaps, early.boxes + entries.boxes)
         return entries
 
 
@@ -160,7 +161,10 @@ def _old_sites(tracer: Tracer, module: Module) -> Iterator[Site]:
         resource = method["value"]
         is_mocked = is_target(method) or method.parent.kind == "Attribute"
         if not is_mocked and (named := _old_class(tracer, resource)):
-            yield Site(Api.OLD_CHAT, named, resource, method)
+            # The keywords that become a client's must stand in the same expression as the method.
+            route, *others = _routes(tracer, method)
+            is_followed = route is not None and not others and route.call.contains(method)
+            yield Site(Api.OLD_CHAT, named, resource, method, route=route if is_followed else None)
 
 
 def _old_class(tracer: Tracer, node: Node) -> Node | None:

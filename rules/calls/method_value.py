@@ -16,7 +16,8 @@ rule = Rule(
     "The method is passed on as a value",
     """
     `fix` follows `create` within its file through a name, through `functools.partial`, and into a thread, as with
-    `asyncio.to_thread`, `run_in_executor` or an executor's `submit`. The calls that share it move together.
+    `asyncio.to_thread`, `run_in_executor` or an executor's `submit`. The calls that share it move together. The 0.x
+    SDK's `create` is followed where it is handed to the thread in the same expression, and so is a partial with `**`.
 
     It holds them if the value also goes elsewhere, if a call overrides one of the partial's keywords, if a stream is
     opened in a thread, or if a partial, or a job that is awaited later, would get a converted copy of a list that may
@@ -44,7 +45,8 @@ _WAY_FORWARD = "Pass --bridge, or call it here."
 @rule.checks_call
 def can_be_followed(request: Request) -> Steps:
     site = request.site
-    if site.api is Api.CHAT and site.method is not site.resource and (reason := _obstacle(request)):
+    is_value = site.method is not site.resource if site.api is Api.CHAT else site.route is not None
+    if is_value and (reason := _obstacle(request)):
         yield Hold(site.method, reason, _WAY_FORWARD, can_bridge=True)
 
 

@@ -100,7 +100,8 @@ def _client(request: Request) -> list[Part] | Hold:
         mention = None
     if mention is None:
         return Hold(site.resource, "`ChatCompletion` goes by another name here.", "Write `openai.ChatCompletion` out.")
-    return client_for(request.requests, request.node, mention.sdk, request.entries, is_async=request.is_async)
+    is_async = request.is_async and not site.route  # a thread is awaited, but the method in it blocks
+    return client_for(request.requests, request.node, mention.sdk, request.entries, is_async=is_async)
 
 
 @rule.rewrites_call
