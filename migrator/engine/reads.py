@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
+from msgspec.structs import replace
+
 from migrator.calls.observers import is_harmless
 from migrator.calls.types import retyped
 from migrator.edit.conditions import is_dead
@@ -92,12 +94,12 @@ class ReadWalk:
         if Trait.FUNCTIONS in traits and Trait.NEW_TOOLS in traits:
             return False
         field = field_read(node)
-        if field and field.spelling in ("key", "get") and Trait.DICT_LIKE not in traits:
+        if field and Trait.DICT_LIKE not in traits and (field.spelling in ("key", "get")) != follow.is_dumped:
             field = None
         subject = field.node if field else node
         is_given_up = self.lessons.given_up(subject, self.request) is not None
         read = Read(self.request, node, follow.shape, traits, field, is_given_up)
-        steps = ask_first(("use", follow.shape), read)
+        steps = [] if follow.is_dumped else ask_first(("use", follow.shape), read)
         if field and not steps and field.spelling != "hasattr":
             steps = ask_first(("read", follow.shape, field.name), read)
         if not steps:
@@ -105,6 +107,8 @@ class ReadWalk:
         self.claimed.reads.append(read)
         self.need_only_ours(node, follow, fallback, allows_none=not (field and field.default))
         for rule, step in steps:
+            if follow.is_dumped and isinstance(step, Follow):  # a part that is rebuilt would be no dict
+                step = replace(step, is_dumped=True, can_convert=False)
             self.take(rule, step, subject, fallback)
         return True
 

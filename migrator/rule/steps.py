@@ -64,6 +64,7 @@ class Follow(Struct, frozen=True):
     same_as: Node | None = None  # the expression that the node shrinks to
     value: Value | None = None  # how the tracer knows it, if not by `node`
     can_convert: bool = False  # if a use is unclaimed, the hook is asked again with `read.stays_chat` set
+    is_dumped: bool = False  # it was made a dict, so it and all that is inside it are read by key
 
 
 class Converts(Struct, frozen=True):

@@ -13,7 +13,14 @@ from openai.types.chat import (
 
 from migrator.spec.mapping import USAGE_NAMES
 
-from .reads import _T, _answer_parts, get_citations, get_content, get_refusal
+from .reads import (
+    _T,
+    _answer_parts,
+    get_citations,
+    get_content,
+    get_finish_reason,
+    get_refusal,
+)
 
 if TYPE_CHECKING:
     from openai.types.chat import ChatCompletionMessageToolCallUnion
@@ -116,3 +123,9 @@ def _to_completion(response: Response, choice: dict[str, Any]) -> ChatCompletion
         choices=[{"index": 0, "logprobs": None, **choice}],
         usage=to_chat_usage(response.usage),
     )
+
+
+def to_chat_completion(response: Any) -> ChatCompletion:
+    """The whole result as Chat gave it."""
+    reason, message = get_finish_reason(response), _chat_message(response)
+    return _to_completion(response, {"finish_reason": reason, "message": message})

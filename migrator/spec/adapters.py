@@ -21,7 +21,7 @@ _BY_FLOOR: Final = {
     ),
     Floor.NESTED_MODELS: (
         "get_finish_reason", "get_usage", "get_refusal", "get_content", "get_citations", "get_tool_calls",
-        "get_function_call", "to_chat_message", "to_chat_tool_calls", "to_chat_usage",
+        "get_function_call", "to_chat_message", "to_chat_tool_calls", "to_chat_usage", "to_chat_completion",
         "checked", "checked_async", "checked_answer", "checked_answer_async", "checked_start", "checked_start_async",
         "checked_stream", "checked_stream_async", "chat_chunks", "chat_chunks_async", "chat_stream",
         "chat_stream_async", "if_stream", "if_stream_async", "chat_events", "chat_events_async",

@@ -45,7 +45,12 @@ rule = Rule(
     ),
 )
 
-_RAISING_ADAPTERS = {Adapter("get_content"), Adapter("get_finish_reason"), Adapter("to_chat_message")}
+_RAISING_ADAPTERS = {
+    Adapter("get_content"),
+    Adapter("get_finish_reason"),
+    Adapter("to_chat_message"),
+    Adapter("to_chat_completion"),
+}
 _VERDICTS = ("refusal", "annotations", "logprobs")
 _CALLS = ("tool_calls", "function_call")
 

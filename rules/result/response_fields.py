@@ -2,7 +2,6 @@ from migrator.calls.result_uses import fields_read, result_uses
 from migrator.edit.build import builtin, wrap
 from migrator.rule import Example, Follow, Hold, Keep, Read, Request, Rewrite, Rule, Shape, Steps
 from migrator.rule.spelling import as_constant
-from migrator.spec.methods import DUMPS
 from migrator.trace.values import How
 
 rule = Rule(
@@ -68,11 +67,3 @@ def about_the_exchange(read: Read) -> Steps:
 def parsed_body(read: Read) -> Steps:
     if read.node.is_in("Call", "func") and not read.node.parent.all("args"):
         yield Follow(read.node.parent, Shape.COMPLETION)
-
-
-@rule.reads(Shape.COMPLETION, *DUMPS)
-def unread_dump(read: Read) -> Steps:
-    """Tutorials leave these in, to look at in an editor's console."""
-    is_unread = read.node.is_in("Call", "func") and read.node.parent.parent.kind == "Expr"
-    if is_unread and not read.node.module.source.is_notebook:
-        yield Keep()

@@ -5,7 +5,7 @@ import pydantic
 import pytest
 
 from migrator.runtime import reads
-from migrator.runtime.chat_shapes import to_chat_message, to_chat_tool_calls, to_chat_usage
+from migrator.runtime.chat_shapes import to_chat_completion, to_chat_message, to_chat_tool_calls, to_chat_usage
 from migrator.runtime.tools import functions_to_tools, to_tools
 from migrator.verify.server import Citation, Reply, ToolCall
 
@@ -44,6 +44,9 @@ def test_reads_agree_with_chat(server, client, reply):
     assert to_chat_message(response).to_json() == message.to_json()
     assert to_chat_tool_calls(response) == message.tool_calls
     assert to_chat_usage(response.usage).to_dict() == completion.usage.to_dict()
+    if not reply.citations:
+        own = {"id", "created", "system_fingerprint"}
+        assert to_chat_completion(response).model_dump(exclude=own) == completion.model_dump(exclude=own)
 
 
 @pytest.mark.parametrize("reply", [Reply(calls=CALLS[:1]), Reply(text="Sun")])
