@@ -18,6 +18,7 @@ from .reads import (
     _answer_parts,
     get_citations,
     get_content,
+    get_finish_reason,
     get_refusal,
     require_success,
 )
@@ -121,3 +122,9 @@ def _to_completion(response: Response, choice: dict[str, Any]) -> ChatCompletion
         choices=[{"index": 0, "logprobs": None, **choice}],
         usage=to_chat_usage(response.usage),
     )
+
+
+def to_chat_completion(response: Any) -> ChatCompletion:
+    """The whole result as Chat gave it."""
+    reason, message = get_finish_reason(response), _chat_message(response)
+    return _to_completion(response, {"finish_reason": reason, "message": message})

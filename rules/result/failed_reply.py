@@ -47,7 +47,7 @@ rule = Rule(
     ),
 )
 
-_WITH_CHATS_ERRORS = {Adapter("get_finish_reason"), Adapter("to_chat_message")}
+_WITH_CHATS_ERRORS = {Adapter("get_finish_reason"), Adapter("to_chat_message"), Adapter("to_chat_completion")}
 _RAISING_ADAPTERS = {Adapter("get_content"), *_WITH_CHATS_ERRORS}
 _VERDICTS = ("refusal", "annotations", "logprobs")
 _CALLS = ("tool_calls", "function_call")
