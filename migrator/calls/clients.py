@@ -27,6 +27,8 @@ _OTHER_SDKS = {
     "ai21", "aisuite", "cerebras", "fireworks", "g4f", "groq", "huggingface_hub", "instructor", "litellm",
     "llama_api_client", "portkey_ai", "sambanova", "together", "volcenginesdkarkruntime", "writerai", "zai", "zhipuai",
 }  # fmt: skip
+# These clients are built on the SDK's, but put their own `chat` and `responses` in its place.
+_SDK_SUBCLASSES = "posthog.ai.openai."
 # These have no `chat.completions`, so where a variable may be one of them, this call is in another branch.
 _WITHOUT_CHAT = ("anthropic", "boto3", "cohere", "google", "mistralai", "ollama", "vertexai")
 
@@ -147,8 +149,8 @@ def _built(tracer: Tracer, call: Node, seen: set[Value]) -> Iterator[Client]:
             yield _home_made(tracer, call)
         elif isinstance(maker, Outside) and not maker.name.startswith("openai."):
             package, _, rest = maker.name.partition(".")
-            is_class = rest.rpartition(".")[2][:1].isupper()
-            yield Client(Make.LOOK_ALIKE, call, package) if is_class else _foreign(maker.name, call)
+            is_other = rest.rpartition(".")[2][:1].isupper() and not maker.name.startswith(_SDK_SUBCLASSES)
+            yield Client(Make.LOOK_ALIKE, call, package) if is_other else _foreign(maker.name, call)
         elif function.kind == "Attribute" and function.text in ("with_options", "copy"):
             yield from (_configured(tracer, client, call) for client in _clients(tracer, function["value"], seen))
         elif constant(maker) is not None:

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import re
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from migrator.spec.adapters import SIGN
+from migrator.spec.frameworks import FRAMEWORKS
 
 if TYPE_CHECKING:
+    from migrator.project.files import Project
     from migrator.project.workspace import Workspace
 
 CHAT_SIGNS = {
@@ -21,6 +25,13 @@ RESPONSES_SIGNS = {
     "lient.responses": r"lient\.responses[,)]",
 }
 CHAT_ROUTE_SIGNS = {"chat/completions": r"""chat/completions(?:/?["']|\?)"""}
+FRAMEWORK_SIGNS = {
+    word: r"\b(?:{})\b".format("|".join(name for entrance in framework.entrances for name in entrance.names))
+    for framework in FRAMEWORKS
+    for word in framework.words
+}
+# Of the files that reach Chat Completions without a call to the SDK.
+INDIRECT_SIGNS = [*CHAT_ROUTE_SIGNS.items(), *FRAMEWORK_SIGNS.items()]
 
 
 def _read(names: str) -> str:
@@ -58,9 +69,11 @@ FLOW_SIGNS = {
     "previous_response_id": r"\bprevious_response_id\b",
     "FinishReasonError": r"\bexcept\b[^:]*FinishReasonError",
 }
+_JAVASCRIPT_SIGN = rb"\bchat\s*\??\.\s*completions\b|chat/completions|createChatCompletion|getChatCompletions"
+_LARGEST_JAVASCRIPT = 500_000  # bytes; a larger file is a bundle
 _FEW_FILES = 50
 # An empty pattern accepts the word anywhere, in a comment too.
-CALL_SIGNS = [*CHAT_SIGNS.items(), *RESPONSES_SIGNS.items(), *CHAT_ROUTE_SIGNS.items(), ("migrate-ignore", ""), SIGN]
+CALL_SIGNS = [*CHAT_SIGNS.items(), *RESPONSES_SIGNS.items(), *INDIRECT_SIGNS, ("migrate-ignore", ""), SIGN]
 
 
 def is_plainly_irrelevant(workspace: Workspace) -> bool:
@@ -72,7 +85,7 @@ def is_plainly_irrelevant(workspace: Workspace) -> bool:
 
 def relevant_files(workspace: Workspace) -> list[Path]:
     """The selected files that there may be something to say about."""
-    workspace.selected_showing([("ompletion", "")])  # one scan, which narrows those for three of the signs
+    workspace.selected_showing([("ompletion", "")])  # one scan, which narrows those for several signs
     return sorted({*workspace.selected_showing(CALL_SIGNS), *_files_in_outside_flows(workspace)})
 
 
@@ -80,6 +93,17 @@ def files_to_plan(workspace: Workspace) -> list[Path]:
     """Calls outside the paths given matter only if a file inside them may hold a piece of their flows."""
     outside = workspace.showing(RESPONSES_SIGNS.items()) if _files_in_outside_flows(workspace) else []
     return sorted({*workspace.selected_showing([*CHAT_SIGNS.items(), *RESPONSES_SIGNS.items()]), *outside}, key=str)
+
+
+def javascript_on_chat(project: Project) -> list[Path]:
+    """The JavaScript and TypeScript files that mention Chat Completions. Each run reads them afresh."""
+    found = []
+    for path in project.javascript:
+        with suppress(OSError):
+            data = path.read_bytes() if path.stat().st_size <= _LARGEST_JAVASCRIPT else b""
+            if b"ompletion" in data and re.search(_JAVASCRIPT_SIGN, data) and project.covers(path):
+                found.append(path)
+    return found
 
 
 def _files_in_outside_flows(workspace: Workspace) -> list[Path]:

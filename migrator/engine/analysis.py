@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from pathlib import Path
 
-from migrator.calls.prefilter import files_to_plan, is_plainly_irrelevant, relevant_files
+from migrator.calls.prefilter import files_to_plan, is_plainly_irrelevant, javascript_on_chat, relevant_files
 from migrator.engine.jobs import Backlog, Job, cores_worth_using, split
 from migrator.engine.partial_result import PartialResult, clash, gathered
 from migrator.engine.reuse import Reuse
@@ -29,6 +29,7 @@ def analyse(project: Project, cache: Cache | None, *, rewrite: bool) -> Analysis
     analysis = gathered(project, results, rewrite=rewrite)
     analysis.files_checked = len(project.selected)
     analysis.failures = _failures(workspace, results, set(relevant))
+    analysis.unchecked = javascript_on_chat(project)
     return analysis
 
 

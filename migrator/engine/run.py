@@ -18,7 +18,7 @@ from migrator.engine.ignores import Ignores
 from migrator.engine.jobs import Backlog, Job
 from migrator.engine.migration import Migration
 from migrator.engine.partial_result import PartialResult
-from migrator.engine.review import Linted, lint, responses_calls, route_findings
+from migrator.engine.review import Linted, chat_warnings, lint, responses_calls, route_findings
 from migrator.model.results import Change, Failure, Finding
 from migrator.project.files import Asked
 from migrator.project.requirements.requirements import Requirements
@@ -99,6 +99,7 @@ def _plan_files(
     plans, changes = _proven(migration, plans, linted) if rewrite else (plans, [])
     live = [plan for plan in plans if not plan.holds]
     findings = [*(finding for plan in plans for finding in findings_of(plan, ignores)), *linted.findings]
+    findings += chat_warnings(plans, requests, ignores)
     floors = [(path, plan.floor) for plan in live for path in {edit.anchor.module.path for edit in plan.edits}]
     result = _finished(workspace, ignores, findings)
     return result._replace(paths=paths, changes=changes, floors=floors, notes=_notes(live))

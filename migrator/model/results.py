@@ -75,3 +75,4 @@ class Analysis:
     changes: list[Change] = field(default_factory=list)  # filled only when rewriting was asked for
     failures: list[Failure] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # for the summary: storage, a lock file to regenerate
+    unchecked: list[Path] = field(default_factory=list)  # files in other languages that mention Chat Completions

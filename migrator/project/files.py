@@ -55,6 +55,7 @@ class Project:
     files: list[Path]  # every source of the project, sorted
     selected: frozenset[Path]  # the files within the paths given that are not excluded
     manifests: list[Path]
+    javascript: list[Path]  # JavaScript and TypeScript within the paths given, which is never analysed
     absent: list[Path]  # members of `files` or `manifests` that a sparse checkout leaves out
     ignored: set[Path]  # files that count because git tracks them, although it would ignore new ones like them
     links: dict[Path, Path]  # symbolic links to members of `files` or `manifests`, which are not listed again
@@ -111,6 +112,7 @@ class Project:
         self.manifests = [Path(path) for path in sorted(listing.manifests)]
         self.journals = [Path(path) for path in sorted(listing.journals) if self._is_own(path)]
         self.selected = frozenset(self.files if self._covers_all(names) else filter(self._covers, self.files))
+        self.javascript = [Path(path) for path in sorted(listing.javascript) if self._is_given(path)]
         self.failures += [failure for failure in listing.failures if self.covers(failure.path)]
         for folder in map(Path, sorted(listing.repositories)):
             if self._is_given(str(folder)) and not self.settings.of(folder).excludes_folder(folder):

@@ -12,6 +12,7 @@ from migrator.project.root import is_repository
 
 JOURNAL = ".migrate-journal"
 SOURCE_SUFFIXES = (".py", ".pyw", ".ipynb")
+_JAVASCRIPT_SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte")
 _MANIFEST_SUFFIXES = (".txt", ".in", ".pip", ".toml", ".cfg", ".lock", ".yml", ".yaml", "setup.py", "file", "metadata")
 _MANIFEST = re.compile(
     r"""(?: [^/]*(?:requirements|constraints)[^/]*\.(?:txt|in|pip|lock) | requirements/[^/]+\.(?:txt|in|pip)
@@ -60,6 +61,7 @@ class Listing:
     sources: set[str] = field(default_factory=set)
     manifests: set[str] = field(default_factory=set)
     links: set[str] = field(default_factory=set)  # those of the above that are symbolic links
+    javascript: set[str] = field(default_factory=set)  # and TypeScript
     folders: set[str] = field(default_factory=set)
     ignored: set[str] = field(default_factory=set)  # files and folders that count only as git tracks them
     repositories: set[str] = field(default_factory=set)  # other repositories and work trees that lie within
@@ -129,6 +131,10 @@ class Listing:
 
     def _add_file(self, entry: os.DirEntry[str], ignores: Ignores | None) -> None:
         name = entry.name.lower()
+        if name.endswith(_JAVASCRIPT_SUFFIXES) and not name.endswith((".min.js", ".d.ts")):
+            if ignores is not None and entry.is_file(follow_symlinks=False) and not ignores.match(entry.path):
+                self.javascript.add(entry.path)
+            return
         source = name.endswith(SOURCE_SUFFIXES)
         manifest = name.endswith(_MANIFEST_SUFFIXES) and is_manifest(entry.path)
         if not (source or manifest or _may_be_script(name)):

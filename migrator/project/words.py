@@ -17,6 +17,7 @@ class Concordance:
         self._texts = texts
         self._unlisted = {number for number, text in enumerate(texts) if len(text) > _LONGEST_LISTED}
         self._found: dict[bytes, list[int]] = {}
+        self._scans = 0
 
     def holding(self, needle: bytes) -> list[int]:
         """The numbers of the texts, in order."""
@@ -27,8 +28,10 @@ class Concordance:
 
     def _candidates(self, needle: bytes) -> list[int] | range:
         word = max(needle.translate(_ONLY_WORDS).split(), key=len, default=b"")
-        if len(self._found) < _SCANS_BEFORE_LISTING or len(word) < _SHORTEST_WORD:
-            narrowed = (found for part, found in self._found.items() if part in needle)
+        if self._scans < _SCANS_BEFORE_LISTING or len(word) < _SHORTEST_WORD:
+            narrowed = [found for part, found in self._found.items() if part in needle]
+            if not narrowed:
+                self._scans += 1
             return min(narrowed, key=len, default=range(len(self._texts)))
         vocabulary, numbers, end = self._vocabulary, set(self._unlisted), 0
         while (at := vocabulary.find(word, end)) >= 0:

@@ -29,6 +29,7 @@ def as_json(report: Report) -> str:
             | {"message": failure.message}
             for failure in report.failures
         ],
+        "unchecked": [display(path) for path in report.unchecked],
         "notes": report.notes,
     }
     findings = [
@@ -64,7 +65,8 @@ def as_github(report: Report) -> str:
     for failure in report.failures:
         place = failure.place or Place(failure.path, None, 1, 1, 1, 1)
         lines.append(_annotation("error", "migrate could not handle this file", place, [failure.message], report))
-    lines += [f"::notice title=migrate::{_escape_message(note)}" for note in report.notes]
+    notes = [report.unchecked_summary(), *report.notes] if report.unchecked else report.notes
+    lines += [f"::notice title=migrate::{_escape_message(note)}" for note in notes]
     return "\n".join(lines)
 
 

@@ -9,6 +9,7 @@ from migrator.model.results import Analysis, Blocker, Change, Failure, Finding, 
 from migrator.project.files import Project
 from migrator.project.root import display
 from migrator.project.walk import is_manifest
+from migrator.report.terminal import count
 from migrator.syntax.source import Source, SourceError, load_source
 from migrator.syntax.source.text import load_text
 
@@ -51,12 +52,15 @@ class Report:
     changes: Sequence[Change] | None = None  # None unless `fix` went through
     written: bool = False
     in_baseline: int = 0
+    unchecked: Sequence[Path] = ()
 
     @classmethod
     def of(cls, analysis: Analysis, project: Project) -> "Report":
         findings = sorted(analysis.findings, key=lambda finding: (finding.place, finding.code))
         failures = sorted(analysis.failures, key=lambda failure: failure.path)
-        return cls(project, Sources(project), analysis.files_checked, findings, failures, list(analysis.notes))
+        report = cls(project, Sources(project), analysis.files_checked, findings, failures, list(analysis.notes))
+        report.unchecked = analysis.unchecked
+        return report
 
     def apply(self, changes: Sequence[Change], *, written: bool) -> None:
         """Keeps the findings that outlast the changes, at the lines where they are once those are written."""
@@ -75,6 +79,10 @@ class Report:
                 )
                 for finding in self.findings
             ]
+
+    def unchecked_summary(self) -> str:
+        files = count(len(self.unchecked), "JavaScript or TypeScript file")
+        return f"Not checked: {files} with a mention of Chat Completions, such as {display(self.unchecked[0])}."
 
     def with_severity(self, severity: Severity) -> int:
         return sum(finding.severity is severity for finding in self.findings)

@@ -94,12 +94,14 @@ def _summary(report: Report) -> Iterator[str]:
         line = f"Checked {checked}. Found {problems}; `migrate fix` resolves {how_many}."
     else:
         line = f"Nothing {'new ' if report.in_baseline else ''}found in {checked}."
-    yield style(line, bold=True, fg=None if problems or report.failures else "green")
+    yield style(line, bold=True, fg=None if problems or report.failures or report.unchecked else "green")
 
     calls = report.calls()
     if total := sum(calls.values()):
         outcomes = ", ".join(f"{number} {outcome}" for outcome, number in calls.items() if number)
         yield f"{count(total, 'Chat Completions call')}: {outcomes}."
+    if report.unchecked:
+        yield printable(report.unchecked_summary())
     if report.in_baseline:
         yield f"{count(report.in_baseline, 'finding')} in the baseline, not shown."
     if report.failures:

@@ -21,9 +21,9 @@ Register = Callable[[Hook[Subject]], Hook[Subject]]
 
 
 class Topic(Struct, eq=False):
-    """An event whose subjects a family of rules makes itself, from a group of Responses calls or from a file."""
+    """An event whose subjects a family of rules makes itself, from Responses calls, Chat calls or a file."""
 
-    source: Literal["calls", "file"]
+    source: Literal["calls", "chat calls", "file"]
     subjects: Callable[..., Iterable[Any]]
 
 

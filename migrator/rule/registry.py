@@ -37,7 +37,7 @@ def _hooks() -> dict[Hashable, list[tuple[Rule, Callable[[Any], Any]]]]:
     return hooks
 
 
-def ask_about(source: Literal["calls", "file"], *given: object) -> Iterator[tuple[Any, Rule, Any]]:
+def ask_about(source: Literal["calls", "chat calls", "file"], *given: object) -> Iterator[tuple[Any, Rule, Any]]:
     """Each subject that a topic makes from this source, with each step that a rule yields about it."""
     for topic in (event for event in _hooks() if isinstance(event, Topic) and event.source == source):
         for subject in topic.subjects(*given):

@@ -46,7 +46,8 @@ def _imported_from(tracer: Tracer, statement: Node) -> list[Package | Outside]:
 def member(tracer: Tracer, origin: Package | Outside, name: str, asker: Node) -> Iterator[Feed]:
     """What `origin.name` is."""
     if isinstance(origin, Outside):
-        yield Outside(f"{origin.name}.{name}") if origin.name.count(".") < 8 else asker
+        full = f"{origin.name}.{name}"
+        yield Outside(tracer.sdk.aliases.get(full, full)) if origin.name.count(".") < 8 else asker
         return
     layout = tracer.workspace.layout
     file = layout.file(origin.path)

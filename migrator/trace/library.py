@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from migrator.syntax.tree import Node
@@ -50,6 +50,8 @@ class Sdk(NamedTuple):
     senders: tuple[str, ...]  # those of its methods that are known under another name too
     reading_methods: tuple[str, ...]  # which change none of their arguments
     typed_dicts: str  # a pattern for the full names of the classes that build plain dicts
+    aliases: Mapping[str, str] = {}  # the full names under which other libraries hand out its own objects
+    wrappers: tuple[str, ...] = ()  # functions that give back the client that they are given
 
     def is_typed_dict(self, name: str) -> bool:
         return bool(re.match(self.typed_dicts, name))
@@ -60,7 +62,7 @@ def function_result(tracer: Tracer, call: Node, name: str) -> Iterator[Feed]:
     arguments = call.positional
     starred = [argument["value"] for argument in call.all("args") if argument.mark == "*"]
     match name, arguments:
-        case _, [first, *_] if name in _PASS_ON:
+        case _, [first, *_] if name in _PASS_ON or name in tracer.sdk.wrappers:
             yield Edge(first)
         case "typing.cast" | "typing_extensions.cast", [_, value]:
             yield Edge(value)

@@ -9,7 +9,7 @@ from migrator.calls.request import Requests
 from migrator.calls.subclasses import may_be_same
 from migrator.project.requirements.pins import Pin, Upkeep
 from migrator.project.root import display
-from migrator.rule import Example, Hold, Request, Rule, Steps
+from migrator.rule import Example, Hold, Keep, Keyword, Request, Rule, Steps
 from migrator.syntax.tree import Node
 from migrator.trace.importers import may_run_together
 
@@ -25,6 +25,9 @@ rule = Rule(
     These record Responses too, and hold a call only where the project pins a version from before they did: AgentOps,
     Braintrust, Datadog, Langfuse, LangSmith, Logfire, MLflow, New Relic, OpenInference, OpenLIT, Opik, Sentry,
     Traceloop and Weave.
+
+    A client from `langfuse.openai` is the SDK's own, and so is what LangSmith's or Braintrust's `wrap_openai` or Opik's
+    `track_openai` gives back. Its calls migrate, and keep the keywords that Langfuse and LangSmith take for themselves.
     """,
     Example(
         """
@@ -68,6 +71,13 @@ _LIBRARIES = (
     Library("traceloop-sdk", "traceloop.Traceloop", "0.41.0"),
     Library("weave", "weave.init", "0.51.38"),
 )
+# The keywords that a library takes out of a call on either API, with its switch.
+_OWN_KEYWORDS = {
+    **dict.fromkeys(
+        ("name", "langfuse_prompt", "langfuse_public_key", "trace_id", "parent_observation_id"), "langfuse.openai"
+    ),
+    "langsmith_extra": "langsmith.wrap_openai",
+}
 _DISTRIBUTIONS = tuple(dict.fromkeys(library.distribution for library in _LIBRARIES))
 _BY_HAND = "Record the calls with a library that knows Responses."
 
@@ -97,6 +107,13 @@ def is_still_recorded(request: Request) -> Steps:
             )
 
 
+@rule.setting(*_OWN_KEYWORDS)
+def is_for_the_library(keyword: Keyword) -> Steps:
+    request = keyword.request
+    if request.requests.once(_switches, _OWN_KEYWORDS[keyword.entry.key], request.node.module.path):
+        yield Keep()
+
+
 def _pins(requests: Requests, path: Path) -> list[Pin]:
     return requests.sdk.others(path, _DISTRIBUTIONS)
 
@@ -122,6 +139,8 @@ def _means(requests: Requests, node: Node, package: str, parts: list[str]) -> bo
     """Whether a node is a name of the package, or a method of one of its objects, that has these parts."""
     tracer = requests.tracer
     names = tracer.outside_names(node)
+    if node.kind == "ImportAlias" and names:  # to the tracer, a client that a library hands out is the SDK's
+        names += [f"{module.dotted}.{node['name'].dotted}" for module in node.parent.all("module")]
     if node.kind == "Attribute" and not names:
         made = tracer.origin_nodes(node["value"], "Call")
         names = [f"{maker}.{node.text}" for call in made for maker in tracer.outside_names(call["func"])]

@@ -1,15 +1,17 @@
 from migrator.calls.entries import literals
+from migrator.calls.hosts import is_azure
 from migrator.rule import Example, Hold, Rule, Severity, Steps
+from migrator.rule.hooks import Topic
 
-from .support.call import CALL, Call
+from .support.call import CALL, Call, Review
 
 rule = Rule(
     "RM614",
     "retired-model",
     "The model is shut down, or has a date for it",
     """
-    After its shutdown date a model answers with an error. The dates are those that the SDK's `ChatModel` listed on
-    2027-01-02. Azure and other hosts have their own names and dates, and draw nothing.
+    After its shutdown date a model answers with an error, on Chat Completions as on Responses. The dates are those that
+    the SDK's `ChatModel` listed on 2027-01-02. Azure and other hosts have their own names and dates, and draw nothing.
     """,
     Example(
         """
@@ -58,10 +60,10 @@ _BY_DATE = {
 SHUTDOWNS = {model: day for day, models in _BY_DATE.items() for model in models.split()}
 
 
-@rule.on(CALL)
+@rule.on(CALL, Topic("chat calls", lambda requests: Review(requests).calls))
 def model(call: Call) -> Steps:
     for entry in call.keywords("model"):
         retired = [name for name in literals(call.tracer, entry.value) if isinstance(name, str) and name in SHUTDOWNS]
-        if retired and call.goes_to_openai:
+        if retired and call.goes_to_openai and not any(is_azure(call.tracer, one) for one in call.request.clients):
             message = f"The shutdown date of `{retired[0]}` is {SHUTDOWNS[retired[0]]}"
             yield Hold(entry.holder, message, "Choose a current model.")
