@@ -20,6 +20,7 @@ import pytest
 from click.testing import CliRunner
 
 from migrator.cli import main
+from migrator.model.settings import TINY_CAPS
 from migrator.rule import Example
 from migrator.spec.adapters import generated_spans
 from migrator.verify.compare import compare_requests, without_ids
@@ -184,6 +185,8 @@ def observed(folder, script):
 
 def assert_same_behaviour(original, migrated, script, options=()):
     dropped = options[options.index("--drop") + 1].split(",") if "--drop" in options else []
+    if "--raise-caps" in options:
+        dropped.append(TINY_CAPS)
     (old_crash, old_output, old), (new_crash, new_output, new) = observed(original, script), observed(migrated, script)
     assert old_crash is None, "the case itself is broken"
     assert not [request.refused for request in old if request.refused], "the case itself is broken"

@@ -20,6 +20,7 @@ AZURE_HOSTS = (
     "*.cognitiveservices.azure.com",
     "*.api.cognitive.microsoft.com",
 )
+V1_PATH = "/openai/v1/"
 OPENAI_HOSTS = ("api.openai.com", "*.api.openai.com", *AZURE_HOSTS)
 RETIRED_HOSTS = ("models.github.ai", "models.inference.ai.azure.com")  # GitHub Models never served Responses
 _URL = re.compile(r"https?://(?:[^/]*@)?([^/?#\s]+)(.*)", re.IGNORECASE | re.DOTALL)
@@ -105,6 +106,11 @@ def _is_placeholder(address: Address) -> bool:
         return False
     url = _URL.match(address.shown.value if isinstance(address.shown.value, str) else "")
     return bool(_PLACEHOLDER.search(url[1].lower())) if url else "/deployments/" not in address.path
+
+
+def is_on_azure(address: Address) -> bool:
+    """Of an address whose host is known only at run time, the path of the v1 endpoint tells."""
+    return is_among(address, AZURE_HOSTS) if address.host else address.path.endswith(V1_PATH)
 
 
 def is_among(address: Address, hosts: Iterable[str]) -> bool:

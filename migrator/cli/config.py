@@ -186,6 +186,8 @@ KEYS: dict[str, Callable[[Any, Path], Any]] = {
     "drop": _droppable,
     "assume-responses": _boolean,
     "upgrade-sdk": _boolean,
+    "upgrade-azure": _boolean,
+    "raise-caps": _boolean,
     "responses-hosts": _hosts,
     "chat-hosts": _hosts,
     "select": _rules,

@@ -59,7 +59,7 @@ class Run:
     @property
     def drop(self) -> frozenset[str]:
         """The settings that any of the selected files may lose."""
-        return frozenset().union(*(settings.drop for settings in self.settings_in_use))
+        return frozenset().union(*(settings.losses for settings in self.settings_in_use))
 
     def load_baselines(self, *, may_be_missing: bool = False) -> Baselines:
         baselines = Baselines(self.project)

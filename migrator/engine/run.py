@@ -19,6 +19,7 @@ from migrator.engine.jobs import Backlog, Job
 from migrator.engine.migration import Migration
 from migrator.engine.partial_result import PartialResult
 from migrator.engine.review import Linted, lint, responses_calls, route_findings
+from migrator.engine.unread_variables import unread_variables
 from migrator.model.results import Change, Failure, Finding
 from migrator.project.files import Asked
 from migrator.project.requirements.requirements import Requirements
@@ -101,15 +102,19 @@ def _plan_files(
     findings = [*(finding for plan in plans for finding in findings_of(plan, ignores)), *linted.findings]
     floors = [(path, plan.floor) for plan in live for path in {edit.anchor.module.path for edit in plan.edits}]
     result = _finished(workspace, ignores, findings)
-    return result._replace(paths=paths, changes=changes, floors=floors, notes=_notes(live))
+    return result._replace(
+        paths=paths, changes=changes, floors=floors, notes=[*_notes(live), *unread_variables(workspace, live)]
+    )
 
 
 def _notes(live: list[CallPlan]) -> list[str]:
     calls = [plan.request for plan in live]
     vouched_for = [call for call in calls if call.settings.assume_responses]
+    upgraded = {rewrite.node for plan in live for rule, rewrite in plan.rewrites if rule.name == "azure-v1"}
+    clients = [client for call in vouched_for for client in call.clients if client.node not in upgraded]
     applies = {
         _STORAGE_NOTE: any(not call.may_set("store") for call in calls),
-        _AZURE_NOTE: any("Azure" in one.name for call in vouched_for for one in call.clients),
+        _AZURE_NOTE: any("Azure" in client.name for client in clients),
         _OLD_VARIABLES_NOTE: any(call.site.api is Api.OLD_CHAT for call in calls),
     }
     return [note for note in applies if applies[note]]

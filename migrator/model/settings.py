@@ -21,6 +21,7 @@ DROPPABLE = (
     "name",
     "extra_body",
 )
+TINY_CAPS = "tiny caps"  # what `raise-caps` gives up, as `verify` lists it beside those
 
 
 class Patterns(NamedTuple):
@@ -46,6 +47,8 @@ class Settings(NamedTuple):
     drop: frozenset[str] = frozenset()
     assume_responses: bool = False
     upgrade_sdk: bool = False
+    upgrade_azure: bool = False
+    raise_caps: bool = False
     responses_hosts: tuple[str, ...] = ()
     chat_hosts: tuple[str, ...] = CHAT_ONLY_HOSTS
     cache: bool = True
@@ -56,6 +59,11 @@ class Settings(NamedTuple):
     strict: bool = False
     baseline: Path | None = None
     file: Path | None = None  # the pyproject.toml that was read
+
+    @property
+    def losses(self) -> frozenset[str]:
+        """All that the user agreed to lose."""
+        return self.drop | {TINY_CAPS} if self.raise_caps else self.drop
 
     def enables(self, code: str, path: Path) -> bool:
         """Whether the rule with this code is selected for the file. The longer prefix wins, and `ignore` a tie."""

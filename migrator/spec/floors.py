@@ -13,6 +13,7 @@ class Floor(StrEnum):
     CUSTOM_TOOLS = "1.99.3"
     VERBOSITY = "1.100.1"
     HELPER_KEYWORDS = "1.103.0"  # until then `parse` and `stream` lacked some keywords of `create`
+    CALLABLE_KEY = "1.106.0"  # `api_key` may be a function, which the async client awaits
     LISTED_TOOL_OUTPUT = "2.0.0"
     SKIPS_COMMENTARY = "3.14.1"  # before it, the SDK's own parsing fails on a commentary message
     PYDANTIC_TOOL = "3.25.0"

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import openai
 
-from .compare import Difference, compare_requests
+from .compare import Difference, compare_requests, without_version
 from .evidence import Call, NotSampled
 from .server import Reply, Request, Server
 
@@ -136,7 +136,8 @@ def compare_sent(row: Call, old: Request, new: Outcome, drop: frozenset[str]) ->
     if new.request is None:
         return compare_errors(None, new.error)
     row.requests.append((old, new.request))
-    return compare_requests(old, new.request, drop)
+    # The session chose the version itself, and a client that moved to Azure's v1 endpoint has none.
+    return compare_requests(without_version(old), without_version(new.request), drop)
 
 
 def compare_errors(old: Exception | None, new: Exception | None) -> list[Difference]:

@@ -12,14 +12,16 @@ from migrator.calls.hosts import (
     addresses,
     is_among,
     is_azure,
+    is_on_azure,
     option_values,
 )
-from migrator.evidence.files import HOLE, Shown
+from migrator.evidence.files import Shown
 from migrator.evidence.values import shown_values
 from migrator.rule import Example, Hold, Request, Rule, Steps
-from migrator.spec.mapping import CHAT_ONLY_HOSTS, FIRST_AZURE_VERSION
-from migrator.syntax.tree import NOT_CONSTANT, Node
+from migrator.spec.mapping import CHAT_ONLY_HOSTS
+from migrator.syntax.tree import Node
 
+from .azure_v1 import is_old, is_upgraded, unknown_versions, with_upgrade
 from .chat_only_host import chat_only_address
 
 rule = Rule(
@@ -29,7 +31,7 @@ rule = Rule(
     """
     Many servers copy Chat Completions and have no Responses route. A call moves when its client is plainly
     OpenAI's, or Azure's with an `api_version` of 2025-03-01-preview or later. So does one on your own subclass of
-    either, unless that changes how requests are sent.
+    either, unless that changes how requests are sent. `--upgrade-azure` [moves an older Azure client](azure-v1.md).
 
     Any other or unknown address holds the call until you vouch for it, with `--assume-responses` or the
     `responses-hosts` setting. That goes for a gateway in `azure_endpoint` too, and for an address that only the
@@ -76,16 +78,16 @@ def serves_responses(request: Request) -> Steps:
 def _evidence_against(request: Request, client: Client) -> Iterator[Hold]:
     tracer = request.tracer
     has_version = is_azure(tracer, client) or "api_version" in client.options
-    versions = option_values(tracer, client, "api_version") if has_version else []
+    versions = option_values(tracer, client, "api_version") if has_version and not is_upgraded(request, client) else []
     queries = [entry.value for entry in request.entries.named("extra_query")]
     for query in (*client.options.get("default_query", []), *queries):
         for entry in dict_entries(tracer, tracer.origins(query), query).named("api-version"):
             versions += shown_values(tracer, entry.value)
     for version in versions:
-        dated = re.fullmatch(r"\d{4}-[\d-]+(?:preview)?", str(version.value))
-        if dated and dated[0] < FIRST_AZURE_VERSION:
-            reason = f"Azure's version {dated[0]}{version.source} has no Responses API."
-            yield Hold(version.node, reason, "Use 2025-03-01-preview or later.", can_bridge=True)
+        if is_old(version):
+            reason = f"Azure's version {version.value}{version.source} has no Responses API."
+            way_forward = with_upgrade(request, client, "Use 2025-03-01-preview or later.")
+            yield Hold(version.node, reason, way_forward, can_bridge=True)
     for address in addresses(tracer, client):
         node, source = address.node, address.shown.source
         if is_among(address, request.settings.chat_hosts):
@@ -110,7 +112,7 @@ def _evidence_against_all(request: Request, clients: list[Client]) -> Iterator[H
         reason = f"{known[0].host}{known[0].shown.source} has no Responses API, and is retired."
         yield Hold(known[0].node, reason, "Point the client at another server.")
     on_azure = (
-        is_azure(tracer, client) or (own and all(is_among(address, AZURE_HOSTS) for address in own))
+        is_azure(tracer, client) or (own and all(is_on_azure(address) for address in own))
         for client, own in zip(clients, each, strict=True)
     )
     is_vouched_for = any("azure" in host or "microsoft" in host for host in request.settings.responses_hosts)
@@ -128,10 +130,11 @@ def _doubts(request: Request, client: Client) -> Steps:
     if providers := client.options.get("provider") or ([client.node] if "Bedrock" in client.name else []):
         yield Hold(providers[0], "This provider serves Responses only for some models.", _VOUCH)
     if on_azure:
-        given = option_values(tracer, client, "api_version") if "api_version" in client.options else []
-        for version in given or [Shown(NOT_CONSTANT, client.node)]:
-            if not isinstance(version.value, str) or HOLE in version.value:
-                way_forward = "If it is 2025-03-01-preview or later, pass --assume-responses."
+        for version in unknown_versions(tracer, client):
+            if not is_upgraded(request, client):
+                way_forward = with_upgrade(
+                    request, client, "If it is 2025-03-01-preview or later, pass --assume-responses."
+                )
                 yield Hold(version.node, "The Azure API version is unknown.", way_forward)
     else:
         for kind in option_values(tracer, client, "api_type"):
@@ -141,7 +144,7 @@ def _doubts(request: Request, client: Client) -> Steps:
     # A host that the project shows says more than one that it does not, so it comes first.
     for address in sorted(found, key=lambda address: not address.host):
         source = address.shown.source
-        if not address.host and not on_azure:
+        if not address.host and not on_azure and not (request.settings.upgrade_azure and is_on_azure(address)):
             yield Hold(address.node, f"The client's address{source} is known only at run time.", _VOUCH)
         elif address.host and not is_among(address, (*OPENAI_HOSTS, *request.settings.responses_hosts)):
             way_forward = "If it serves Responses, add it to `responses-hosts` or pass --assume-responses."

@@ -52,10 +52,10 @@ def names_the_deployment(keyword: Keyword) -> Steps:
     tracer, clients = keyword.request.tracer, keyword.request.clients
     given = [node for client in clients for node in client.options.get("azure_deployment", [])]
     deployments = [node for node in given if may_be_set(tracer, node)]
-    if all(_is_among(tracer, node, keyword.value) and _is_among(tracer, keyword.value, node) for node in deployments):
+    if all(is_the_deployment(tracer, node, keyword.value) for node in deployments):
         return
     is_always_set = len(deployments) == 1 == sum(client.make is not Make.FAKE for client in clients)
-    name = _repeated_at(tracer, deployments[0], keyword.value) if is_always_set and not _has_rival(keyword) else None
+    name = deployment_at(tracer, deployments[0], keyword.value) if is_always_set and not _has_rival(keyword) else None
     if name is None:
         reason = "Responses ignores `azure_deployment`, and `model` may name another deployment."
         yield Hold(deployments[0], reason, "Pass the deployment's name as `model`, or pass --bridge.", True)
@@ -74,6 +74,10 @@ def _has_rival(keyword: Keyword) -> bool:
     return is_shared or not all(map(is_absent, others))
 
 
+def is_the_deployment(tracer: Tracer, deployment: Node, model: Node) -> bool:
+    return _is_among(tracer, deployment, model) and _is_among(tracer, model, deployment)
+
+
 def _is_among(tracer: Tracer, node: Node, other: Node) -> bool:
     """Whether each value of one is a value of the other. Two reads of one environment variable are the same."""
     others = tracer.origins(other)
@@ -84,7 +88,7 @@ def _is_among(tracer: Tracer, node: Node, other: Node) -> bool:
     )
 
 
-def _repeated_at(tracer: Tracer, deployment: Node, model: Node) -> Part | None:
+def deployment_at(tracer: Tracer, deployment: Node, model: Node) -> Part | None:
     """The deployment's name, in words that mean the same where `model` is given."""
     if deployment.module is model.module and not any(map(is_absent, tracer.origins(deployment))):
         names = [node.text for node in deployment.walk() if node.kind == "Name"]

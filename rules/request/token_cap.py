@@ -1,7 +1,14 @@
 from migrator.calls.caps import tiny_caps
+from migrator.edit.build import builtin, inner, replace
+from migrator.edit.model import Edit, Part
 from migrator.rule import Example, Hold, Keyword, Rewrite, Rule, Steps
+from migrator.rule.effects import may_have_effect
+from migrator.rule.spelling import operand
 from migrator.spec.mapping import MIN_OUTPUT_TOKENS, RENAMED
 from migrator.syntax.guards import is_known_set
+from migrator.syntax.scopes import is_target
+from migrator.syntax.tree import Node
+from migrator.trace.values import Value, constant
 
 rule = Rule(
     "RM205",
@@ -10,6 +17,8 @@ rule = Rule(
     """
     Both `max_tokens` and `max_completion_tokens` are renamed. Responses refuses a cap under 16, so one that may
     be lower holds the call, whether the code, a default or one of the project's settings files shows it.
+
+    `--raise-caps` is consent to lift such a cap to 16, so a reply that it cut short may get longer.
     """,
     Example(
         """
@@ -30,12 +39,43 @@ rule = Rule(
 _CAPS = ("max_tokens", "max_completion_tokens")
 
 
+def _too_low(keyword: Keyword) -> Steps:
+    found = tiny_caps(keyword.request.tracer, keyword.value)
+    caps = [tiny for tiny in found if tiny.value >= 1 or not is_known_set(keyword.value)]
+    # Chat refuses 0 and -1 too. They may stand for "no cap", and 16 would cut every reply short.
+    edit = _raised(keyword) if caps and all(tiny.value >= 1 for tiny in caps) else None
+    if edit and keyword.request.settings.raise_caps:
+        yield Rewrite(keyword.value, f"Responses refuses a cap under {MIN_OUTPUT_TOKENS}", [edit], "raise it")
+        return
+    way_forward = f"Raise it to {MIN_OUTPUT_TOKENS}{', or pass --raise-caps' if edit else ''}."
+    for tiny in caps:
+        reason = f"The cap may be {tiny.value:g}{tiny.source}, and Responses refuses any under {MIN_OUTPUT_TOKENS}."
+        yield Hold(keyword.node, reason, way_forward, can_bridge=keyword.varies)
+
+
+def _raised(keyword: Keyword) -> Edit | None:
+    """A variable keeps its value, since other code may read it. None and the SDK's `omit` are false, and stay."""
+    value, tracer = keyword.value, keyword.request.tracer
+    if value.kind == "Integer":
+        return replace(value, str(MIN_OUTPUT_TOKENS))
+    if is_target(value) or value.kind == "AugAssign":
+        return None
+    lifted: list[Part] = [builtin("max"), "(", inner(value), f", {MIN_OUTPUT_TOKENS})"]
+    if is_known_set(value) or all(_is_number(origin) for origin in tracer.origins(value)):
+        return replace(value, *lifted)
+    return None if may_have_effect(tracer, value) else replace(value, *operand(value), " and ", *lifted)
+
+
+def _is_number(value: Value) -> bool:
+    is_computed = isinstance(value, Node) and (
+        value.kind == "BinaryOperation" or value.calls("int", "len", "min", "max")
+    )
+    return is_computed or isinstance(constant(value), int)
+
+
 @rule.setting(*_CAPS)
 def cap(keyword: Keyword) -> Steps:
-    for tiny in tiny_caps(keyword.request.tracer, keyword.value):
-        reason = f"The cap may be {tiny.value:g}{tiny.source}, and Responses refuses any under {MIN_OUTPUT_TOKENS}."
-        if tiny.value >= 1 or not is_known_set(keyword.value):
-            yield Hold(keyword.node, reason, f"Raise it to {MIN_OUTPUT_TOKENS}.", can_bridge=keyword.varies)
+    yield from _too_low(keyword)
     entry, name = keyword.entry, RENAMED[keyword.key]
     rivals = [other for other in keyword.request.entries.named(*_CAPS) if other.key != entry.key]
     if rivals and keyword.is_never_set:

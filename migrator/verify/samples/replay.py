@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from migrator.model.settings import TINY_CAPS
 from migrator.report.terminal import count
 from migrator.runtime.bridge import via_responses
 from migrator.runtime.bridge_parts import WithCitations, WithCustomTools, WithFunctions, WithLogprobs, WithStreams
@@ -40,7 +41,7 @@ def verify_samples(
 
 def _replay(session: Session, sample: Sample, row: Call, drop: frozenset[str], scenarios: tuple[str, ...]) -> None:
     chat = session.client().chat.completions
-    bridge: Any = via_responses(session.client(), *_BRIDGE_PARTS, drop=drop)
+    bridge: Any = via_responses(session.client(), *_BRIDGE_PARTS, drop=drop - {TINY_CAPS})
     keywords = {key: value for key, value in sample.request.items() if is_chat_keyword(key)}
     if extra := {key: value for key, value in sample.request.items() if key not in keywords}:
         keywords["extra_body"] = extra

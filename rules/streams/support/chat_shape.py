@@ -1,6 +1,7 @@
 """Gives a stream back the shape that Chat gave it, for code that has to stay as it is."""
 
 from migrator.calls.entries import dict_entries
+from migrator.calls.hosts import addresses, is_on_azure
 from migrator.calls.observers import is_harmless
 from migrator.edit.build import pass_through
 from migrator.edit.model import Adapter, Part
@@ -52,7 +53,8 @@ def _is_only_looped_over(request: Request) -> bool:
 
 def _without_azures_first_chunk(request: Request) -> Steps:
     """Azure opens with a chunk of filter results, unless filters are off. So we cannot know whether to make one."""
-    if any("Azure" in client.name for client in request.clients):
+    found = (address for client in request.clients for address in addresses(request.tracer, client))
+    if any("Azure" in client.name for client in request.clients) or any(map(is_on_azure, found)):
         for taken in filter(None, (builtin_call(reader, "next", "anext") for reader in readers_of(request))):
             reason = "On Azure, Chat's first chunk may have no choices, and this code takes chunks by their position."
             yield Hold(taken, reason, "Read the chunks in a loop that skips those without choices.")
