@@ -97,13 +97,10 @@ def to_chat_usage(usage: ResponseUsage | None) -> CompletionUsage | None:
         return None
     counts: dict[str, Any] = usage.to_dict()
     renamed = {old: counts[new] for old, new in USAGE_NAMES.items() if new in counts}
-    unused = [
-        "audio_tokens",
-        "accepted_prediction_tokens",
-        "rejected_prediction_tokens",
-    ]
-    for kind, names in (("prompt", unused[:1]), ("completion", unused)):
-        (renamed.get(f"{kind}_tokens_details") or {}).update(dict.fromkeys(names, 0))
+    predicted = ["accepted_prediction_tokens", "rejected_prediction_tokens"]
+    for kind, names in (("prompt", []), ("completion", predicted)):
+        zeros = dict.fromkeys(["audio_tokens", *names], 0)
+        (renamed.get(f"{kind}_tokens_details") or {}).update(zeros)
     return CompletionUsage.construct(**renamed)
 
 

@@ -32,6 +32,8 @@ def edits_for_client(tracer: Tracer, client: Client) -> Iterator[Edit]:
     call = client.node
     if call.kind != "Call" or len(tracer.origins(call["func"])) > 1 or not tracer.outside_names(call["func"]):
         raise HoldError(call, "it is not built by a plain call to Azure's class")
+    if any(Import.of(alias).package == "langfuse" for alias in call.module.imports if alias.kind == "ImportAlias"):
+        raise HoldError(call, "Langfuse's tracing would go with the import of its class")
     if call.keyword("default_factory"):
         raise HoldError(call, "it is built by a field's factory")
     for argument in call.all("args"):
