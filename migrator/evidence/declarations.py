@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from migrator.syntax.module import variable_of
 from migrator.syntax.tree import Node
 from migrator.trace.annotations import meanings
-from migrator.trace.objects import declared, lineage, outside_bases
+from migrator.trace.objects import lineage, outside_bases, own_members
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import Element, Instance, Outside, Unknown, Value, node_of
 
@@ -84,7 +84,7 @@ def variables_of(tracer: Tracer, field: Node) -> Iterator[str]:
     if not any(isinstance(base, Outside) and base.name.endswith(".BaseSettings") for base in bases):
         return
     configs = (
-        node for one in lineage(tracer, cls) for name in ("model_config", "Config") for node in declared(one, name)
+        node for one in lineage(tracer, cls) for name in ("model_config", "Config") for node in own_members(one, name)
     )
     written = [*(node for config in configs for node in config.statement.walk()), *cls.all("keywords")]
     prefixes = [prefix.string or "" for node in written for prefix in _given(node, "env_prefix")]

@@ -2,10 +2,14 @@
 
 from migrator.calls.request import Request, Trait
 from migrator.model.results import Severity
-from migrator.rule.hooks import Example, Rule
+from migrator.rule.facts import Fact, InHistory, Moves, Replayed
+from migrator.rule.hooks import Example, Rule, Topic
+from migrator.rule.registry import ask_all, ask_first
 from migrator.rule.steps import (
+    ChatReads,
     Converts,
     Follow,
+    HasShape,
     Hold,
     HoldError,
     Inspect,
@@ -17,35 +21,8 @@ from migrator.rule.steps import (
     Requires,
     Reshape,
     Rewrite,
+    Step,
     Steps,
 )
-from migrator.rule.subjects import Built, ClaimedReads, Converted, Keyword, Read
+from migrator.rule.subjects import Built, ClaimedReads, Converted, Keyword, Read, plain_items
 from migrator.spec.results import Shape
-
-__all__ = [
-    "Built",
-    "ClaimedReads",
-    "Converted",
-    "Converts",
-    "Example",
-    "Follow",
-    "Hold",
-    "HoldError",
-    "Inspect",
-    "Keep",
-    "Keyword",
-    "Opaque",
-    "Prepare",
-    "Provides",
-    "Read",
-    "Repair",
-    "Request",
-    "Requires",
-    "Reshape",
-    "Rewrite",
-    "Rule",
-    "Severity",
-    "Shape",
-    "Steps",
-    "Trait",
-]

@@ -11,8 +11,8 @@ from typing import Any, Literal
 
 from msgspec.structs import replace
 
-from migrator.rule import Hold, Rule
-from migrator.rule.hooks import Topic
+from migrator.rule.hooks import Rule, Topic
+from migrator.rule.steps import Hold
 
 _PACKAGE = "migrator_rules"
 

@@ -85,16 +85,16 @@ def family(tracer: Tracer, owner: Instance) -> list[Node]:
     return list(dict.fromkeys(found for cls in _classes(tracer, owner) for found in lineage(tracer, cls)))
 
 
-def declared(cls: Node, name: str) -> list[Node]:
+def own_members(cls: Node, name: str) -> list[Node]:
     variable = cls.module.member(cls, name)
     return variable.definitions if variable else []
 
 
 def lookup(tracer: Tracer, cls: Node, name: str) -> list[Node]:
     """The definitions that `cls.name` may find. With several bases, each one's."""
-    nearest = [ancestor for ancestor in lineage(tracer, cls) if declared(ancestor, name)]
+    nearest = [ancestor for ancestor in lineage(tracer, cls) if own_members(ancestor, name)]
     hidden = {above for ancestor in nearest for above in lineage(tracer, ancestor) if above is not ancestor}
-    return [node for ancestor in nearest if ancestor not in hidden for node in declared(ancestor, name)]
+    return [node for ancestor in nearest if ancestor not in hidden for node in own_members(ancestor, name)]
 
 
 def mentions(
@@ -262,7 +262,7 @@ def field_escape(tracer: Tracer, owner: Instance, name: str) -> Unknown | None:
     is_private = _is_closed_dataclass(tracer, cls) and not records.is_shown_whole(tracer, cls)
     if not is_private and any(is_record(tracer, member) for member in family(tracer, owner)):
         return Unknown(cls, f"`{cls.text}` has a decorator or a base that may show or save its fields")
-    columns = (node for member in family(tracer, owner) for node in declared(member, name))
+    columns = (node for member in family(tracer, owner) for node in own_members(member, name))
     if any(node.is_in("Assign", "target") for node in columns) and outside_bases(tracer, cls):
         return Unknown(cls, f"`{cls.text}` declares `{name}` for a base that may save it")
     near = workspace.holding(cls.text, cls.module.path)

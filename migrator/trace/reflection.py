@@ -212,7 +212,7 @@ def _object_lookups(tracer: Tracer, owner: Instance) -> Iterator[Lookup]:
 def is_found_by_its_base(tracer: Tracer, cls: Node) -> bool:
     """Whether code may get at a class through `__subclasses__()`, or be handed it by `__init_subclass__`."""
     workspace, ancestors = tracer.workspace, objects.lineage(tracer, cls)[1:]
-    if any(objects.declared(ancestor, "__init_subclass__") for ancestor in ancestors):
+    if any(objects.own_members(ancestor, "__init_subclass__") for ancestor in ancestors):
         return True
     paths = workspace.holding("__subclasses__", cls.module.path) if ancestors else []
     askers = (node for module in workspace.modules(paths) for node in module.attributes.get("__subclasses__", []))

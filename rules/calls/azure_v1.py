@@ -1,20 +1,13 @@
 import re
 from collections.abc import Iterator
 
-from migrator.calls.clients import Client, Make
-from migrator.calls.hosts import option_values
-from migrator.calls.request import Requests
-from migrator.edit.lines import owns_lines
-from migrator.edit.model import Edit, Removal, parts_of
-from migrator.evidence.files import HOLE, Shown
-from migrator.project.root import display
 from migrator.rule import Example, Hold, HoldError, Request, Rewrite, Rule, Steps
-from migrator.rule.effects import may_have_effect
-from migrator.spec.floors import Floor
-from migrator.spec.mapping import FIRST_AZURE_VERSION
-from migrator.syntax.module import place_of, variable_of
-from migrator.syntax.tree import NOT_CONSTANT, Node
-from migrator.trace.tracer import Tracer
+from migrator.rule.calls import Client, Make, Requests, option_values
+from migrator.rule.edit import Edit, Removal, owns_lines, parts_of
+from migrator.rule.project import display
+from migrator.rule.spec import FIRST_AZURE_VERSION, Floor
+from migrator.rule.syntax import NOT_CONSTANT, Node, place_of, variable_of
+from migrator.rule.trace import HOLE, Shown, Tracer, may_have_effect
 
 from .bridge import fits_the_bridge
 from .support.azure_client import edits_for_client

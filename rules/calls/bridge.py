@@ -1,16 +1,9 @@
-from migrator.calls.clients import Make
-from migrator.calls.observers import is_harmless
-from migrator.calls.result_uses import fields_read, result_uses
-from migrator.calls.sites import Api
-from migrator.edit.build import each_after, inner, replace
-from migrator.edit.model import Adapter, Part
 from migrator.rule import Example, Request, Rewrite, Rule, Shape, Steps, Trait
-from migrator.rule.generated import is_generated
-from migrator.spec.methods import DUMPS
-from migrator.syntax.contexts import builtin_call, field_read
-from migrator.syntax.module import Module
-from migrator.syntax.tree import NOT_CONSTANT
-from migrator.trace.values import How, position
+from migrator.rule.calls import Api, Make, fields_read, is_harmless, result_uses
+from migrator.rule.edit import Adapter, Part, each_after, inner, replace
+from migrator.rule.spec import DUMPS
+from migrator.rule.syntax import NOT_CONSTANT, Module, builtin_call, field_read, is_generated
+from migrator.rule.trace import How, position
 
 from ..result.finish_reason import tells_forced_finish
 from ..result.vendor_field import vendor_reads

@@ -1,15 +1,24 @@
-from migrator.calls.indirect import may_be_a_twin
-from migrator.calls.sites import METHODS, Api
-from migrator.calls.subclasses import stores_over_responses
-from migrator.edit.build import replace
-from migrator.edit.lines import indentation, is_multiline, line_start, starts_line
-from migrator.edit.model import Edit, Layer, Span, Splice
-from migrator.rule import Example, Follow, Hold, Keep, Keyword, Provides, Request, Requires, Rewrite, Rule, Shape, Steps
-from migrator.rule.facts import Fact, Moves
-from migrator.spec.floors import Floor, keyword_floor
-from migrator.spec.mapping import UNCHANGED
-from migrator.syntax.tree import Node
-from migrator.trace.values import TOO_WIDE, Value, constant, node_of, too_wide
+from migrator.rule import (
+    Example,
+    Fact,
+    Follow,
+    Hold,
+    Keep,
+    Keyword,
+    Moves,
+    Provides,
+    Request,
+    Requires,
+    Rewrite,
+    Rule,
+    Shape,
+    Steps,
+)
+from migrator.rule.calls import METHODS, Api, may_be_a_twin, stores_over_responses
+from migrator.rule.edit import Edit, Layer, Span, Splice, indentation, is_multiline, line_start, replace, starts_line
+from migrator.rule.spec import UNCHANGED, Floor, keyword_floor
+from migrator.rule.syntax import Node
+from migrator.rule.trace import TOO_WIDE, Value, constant, node_of, too_wide
 
 rule = Rule(
     "RM101",

@@ -1,6 +1,5 @@
-from migrator.calls.clients import Make
-from migrator.calls.hosts import Address, addresses, is_among
 from migrator.rule import Example, Hold, Request, Rule, Severity, Steps
+from migrator.rule.calls import Address, Make, addresses, is_among
 
 rule = Rule(
     "RM108",

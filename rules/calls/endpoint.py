@@ -1,23 +1,23 @@
 import re
 from collections.abc import Iterator
 
-from migrator.calls.clients import Client, Make
-from migrator.calls.entries import dict_entries
-from migrator.calls.hosts import (
+from migrator.rule import Example, Hold, Request, Rule, Steps
+from migrator.rule.calls import (
     AZURE_HOSTS,
     OPENAI_HOSTS,
     RETIRED_HOSTS,
+    Client,
+    Make,
     addresses,
+    dict_entries,
     is_among,
     is_azure,
     is_on_azure,
     option_values,
 )
-from migrator.evidence.files import Shown
-from migrator.evidence.values import shown_values
-from migrator.rule import Example, Hold, Request, Rule, Steps
-from migrator.spec.mapping import CHAT_ONLY_HOSTS
-from migrator.syntax.tree import Node
+from migrator.rule.spec import CHAT_ONLY_HOSTS
+from migrator.rule.syntax import Node
+from migrator.rule.trace import Shown, shown_values
 
 from .azure_v1 import is_old, is_upgraded, unknown_versions, with_upgrade
 from .chat_only_host import chat_only_address

@@ -1,19 +1,10 @@
 from collections.abc import Hashable, Iterator
 
-from migrator.calls.request import Requests
-from migrator.calls.shown import is_reported
-from migrator.edit.build import nest
-from migrator.edit.model import Adapter, Edit
 from migrator.rule import Example, Hold, Request, Rewrite, Rule, Steps
-from migrator.syntax.contexts import comparison_of, field_read
-from migrator.syntax.guards import answer_of
-from migrator.syntax.kinds import Role
-from migrator.syntax.module import variable_of
-from migrator.syntax.tree import FUNCTIONS, Node
-from migrator.trace.handlers import Handler
-from migrator.trace.objects import lookup
-from migrator.trace.tracer import Tracer
-from migrator.trace.values import ITEM, Instance
+from migrator.rule.calls import Requests, is_reported
+from migrator.rule.edit import Adapter, Edit, nest
+from migrator.rule.syntax import FUNCTIONS, Node, Role, answer_of, comparison_of, field_read, variable_of
+from migrator.rule.trace import ITEM, Handler, Instance, Tracer, lookup
 
 from .bridge import fits_the_bridge
 from .support.error_reads import BAD_REQUEST, NOT_FOUND, Aspect, splits_classes, telling_reads

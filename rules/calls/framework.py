@@ -4,19 +4,11 @@ from typing import NamedTuple
 
 from packaging.version import Version
 
-from migrator.calls.clients import Client, Make
-from migrator.calls.entries import call_entries
-from migrator.calls.hosts import addresses, is_among
-from migrator.calls.request import Requests
-from migrator.evidence.files import HOLE
-from migrator.evidence.values import shown_values
-from migrator.rule import Example, Hold, Rule, Severity, Steps
-from migrator.rule.hooks import Topic
-from migrator.spec.frameworks import FRAMEWORKS, UNKNOWN, Entrance, Framework
-from migrator.syntax.module import Module
-from migrator.syntax.scopes import is_target
-from migrator.syntax.tree import NOT_CONSTANT, Node
-from migrator.trace.tracer import Tracer
+from migrator.rule import Example, Hold, Rule, Severity, Steps, Topic
+from migrator.rule.calls import Client, Make, Requests, addresses, call_entries, is_among
+from migrator.rule.spec import FRAMEWORKS, UNKNOWN, Entrance, Framework
+from migrator.rule.syntax import NOT_CONSTANT, Module, Node, is_target
+from migrator.rule.trace import HOLE, Tracer, shown_values
 
 rule = Rule(
     "RM131",

@@ -1,15 +1,30 @@
 from collections.abc import Iterator
 
-from migrator.calls.entries import call_entries, is_absent
-from migrator.calls.request import Requests
-from migrator.calls.shown import is_reported
 from migrator.rule import Example, Hold, Request, Rule, Steps
-from migrator.syntax.contexts import builtin_call, comparison_of, field_read, is_tested, passed_to
-from migrator.syntax.scopes import is_target
-from migrator.syntax.tree import FUNCTIONS, Node
-from migrator.trace.objects import lineage, outside_bases
-from migrator.trace.tracer import Tracer
-from migrator.trace.values import Box, How, Instance, Outside, Unknown, Value, is_inert, node_of
+from migrator.rule.calls import Requests, call_entries, is_absent, is_reported
+from migrator.rule.syntax import (
+    FUNCTIONS,
+    Node,
+    builtin_call,
+    comparison_of,
+    field_read,
+    is_target,
+    is_tested,
+    passed_to,
+)
+from migrator.rule.trace import (
+    Box,
+    How,
+    Instance,
+    Outside,
+    Tracer,
+    Unknown,
+    Value,
+    is_inert,
+    lineage,
+    node_of,
+    outside_bases,
+)
 
 rule = Rule(
     "RM113",

@@ -5,13 +5,11 @@ from typing import NamedTuple
 
 from packaging.version import Version
 
-from migrator.calls.request import Requests
-from migrator.calls.subclasses import may_be_same
-from migrator.project.requirements.pins import Pin, Upkeep
-from migrator.project.root import display
 from migrator.rule import Example, Hold, Keep, Keyword, Request, Rule, Steps
-from migrator.syntax.tree import Node
-from migrator.trace.importers import may_run_together
+from migrator.rule.calls import Requests, may_be_same
+from migrator.rule.project import Pin, Upkeep, display
+from migrator.rule.syntax import Node
+from migrator.rule.trace import may_run_together
 
 rule = Rule(
     "RM112",

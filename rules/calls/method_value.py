@@ -1,11 +1,9 @@
 from collections.abc import Iterator
 
-from migrator.calls.sites import Api
-from migrator.edit.build import builtin
-from migrator.edit.model import Adapter, parts_of
 from migrator.rule import ClaimedReads, Example, Hold, Request, Rule, Steps
-from migrator.syntax.scopes import is_target
-from migrator.syntax.tree import Node
+from migrator.rule.calls import Api
+from migrator.rule.edit import Adapter, builtin, parts_of
+from migrator.rule.syntax import Node, is_target
 
 from ..mocks.support.flow import tests_matching
 from ..mocks.support.survey import survey_for

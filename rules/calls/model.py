@@ -1,16 +1,11 @@
 import re
 
-from migrator.calls.clients import Make
-from migrator.calls.entries import is_absent, may_be_set
-from migrator.calls.observers import observers
-from migrator.edit.build import replace
-from migrator.edit.model import Part, Verbatim
-from migrator.evidence.values import shown_values
 from migrator.rule import Example, Hold, Keyword, Request, Rewrite, Rule, Steps
-from migrator.spec.mapping import CHAT_ONLY_MODELS
-from migrator.syntax.module import variable_of
-from migrator.syntax.tree import Node
-from migrator.trace.tracer import Tracer
+from migrator.rule.calls import Make, is_absent, may_be_set, observers
+from migrator.rule.edit import Part, Verbatim, replace
+from migrator.rule.spec import CHAT_ONLY_MODELS
+from migrator.rule.syntax import Node, variable_of
+from migrator.rule.trace import Tracer, shown_values
 
 rule = Rule(
     "RM107",

@@ -1,13 +1,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from migrator.calls.request import Requests
-from migrator.calls.subclasses import may_be_same
 from migrator.rule import Example, Hold, Request, Rule, Steps
-from migrator.syntax.contexts import passed_to
-from migrator.syntax.scopes import is_target
-from migrator.syntax.tree import Node
-from migrator.trace.tracer import Tracer
+from migrator.rule.calls import Requests, may_be_same
+from migrator.rule.syntax import Node, is_target, passed_to
+from migrator.rule.trace import Tracer
 
 rule = Rule(
     "RM130",

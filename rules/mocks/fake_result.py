@@ -1,12 +1,22 @@
 from collections.abc import Iterator
 
-from migrator.rule import ClaimedReads, Example, Hold, HoldError, Provides, Requires, Rewrite, Rule, Shape, Steps
-from migrator.rule.facts import Fact
-from migrator.rule.steps import HasShape
-from migrator.spec.adapters import CHUNK_ADAPTERS
-from migrator.spec.floors import Floor
-from migrator.syntax.tree import Node
-from migrator.trace.values import ITEM, Box, Instance, Slots, Value, node_of
+from migrator.rule import (
+    ClaimedReads,
+    Example,
+    Fact,
+    HasShape,
+    Hold,
+    HoldError,
+    Provides,
+    Requires,
+    Rewrite,
+    Rule,
+    Shape,
+    Steps,
+)
+from migrator.rule.spec import CHUNK_ADAPTERS, Floor
+from migrator.rule.syntax import Node
+from migrator.rule.trace import ITEM, Box, Instance, Slots, Value, node_of
 
 from .support.fakes import Fakes
 from .support.fields import KINDS

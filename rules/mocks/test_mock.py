@@ -1,7 +1,6 @@
-from migrator.calls.clients import Make
-from migrator.rule import ClaimedReads, Example, Hold, HoldError, Request, Requires, Rewrite, Rule, Steps
-from migrator.rule.facts import Moves
-from migrator.syntax.module import place_of
+from migrator.rule import ClaimedReads, Example, Hold, HoldError, Moves, Request, Requires, Rewrite, Rule, Steps
+from migrator.rule.calls import Make
+from migrator.rule.syntax import place_of
 
 from .support.keywords import Keywords
 from .support.methods import stand_in_for

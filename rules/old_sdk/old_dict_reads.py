@@ -1,14 +1,12 @@
 from msgspec import structs
 
-from migrator.calls.types import annotations_at
-from migrator.edit.build import replace, wrap
-from migrator.edit.model import Adapter, Imported, parts_of
 from migrator.rule import (
     Built,
     ClaimedReads,
     Converts,
     Example,
     Follow,
+    HasShape,
     Hold,
     Keep,
     Provides,
@@ -18,15 +16,13 @@ from migrator.rule import (
     Shape,
     Steps,
     Trait,
+    ask_first,
 )
-from migrator.rule.registry import ask_first
-from migrator.rule.spelling import as_chat_message
-from migrator.rule.steps import HasShape
-from migrator.spec.adapters import CHUNK_ADAPTERS
-from migrator.spec.old_results import OLD_FIELDS, Slot
-from migrator.syntax.contexts import Field, awaited, is_condition, is_tested
-from migrator.syntax.tree import Node
-from migrator.trace.values import Box, Value
+from migrator.rule.calls import annotations_at
+from migrator.rule.edit import Adapter, Imported, as_chat_message, parts_of, replace, wrap
+from migrator.rule.spec import CHUNK_ADAPTERS, OLD_FIELDS, Slot
+from migrator.rule.syntax import Field, Node, awaited, is_condition, is_tested
+from migrator.rule.trace import Box, Value
 
 from ..result.replay import takes_replayed_reply
 from ..streams.stream_events import stream

@@ -1,10 +1,8 @@
-from migrator.calls.request import Requests
-from migrator.edit.build import replace
-from migrator.edit.model import Edit, Part
 from migrator.rule import Example, Hold, Rewrite, Rule, Steps
-from migrator.syntax.contexts import Field, field_read
-from migrator.syntax.tree import Node
-from migrator.trace.values import Unknown
+from migrator.rule.calls import Requests
+from migrator.rule.edit import Edit, Part, replace
+from migrator.rule.syntax import Field, Node, field_read
+from migrator.rule.trace import Unknown
 
 from .support.handlers import classes_in, may_see_stream_fail
 from .support.survey import project_wide, survey

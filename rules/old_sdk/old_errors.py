@@ -2,15 +2,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
-from migrator.calls.request import Requests
-from migrator.edit.build import replace
-from migrator.edit.lines import indentation, starts_line
-from migrator.edit.model import Edit, Imported, Part, Removal, Splice
 from migrator.rule import Example, Hold, Rewrite, Rule, Steps
-from migrator.syntax.contexts import comparison_of, in_annotation, passed_to
-from migrator.syntax.scopes import frame_of
-from migrator.syntax.tree import Node
-from migrator.trace.values import How, position
+from migrator.rule.calls import Requests
+from migrator.rule.edit import Edit, Imported, Part, Removal, Splice, indentation, replace, starts_line
+from migrator.rule.syntax import Node, comparison_of, frame_of, in_annotation, passed_to
+from migrator.rule.trace import How, position
 
 from ..responses.support.guards import strings_in
 from .support.handlers import CLASSES, Handlers, may_see_stream_fail

@@ -1,11 +1,7 @@
-from migrator.calls.request import Requests
-from migrator.edit.build import replace
-from migrator.edit.lines import indentation, owns_lines
-from migrator.edit.model import Edit, Removal
 from migrator.rule import Example, Hold, Rewrite, Rule, Steps
-from migrator.syntax.module import variable_of
-from migrator.syntax.scopes import frame_of
-from migrator.syntax.tree import Node
+from migrator.rule.calls import Requests
+from migrator.rule.edit import Edit, Removal, indentation, owns_lines, replace
+from migrator.rule.syntax import Node, frame_of, variable_of
 
 from .support.survey import CLASSES, Survey, imported_name, project_wide, survey
 

@@ -1,13 +1,10 @@
 from typing import NamedTuple
 
-from migrator.calls.entries import Entries, call_entries
-from migrator.calls.request import Requests
-from migrator.edit.build import replace
-from migrator.edit.model import Edit, Layer, Removal, Splice
 from migrator.rule import Example, Hold, Rewrite, Rule, Steps
-from migrator.spec.old_results import Slot
-from migrator.syntax.contexts import awaited
-from migrator.syntax.tree import Node
+from migrator.rule.calls import Entries, Requests, call_entries
+from migrator.rule.edit import Edit, Layer, Removal, Splice, replace
+from migrator.rule.spec import Slot
+from migrator.rule.syntax import Node, awaited
 
 from .support.client import CONNECTION, OPTIONS, client_for, keyword_steps, server_kinds
 from .support.restyle import restyled

@@ -1,18 +1,11 @@
 import re
 
-from migrator.calls.request import Requests
-from migrator.edit.build import replace
-from migrator.edit.lines import owns_lines
-from migrator.edit.model import Edit, Part, Removal
-from migrator.project.root import display
-from migrator.rule import Example, Hold, Request, Requires, Rewrite, Rule, Shape, Steps
-from migrator.rule.facts import Moves
-from migrator.rule.registry import ask_all
-from migrator.spec.floors import Floor
-from migrator.spec.old_results import Slot
-from migrator.syntax.contexts import assigned_name, passed_to
-from migrator.syntax.module import Module, variable_of
-from migrator.syntax.tree import Node
+from migrator.rule import Example, Hold, Moves, Request, Requires, Rewrite, Rule, Shape, Steps, ask_all
+from migrator.rule.calls import Requests
+from migrator.rule.edit import Edit, Part, Removal, owns_lines, replace
+from migrator.rule.project import display
+from migrator.rule.spec import Floor, Slot
+from migrator.rule.syntax import Module, Node, assigned_name, passed_to, variable_of
 
 from ..calls.bridge import via_responses
 from .support.client import CONNECTION, OPTIONS, client_for

@@ -1,17 +1,25 @@
 import re
 
-from migrator.calls.request import Requests
-from migrator.edit.build import loosely, rename, replace, restring, wrap
-from migrator.edit.lines import owns_lines
-from migrator.edit.model import Edit, Imported, Layer, Part, Removal, Splice, Verbatim
 from migrator.rule import Example, Hold, Rewrite, Rule, Steps
-from migrator.rule.spelling import operand
-from migrator.syntax.contexts import passed_to
-from migrator.syntax.guards import are_alternatives
-from migrator.syntax.scopes import frame_of, is_target
-from migrator.syntax.tree import Node
-from migrator.trace.tracer import Tracer
-from migrator.trace.values import Box, Value, constant
+from migrator.rule.calls import Requests
+from migrator.rule.edit import (
+    Edit,
+    Imported,
+    Layer,
+    Part,
+    Removal,
+    Splice,
+    Verbatim,
+    loosely,
+    operand,
+    owns_lines,
+    rename,
+    replace,
+    restring,
+    wrap,
+)
+from migrator.rule.syntax import Node, are_alternatives, frame_of, is_target, passed_to
+from migrator.rule.trace import Box, Tracer, Value, constant
 
 from .support.client import is_sure_text, server_kinds
 from .support.survey import SETTINGS, Mention, Survey, project_wide, survey

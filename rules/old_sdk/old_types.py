@@ -1,8 +1,7 @@
-from migrator.edit.build import wrap
-from migrator.edit.model import Imported, Layer, Part, Splice
 from migrator.rule import ClaimedReads, Example, Rewrite, Rule, Steps, Trait
-from migrator.syntax.tree import Node
-from migrator.trace.values import Box
+from migrator.rule.edit import Imported, Layer, Part, Splice, wrap
+from migrator.rule.syntax import Node
+from migrator.rule.trace import Box
 
 rule = Rule(
     "RM127",

@@ -1,8 +1,6 @@
-from migrator.edit.build import each_after, replace
-from migrator.edit.model import Part
 from migrator.rule import Built, Example, Rewrite, Rule, Shape, Steps
-from migrator.rule.spelling import operand
-from migrator.syntax.tree import Node
+from migrator.rule.edit import Part, each_after, operand, replace
+from migrator.rule.syntax import Node
 
 rule = Rule(
     "RM204",

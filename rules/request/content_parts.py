@@ -1,12 +1,9 @@
-from migrator.calls.entries import Entry, is_absent
-from migrator.edit.build import add_pair, restring, wrap
-from migrator.edit.model import Adapter, Edit, Layer, Part
 from migrator.rule import Built, Example, Hold, Opaque, Rewrite, Rule, Shape, Steps
-from migrator.rule.nesting import moved_up
-from migrator.rule.spelling import with_default
-from migrator.spec.mapping import PART_TYPES
-from migrator.syntax.tree import Node
-from migrator.trace.writes import changes_list
+from migrator.rule.calls import Entry, is_absent
+from migrator.rule.edit import Adapter, Edit, Layer, Part, add_pair, moved_up, restring, with_default, wrap
+from migrator.rule.spec import PART_TYPES
+from migrator.rule.syntax import Node
+from migrator.rule.trace import changes_list
 
 from .support.content import may_hide_parts
 

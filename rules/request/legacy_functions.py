@@ -1,7 +1,3 @@
-from migrator.edit.build import add_first_pair, add_pair, call, insert_after
-from migrator.edit.conditions import settle
-from migrator.edit.lines import owns_lines
-from migrator.edit.model import Edit
 from migrator.rule import (
     Built,
     ClaimedReads,
@@ -17,9 +13,18 @@ from migrator.rule import (
     Steps,
     Trait,
 )
-from migrator.rule.naming import named_once
-from migrator.rule.nesting import misfits
-from migrator.syntax.contexts import is_tested, none_test
+from migrator.rule.edit import (
+    Edit,
+    add_first_pair,
+    add_pair,
+    call,
+    insert_after,
+    misfits,
+    named_once,
+    owns_lines,
+    settle,
+)
+from migrator.rule.syntax import is_tested, none_test
 
 from .tools import FUNCTION_DEFAULTS, FUNCTION_KEYS
 

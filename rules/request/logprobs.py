@@ -1,9 +1,7 @@
-from migrator.edit.build import call, replace, wrap
-from migrator.edit.conditions import settle
 from migrator.rule import Example, Follow, Keyword, Read, Rewrite, Rule, Shape, Steps
-from migrator.spec.floors import Floor
-from migrator.spec.mapping import LOGPROBS_INCLUDE
-from migrator.syntax.contexts import is_condition
+from migrator.rule.edit import call, replace, settle, wrap
+from migrator.rule.spec import LOGPROBS_INCLUDE, Floor
+from migrator.rule.syntax import is_condition
 
 rule = Rule(
     "RM210",

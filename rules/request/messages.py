@@ -1,5 +1,3 @@
-from migrator.calls.entries import is_absent, may_be_set
-from migrator.edit.model import Removal
 from migrator.rule import (
     Built,
     Converted,
@@ -17,8 +15,9 @@ from migrator.rule import (
     Steps,
     Trait,
 )
-from migrator.rule.effects import may_have_effect
-from migrator.trace.values import Box
+from migrator.rule.calls import is_absent, may_be_set
+from migrator.rule.edit import Removal
+from migrator.rule.trace import Box, may_have_effect
 
 from .content_parts import unseen_parts
 from .support.strays import added_name, declared_name, stated_dicts, stray_name, writes, zipped_name

@@ -1,9 +1,9 @@
-from migrator.edit.build import replace
-from migrator.evidence.values import shown_numbers
-from migrator.model.settings import DROPPABLE
 from migrator.rule import Example, Hold, Keyword, Rewrite, Rule, Steps
-from migrator.spec.mapping import NO_OPS
-from migrator.syntax.tree import NOT_CONSTANT
+from migrator.rule.edit import replace
+from migrator.rule.project import DROPPABLE
+from migrator.rule.spec import NO_OPS
+from migrator.rule.syntax import NOT_CONSTANT
+from migrator.rule.trace import shown_numbers
 
 rule = Rule(
     "RM209",

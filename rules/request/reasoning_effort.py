@@ -1,5 +1,5 @@
-from migrator.edit.build import wrap
 from migrator.rule import Example, Keyword, Rewrite, Rule, Steps
+from migrator.rule.edit import wrap
 
 rule = Rule(
     "RM206",

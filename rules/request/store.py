@@ -1,6 +1,5 @@
-from migrator.edit.build import add_pair, builtin, replace, wrap
-from migrator.edit.model import Edit, Removal
 from migrator.rule import Example, Keyword, Request, Rewrite, Rule, Steps
+from migrator.rule.edit import Edit, Removal, add_pair, builtin, replace, wrap
 
 rule = Rule(
     "RM208",

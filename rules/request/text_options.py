@@ -1,18 +1,11 @@
 from itertools import chain
 
-from migrator.calls.entries import Entry
-from migrator.edit.build import wrap
-from migrator.edit.model import Edit, Layer, Part
-from migrator.evidence.declarations import annotations_of
-from migrator.evidence.lookups import Lookups
 from migrator.rule import Built, Example, Hold, Keep, Keyword, Request, Reshape, Rewrite, Rule, Shape, Steps
-from migrator.rule.nesting import lifted
-from migrator.spec.floors import Floor
-from migrator.syntax.tree import Node
-from migrator.trace.annotations import declared
-from migrator.trace.objects import lookup
-from migrator.trace.tracer import Tracer
-from migrator.trace.values import Box, Value
+from migrator.rule.calls import Entry
+from migrator.rule.edit import Edit, Layer, Part, lifted, wrap
+from migrator.rule.spec import Floor
+from migrator.rule.syntax import Node
+from migrator.rule.trace import Box, Lookups, Tracer, Value, annotations_of, declared, lookup
 
 rule = Rule(
     "RM207",

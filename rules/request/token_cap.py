@@ -1,14 +1,9 @@
-from migrator.calls.caps import tiny_caps
-from migrator.edit.build import builtin, inner, replace
-from migrator.edit.model import Edit, Part
 from migrator.rule import Example, Hold, Keyword, Rewrite, Rule, Steps
-from migrator.rule.effects import may_have_effect
-from migrator.rule.spelling import operand
-from migrator.spec.mapping import MIN_OUTPUT_TOKENS, RENAMED
-from migrator.syntax.guards import is_known_set
-from migrator.syntax.scopes import is_target
-from migrator.syntax.tree import Node
-from migrator.trace.values import Value, constant
+from migrator.rule.calls import tiny_caps
+from migrator.rule.edit import Edit, Part, builtin, inner, operand, replace
+from migrator.rule.spec import MIN_OUTPUT_TOKENS, RENAMED
+from migrator.rule.syntax import Node, is_known_set, is_target
+from migrator.rule.trace import Value, constant, may_have_effect
 
 rule = Rule(
     "RM205",

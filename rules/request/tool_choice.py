@@ -1,8 +1,7 @@
-from migrator.calls.entries import is_absent
-from migrator.edit.build import add_first_pair
 from migrator.rule import Built, Example, Keep, Keyword, Reshape, Rewrite, Rule, Shape, Steps
-from migrator.rule.nesting import lifted
-from migrator.trace.values import constant
+from migrator.rule.calls import is_absent
+from migrator.rule.edit import add_first_pair, lifted
+from migrator.rule.trace import constant
 
 rule = Rule(
     "RM213",

@@ -1,11 +1,17 @@
-from migrator.edit.build import each_after, rename, replace
-from migrator.edit.lines import indent_step, indentation, is_multiline, starts_line
-from migrator.edit.model import Edit, Part
 from migrator.rule import Built, Example, Rewrite, Rule, Shape, Steps
-from migrator.rule.effects import may_have_effect
-from migrator.syntax.contexts import passed_to
-from migrator.syntax.tree import Node
-from migrator.trace.values import position
+from migrator.rule.edit import (
+    Edit,
+    Part,
+    each_after,
+    indent_step,
+    indentation,
+    is_multiline,
+    rename,
+    replace,
+    starts_line,
+)
+from migrator.rule.syntax import Node, passed_to
+from migrator.rule.trace import may_have_effect, position
 
 from ..mocks.support.survey import survey_for
 

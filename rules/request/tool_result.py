@@ -1,9 +1,7 @@
-from migrator.edit.build import restring
-from migrator.edit.model import Edit, Removal
 from migrator.rule import Built, Example, Inspect, Rewrite, Rule, Shape, Steps, Trait
-from migrator.rule.effects import may_have_effect
-from migrator.spec.floors import Floor
-from migrator.trace.values import Box
+from migrator.rule.edit import Edit, Removal, restring
+from migrator.rule.spec import Floor
+from migrator.rule.trace import Box, may_have_effect
 
 from .content_parts import unseen_parts
 

@@ -1,9 +1,7 @@
-from migrator.edit.build import rename, replace
-from migrator.edit.model import Imported
 from migrator.rule import Built, Example, Keyword, Opaque, Reshape, Rewrite, Rule, Shape, Steps
-from migrator.rule.nesting import lifted
-from migrator.spec.floors import Floor
-from migrator.syntax.tree import Node
+from migrator.rule.edit import Imported, lifted, rename, replace
+from migrator.rule.spec import Floor
+from migrator.rule.syntax import Node
 
 rule = Rule(
     "RM211",

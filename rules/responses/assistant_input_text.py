@@ -1,7 +1,6 @@
-from migrator.edit.build import replace, restring
-from migrator.edit.model import Edit
 from migrator.rule import Example, Hold, Rule, Steps
-from migrator.syntax.guards import conditions
+from migrator.rule.edit import Edit, replace, restring
+from migrator.rule.syntax import conditions
 
 from .support.call import CALL, Call
 from .support.inputs import Sent

@@ -1,9 +1,8 @@
-from migrator.edit.build import rename, replace
 from migrator.rule import Example, Hold, Repair, Rule, Steps
-from migrator.spec.results import ResultPart
-from migrator.syntax.contexts import field_read
-from migrator.syntax.tree import Node
-from migrator.trace.values import ITEM, Element, How
+from migrator.rule.edit import rename, replace
+from migrator.rule.spec import ResultPart
+from migrator.rule.syntax import Node, field_read
+from migrator.rule.trace import ITEM, Element, How
 
 from .support.call import CALL, Call
 from .support.guards import may_be

@@ -1,8 +1,7 @@
-from migrator.calls.entries import Entry, is_absent
 from migrator.rule import Example, Hold, Rule, Steps
-from migrator.syntax.guards import conditions
-from migrator.syntax.tree import Node
-from migrator.trace.values import Box, Value
+from migrator.rule.calls import Entry, is_absent
+from migrator.rule.syntax import Node, conditions
+from migrator.rule.trace import Box, Value
 
 from .support.call import CALL, Call
 

@@ -1,11 +1,8 @@
-from migrator.calls.entries import Entry, dict_entries
-from migrator.edit.build import add_pair, pass_through
-from migrator.edit.model import Edit
-from migrator.rule import Example, Hold, Keyword, Repair, Rule, Steps
-from migrator.rule.registry import ask_all
-from migrator.rule.subjects import plain_items
-from migrator.spec.mapping import NO_OPS, RENAMED
-from migrator.trace.values import Box, Unknown
+from migrator.rule import Example, Hold, Keyword, Repair, Rule, Steps, ask_all, plain_items
+from migrator.rule.calls import Entry, dict_entries
+from migrator.rule.edit import Edit, add_pair, pass_through
+from migrator.rule.spec import NO_OPS, RENAMED
+from migrator.rule.trace import Box, Unknown
 
 from .support.call import CALL, Call
 from .support.inputs import edits_among

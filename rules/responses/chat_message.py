@@ -1,7 +1,6 @@
-from migrator.calls.entries import is_absent
-from migrator.edit.build import rename
-from migrator.edit.model import Edit
 from migrator.rule import Example, Hold, Keyword, Rule, Shape, Steps
+from migrator.rule.calls import is_absent
+from migrator.rule.edit import Edit, rename
 
 from .support.call import CALL, Call
 from .support.inputs import Sent

@@ -1,9 +1,8 @@
-from migrator.edit.build import add_pair, replace, restring, splice_in
-from migrator.edit.model import Edit
 from migrator.rule import Example, Hold, Rule, Shape, Steps
-from migrator.spec.mapping import PART_TYPES
-from migrator.syntax.tree import Node
-from migrator.trace.values import Value
+from migrator.rule.edit import Edit, add_pair, replace, restring, splice_in
+from migrator.rule.spec import PART_TYPES
+from migrator.rule.syntax import Node
+from migrator.rule.trace import Value
 
 from .support.call import CALL, Call
 from .support.inputs import Sent

@@ -1,7 +1,7 @@
-from migrator.edit.build import rename
 from migrator.rule import Example, Repair, Rule, Steps
-from migrator.spec.results import ResultPart
-from migrator.syntax.contexts import Field
+from migrator.rule.edit import rename
+from migrator.rule.spec import ResultPart
+from migrator.rule.syntax import Field
 
 from .support.call import CALL, Call
 from .support.chat_reads import chat_reads, chunk_reads, helper_reads, response_reads

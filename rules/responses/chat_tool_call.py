@@ -1,9 +1,8 @@
-from migrator.edit.build import replace, restring
 from migrator.rule import Example, Repair, Rule, Steps
-from migrator.spec.results import ResultPart
-from migrator.syntax.contexts import comparison_of, field_read
-from migrator.syntax.tree import Node
-from migrator.trace.values import How
+from migrator.rule.edit import replace, restring
+from migrator.rule.spec import ResultPart
+from migrator.rule.syntax import Node, comparison_of, field_read
+from migrator.rule.trace import How
 
 from .support.call import CALL, Call
 from .support.guards import strings_in

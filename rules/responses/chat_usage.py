@@ -1,8 +1,7 @@
-from migrator.edit.build import rename, replace
 from migrator.rule import Example, Hold, Repair, Rule, Steps
-from migrator.spec.mapping import USAGE_NAMES
-from migrator.spec.results import ResultPart
-from migrator.syntax.contexts import Field, field_read
+from migrator.rule.edit import rename, replace
+from migrator.rule.spec import USAGE_NAMES, ResultPart
+from migrator.rule.syntax import Field, field_read
 
 from .support.call import CALL, Call
 

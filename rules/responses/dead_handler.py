@@ -1,13 +1,9 @@
 from collections.abc import Iterator
 
-from migrator.calls.request import Requests
 from migrator.rule import Example, Hold, Rule, Severity, Steps
-from migrator.rule.generated import is_generated
-from migrator.syntax.guards import blocks_around
-from migrator.syntax.scopes import frame_of
-from migrator.syntax.tree import Node
-from migrator.trace.calls import Invocation
-from migrator.trace.tracer import Tracer
+from migrator.rule.calls import Requests
+from migrator.rule.syntax import Node, blocks_around, frame_of, is_generated
+from migrator.rule.trace import Invocation, Tracer
 
 from .support.call import CALL, Call
 

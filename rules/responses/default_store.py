@@ -1,5 +1,5 @@
 from migrator.rule import Example, Hold, Rule, Severity, Steps
-from migrator.spec.results import ResultPart
+from migrator.rule.spec import ResultPart
 
 from .support.call import CALL, Call
 

@@ -1,6 +1,6 @@
 from migrator.rule import Example, Hold, Rule, Steps
-from migrator.spec.results import ResultPart
-from migrator.syntax.guards import conditions
+from migrator.rule.spec import ResultPart
+from migrator.rule.syntax import conditions
 
 from .support.call import CALL, Call
 from .support.guards import ANY_OTHER, has_fallback, may_be

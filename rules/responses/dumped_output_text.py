@@ -1,9 +1,7 @@
-from migrator.edit.build import replace
 from migrator.rule import Example, Repair, Rule, Steps
-from migrator.spec.results import ResultPart
-from migrator.syntax.module import variable_of
-from migrator.syntax.scopes import frame_of
-from migrator.syntax.tree import Node
+from migrator.rule.edit import replace
+from migrator.rule.spec import ResultPart
+from migrator.rule.syntax import Node, frame_of, variable_of
 
 from .support.call import CALL, Call
 from .support.outputs import ResultUse

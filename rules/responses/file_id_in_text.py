@@ -1,7 +1,7 @@
 import re
 
 from migrator.rule import Example, Hold, Rule, Severity, Steps
-from migrator.syntax.tree import Node
+from migrator.rule.syntax import Node
 
 from .support.call import CALL, Call
 

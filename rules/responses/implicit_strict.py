@@ -1,5 +1,5 @@
 from migrator.rule import Example, Hold, Rule, Severity, Steps
-from migrator.syntax.tree import NOT_CONSTANT
+from migrator.rule.syntax import NOT_CONSTANT
 
 from .support.call import CALL, Call
 from .support.guards import strings_in

@@ -1,9 +1,8 @@
-from migrator.edit.build import rename
 from migrator.rule import Example, Repair, Rule, Steps
-from migrator.spec.results import ResultPart
-from migrator.syntax.contexts import Field
-from migrator.syntax.tree import Node
-from migrator.trace.values import How
+from migrator.rule.edit import rename
+from migrator.rule.spec import ResultPart
+from migrator.rule.syntax import Field, Node
+from migrator.rule.trace import How
 
 from .support.call import CALL, Call
 from .support.outputs import ResultUse

@@ -1,6 +1,6 @@
 from migrator.rule import Example, Hold, Rule, Severity, Steps
-from migrator.spec.results import ResultPart
-from migrator.syntax.tree import Node
+from migrator.rule.spec import ResultPart
+from migrator.rule.syntax import Node
 
 from .support.call import CALL, Call
 from .support.guards import may_be

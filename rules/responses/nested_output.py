@@ -1,11 +1,9 @@
-from migrator.calls.observers import observers
-from migrator.calls.sites import Api
-from migrator.edit.build import rename, wrap
-from migrator.edit.model import Edit, Layer
 from migrator.rule import Example, Hold, Repair, Request, Rule, Steps
-from migrator.spec.results import ResultPart
-from migrator.syntax.tree import Node
-from migrator.trace.values import ITEM, Box
+from migrator.rule.calls import Api, observers
+from migrator.rule.edit import Edit, Layer, rename, wrap
+from migrator.rule.spec import ResultPart
+from migrator.rule.syntax import Node
+from migrator.rule.trace import ITEM, Box
 
 from .support.call import CALL, Call
 from .support.inputs import Sent

@@ -1,7 +1,5 @@
-from migrator.edit.build import wrap
-from migrator.edit.model import Layer
 from migrator.rule import Example, Repair, Rule, Steps
-from migrator.rule.nesting import lifted
+from migrator.rule.edit import Layer, lifted, wrap
 
 from .support.call import CALL, Call
 from .support.inputs import edits_among

@@ -1,7 +1,5 @@
-from migrator.edit.build import wrap
-from migrator.edit.model import Edit
 from migrator.rule import Example, Hold, Rule, Shape, Steps
-from migrator.rule.nesting import lifted
+from migrator.rule.edit import Edit, lifted, wrap
 
 from ..request.tools import FUNCTION_KEYS
 from .support.call import CALL, Call

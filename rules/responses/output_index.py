@@ -1,8 +1,6 @@
 from migrator.rule import Example, Hold, Rule, Severity, Steps
-from migrator.spec.results import ResultPart
-from migrator.syntax.contexts import builtin_call, field_read
-from migrator.syntax.scopes import frame_of
-from migrator.syntax.tree import Node
+from migrator.rule.spec import ResultPart
+from migrator.rule.syntax import Node, builtin_call, field_read, frame_of
 
 from .support.call import CALL, Call
 

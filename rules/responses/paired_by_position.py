@@ -1,9 +1,7 @@
 from migrator.rule import Example, Hold, Rule, Severity, Steps
-from migrator.spec.results import ResultPart
-from migrator.syntax.guards import conditions
-from migrator.syntax.module import variable_of
-from migrator.syntax.tree import Node
-from migrator.trace.writes import method_call
+from migrator.rule.spec import ResultPart
+from migrator.rule.syntax import Node, conditions, variable_of
+from migrator.rule.trace import method_call
 
 from .support.call import CALL, Call
 from .support.inputs import Sent

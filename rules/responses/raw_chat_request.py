@@ -1,5 +1,5 @@
 from migrator.rule import Example, Hold, Rule, Severity, Steps
-from migrator.syntax.tree import Node
+from migrator.rule.syntax import Node
 
 from .support.routes import ROUTE, Route
 

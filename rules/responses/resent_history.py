@@ -1,7 +1,6 @@
 from migrator.rule import Example, Hold, Rule, Severity, Steps
-from migrator.syntax.scopes import frame_of, is_target
-from migrator.trace.values import Box, Edge
-from migrator.trace.writes import method_call
+from migrator.rule.syntax import frame_of, is_target
+from migrator.rule.trace import Box, Edge, method_call
 
 from .support.call import CALL, Call
 

@@ -1,7 +1,5 @@
-from migrator.calls.entries import literals
-from migrator.calls.hosts import is_azure
-from migrator.rule import Example, Hold, Rule, Severity, Steps
-from migrator.rule.hooks import Topic
+from migrator.rule import Example, Hold, Rule, Severity, Steps, Topic
+from migrator.rule.calls import is_azure, literals
 
 from .support.call import CALL, Call, Review
 

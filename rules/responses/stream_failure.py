@@ -2,12 +2,9 @@ import re
 from typing import Any
 
 from migrator.rule import Example, Hold, Rule, Severity, Steps
-from migrator.spec.methods import DICT_DUMPS
-from migrator.spec.results import ResultPart
-from migrator.syntax.contexts import builtin_call, comparison_of
-from migrator.syntax.scopes import frame_of, is_target
-from migrator.syntax.tree import NOT_CONSTANT, Node
-from migrator.trace.values import How
+from migrator.rule.spec import DICT_DUMPS, ResultPart
+from migrator.rule.syntax import NOT_CONSTANT, Node, builtin_call, comparison_of, frame_of, is_target
+from migrator.rule.trace import How
 
 from .support.call import CALL, Call
 from .support.guards import may_be, strings_in

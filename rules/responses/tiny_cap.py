@@ -1,10 +1,7 @@
-from migrator.calls.caps import tiny_caps
-from migrator.calls.entries import Entry, dict_entries
 from migrator.rule import Example, Hold, Rule, Steps
-from migrator.spec.mapping import MIN_OUTPUT_TOKENS
-from migrator.syntax.contexts import comparison_of, is_condition, none_test
-from migrator.syntax.scopes import frame_of
-from migrator.syntax.tree import NOT_CONSTANT, Node
+from migrator.rule.calls import Entry, dict_entries, tiny_caps
+from migrator.rule.spec import MIN_OUTPUT_TOKENS
+from migrator.rule.syntax import NOT_CONSTANT, Node, comparison_of, frame_of, is_condition, none_test
 
 from .support.call import CALL, Call
 

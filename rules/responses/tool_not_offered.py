@@ -1,9 +1,9 @@
 from typing import Any
 
-from migrator.calls.entries import is_absent
 from migrator.rule import Example, Hold, Rule, Steps
-from migrator.syntax.tree import NOT_CONSTANT
-from migrator.trace.values import ITEM, Box
+from migrator.rule.calls import is_absent
+from migrator.rule.syntax import NOT_CONSTANT
+from migrator.rule.trace import ITEM, Box
 
 from .support.call import CALL, Call
 from .support.inputs import Sent

@@ -1,13 +1,8 @@
-from migrator.calls.entries import Entry, dict_entries, is_absent
-from migrator.edit.build import wrap
-from migrator.edit.model import Imported, Part
 from migrator.rule import Example, Rule, Steps
-from migrator.syntax.contexts import builtin_call
-from migrator.syntax.module import variable_of
-from migrator.syntax.scopes import is_target
-from migrator.syntax.tree import NOT_CONSTANT, Node
-from migrator.trace.objects import outside_bases
-from migrator.trace.values import ITEM, Box, Instance, Value, constant
+from migrator.rule.calls import Entry, dict_entries, is_absent
+from migrator.rule.edit import Imported, Part, wrap
+from migrator.rule.syntax import NOT_CONSTANT, Node, builtin_call, is_target, variable_of
+from migrator.rule.trace import ITEM, Box, Instance, Value, constant, outside_bases
 
 from .support.call import CALL, Call
 

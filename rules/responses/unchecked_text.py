@@ -1,7 +1,6 @@
 from migrator.rule import Example, Hold, Rule, Severity, Steps
-from migrator.spec.results import ResultPart
-from migrator.syntax.contexts import is_tested
-from migrator.syntax.guards import is_in_try
+from migrator.rule.spec import ResultPart
+from migrator.rule.syntax import is_in_try, is_tested
 
 from .support.call import CALL, Call
 

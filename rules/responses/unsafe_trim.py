@@ -1,10 +1,8 @@
 from collections.abc import Iterator
 
 from migrator.rule import Example, Hold, Rule, Severity, Steps
-from migrator.syntax.scopes import frame_of
-from migrator.syntax.tree import Node
-from migrator.trace.values import Box
-from migrator.trace.writes import method_call
+from migrator.rule.syntax import Node, frame_of
+from migrator.rule.trace import Box, method_call
 
 from .support.call import CALL, Call
 

@@ -1,11 +1,6 @@
-from migrator.edit.build import replace
-from migrator.edit.lines import owns_lines
-from migrator.edit.model import Edit, Removal, Splice
 from migrator.rule import ClaimedReads, Example, Rewrite, Rule, Steps
-from migrator.syntax.contexts import assigned_name
-from migrator.syntax.module import variable_of
-from migrator.syntax.scopes import frame_of
-from migrator.syntax.tree import Node
+from migrator.rule.edit import Edit, Removal, Splice, owns_lines, replace
+from migrator.rule.syntax import Node, assigned_name, frame_of, variable_of
 
 rule = Rule(
     "RM310",

@@ -1,5 +1,5 @@
-from migrator.calls.result_uses import first_change
 from migrator.rule import ClaimedReads, Example, Hold, Rule, Shape, Steps
+from migrator.rule.calls import first_change
 
 rule = Rule(
     "RM313",

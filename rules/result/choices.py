@@ -1,12 +1,16 @@
-from migrator.edit.build import replace, unwrap
-from migrator.edit.conditions import settle
-from migrator.edit.model import Edit
 from migrator.rule import Example, Follow, Hold, Read, Rewrite, Rule, Shape, Steps, Trait
-from migrator.syntax.contexts import comparison_of, emptiness_test, is_negation, is_tested, none_test
-from migrator.syntax.module import variable_of
-from migrator.syntax.scopes import is_target
-from migrator.syntax.tree import Node
-from migrator.trace.values import Element, is_inert
+from migrator.rule.edit import Edit, replace, settle, unwrap
+from migrator.rule.syntax import (
+    Node,
+    comparison_of,
+    emptiness_test,
+    is_negation,
+    is_target,
+    is_tested,
+    none_test,
+    variable_of,
+)
+from migrator.rule.trace import Element, is_inert
 
 rule = Rule(
     "RM301",

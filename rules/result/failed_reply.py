@@ -1,20 +1,30 @@
 from collections.abc import Iterator
 
-from migrator.calls.shown import only_shows
-from migrator.edit.build import insert_after, insert_before, pass_through
-from migrator.edit.lines import indent_step, owns_lines, starts_line
-from migrator.edit.model import Adapter, parts_of
 from migrator.rule import ClaimedReads, Example, Hold, Read, Request, Rewrite, Rule, Shape, Steps, Trait
-from migrator.rule.naming import always_runs
-from migrator.spec.errors import FAILED_REPLY
-from migrator.syntax.contexts import assigned_name, awaited, is_negation, none_test
-from migrator.syntax.guards import is_known_set
-from migrator.syntax.module import variable_of
-from migrator.syntax.scopes import frame_of
-from migrator.syntax.tree import Node
-from migrator.trace.functions import own_nodes
-from migrator.trace.values import How
-from migrator.trace.writes import method_call
+from migrator.rule.calls import only_shows
+from migrator.rule.edit import (
+    Adapter,
+    always_runs,
+    indent_step,
+    insert_after,
+    insert_before,
+    owns_lines,
+    parts_of,
+    pass_through,
+    starts_line,
+)
+from migrator.rule.spec import FAILED_REPLY
+from migrator.rule.syntax import (
+    Node,
+    assigned_name,
+    awaited,
+    frame_of,
+    is_known_set,
+    is_negation,
+    none_test,
+    variable_of,
+)
+from migrator.rule.trace import How, method_call, own_nodes
 
 from ..mocks.support.survey import survey_for
 from ..streams.support.failures import tells_classes_apart

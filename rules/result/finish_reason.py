@@ -1,13 +1,10 @@
 from collections.abc import Iterator
 
-from migrator.calls.entries import is_absent
-from migrator.calls.result_uses import fields_read, result_uses
-from migrator.edit.build import call
 from migrator.rule import Example, Hold, Read, Request, Rewrite, Rule, Shape, Steps
-from migrator.rule.spelling import legacy
-from migrator.syntax.contexts import comparison_of, is_tested
-from migrator.syntax.tree import NOT_CONSTANT, Node
-from migrator.trace.values import Box, How, Value, constant
+from migrator.rule.calls import fields_read, is_absent, result_uses
+from migrator.rule.edit import call, legacy
+from migrator.rule.syntax import NOT_CONSTANT, Node, comparison_of, is_tested
+from migrator.rule.trace import Box, How, Value, constant
 
 rule = Rule(
     "RM304",

@@ -1,13 +1,9 @@
-from migrator.calls.result_uses import fields_read, uses_as
-from migrator.edit.build import call, insert_before
-from migrator.edit.lines import starts_line
-from migrator.edit.model import Adapter, Edit, Imported, Layer, Span, Splice
 from migrator.rule import ClaimedReads, Example, Read, Rewrite, Rule, Shape, Steps, Trait
-from migrator.spec.adapters import CHUNK_ADAPTERS
-from migrator.syntax.contexts import builtin_call, field_read, is_tested
-from migrator.syntax.guards import is_known_set
-from migrator.syntax.tree import Node
-from migrator.trace.values import Box, Value, node_of
+from migrator.rule.calls import fields_read, uses_as
+from migrator.rule.edit import Adapter, Edit, Imported, Layer, Span, Splice, call, insert_before, starts_line
+from migrator.rule.spec import CHUNK_ADAPTERS
+from migrator.rule.syntax import Node, builtin_call, field_read, is_known_set, is_tested
+from migrator.rule.trace import Box, Value, node_of
 
 rule = Rule(
     "RM314",

@@ -1,10 +1,7 @@
-from migrator.edit.build import insert_after, pass_through, rename
-from migrator.edit.lines import indent_step, owns_lines
 from migrator.rule import Example, Read, Request, Rewrite, Rule, Shape, Steps
-from migrator.spec.errors import CUT_OFF_PARSE, FAILED_REPLY
-from migrator.spec.floors import Floor
-from migrator.syntax.contexts import assigned_name, awaited
-from migrator.syntax.tree import Node
+from migrator.rule.edit import indent_step, insert_after, owns_lines, pass_through, rename
+from migrator.rule.spec import CUT_OFF_PARSE, FAILED_REPLY, Floor
+from migrator.rule.syntax import Node, assigned_name, awaited
 
 rule = Rule(
     "RM309",

@@ -1,14 +1,22 @@
-from migrator.edit.build import rename
-from migrator.edit.model import Edit, Layer, Part, Span, Splice
-from migrator.rule import Built, Converts, Example, Provides, Read, Requires, Rewrite, Rule, Shape, Steps, Trait
-from migrator.rule.facts import InHistory, Replayed
-from migrator.rule.spelling import as_chat_message
-from migrator.spec.floors import Floor
-from migrator.syntax.contexts import passed_to
-from migrator.syntax.guards import is_known_set
-from migrator.syntax.tree import Node
-from migrator.trace.values import Value
-from migrator.trace.writes import method_call
+from migrator.rule import (
+    Built,
+    Converts,
+    Example,
+    InHistory,
+    Provides,
+    Read,
+    Replayed,
+    Requires,
+    Rewrite,
+    Rule,
+    Shape,
+    Steps,
+    Trait,
+)
+from migrator.rule.edit import Edit, Layer, Part, Span, Splice, as_chat_message, rename
+from migrator.rule.spec import Floor
+from migrator.rule.syntax import Node, is_known_set, passed_to
+from migrator.rule.trace import Value, method_call
 
 from .support.accounts import account_of
 from .support.reply_copies import copied_reply, dumped

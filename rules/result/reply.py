@@ -1,8 +1,6 @@
-from migrator.calls.result_uses import first_change
-from migrator.edit.build import call
 from migrator.rule import ClaimedReads, Example, Follow, Keep, Read, Rewrite, Rule, Shape, Steps, Trait
-from migrator.rule.naming import named_once
-from migrator.rule.spelling import as_chat_message, as_constant
+from migrator.rule.calls import first_change
+from migrator.rule.edit import as_chat_message, as_constant, call, named_once
 
 rule = Rule(
     "RM302",

@@ -1,16 +1,9 @@
-from migrator.calls.request import Request
-from migrator.calls.shown import direct_uses, has_default, is_displayed, is_only_shown, is_sent
-from migrator.edit.build import call
-from migrator.edit.model import Edit, Splice
 from migrator.rule import Built, Example, Opaque, Read, Rewrite, Rule, Shape, Steps, Trait
-from migrator.rule.spelling import with_default
-from migrator.spec.errors import USE_OF_NONE
-from migrator.syntax.contexts import none_test, passed_to
-from migrator.syntax.guards import is_known_set, known_tests
-from migrator.syntax.tree import Node
-from migrator.trace.handlers import may_be_caught
-from migrator.trace.tracer import Tracer
-from migrator.trace.values import Use, Value
+from migrator.rule.calls import Request, direct_uses, has_default, is_displayed, is_only_shown, is_sent
+from migrator.rule.edit import Edit, Splice, call, with_default
+from migrator.rule.spec import USE_OF_NONE
+from migrator.rule.syntax import Node, is_known_set, known_tests, none_test, passed_to
+from migrator.rule.trace import Tracer, Use, Value, may_be_caught
 
 rule = Rule(
     "RM303",

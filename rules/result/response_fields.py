@@ -1,8 +1,7 @@
-from migrator.calls.result_uses import fields_read, result_uses
-from migrator.edit.build import builtin, wrap
 from migrator.rule import Example, Follow, Hold, Keep, Read, Request, Rewrite, Rule, Shape, Steps
-from migrator.rule.spelling import as_constant
-from migrator.trace.values import How
+from migrator.rule.calls import fields_read, result_uses
+from migrator.rule.edit import as_constant, builtin, wrap
+from migrator.rule.trace import How
 
 rule = Rule(
     "RM306",

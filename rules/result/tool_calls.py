@@ -1,16 +1,21 @@
-from migrator.calls.shown import direct_uses, has_default
-from migrator.edit.build import call, loosely, replace, restring
-from migrator.edit.conditions import settle
-from migrator.edit.model import Edit, Part
 from migrator.rule import ClaimedReads, Example, Follow, Read, Rewrite, Rule, Shape, Steps, Trait
-from migrator.rule.naming import named_once
-from migrator.rule.spelling import as_constant, as_truth_test, loop_variable
-from migrator.spec.results import CHAT
-from migrator.syntax.contexts import builtin_call, comparison_of, is_condition
-from migrator.syntax.guards import is_known_set
-from migrator.syntax.tree import Node
-from migrator.trace.handlers import may_be_caught
-from migrator.trace.tracer import Tracer
+from migrator.rule.calls import direct_uses, has_default
+from migrator.rule.edit import (
+    Edit,
+    Part,
+    as_constant,
+    as_truth_test,
+    call,
+    loop_variable,
+    loosely,
+    named_once,
+    replace,
+    restring,
+    settle,
+)
+from migrator.rule.spec import CHAT
+from migrator.rule.syntax import Node, builtin_call, comparison_of, is_condition, is_known_set
+from migrator.rule.trace import Tracer, may_be_caught
 
 rule = Rule(
     "RM307",

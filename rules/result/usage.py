@@ -1,7 +1,6 @@
-from migrator.edit.build import pass_through
 from migrator.rule import Example, Follow, Hold, Read, Rewrite, Rule, Shape, Steps, Trait
-from migrator.spec.floors import Floor
-from migrator.spec.mapping import USAGE_NAMES
+from migrator.rule.edit import pass_through
+from migrator.rule.spec import USAGE_NAMES, Floor
 
 from ..streams.support.chat_shape import includes_usage
 

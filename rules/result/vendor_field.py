@@ -1,11 +1,8 @@
-from migrator.calls.hosts import OPENAI_HOSTS, addresses, is_among
-from migrator.calls.result_uses import result_uses
 from migrator.rule import Example, Hold, Request, Rule, Shape, Steps
-from migrator.spec.methods import DUMPS
-from migrator.spec.results import CHAT
-from migrator.syntax.contexts import Field, field_read
-from migrator.syntax.scopes import is_target
-from migrator.trace.values import is_inert, node_of
+from migrator.rule.calls import OPENAI_HOSTS, addresses, is_among, result_uses
+from migrator.rule.spec import CHAT, DUMPS
+from migrator.rule.syntax import Field, field_read, is_target
+from migrator.rule.trace import is_inert, node_of
 
 rule = Rule(
     "RM312",

@@ -1,18 +1,11 @@
 import re
 
-from migrator.calls.result_uses import first_change, result_uses, uses_as
-from migrator.calls.shown import is_displayed
-from migrator.calls.types import annotations_at
-from migrator.edit.build import call, pass_through, replace
-from migrator.edit.conditions import settle
-from migrator.edit.model import Edit, Imported
 from migrator.rule import Example, Follow, Keep, Read, Request, Rewrite, Rule, Shape, Steps, Trait
-from migrator.spec.mapping import USAGE_NAMES
-from migrator.spec.methods import DICT_DUMPS, DUMPS
-from migrator.syntax.contexts import builtin_call, field_read
-from migrator.syntax.tree import NOT_CONSTANT, Node
-from migrator.trace.tracer import Tracer
-from migrator.trace.values import How
+from migrator.rule.calls import annotations_at, first_change, is_displayed, result_uses, uses_as
+from migrator.rule.edit import Edit, Imported, call, pass_through, replace, settle
+from migrator.rule.spec import DICT_DUMPS, DUMPS, USAGE_NAMES
+from migrator.rule.syntax import NOT_CONSTANT, Node, builtin_call, field_read
+from migrator.rule.trace import How, Tracer
 
 from ..mocks.support.survey import survey_for
 

@@ -1,5 +1,5 @@
 from migrator.rule import Example, Keep, Read, Request, Rule, Shape, Steps
-from migrator.trace.values import ITEM
+from migrator.rule.trace import ITEM
 
 from .support.chat_shape import as_chunks
 

@@ -1,12 +1,10 @@
 from msgspec import structs
 
-from migrator.calls.shown import is_only_shown
-from migrator.edit.build import pass_through
-from migrator.edit.model import Layer
 from migrator.rule import Example, Follow, Hold, Keyword, Read, Request, Rewrite, Rule, Shape, Steps, Trait
-from migrator.rule.spelling import legacy
-from migrator.syntax.tree import Node
-from migrator.trace.values import ITEM
+from migrator.rule.calls import is_only_shown
+from migrator.rule.edit import Layer, legacy, pass_through
+from migrator.rule.syntax import Node
+from migrator.rule.trace import ITEM
 
 from .support.chat_shape import as_chunks, includes_usage
 from .support.chunk_loop import EventLoop, IntricateError, require

@@ -1,12 +1,9 @@
-from migrator.calls.result_uses import fields_read, result_uses
-from migrator.calls.shown import is_only_shown
-from migrator.edit.build import inner, pass_through, restring
-from migrator.edit.model import Part
 from migrator.rule import Example, Follow, Hold, Keep, Read, Request, Rewrite, Rule, Shape, Steps, Trait
-from migrator.spec.events import HELPER_EVENTS
-from migrator.syntax.scopes import frame_of
-from migrator.syntax.tree import Node
-from migrator.trace.values import Box, Element, constant
+from migrator.rule.calls import fields_read, is_only_shown, result_uses
+from migrator.rule.edit import Part, inner, pass_through, restring
+from migrator.rule.spec import HELPER_EVENTS
+from migrator.rule.syntax import Node, frame_of
+from migrator.rule.trace import Box, Element, constant
 
 from .support.chat_shape import chunk_options, kept_in_the_project
 from .support.failures import tells_failures_apart

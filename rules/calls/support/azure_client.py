@@ -4,20 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from migrator.calls.clients import Client
-from migrator.calls.entries import is_absent
-from migrator.calls.hosts import V1_PATH
-from migrator.edit.build import add_pair, rename, replace, restring, wrap
-from migrator.edit.model import Edit, Imported, Part, Removal
-from migrator.evidence.values import shown_in_environment
-from migrator.project.imports import Import
 from migrator.rule import HoldError
-from migrator.rule.spelling import operand
-from migrator.syntax.guards import except_clauses, is_known_set, known_tests
-from migrator.syntax.module import variable_of
-from migrator.syntax.tree import Node
-from migrator.trace.tracer import Tracer
-from migrator.trace.values import Unknown, Value
+from migrator.rule.calls import V1_PATH, Client, is_absent
+from migrator.rule.edit import Edit, Imported, Part, Removal, add_pair, operand, rename, replace, restring, wrap
+from migrator.rule.project import Import
+from migrator.rule.syntax import Node, except_clauses, is_known_set, known_tests, variable_of
+from migrator.rule.trace import Tracer, Unknown, Value, shown_in_environment
 
 from .azure_uses import PROVIDER, SHARED_OPTIONS, as_plain_class
 

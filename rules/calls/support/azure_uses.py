@@ -4,17 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from migrator.calls.clients import Client, Make, clients_of
-from migrator.calls.entries import call_entries, may_be_set
-from migrator.edit.build import rename, replace
-from migrator.edit.model import Edit, Imported
 from migrator.rule import HoldError
-from migrator.syntax.contexts import in_annotation, is_condition, none_test
-from migrator.syntax.module import Module
-from migrator.syntax.scopes import is_target
-from migrator.syntax.tree import Node
-from migrator.trace.tracer import Tracer
-from migrator.trace.values import How
+from migrator.rule.calls import Client, Make, call_entries, clients_of, may_be_set
+from migrator.rule.edit import Edit, Imported, rename, replace
+from migrator.rule.syntax import Module, Node, in_annotation, is_condition, is_target, none_test
+from migrator.rule.trace import How, Tracer
 
 from ..model import deployment_at, is_the_deployment
 

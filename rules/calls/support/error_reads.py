@@ -6,13 +6,9 @@ from enum import Enum
 from http import HTTPStatus
 from typing import Any
 
-from migrator.calls.shown import is_reported
-from migrator.syntax.contexts import builtin_call, comparison_of, field_read, is_tested
-from migrator.syntax.scopes import frame_of
-from migrator.syntax.tree import NOT_CONSTANT, Node
-from migrator.trace.tracer import Tracer
-from migrator.trace.values import How, Outside, Use, constant
-from migrator.trace.writes import method_call
+from migrator.rule.calls import is_reported
+from migrator.rule.syntax import NOT_CONSTANT, Node, builtin_call, comparison_of, field_read, frame_of, is_tested
+from migrator.rule.trace import How, Outside, Tracer, Use, constant, method_call
 
 from .error_wording import may_differ
 

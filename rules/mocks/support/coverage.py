@@ -7,16 +7,9 @@ from collections.abc import Iterator
 from functools import cache, cached_property
 from pathlib import Path
 
-from migrator.calls.clients import Client, Make, clients_of
-from migrator.calls.prefilter import CHAT_SIGNS
-from migrator.calls.request import Request, Requests
-from migrator.calls.sites import Api, sites_in
-from migrator.syntax.guards import is_script_only
-from migrator.syntax.scopes import frame_of
-from migrator.syntax.tree import Node
-from migrator.trace.functions import fixture_decorator
-from migrator.trace.imports import member, modules_named
-from migrator.trace.values import Cause, Edge, Package, Unknown
+from migrator.rule.calls import CHAT_SIGNS, Api, Client, Make, Request, Requests, clients_of, sites_in
+from migrator.rule.syntax import Node, frame_of, is_script_only
+from migrator.rule.trace import Cause, Edge, Package, Unknown, fixture_decorator, member, modules_named
 
 from .flow import tests_matching, values
 from .objects import is_mock

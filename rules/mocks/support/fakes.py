@@ -5,19 +5,25 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from migrator.calls.observers import is_harmless
-from migrator.calls.types import retyped
-from migrator.edit.build import rename, replace
-from migrator.edit.model import Edit, Imported, Part, Removal
 from migrator.rule import ClaimedReads, HoldError
-from migrator.spec.mapping import USAGE_NAMES
-from migrator.syntax.contexts import assigned_name, comparison_of
-from migrator.syntax.module import variable_of
-from migrator.syntax.scopes import is_target
-from migrator.syntax.tree import Node
-from migrator.trace.functions import fixture_decorator, results, returned_by
-from migrator.trace.objects import declared
-from migrator.trace.values import Box, Edge, How, Instance, Use, Value, constant, node_of
+from migrator.rule.calls import is_harmless, retyped
+from migrator.rule.edit import Edit, Imported, Part, Removal, rename, replace
+from migrator.rule.spec import USAGE_NAMES
+from migrator.rule.syntax import Node, assigned_name, comparison_of, is_target, variable_of
+from migrator.rule.trace import (
+    Box,
+    Edge,
+    How,
+    Instance,
+    Use,
+    Value,
+    constant,
+    fixture_decorator,
+    node_of,
+    own_members,
+    results,
+    returned_by,
+)
 
 from . import fields as kinds
 from .fields import CHOICE, MESSAGE, NAMESPACE, Fake, Field, Kind
@@ -120,7 +126,7 @@ class Fakes:
 
     def _instance(self, cls: Node, kind: Kind) -> None:
         calls = calls_of(self.tracer, cls)
-        if any(node.get("annotation") for node in cls.all("body")) and not declared(cls, "__init__"):
+        if any(node.get("annotation") for node in cls.all("body")) and not own_members(cls, "__init__"):
             for call in calls:
                 flat = self._flattening(kind, call)
                 flat.add_record(kind.prefix, cls, call, {})
@@ -277,7 +283,7 @@ class Fakes:
             counts = [holder.get("key") or holder for holder in holders(self.tracer, made).values()]
         else:
             counts = [node for node in made.walk() if node.is_a("Name", "Attribute") and is_target(node)]
-            if not declared(made, "__init__"):
+            if not own_members(made, "__init__"):
                 counts += [argument for call in calls_of(self.tracer, made) for argument in call.all("args")]
         if made.kind == "Call":
             counts += [use.node.parent for use in places(self.tracer, made) if not self._is_accounted_for(use)]

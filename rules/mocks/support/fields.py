@@ -6,11 +6,10 @@ from collections.abc import Callable, Iterator
 
 from msgspec import Struct
 
-from migrator.edit.model import Imported, Part
 from migrator.rule import HoldError, Shape
-from migrator.syntax.tree import NOT_CONSTANT, Node
-from migrator.trace.tracer import Tracer
-from migrator.trace.values import constant
+from migrator.rule.edit import Imported, Part
+from migrator.rule.syntax import NOT_CONSTANT, Node
+from migrator.rule.trace import Tracer, constant
 
 from .flattening import Leaf, tight
 from .flow import values

@@ -6,14 +6,10 @@ from collections.abc import Collection
 
 from msgspec import Struct, field
 
-from migrator.edit.model import Edit, Part, Removal, Span
 from migrator.rule import HoldError
-from migrator.syntax.module import variable_of
-from migrator.syntax.scopes import frame_of, is_target
-from migrator.syntax.tree import NOT_CONSTANT, Node
-from migrator.trace.calls import Invocation
-from migrator.trace.tracer import Tracer
-from migrator.trace.writes import changes_list
+from migrator.rule.edit import Edit, Part, Removal, Span
+from migrator.rule.syntax import NOT_CONSTANT, Node, frame_of, is_target, variable_of
+from migrator.rule.trace import Invocation, Tracer, changes_list
 
 from .flow import values
 from .objects import UNREADABLE, Material, Path, assignment, chain_from, holders, material_of, only_sets_up

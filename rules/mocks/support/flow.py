@@ -5,17 +5,27 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from migrator.calls.observers import is_harmless
-from migrator.syntax.contexts import passed_to
-from migrator.syntax.module import Module
-from migrator.syntax.scopes import is_target
-from migrator.syntax.tree import Node
-from migrator.trace.calls import Invocation
-from migrator.trace.functions import decorator_names, fixture_decorator, is_method, returned_by
-from migrator.trace.objects import declared
-from migrator.trace.tracer import Tracer
-from migrator.trace.values import ITEM, Box, Cause, How, Instance, Slots, Unknown, Use, Value
-from migrator.trace.writes import method_call
+from migrator.rule.calls import is_harmless
+from migrator.rule.syntax import Module, Node, is_target, passed_to
+from migrator.rule.trace import (
+    ITEM,
+    Box,
+    Cause,
+    How,
+    Instance,
+    Invocation,
+    Slots,
+    Tracer,
+    Unknown,
+    Use,
+    Value,
+    decorator_names,
+    fixture_decorator,
+    is_method,
+    method_call,
+    own_members,
+    returned_by,
+)
 
 from .patches import injected, patch_at
 
@@ -33,7 +43,7 @@ def requesters(tracer: Tracer, fixture: Node) -> list[Node]:
     name = (alias and alias.string) or fixture.text
     found = []
     for module in tests_matching(tracer, name, rf"\b{name}\b", fixture):
-        own = declared(module.root, name)
+        own = own_members(module.root, name)
         is_below = home.path.name == "conftest.py" and module.path.is_relative_to(home.path.parent)
         is_visible = all(node.kind == "ImportAlias" for node in own) if own else is_below
         if module is home or is_visible:

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from migrator.calls.observers import is_harmless
-from migrator.edit.build import add_pair, pairs_of, rename, replace, wrap
-from migrator.edit.model import Addition, Edit, Layer, Removal
 from migrator.rule import ClaimedReads, HoldError
-from migrator.spec.mapping import RENAMED
-from migrator.syntax.contexts import Field, builtin_call, field_read, is_tested
-from migrator.syntax.module import variable_of
-from migrator.syntax.tree import NOT_CONSTANT, Node
+from migrator.rule.calls import is_harmless
+from migrator.rule.edit import Addition, Edit, Layer, Removal, add_pair, pairs_of, rename, replace, wrap
+from migrator.rule.spec import RENAMED
+from migrator.rule.syntax import NOT_CONSTANT, Field, Node, builtin_call, field_read, is_tested, variable_of
 
 from .flow import final_uses
 from .methods import StandIn

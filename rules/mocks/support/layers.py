@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from migrator.edit.build import rename, replace, unwrap
-from migrator.edit.model import Removal, Splice
 from migrator.rule import HoldError
-from migrator.syntax.scopes import frame_of, is_target
-from migrator.syntax.tree import Node
+from migrator.rule.edit import Removal, Splice, rename, replace, unwrap
+from migrator.rule.syntax import Node, frame_of, is_target
 
 from .flattening import Flattening, leftovers
 from .flow import nodes_of

@@ -4,17 +4,28 @@ from __future__ import annotations
 
 from msgspec import Struct, field
 
-from migrator.calls.observers import is_harmless
 from migrator.rule import HoldError
-from migrator.syntax.contexts import builtin_call, comparison_of
-from migrator.syntax.module import variable_of
-from migrator.syntax.scopes import is_target
-from migrator.syntax.tree import FUNCTIONS, Node
-from migrator.trace.functions import is_method, own_nodes, results
-from migrator.trace.imports import member, modules_named
-from migrator.trace.objects import lineage
-from migrator.trace.tracer import Tracer
-from migrator.trace.values import ITEM, Box, Edge, Instance, Outside, Package, Slots, Value, constant, node_of
+from migrator.rule.calls import is_harmless
+from migrator.rule.syntax import FUNCTIONS, Node, builtin_call, comparison_of, is_target, variable_of
+from migrator.rule.trace import (
+    ITEM,
+    Box,
+    Edge,
+    Instance,
+    Outside,
+    Package,
+    Slots,
+    Tracer,
+    Value,
+    constant,
+    is_method,
+    lineage,
+    member,
+    modules_named,
+    node_of,
+    own_nodes,
+    results,
+)
 
 from .flow import items, places, tests_matching, uses_of_mock, values
 from .objects import Material, holders, key_of, material_of

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from enum import Enum, auto
 
-from migrator.edit.build import pairs_of
-from migrator.edit.lines import owns_lines
 from migrator.rule import HoldError
-from migrator.syntax.tree import Node
-from migrator.trace.tracer import Tracer
-from migrator.trace.values import Outside, Value
+from migrator.rule.edit import owns_lines, pairs_of
+from migrator.rule.syntax import Node
+from migrator.rule.trace import Outside, Tracer, Value
 
 from .flow import values
 from .patches import patch_at

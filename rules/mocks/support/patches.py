@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from msgspec import Struct
 
-from migrator.syntax.module import Module, variable_of
-from migrator.syntax.scopes import frame_of
-from migrator.syntax.tree import Node
-from migrator.trace.values import Value
+from migrator.rule.syntax import Module, Node, frame_of, variable_of
+from migrator.rule.trace import Value
 
 _BY_NAME = ("patch",)
 _ON_OBJECT = ("object", "setattr", "spy")

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from migrator.edit.model import Adapter, Edit, Verbatim, parts_of
 from migrator.rule import ClaimedReads, Shape, Trait
-from migrator.spec.adapters import CHUNK_ADAPTERS
-from migrator.syntax.contexts import is_tested
-from migrator.syntax.tree import Node
-from migrator.trace.functions import returned_by
-from migrator.trace.values import ITEM, How, Slots
+from migrator.rule.edit import Adapter, Edit, Verbatim, parts_of
+from migrator.rule.spec import CHUNK_ADAPTERS
+from migrator.rule.syntax import Node, is_tested
+from migrator.rule.trace import ITEM, How, Slots, returned_by
 
 _READ_OUTPUT = {
     "get_finish_reason", "get_refusal", "get_content", "get_citations", "get_logprobs",

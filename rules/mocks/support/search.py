@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import re
 
-from migrator.calls.request import Requests
-from migrator.edit.build import rename, replace
-from migrator.edit.model import Edit, Imported, Splice
 from migrator.rule import Hold, HoldError
-from migrator.syntax.module import variable_of
-from migrator.syntax.scopes import frame_of, is_target
-from migrator.syntax.tree import Node
-from migrator.trace.objects import declared
+from migrator.rule.calls import Requests
+from migrator.rule.edit import Edit, Imported, Splice, rename, replace
+from migrator.rule.syntax import Node, frame_of, is_target, variable_of
+from migrator.rule.trace import own_members
 
 from .flow import nodes_of, places, tests_matching
 from .layers import read_layer
@@ -213,7 +210,7 @@ def _responses_beside(chat: Node) -> Node | None:
     stores = [node for node in module.attributes.get("responses", []) if is_target(node)]
     if cls:
         own = [node for node in stores if cls.contains(node) and node["value"].dotted == "self"]
-        return next(iter([*declared(cls, "responses"), *own]), None)
+        return next(iter([*own_members(cls, "responses"), *own]), None)
     nearby = (node for node in stores if frame_of(node) is frame_of(chat))
     return next((node for node in nearby if node["value"].is_same_as(chat["value"])), None)
 

@@ -5,19 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cached_property
 
-from migrator.calls.entries import dict_entries
-from migrator.calls.observers import is_harmless
-from migrator.edit.build import pass_through, rename, replace, restring
-from migrator.edit.model import Edit
-from migrator.rule import Built, ClaimedReads, HoldError, Inspect, Keep, Rewrite, Shape
-from migrator.rule.registry import ask_first
-from migrator.spec.mapping import PART_TYPES
-from migrator.syntax.contexts import Comparison, Field, builtin_call, comparison_of, field_read, passed_to
-from migrator.syntax.module import Module
-from migrator.syntax.scopes import frame_of
-from migrator.syntax.tree import Node
-from migrator.trace.values import ITEM, Box, How, Use
-from migrator.trace.writes import changes_list
+from migrator.rule import Built, ClaimedReads, HoldError, Inspect, Keep, Rewrite, Shape, ask_first
+from migrator.rule.calls import dict_entries, is_harmless
+from migrator.rule.edit import Edit, pass_through, rename, replace, restring
+from migrator.rule.spec import PART_TYPES
+from migrator.rule.syntax import (
+    Comparison,
+    Field,
+    Module,
+    Node,
+    builtin_call,
+    comparison_of,
+    field_read,
+    frame_of,
+    passed_to,
+)
+from migrator.rule.trace import ITEM, Box, How, Use, changes_list
 
 from .flow import final_uses, places
 from .objects import key_of

@@ -7,16 +7,11 @@ from contextlib import contextmanager
 
 from msgspec import Struct, field
 
-from migrator.calls.request import Request
-from migrator.calls.sites import ACCESSORS, METHODS
-from migrator.edit.model import Edit
 from migrator.rule import Hold, HoldError
-from migrator.syntax.module import Module
-from migrator.syntax.scopes import frame_of, is_target
-from migrator.syntax.tree import Node
-from migrator.trace.objects import lookup
-from migrator.trace.tracer import Tracer
-from migrator.trace.values import Instance
+from migrator.rule.calls import ACCESSORS, METHODS, Request
+from migrator.rule.edit import Edit
+from migrator.rule.syntax import Module, Node, frame_of, is_target
+from migrator.rule.trace import Instance, Tracer, lookup
 
 from .flow import uses_of_mock, values
 from .methods import StandIn

@@ -6,8 +6,8 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
-from migrator.calls.request import Request, Requests
-from migrator.syntax.tree import Node
+from migrator.rule.calls import Request, Requests
+from migrator.rule.syntax import Node
 
 from .coverage import Coverage
 from .methods import StandIn

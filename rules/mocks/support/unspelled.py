@@ -5,12 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from migrator.rule import Hold
-from migrator.syntax.contexts import comparison_of, is_tested
-from migrator.syntax.scopes import is_target
-from migrator.syntax.tree import Node
-from migrator.trace.objects import declared
-from migrator.trace.tracer import Tracer
-from migrator.trace.values import Edge
+from migrator.rule.syntax import Node, comparison_of, is_target, is_tested
+from migrator.rule.trace import Edge, Tracer, own_members
 
 from .coverage import Coverage
 from .flow import calls_of, nodes_of, places, tests_matching
@@ -27,7 +23,7 @@ def unspelled_mocks(coverage: Coverage, near: Node) -> Iterator[MockSite]:
     tracer = coverage.tracer
     for module in tests_matching(tracer, "__getattr", "def __getattr", near):
         for cls in module.classes:
-            if any(declared(cls, name) for name in _CATCH_ALLS):
+            if any(own_members(cls, name) for name in _CATCH_ALLS):
                 stuck = Hold(cls, "This fake client makes its fields up, so we cannot move what it answers.")
                 yield _site(coverage, stuck, [cls, *calls_of(tracer, cls)])
     for name in _RECORDS:

@@ -5,9 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from migrator.calls.request import Requests
-from migrator.syntax.module import Module
-from migrator.syntax.tree import Node
+from migrator.rule.calls import Requests
+from migrator.rule.syntax import Module, Node
 
 from .flow import tests_matching
 from .patches import patches_in

@@ -6,11 +6,19 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from migrator.edit.build import add_pair, insert_after, replace
-from migrator.edit.lines import indent_step, indentation, is_multiline
-from migrator.edit.model import Edit, Part, Removal
-from migrator.syntax.tree import Node
-from migrator.trace.tracer import Tracer
+from migrator.rule.edit import (
+    Edit,
+    Part,
+    Removal,
+    add_pair,
+    indent_step,
+    indentation,
+    insert_after,
+    is_multiline,
+    replace,
+)
+from migrator.rule.syntax import Node
+from migrator.rule.trace import Tracer
 
 from .fields import Field, joined
 from .objects import Path, only_sets_up

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from migrator.calls.entries import Entries, Entry
-from migrator.calls.request import Requests
-from migrator.edit.build import each_after, rename
-from migrator.edit.model import Edit, Imported, Layer, Part, Removal, Splice, Verbatim
 from migrator.rule import Hold, Rewrite, Steps
-from migrator.rule.spelling import operand
-from migrator.syntax.tree import NOT_CONSTANT, Node
-from migrator.trace.tracer import Tracer
+from migrator.rule.calls import Entries, Entry, Requests
+from migrator.rule.edit import Edit, Imported, Layer, Part, Removal, Splice, Verbatim, each_after, operand, rename
+from migrator.rule.syntax import NOT_CONSTANT, Node
+from migrator.rule.trace import Tracer
 
 from .survey import Survey, survey
 

@@ -4,16 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from migrator.calls.request import Requests
-from migrator.edit.lines import indent_step, indentation, line_end, starts_line
-from migrator.edit.model import Layer, Part, Span, Splice
 from migrator.rule import Hold
-from migrator.syntax.module import variable_of
-from migrator.syntax.scopes import Variable, frame_of
-from migrator.syntax.tree import FUNCTIONS, Node
-from migrator.trace.calls import Invocation
-from migrator.trace.tracer import Tracer
-from migrator.trace.values import ANY, Box, How, Outside
+from migrator.rule.calls import Requests
+from migrator.rule.edit import Layer, Part, Span, Splice, indent_step, indentation, line_end, starts_line
+from migrator.rule.syntax import FUNCTIONS, Node, Variable, frame_of, variable_of
+from migrator.rule.trace import ANY, Box, How, Invocation, Outside, Tracer
 
 from .survey import old_calls
 

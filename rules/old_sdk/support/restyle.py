@@ -5,25 +5,24 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
-from migrator.calls.observers import is_harmless
-from migrator.calls.request import Requests
-from migrator.calls.shown import is_display
-from migrator.calls.types import annotations_at
-from migrator.calls.walk import ResultWalk, Source
-from migrator.edit.build import loosely, rename, replace, wrap
-from migrator.edit.conditions import settle
-from migrator.edit.model import Edit, Layer, Part, Span, Splice
 from migrator.rule import Hold
-from migrator.rule.spelling import operand
-from migrator.spec.old_results import OLD_FIELDS, Slot
-from migrator.syntax.contexts import Field, builtin_call, comparison_of, field_read, is_condition, is_tested
-from migrator.syntax.guards import except_clauses
-from migrator.syntax.module import variable_of
-from migrator.syntax.scopes import is_target
-from migrator.syntax.tree import NOT_CONSTANT, Node
-from migrator.trace.annotations import declared
-from migrator.trace.values import Box, Element, How, Unknown, Use, Value, constant
-from migrator.trace.writes import method_call
+from migrator.rule.calls import Requests, ResultWalk, Source, annotations_at, is_display, is_harmless
+from migrator.rule.edit import Edit, Layer, Part, Span, Splice, loosely, operand, rename, replace, settle, wrap
+from migrator.rule.spec import OLD_FIELDS, Slot
+from migrator.rule.syntax import (
+    NOT_CONSTANT,
+    Field,
+    Node,
+    builtin_call,
+    comparison_of,
+    except_clauses,
+    field_read,
+    is_condition,
+    is_target,
+    is_tested,
+    variable_of,
+)
+from migrator.rule.trace import Box, Element, How, Unknown, Use, Value, constant, declared, method_call
 
 _MISSING = ("KeyError", "LookupError", "AttributeError", "Exception", "BaseException")
 _COPIES = ("to_dict", "to_dict_recursive", "copy")

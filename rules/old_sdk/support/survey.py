@@ -9,13 +9,10 @@ from typing import NamedTuple
 
 from msgspec import Struct, field
 
-from migrator.calls.request import Request, Requests
-from migrator.calls.sites import Api
-from migrator.rule.steps import Step, Steps
-from migrator.syntax.module import Module, variable_of
-from migrator.syntax.scopes import is_target
-from migrator.syntax.tree import Node
-from migrator.trace.tracer import Tracer
+from migrator.rule import Step, Steps
+from migrator.rule.calls import Api, Request, Requests
+from migrator.rule.syntax import Module, Node, is_target, variable_of
+from migrator.rule.trace import Tracer
 
 CLASSES = {
     "Audio", "ChatCompletion", "Completion", "Customer", "Deployment", "Edit", "Embedding", "Engine", "ErrorObject",

@@ -4,20 +4,24 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from migrator.evidence.declarations import annotations_of
-from migrator.project.root import display
-from migrator.rule.generated import is_generated
-from migrator.syntax.module import variable_of
-from migrator.syntax.tree import Node
-from migrator.trace.annotations import declared
-from migrator.trace.importers import may_run_together
-from migrator.trace.tracer import Tracer
-from migrator.trace.values import Box, Element, Unknown, Value, node_of
+from migrator.rule.project import display
+from migrator.rule.syntax import Node, is_generated, variable_of
+from migrator.rule.trace import (
+    Box,
+    Element,
+    Tracer,
+    Unknown,
+    Value,
+    annotations_of,
+    declared,
+    may_run_together,
+    node_of,
+)
 
 from .strays import escapes, is_serialised, stated_dicts, written_parts
 
 if TYPE_CHECKING:
-    from migrator.calls.request import Requests
+    from migrator.rule.calls import Requests
 
 _TEXT_FUNCTIONS = {
     "str", "repr", "input", "dumps", "dedent", "format", "join", "strip", "lstrip", "rstrip", "replace", "lower",

@@ -5,20 +5,29 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from migrator.calls.entries import dict_entries, may_be_set
-from migrator.evidence.declarations import classes_of, dumped, fields_named
-from migrator.evidence.files import Shown, files_holding
-from migrator.evidence.lookups import Lookups
-from migrator.evidence.services import speaks_for
-from migrator.rule.generated import is_generated
-from migrator.syntax.scopes import is_target
-from migrator.syntax.tree import Node
-from migrator.trace.tracer import Tracer
-from migrator.trace.values import ITEM, Box, How, Instance, Unknown, Value, node_of
-from migrator.trace.writes import writes_through
+from migrator.rule.calls import dict_entries, may_be_set
+from migrator.rule.syntax import Node, is_generated, is_target
+from migrator.rule.trace import (
+    ITEM,
+    Box,
+    How,
+    Instance,
+    Lookups,
+    Shown,
+    Tracer,
+    Unknown,
+    Value,
+    classes_of,
+    dumped,
+    fields_named,
+    files_holding,
+    node_of,
+    speaks_for,
+    writes_through,
+)
 
 if TYPE_CHECKING:
-    from migrator.calls.request import Requests
+    from migrator.rule.calls import Requests
 
 _PART_TYPES = ("text", "image_url", "file", "input_audio")
 _RESULT_ROLES = ("tool", "function")

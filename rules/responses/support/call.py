@@ -6,20 +6,11 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from migrator.calls.entries import Entry, is_absent
-from migrator.calls.hosts import addresses
-from migrator.calls.request import Request
-from migrator.rule import Hold
-from migrator.rule.hooks import Topic
-from migrator.spec.methods import JSON_PARSERS
-from migrator.spec.results import ResultPart
-from migrator.syntax.contexts import Field, builtin_call, comparison_of
-from migrator.syntax.guards import conditions, is_in_try
-from migrator.syntax.scopes import frame_of, is_target
-from migrator.syntax.tree import Node
-from migrator.trace.calls import Invocation
-from migrator.trace.values import Box
-from migrator.trace.writes import writes_through
+from migrator.rule import Hold, Topic
+from migrator.rule.calls import Entry, Request, addresses, is_absent
+from migrator.rule.spec import JSON_PARSERS, ResultPart
+from migrator.rule.syntax import Field, Node, builtin_call, comparison_of, conditions, frame_of, is_in_try, is_target
+from migrator.rule.trace import Box, Invocation, writes_through
 
 from .guards import has_fallback
 from .inputs import Sent, elements, lists, presumed_elements, values

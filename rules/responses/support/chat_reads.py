@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-from migrator.calls.request import Trait
-from migrator.rule import Follow, Hold, Shape
-from migrator.rule.facts import Fact, InHistory
-from migrator.rule.steps import ChatReads
-from migrator.spec.methods import DICT_DUMPS
-from migrator.spec.results import ResultPart
-from migrator.syntax.contexts import Field, comparison_of
-from migrator.syntax.tree import Node
+from migrator.rule import ChatReads, Fact, Follow, Hold, InHistory, Shape
+from migrator.rule.calls import Trait
+from migrator.rule.spec import DICT_DUMPS, ResultPart
+from migrator.rule.syntax import Field, Node, comparison_of
 
 from .call import Call
 from .inputs import Sent

@@ -4,12 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from migrator.syntax.contexts import assigned_name, field_read, is_tested
-from migrator.syntax.guards import is_ruled_out
-from migrator.syntax.module import variable_of
-from migrator.syntax.tree import NOT_CONSTANT, Node
-from migrator.trace.tracer import Tracer
-from migrator.trace.values import ITEM, Box, Edge, constant
+from migrator.rule.syntax import NOT_CONSTANT, Node, assigned_name, field_read, is_ruled_out, is_tested, variable_of
+from migrator.rule.trace import ITEM, Box, Edge, Tracer, constant
 
 ANY_OTHER = "\0"  # a type that no test names
 _ITEM_CLASSES = {

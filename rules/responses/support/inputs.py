@@ -8,16 +8,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from migrator.calls.entries import Entries, Entry, dict_entries
-from migrator.calls.request import Request
-from migrator.edit.build import pass_through
-from migrator.edit.model import Edit
-from migrator.rule import Built, Hold, Inspect, Repair, Rewrite, Shape, Steps
-from migrator.rule.generated import is_generated
-from migrator.rule.registry import ask_first
-from migrator.syntax.tree import Node
-from migrator.trace.values import ITEM, SAME, Box, Edge, Element, Value
-from migrator.trace.writes import writes_through
+from migrator.rule import Built, Hold, Inspect, Repair, Rewrite, Shape, Steps, ask_first
+from migrator.rule.calls import Entries, Entry, Request, dict_entries
+from migrator.rule.edit import Edit, pass_through
+from migrator.rule.syntax import Node, is_generated
+from migrator.rule.trace import ITEM, SAME, Box, Edge, Element, Value, writes_through
 
 from .ownership import arrives_unchanged, is_examined_anywhere, other_user
 

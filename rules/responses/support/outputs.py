@@ -6,16 +6,19 @@ from collections.abc import Iterator
 
 from msgspec import Struct, field
 
-from migrator.calls.request import Request
-from migrator.calls.walk import ResultWalk, Source
-from migrator.rule.generated import adapter_given, is_generated
-from migrator.spec.results import RESPONSES, ResultPart
-from migrator.syntax.contexts import Field, builtin_call, field_read
-from migrator.syntax.scopes import is_target
-from migrator.syntax.tree import NOT_CONSTANT, Node
-from migrator.trace.tracer import Tracer
-from migrator.trace.values import Box, Edge, Element, How, Unknown, Use, Value, constant
-from migrator.trace.writes import method_call
+from migrator.rule.calls import Request, ResultWalk, Source
+from migrator.rule.spec import RESPONSES, ResultPart
+from migrator.rule.syntax import (
+    NOT_CONSTANT,
+    Field,
+    Node,
+    adapter_given,
+    builtin_call,
+    field_read,
+    is_generated,
+    is_target,
+)
+from migrator.rule.trace import Box, Edge, Element, How, Tracer, Unknown, Use, Value, constant, method_call
 
 _ONLY_LOOK = ("isinstance", "len", "bool", "getattr", "hasattr", "type")
 

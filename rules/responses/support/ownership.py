@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from migrator.calls.entries import Entry
-from migrator.calls.observers import observers
-from migrator.calls.request import Request
-from migrator.calls.sites import Api
 from migrator.rule import Hold
-from migrator.rule.generated import is_generated
-from migrator.syntax.contexts import builtin_call, comparison_of, field_read, is_condition
-from migrator.syntax.guards import conditions
-from migrator.syntax.kinds import Kind
-from migrator.syntax.module import variable_of
-from migrator.syntax.scopes import frame_of
-from migrator.syntax.tree import Node
-from migrator.trace.values import Slots, Unknown, Use
-from migrator.trace.writes import method_call
+from migrator.rule.calls import Api, Entry, Request, observers
+from migrator.rule.syntax import (
+    Kind,
+    Node,
+    builtin_call,
+    comparison_of,
+    conditions,
+    field_read,
+    frame_of,
+    is_condition,
+    is_generated,
+    variable_of,
+)
+from migrator.rule.trace import Slots, Unknown, Use, method_call
 
 _DISPLAYS: tuple[Kind, ...] = ("Dict", "List", "Tuple", "ListComp")
 

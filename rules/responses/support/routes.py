@@ -7,13 +7,10 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from migrator.calls.request import Requests
-from migrator.rule.generated import is_generated
-from migrator.rule.hooks import Topic
-from migrator.syntax.module import Module
-from migrator.syntax.tree import Node
-from migrator.trace.tracer import Tracer
-from migrator.trace.values import How
+from migrator.rule import Topic
+from migrator.rule.calls import Requests
+from migrator.rule.syntax import Module, Node, is_generated
+from migrator.rule.trace import How, Tracer
 
 _ROUTE = re.compile(r"""chat/completions/?(?:\?\S*)?$""")
 _JOINERS = ("urljoin", "join", "format", "rstrip")

@@ -2,12 +2,10 @@
 
 from collections.abc import Hashable
 
-from migrator.calls.clients import Client, Make
 from migrator.rule import Request
-from migrator.syntax.scopes import frame_of
-from migrator.syntax.tree import COMPREHENSIONS, NOT_CONSTANT, Node
-from migrator.trace.tracer import Tracer
-from migrator.trace.values import Value, constant
+from migrator.rule.calls import Client, Make
+from migrator.rule.syntax import COMPREHENSIONS, NOT_CONSTANT, Node, frame_of
+from migrator.rule.trace import Tracer, Value, constant
 
 _OPTIONS = ("api_key", "organization", "project", "base_url", "api_base", "azure_endpoint")
 _ENVIRONMENT = ("os.environ", "os.getenv", "os.environ.get", "streamlit.secrets")

@@ -1,7 +1,7 @@
 """Recognises code that only restates a reply: a whole dump of it, or a dict that copies it field by field."""
 
-from migrator.spec.methods import DICT_DUMPS
-from migrator.syntax.tree import Node
+from migrator.rule.spec import DICT_DUMPS
+from migrator.rule.syntax import Node
 
 
 def dumped(node: Node) -> Node | None:

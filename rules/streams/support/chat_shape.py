@@ -1,15 +1,11 @@
 """Gives a stream back the shape that Chat gave it, for code that has to stay as it is."""
 
-from migrator.calls.entries import dict_entries
-from migrator.calls.hosts import addresses, is_on_azure
-from migrator.calls.observers import is_harmless
-from migrator.edit.build import pass_through
-from migrator.edit.model import Adapter, Part
 from migrator.rule import Hold, Request, Rewrite, Steps, Trait
-from migrator.rule.spelling import legacy
-from migrator.spec.methods import DUMPS
-from migrator.syntax.contexts import builtin_call, field_read
-from migrator.trace.values import How, Use
+from migrator.rule.calls import addresses, dict_entries, is_harmless, is_on_azure
+from migrator.rule.edit import Adapter, Part, legacy, pass_through
+from migrator.rule.spec import DUMPS
+from migrator.rule.syntax import builtin_call, field_read
+from migrator.rule.trace import How, Use
 
 from .places import iterator_place, only_loops, readers_of, twin
 

@@ -9,16 +9,31 @@ from __future__ import annotations
 from itertools import groupby
 from typing import NamedTuple
 
-from migrator.edit.build import guard, insert_before, replace, unwrap
-from migrator.edit.lines import owns_lines
-from migrator.edit.model import Adapter, Edit, Layer, Part, Removal, Splice
-from migrator.spec.events import LAST_EVENTS, REFUSAL_EVENT, TEXT_EVENT
-from migrator.syntax.contexts import assigned_name, comparison_of, is_negation, none_test
-from migrator.syntax.guards import terms
-from migrator.syntax.kinds import Kind
-from migrator.syntax.module import variable_of
-from migrator.syntax.scopes import frame_of
-from migrator.syntax.tree import Node
+from migrator.rule.edit import (
+    Adapter,
+    Edit,
+    Layer,
+    Part,
+    Removal,
+    Splice,
+    guard,
+    insert_before,
+    owns_lines,
+    replace,
+    unwrap,
+)
+from migrator.rule.spec import LAST_EVENTS, REFUSAL_EVENT, TEXT_EVENT
+from migrator.rule.syntax import (
+    Kind,
+    Node,
+    assigned_name,
+    comparison_of,
+    frame_of,
+    is_negation,
+    none_test,
+    terms,
+    variable_of,
+)
 
 from .chunks import ChunkReads, Piece
 from .empty_text import ignores_empty, is_joined

@@ -6,10 +6,8 @@ from enum import Enum, auto
 
 from msgspec import Struct, field
 
-from migrator.spec.results import CHAT, Shape
-from migrator.syntax.contexts import assigned_name, emptiness_test, field_read
-from migrator.syntax.module import variable_of
-from migrator.syntax.tree import Node
+from migrator.rule.spec import CHAT, Shape
+from migrator.rule.syntax import Node, assigned_name, emptiness_test, field_read, variable_of
 
 
 class Piece(Enum):

@@ -1,7 +1,6 @@
 """Chat opens a stream with an empty piece of text, and Responses does not. Some code cannot tell."""
 
-from migrator.syntax.module import variable_of
-from migrator.syntax.tree import Node
+from migrator.rule.syntax import Node, variable_of
 
 
 def is_joined(pieces: Node) -> bool:

@@ -3,16 +3,10 @@
 Raising a plain `APIError` from the loop takes far less code, so this proves that nothing can tell the two apart.
 """
 
-from migrator.calls.request import Requests
-from migrator.calls.shown import is_only_shown
 from migrator.rule import Request, Trait
-from migrator.syntax.contexts import passed_to
-from migrator.syntax.module import variable_of
-from migrator.syntax.scopes import frame_of
-from migrator.syntax.tree import Node
-from migrator.trace.handlers import Handler, handlers_of
-from migrator.trace.tracer import Tracer
-from migrator.trace.values import Outside
+from migrator.rule.calls import Requests, is_only_shown
+from migrator.rule.syntax import Node, frame_of, passed_to, variable_of
+from migrator.rule.trace import Handler, Outside, Tracer, handlers_of
 
 _BASES = ("OpenAIError", "APIError")
 _SUBCLASSES = (

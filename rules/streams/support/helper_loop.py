@@ -1,10 +1,7 @@
 """Which event of the `.stream()` helper each part of a loop runs for, and whether new names are all that it needs."""
 
-from migrator.spec.events import PIECE_FIELDS
-from migrator.syntax.contexts import comparison_of, field_read
-from migrator.syntax.guards import known_tests, terms
-from migrator.syntax.module import variable_of
-from migrator.syntax.tree import FUNCTIONS, Node
+from migrator.rule.spec import PIECE_FIELDS
+from migrator.rule.syntax import FUNCTIONS, Node, comparison_of, field_read, known_tests, terms, variable_of
 
 from .empty_text import ignores_empty, is_joined
 

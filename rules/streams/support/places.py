@@ -1,15 +1,9 @@
 """Where a generated function goes: a plain iterator around one loop or around the call, or else a real stream."""
 
-from migrator.calls.observers import is_harmless
-from migrator.calls.types import annotations_at
 from migrator.rule import Request
-from migrator.syntax.contexts import awaited, builtin_call, field_read
-from migrator.syntax.module import variable_of
-from migrator.syntax.scopes import frame_of, is_target
-from migrator.syntax.tree import Node
-from migrator.trace.annotations import declared
-from migrator.trace.tracer import Tracer
-from migrator.trace.values import How, Use, constant
+from migrator.rule.calls import annotations_at, is_harmless
+from migrator.rule.syntax import Node, awaited, builtin_call, field_read, frame_of, is_target, variable_of
+from migrator.rule.trace import How, Tracer, Use, constant, declared
 
 from .failures import tells_failures_apart
 
