@@ -57,7 +57,9 @@ def _names_a_subclass(requests: Requests, near: Node) -> bool:
     paths = {path for name in names for path in workspace.holding(name, near.module.path)}
     nodes = (node for module in workspace.modules(sorted(paths)) for node in module.nodes)
     mentions = (node for node in nodes if node.text in names and node.is_a("Name", "Attribute"))
-    return not all(_is_another_librarys(requests.tracer, node) for node in mentions)
+    # A name inside an import is no variable, and the import itself stands for it.
+    values = (node.enclosing("ImportAlias") or node for node in mentions if not node.parent.is_a("Global", "Nonlocal"))
+    return not all(_is_another_librarys(requests.tracer, node) for node in values)
 
 
 def _is_another_librarys(tracer: Tracer, error_class: Node) -> bool:
