@@ -223,6 +223,9 @@ def is_found_by_its_base(tracer: Tracer, cls: Node) -> bool:
 @query
 def _patterns(tracer: Tracer, text: Node, depth: int = 0) -> list[str]:
     """What a name or a path may be, with `*` for each part that is known only at run time."""
+    if text.dotted in ("__name__", "__package__"):
+        path = text.module.path
+        return [path.stem if text.text == "__name__" and path.stem != "__init__" else path.parent.name]
     found: list[str] = []
     for value in tracer.partial_origins(text):
         if isinstance(value, Node) and depth < 6:

@@ -17,6 +17,7 @@ ELSEWHERE = {
     'print(importlib.import_module(f"plugins.{name}").SPEC)': SPEC,
     'importlib.import_module("plugins." + name).ask(2)': ASK,
     'print(importlib.import_module(f".{name}", "plugins").SPEC)': SPEC,
+    'print(importlib.import_module(f"{__name__}.{name}").SPEC)': NEITHER,
     'print(importlib.import_module(f"locales.{name}").SPEC)': NEITHER,
     'for one in ("json", "csv"):\n    print(vars(importlib.import_module(one)))': NEITHER,
     "print(importlib.import_module(name).__version__)": NEITHER,
