@@ -64,7 +64,15 @@ def handlers_of(tracer: Tracer, raiser: Node, *, is_pending: bool = False) -> li
         if frame.kind in FUNCTIONS and frame not in frames and not any(map(_is_last, nearby)):
             frames.add(frame)
             steps += _beyond(tracer, frame) if len(frames) <= _MOST_FUNCTIONS else [Handler(frame)]
+        elif frame.kind == "Module" and not any(map(_is_last, nearby)):
+            found.update(dict.fromkeys(_last_resorts(tracer, frame)))
     return list(found)
+
+
+def _last_resorts(tracer: Tracer, script: Node) -> Iterator[Handler]:
+    workspace = tracer.workspace
+    for module in workspace.modules(workspace.holding("excepthook", script.module.path)):
+        yield from (Handler(hook) for hook in module.attributes.get("excepthook", []) if hook.role == "target")
 
 
 def may_be_caught(tracer: Tracer, raiser: Node, lineage: Collection[str]) -> bool:

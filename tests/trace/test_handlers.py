@@ -23,6 +23,7 @@ PROGRAMS = {
         "def f():\n    try:\n        HERE()\n    except Exception:\n        pass\nregister(f)",
         {"Exception"},
     ),
+    "a hook for uncaught errors": (f"import sys\nsys.excepthook = alert\n{CALLED}f()", {ANY}),
     "an unseen caller": (f"{CALLED}register(f)", {ANY}),
     "a generator as context manager": (
         "from contextlib import contextmanager\n@contextmanager\ndef calm():\n    try:\n        yield\n"

@@ -26,10 +26,9 @@ def tells_failures_apart(request: Request, readers: list[Node]) -> bool:
     if tells_classes_apart(request):
         return True
     at_call = _handlers(request, request.node)
-    for reader in readers:
-        if _handlers(request, reader) != at_call or (at_call and not _follows_at_once(request.node, reader)):
-            return True
-    return False
+    if not at_call:
+        return False  # raising there would take a broken stream away from a handler around the loop
+    return any(_handlers(request, one) != at_call or not _follows_at_once(request.node, one) for one in readers)
 
 
 def _handlers(request: Request, place: Node) -> set[Handler]:
@@ -47,7 +46,8 @@ def _tells_class(request: Request, handler: Handler) -> bool:
     if not handler.is_readable:
         # A framework tells these classes apart only if the project asks it to. A library's users may.
         is_library = request.tracer.workspace.layout.is_published(request.node.module.path)
-        return is_library or request.requests.remember(_names_a_subclass, request.node)
+        is_hook = handler.node.text == "excepthook"
+        return is_library or is_hook or request.requests.remember(_names_a_subclass, request.node)
     reads = (read for name in handler.node.all("name") for read in variable_of(name).reached_by(name))
     return not all(read.parent.is_a("Raise", "From") or is_only_shown(request, read) for read in reads)
 
