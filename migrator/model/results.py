@@ -5,6 +5,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
+from migrator.model.options import Option
+
 
 class Severity(StrEnum):
     ERROR = "error"
@@ -38,6 +40,7 @@ class Blocker(NamedTuple):
     code: str
     reason: str
     way_forward: str
+    options: tuple[Option, ...] = ()  # any one of them lifts it
 
 
 class Finding(NamedTuple):

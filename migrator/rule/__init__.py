@@ -1,6 +1,7 @@
 """What a rule is written with: `Rule` and its hooks, what each hook is shown, and the steps that it yields."""
 
 from migrator.calls.request import Request, Trait
+from migrator.model.options import Option
 from migrator.model.results import Severity
 from migrator.rule.facts import Fact, InHistory, Moves, Replayed
 from migrator.rule.hooks import Example, Rule, Topic

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from migrator.calls.entries import Entry
 from migrator.edit.model import Edit
+from migrator.model.options import Option
 from migrator.rule.facts import Fact
 from migrator.spec.results import Shape
 from migrator.syntax.module import Module
@@ -41,6 +42,7 @@ class Hold(Struct, frozen=True):
     can_bridge: bool = False
     is_warning: bool = False  # the user has said that this call stays on Chat
     rule: str = "chat-call"  # the name of the rule that says so, which a hook need not fill in
+    option: Option | None = None  # the consent, other than the bridge, that lifts this hold
 
 
 class Opaque(Hold, frozen=True):

@@ -1,7 +1,9 @@
 import re
 from collections.abc import Iterator
 
-from migrator.rule import Example, Hold, HoldError, Request, Rewrite, Rule, Steps
+from msgspec.structs import replace
+
+from migrator.rule import Example, Hold, HoldError, Option, Request, Rewrite, Rule, Steps
 from migrator.rule.calls import Client, Make, Requests, option_values
 from migrator.rule.edit import Edit, Removal, owns_lines, parts_of
 from migrator.rule.project import display
@@ -85,17 +87,20 @@ def unknown_versions(tracer: Tracer, client: Client) -> list[Shown]:
     return [version for version in versions if not isinstance(version.value, str) or HOLE in version.value]
 
 
-def with_upgrade(request: Request, client: Client, way_forward: str) -> str:
-    """Adds the option to a way forward where it would help, or says why it did not."""
+def with_upgrade(request: Request, client: Client, hold: Hold) -> Hold:
+    """Adds the option to a hold where it would help, or says why it did not."""
     if "Azure" not in client.name:
-        return way_forward
+        return hold
     found = _upgrade(request, client)
     if isinstance(found, Rewrite):
-        return way_forward if request.settings.upgrade_azure else f"{way_forward} Or pass --upgrade-azure."
+        if request.settings.upgrade_azure:
+            return hold
+        return replace(hold, way_forward=f"{hold.way_forward} Or pass --upgrade-azure.", option=Option.UPGRADE_AZURE)
     if not request.settings.upgrade_azure:
-        return way_forward
+        return hold
     place = place_of(found.node)
-    return f"{way_forward} The client cannot move to v1: {found.reason} ({display(place.path)}:{place.line})."
+    why_not = f"The client cannot move to v1: {found.reason} ({display(place.path)}:{place.line})."
+    return replace(hold, way_forward=f"{hold.way_forward} {why_not}")
 
 
 def _upgrade(request: Request, client: Client) -> Rewrite | Hold:

@@ -1,7 +1,7 @@
 import re
 from collections.abc import Iterator
 
-from migrator.rule import Example, Hold, Request, Rule, Steps
+from migrator.rule import Example, Hold, Option, Request, Rule, Steps
 from migrator.rule.calls import (
     AZURE_HOSTS,
     OPENAI_HOSTS,
@@ -49,7 +49,6 @@ rule = Rule(
     ),
 )
 
-_VOUCH = "If it serves Responses, pass --assume-responses."
 _OTHER_VENDORS = r"claude|gemini|gemma|llama|deepseek|mi[sx]tral|ministral|qwen|grok|glm-|kimi|cohere|\bphi-?\d"
 
 
@@ -68,7 +67,7 @@ def serves_responses(request: Request) -> Steps:
     if not request.settings.assume_responses:
         for client in request.clients:
             if client.make is Make.UNKNOWN:
-                yield Hold(client.node, f"The client's origin is unknown: {client.name}.", _VOUCH)
+                yield _doubt(client.node, f"The client's origin is unknown: {client.name}.")
             elif client.make is Make.SDK:
                 yield from _doubts(request, client)
 
@@ -85,8 +84,8 @@ def _evidence_against(request: Request, client: Client, *, has_free_client: bool
     for version in versions:
         if is_old(version):
             reason = f"Azure's version {version.value}{version.source} has no Responses API."
-            way_forward = with_upgrade(request, client, "Use 2025-03-01-preview or later.")
-            yield Hold(version.node, reason, way_forward, can_bridge=has_free_client or bool(version.path))
+            hold = Hold(version.node, reason, "Use 2025-03-01-preview or later.", has_free_client or bool(version.path))
+            yield with_upgrade(request, client, hold)
     for address in addresses(tracer, client):
         node, source = address.node, address.shown.source
         if is_among(address, request.settings.chat_hosts):
@@ -126,35 +125,38 @@ def _evidence_against_all(request: Request, clients: list[Client]) -> Iterator[H
 def _doubts(request: Request, client: Client) -> Steps:
     tracer, on_azure = request.tracer, is_azure(request.tracer, client)
     if client.gap:
-        yield Hold(client.gap.node, f"The client's address is unknown: {client.gap.why}.", _VOUCH)
+        yield _doubt(client.gap.node, f"The client's address is unknown: {client.gap.why}.")
     if providers := client.options.get("provider") or ([client.node] if "Bedrock" in client.name else []):
-        yield Hold(providers[0], "This provider serves Responses only for some models.", _VOUCH)
+        yield _doubt(providers[0], "This provider serves Responses only for some models.")
     if on_azure:
         for version in unknown_versions(tracer, client):
             if not is_upgraded(request, client):
-                way_forward = with_upgrade(
-                    request, client, "If it is 2025-03-01-preview or later, pass --assume-responses."
-                )
-                yield Hold(version.node, "The Azure API version is unknown.", way_forward)
+                way_forward = "If it is 2025-03-01-preview or later, pass --assume-responses."
+                hold = _doubt(version.node, "The Azure API version is unknown.", way_forward)
+                yield with_upgrade(request, client, hold)
     else:
         for kind in option_values(tracer, client, "api_type"):
             if kind.value not in ("openai", "open_ai"):
-                yield Hold(kind.node, f"The kind of server{kind.source} is unknown.", _VOUCH)
+                yield _doubt(kind.node, f"The kind of server{kind.source} is unknown.")
     found = addresses(tracer, client)
     # A host that the project shows says more than one that it does not, so it comes first.
     for address in sorted(found, key=lambda address: not address.host):
         source = address.shown.source
         if not address.host and not on_azure and not (request.settings.upgrade_azure and is_on_azure(address)):
-            yield Hold(address.node, f"The client's address{source} is known only at run time.", _VOUCH)
+            yield _doubt(address.node, f"The client's address{source} is known only at run time.")
         elif address.host and not is_among(address, (*OPENAI_HOSTS, *request.settings.responses_hosts)):
             way_forward = "If it serves Responses, add it to `responses-hosts` or pass --assume-responses."
-            yield Hold(address.node, f"The client points at {address.host}{source}.", way_forward)
+            yield _doubt(address.node, f"The client points at {address.host}{source}.", way_forward)
     if found or on_azure:
         return
     for entry in request.entries.named("model"):
         for model in _models(request, [entry.value], f"{_OTHER_VENDORS}|/"):
             reason = f"{model.named('The model')} suggests that the environment points the client elsewhere."
-            yield Hold(entry.holder, reason, _VOUCH)
+            yield _doubt(entry.holder, reason)
+
+
+def _doubt(node: Node, reason: str, way_forward: str = "If it serves Responses, pass --assume-responses.") -> Hold:
+    return Hold(node, reason, way_forward, option=Option.ASSUME_RESPONSES)
 
 
 def _model_nodes(request: Request) -> list[Node]:

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from migrator.rule import Example, Hold, Request, Rule, Steps
+from migrator.rule import Example, Hold, Option, Request, Rule, Steps
 from migrator.rule.calls import Requests, call_entries, is_absent, is_reported
 from migrator.rule.syntax import (
     FUNCTIONS,
@@ -81,7 +81,9 @@ def is_not_watched(request: Request) -> Steps:
                 yield Hold(found, "This may depend on Chat's address or bodies, which change.", _BY_HAND)
             elif not request.settings.assume_responses:
                 reason = "The HTTP client comes from code that we cannot read, and may have hooks that expect Chat."
-                yield Hold(found.node, reason, "If it has none, pass --assume-responses.")
+                yield Hold(
+                    found.node, reason, "If it has none, pass --assume-responses.", option=Option.ASSUME_RESPONSES
+                )
 
 
 def _watchers(requests: Requests, option: Node) -> Iterator[Node | Unknown]:

@@ -1,6 +1,6 @@
 import re
 
-from migrator.rule import Example, Hold, Moves, Request, Requires, Rewrite, Rule, Shape, Steps, ask_all
+from migrator.rule import Example, Hold, Moves, Option, Request, Requires, Rewrite, Rule, Shape, Steps, ask_all
 from migrator.rule.calls import Requests
 from migrator.rule.edit import Edit, Part, Removal, owns_lines, replace
 from migrator.rule.project import display
@@ -68,7 +68,8 @@ def may_move(request: Request) -> Steps:
     if not is_old(request):
         return
     if not request.settings.upgrade_sdk:
-        yield Hold(site.method, "The 0.x SDK has no Responses API.", "Pass --upgrade-sdk to move to the current one.")
+        way_forward = "Pass --upgrade-sdk to move to the current one."
+        yield Hold(site.method, "The 0.x SDK has no Responses API.", way_forward, option=Option.UPGRADE_SDK)
     if not site.call:
         yield Hold(
             site.method, "The method is passed on as a value, so we cannot see what reads its result.", "Call it here."

@@ -7,6 +7,7 @@ from migrator.rule import (
     Keep,
     Keyword,
     Opaque,
+    Option,
     Prepare,
     Reshape,
     Rewrite,
@@ -17,6 +18,7 @@ from migrator.rule import (
 )
 from migrator.rule.calls import is_absent, may_be_set
 from migrator.rule.edit import Removal
+from migrator.rule.syntax import Node
 from migrator.rule.trace import Box, may_have_effect
 
 from .content_parts import unseen_parts
@@ -54,7 +56,7 @@ rule = Rule(
     ),
 )
 
-_NO_NAME, _DROP_NAME = "Responses has no speaker's `name`", "Pass --drop name to lose it."
+_NO_NAME = "Responses has no speaker's `name`"
 _PLAIN = {"role", "content"}
 _CONVERTIBLE = {"tool_calls", "function_call", "tool_call_id", "refusal", "annotations", "parsed", "name"}
 
@@ -77,7 +79,7 @@ def message(built: Built) -> Steps:
         is_optional = is_branched or any(map(is_absent, tracer.origins(entry.value)))
         if entry.key == "name" and roles.isdisjoint({"tool", "function"}):
             if is_set and "name" not in built.request.settings.drop:
-                yield Hold(entry.holder, f"{_NO_NAME}.", _DROP_NAME, is_optional)
+                yield _named(entry.holder, can_bridge=is_optional)
             elif built.items and not may_have_effect(tracer, entry.value):
                 yield Rewrite(built.node, _NO_NAME, [Removal(entry.holder)], "remove it")
                 continue
@@ -87,7 +89,7 @@ def message(built: Built) -> Steps:
             )
         yield Opaque(entry.holder, f"a message with `{entry.key}` becomes other items")
     if "name" not in built.request.settings.drop and (key := zipped_name(tracer, built.node)):
-        yield Hold(key, f"{_NO_NAME}.", _DROP_NAME, can_bridge=True)
+        yield _named(key)
     if not built.seen.keys >= _PLAIN:
         yield Opaque(built.node, "a message may lack its content")
     for entry in built.seen.named("content"):
@@ -129,8 +131,12 @@ def unseen_names(converted: Converted) -> Steps:
         return
     for value in converted.unseen:
         for name in stated_dicts(tracer, value, "role", "system", "developer", "user", "assistant", beside="name"):
-            yield Hold(name.node, f"{_NO_NAME}{name.source}.", _DROP_NAME, can_bridge=True)
+            yield _named(name.node, name.source)
             return
     declared = (declared_name(tracer, value) or added_name(tracer, value) for value in converted.unseen)
     if node := next(filter(None, declared), None) or request.requests.remember(stray_name, request.node):
-        yield Hold(node, f"{_NO_NAME}, and this one may come back in the history.", _DROP_NAME, can_bridge=True)
+        yield _named(node, ", and this one may come back in the history")
+
+
+def _named(node: Node, detail: str = "", *, can_bridge: bool = True) -> Hold:
+    return Hold(node, f"{_NO_NAME}{detail}.", "Pass --drop name to lose it.", can_bridge, option=Option.DROP_NAME)

@@ -1,4 +1,4 @@
-from migrator.rule import Example, Hold, Keyword, Rewrite, Rule, Steps
+from migrator.rule import Example, Hold, Keyword, Option, Rewrite, Rule, Steps
 from migrator.rule.edit import replace
 from migrator.rule.project import DROPPABLE
 from migrator.rule.spec import NO_OPS
@@ -57,11 +57,12 @@ def removed_or_held(keyword: Keyword) -> Steps:
 
 def _needs_chat(keyword: Keyword, real: list[object]) -> Hold:
     key = keyword.key
-    way_forward = f"Pass --drop {key} to lose it" if key in DROPPABLE else "Keep it, with `# migrate-ignore`"
+    option = Option(f"--drop {key}") if key in DROPPABLE else None
+    way_forward = f"Pass {option} to lose it" if option else "Keep it, with `# migrate-ignore`"
     is_unknown = NOT_CONSTANT in real and not keyword.value.is_a("Dict", "List", "Tuple")
     # A parameter that some caller sets is not known to need Chat on every call.
     if is_unknown or len(real) < len(keyword.literals):
         reason = f"Responses has no `{key}`, and this one may be set at run time."
-        return Hold(keyword.node, reason, f"{way_forward}, or pass --bridge.", can_bridge=True)
+        return Hold(keyword.node, reason, f"{way_forward}, or pass --bridge.", can_bridge=True, option=option)
     is_optional = not keyword.request.always_sets(key)
-    return Hold(keyword.node, f"Responses has no `{key}`.", f"{way_forward}.", can_bridge=is_optional)
+    return Hold(keyword.node, f"Responses has no `{key}`.", f"{way_forward}.", can_bridge=is_optional, option=option)

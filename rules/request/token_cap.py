@@ -1,4 +1,4 @@
-from migrator.rule import Example, Hold, Keyword, Rewrite, Rule, Steps
+from migrator.rule import Example, Hold, Keyword, Option, Rewrite, Rule, Steps
 from migrator.rule.calls import tiny_caps
 from migrator.rule.edit import Edit, Part, builtin, inner, operand, replace
 from migrator.rule.spec import MIN_OUTPUT_TOKENS, RENAMED
@@ -48,7 +48,9 @@ def _too_low(keyword: Keyword) -> Steps:
     way_forward = f"Raise it to {MIN_OUTPUT_TOKENS}{', or pass --raise-caps' if edit else ''}."
     for tiny in caps:
         reason = f"The cap may be {tiny.value:g}{tiny.source}, and Responses refuses any under {MIN_OUTPUT_TOKENS}."
-        yield Hold(keyword.node, reason, way_forward, can_bridge=keyword.varies)
+        yield Hold(
+            keyword.node, reason, way_forward, can_bridge=keyword.varies, option=Option.RAISE_CAPS if edit else None
+        )
 
 
 def _raised(keyword: Keyword) -> Edit | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from migrator.model.options import Option
 from migrator.model.results import Blocker, Change, Failure, Place
 from migrator.project.files import OUTSIDE_THE_PATHS, Project
 from migrator.project.requirements.manifests import Manifests
@@ -16,6 +17,7 @@ from migrator.project.root import display
 from migrator.spec.releases import RAISED_WITH_THE_SDK, new_needs
 
 CODE = "RM103"
+_UPGRADE = (Option.UPGRADE_SDK,)
 
 
 class Requirements:
@@ -114,7 +116,8 @@ class Requirements:
         may_upgrade = self._project.settings.of(path).upgrade_sdk
         if pin.is_commit and not may_upgrade:
             reason = f"The migrated code needs openai {floor}, and this pins a commit whose version is unknown."
-            return Blocker(pin.place, CODE, reason, "Pin a release, or pass --upgrade-sdk and raise it afterwards.")
+            way_forward = "Pin a release, or pass --upgrade-sdk and raise it afterwards."
+            return Blocker(pin.place, CODE, reason, way_forward, _UPGRADE)
         if pin.range.guarantees(floor) or pin.range.text.strip() in ("", "*"):
             return None
         target, name = pin.range.target(floor), display(pin.place.path)
@@ -122,12 +125,11 @@ class Requirements:
         if not may_upgrade:
             if pin.upkeep is Upkeep.BY_HAND and not pin.range.reaches(target):
                 reason = f"{need}, and `{pin}` is a pin that fix does not edit."
-                return Blocker(
-                    pin.place, CODE, reason, "Raise it by hand, or pass --upgrade-sdk and raise it afterwards."
-                )
+                way_forward = "Raise it by hand, or pass --upgrade-sdk and raise it afterwards."
+                return Blocker(pin.place, CODE, reason, way_forward, _UPGRADE)
             if barrier := pin.range.barrier(floor):
                 reason = f"{need}, and raising `{pin}` crosses {barrier}."
-                return Blocker(pin.place, CODE, reason, "Pass --upgrade-sdk to allow it.")
+                return Blocker(pin.place, CODE, reason, "Pass --upgrade-sdk to allow it.", _UPGRADE)
         if pin.upkeep is Upkeep.EDITED and (closed := self._project.barrier(pin.place.path)):
             way_forward = f"Add {name} to the paths." if closed == OUTSIDE_THE_PATHS else f"Raise `{pin}` by hand."
             return Blocker(pin.place, CODE, f"{need}, and {name} is {closed.reason}.", way_forward)
