@@ -185,7 +185,9 @@ def _dressed_up(tracer: Tracer, use: Use) -> Node | None:
     if node.is_in("Subscript", "value") and parent["slice"].kind == "Slice":
         return parent
     if (test := _outermost_test(node)).is_in("IfExp", "test"):
-        return test.parent
+        # Unless the text itself is one of the choices, what is shown is a verdict on it.
+        choices = (part for role in ("body", "orelse") for part in test.parent[role].walk())
+        return test.parent if any(part.is_same_as(node) for part in choices) else None
     called = method_call(node)
     return called[1] if called and called[0] in _TRIMMING_METHODS else None
 

@@ -32,15 +32,23 @@ _T = TypeVar("_T")
 def require_success(response: _T) -> _T:
     """Responses may report a failure with HTTP 200. Raise it, as Chat did."""
     if getattr(response, "status", None) == "failed":
-        body = dict(getattr(response, "error", None) or {"code": "server_error"})
-        code = {"server_error": 500, "rate_limit_exceeded": 429}.get(body["code"], 400)
-        kinds = {500: openai.InternalServerError, 429: openai.RateLimitError}
-        kind, data = kinds.get(code, openai.BadRequestError), {"error": body}
-        http: Any = SimpleNamespace(status_code=code, headers={}, text=f"{data}")
-        http.request = openai.DefaultHttpxClient().build_request("POST", "")
-        vars(http).update(json=data.copy, history=[], next_request=None)
-        raise kind(f"Error code: {code} - {data}", response=http, body=body)
+        raise _status_error(dict(getattr(response, "error", None) or {}))
     return response
+
+
+def _status_error(body: dict[str, Any]) -> openai.APIStatusError:
+    """The error that Chat raised for the same cause."""
+    cause = f"{body.get('code')} {body.get('type')}"
+    kind: type[openai.APIStatusError] = openai.InternalServerError
+    status, data = 500, {"error": body}
+    if any(w in cause for w in ("rate_limit", "quota", "too_many", "429")):
+        kind, status = openai.RateLimitError, 429
+    elif any(w in cause for w in ("invalid", "length", "image", "policy", "filter")):
+        kind, status = openai.BadRequestError, 400
+    http: Any = SimpleNamespace(status_code=status, headers={}, text=f"{data}")
+    http.request = openai.DefaultHttpxClient().build_request("POST", "")
+    http.json, http.history, http.next_request = data.copy, [], None
+    return kind(f"Error code: {status} - {data}", response=http, body=body)
 
 
 async def require_success_async(call: Awaitable[_T]) -> _T:

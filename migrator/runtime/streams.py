@@ -6,13 +6,11 @@ Tracing libraries wrap a stream in classes of their own, so any iterable will do
 from __future__ import annotations
 
 import itertools
-import re
-from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import openai
 
-from .reads import _T
+from .reads import _T, _status_error
 
 if TYPE_CHECKING:
     from collections.abc import (
@@ -40,10 +38,10 @@ async def checked_async(stream: AsyncIterable[_T]) -> AsyncIterator[_T]:
         raise
 
 
-def _unless_failed(event: Any, request: Any = None) -> Any:
+def _unless_failed(event: Any) -> Any:
     if getattr(event, "event", event.type) in ("error", "response.failed"):
         body = dict(getattr(getattr(event, "response", None), "error", None) or event)
-        request = request or openai.DefaultHttpxClient().build_request("POST", "")
+        request = openai.DefaultHttpxClient().build_request("POST", "")
         raise openai.APIError(body.get("message", "Failed"), request, body=body)
     return event
 
@@ -76,16 +74,16 @@ def _sift(event: Any, held: dict[int, list[Any]]) -> list[Any]:
 
 
 def checked_start(stream: Iterable[_T]) -> openai.Stream[_T]:
-    """Wait for the first output, so that a refused request raises here, as on Chat."""
-    request = getattr(getattr(stream, "response", None), "request", None)
-    events, head = (_unless_failed(event, request) for event in stream), []
+    """Wait until the model starts, so that a refused request raises here."""
+    events, head = (_unless_failed(event) for event in stream), []
     try:
         for event in events:
             head.append(event)
-            if str(event.type).endswith(".delta"):
+            if event.type == "response.output_item.added":
                 break
     except openai.APIError as error:
-        _raise_with_status(error, stream)
+        if isinstance(error.body, dict):  # or else the connection failed
+            raise _status_error(error.body) from None
         raise
     return _Relay(stream, itertools.chain(head, events))
 
@@ -93,7 +91,7 @@ def checked_start(stream: Iterable[_T]) -> openai.Stream[_T]:
 async def checked_start_async(
     call: Awaitable[AsyncIterable[_T]],
 ) -> openai.AsyncStream[_T]:
-    """Wait for the first output, so that a refused request raises here, as on Chat."""
+    """Wait until the model starts, so that a refused request raises here."""
     return await _start_async(await call)
 
 
@@ -104,34 +102,17 @@ async def _start_async(stream: Any) -> openai.AsyncStream[Any]:
         async for event in events:
             yield event
 
-    request = getattr(getattr(stream, "response", None), "request", None)
-    events, head = (_unless_failed(event, request) async for event in stream), []
+    events, head = (_unless_failed(event) async for event in stream), []
     try:
         async for event in events:
             head.append(event)
-            if str(event.type).endswith(".delta"):
+            if event.type == "response.output_item.added":
                 break
     except openai.APIError as error:
-        _raise_with_status(error, stream)
+        if isinstance(error.body, dict):  # or else the connection failed
+            raise _status_error(error.body) from None
         raise
     return _AsyncRelay(stream, replay())
-
-
-def _raise_with_status(error: openai.APIError, stream: Any) -> None:
-    """Before any output, Chat reported a failure by its HTTP status."""
-    if not isinstance(error.body, dict):
-        return  # the connection failed
-    kind: Any = openai.InternalServerError
-    cause, status = f"{error.code} {error.type}", 500
-    if re.search("rate_limit|quota|too_many_requests|429", cause):
-        kind, status = openai.RateLimitError, 429
-    elif re.search("invalid_|context_length|image|policy|content_filter", cause):
-        kind, status = openai.BadRequestError, 400
-    body = {"error": error.body}
-    headers = getattr(getattr(stream, "response", None), "headers", {})
-    http: Any = SimpleNamespace(status_code=status, headers=headers, json=body.copy)
-    vars(http).update(request=error.request, history=[], next_request=None)
-    raise kind(f"Error code: {status} - {body}", response=http, body=error.body)
 
 
 class _Relay(openai.Stream[_T]):

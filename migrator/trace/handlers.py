@@ -54,6 +54,8 @@ def handlers_of(tracer: Tracer, raiser: Node, *, is_pending: bool = False) -> li
     for step in steps:
         if isinstance(step, Handler):
             found[step] = None
+            if not step.is_readable:  # the code that we cannot see may be a thread, which has a hook too
+                found.update(dict.fromkeys(_last_resorts(tracer, step.node)))
             continue
         nearby, frame = list(_around(tracer, step)), frame_of(step)
         found.update(dict.fromkeys(nearby))
@@ -69,9 +71,9 @@ def handlers_of(tracer: Tracer, raiser: Node, *, is_pending: bool = False) -> li
     return list(found)
 
 
-def _last_resorts(tracer: Tracer, script: Node) -> Iterator[Handler]:
+def _last_resorts(tracer: Tracer, near: Node) -> Iterator[Handler]:
     workspace = tracer.workspace
-    for module in workspace.modules(workspace.holding("excepthook", script.module.path)):
+    for module in workspace.modules(workspace.holding("excepthook", near.module.path)):
         yield from (Handler(hook) for hook in module.attributes.get("excepthook", []) if hook.role == "target")
 
 

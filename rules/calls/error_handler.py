@@ -22,7 +22,7 @@ rule = Rule(
     reads those, wherever it stands: in a caller, a retry decorator, a context manager or a web framework's handler.
 
     Both APIs give the same `code`: `model_not_found`, `context_length_exceeded` and `content_filter`. Catch
-    `APIStatusError` and test that. Code that only prints, logs or raises the error again holds nothing.
+    `APIStatusError` and test that. Code that only prints, logs or raises the error itself holds nothing.
     """,
     Example(
         """

@@ -84,6 +84,17 @@ def test_a_failed_reply_raises_as_on_chat(server, client, read):
     assert new.value.request.method == old.value.request.method
 
 
+@pytest.mark.parametrize("code", ["rate_limit_exceeded", "insufficient_quota", "context_length_exceeded"])
+def test_a_failed_reply_has_the_class_of_its_cause(server, client, code):
+    server.play([Reply(error=code)])
+    with pytest.raises(openai.APIStatusError) as old:
+        client.chat.completions.create(model="m", messages=ASK)
+    *_, last = client.responses.create(model="m", input=ASK, stream=True)
+    with pytest.raises(type(old.value)) as new:
+        reads.require_success(last.response)
+    assert (new.value.status_code, new.value.code) == (old.value.status_code, code)
+
+
 def test_a_failed_reply_has_no_content(server, client):
     server.play([Reply(failed=True)])
     with pytest.raises(openai.APIError, match="server_error"):

@@ -37,6 +37,7 @@ FAILURES = [
     for form in ("failed", "flat", "nested")
     for text, code in [
         ("Sunny all", "server_error"),
+        (None, "server_error"),
         (None, "rate_limit_exceeded"),
         (None, "insufficient_quota"),
         (None, "context_length_exceeded"),

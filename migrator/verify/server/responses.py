@@ -117,7 +117,7 @@ class ResponsesAnswer:
             return
         # What Chat refuses outright has produced nothing. Any other failure breaks off after the last fragment.
         if not is_refused_outright(reply):
-            while events and not events[-1]["type"].endswith(".delta"):
+            while events[1:] and not events[-1]["type"].endswith(".delta"):
                 events.pop()
             yield from events
         error = error_object(self.request, reply)

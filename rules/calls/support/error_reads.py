@@ -6,7 +6,6 @@ from enum import Enum
 from http import HTTPStatus
 from typing import Any
 
-from migrator.rule.calls import is_reported
 from migrator.rule.syntax import NOT_CONSTANT, Node, builtin_call, comparison_of, field_read, frame_of, is_tested
 from migrator.rule.trace import How, Outside, Tracer, Use, constant, method_call
 
@@ -188,7 +187,7 @@ def _regular_expressions(tracer: Tracer, call: Node) -> list[Node]:
 
 def _tells_status(tracer: Tracer, use: Use) -> bool:
     node, parent = use.node, use.node.parent
-    if is_reported(node) or (use.within and use.how is How.OPENED):
+    if use.within and use.how is How.OPENED:
         return False
     if use.within or use.escapes:
         return True
@@ -199,8 +198,8 @@ def _tells_status(tracer: Tracer, use: Use) -> bool:
     if parent.kind == "Match":
         return any(one.constant in (400, 404) or one.text in ("BAD_REQUEST", "NOT_FOUND") for one in _patterns(node))
     if parent.kind == "BinaryOperation":
-        return not (parent.text == "FloorDivide" and parent["right"].constant == 100) and not parent["left"].string
-    return not (is_tested(node) or parent.kind == "FormattedStringExpression" or builtin_call(node, "isinstance"))
+        return not (parent.text == "FloorDivide" and parent["right"].constant == 100)
+    return not (is_tested(node) or builtin_call(node, "isinstance"))
 
 
 def _answer(tracer: Tracer, comparison: Node, status: Node, number: int) -> bool | None:
