@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from migrator.syntax.tree import Node
@@ -38,6 +39,22 @@ def routes_from(tracer: Tracer, function: Node, partial: Node | None = None) -> 
             return None
         routes += found
     return routes or None
+
+
+def known_routes(tracer: Tracer, function: Node, partial: Node | None = None) -> Iterator[Route]:
+    """The calls that can run nothing else, whatever other uses the value has. That is enough to check them."""
+    own = tracer.origins(function)
+    for node in (use.node for use in tracer.uses(function) if use.how is How.USED and not use.within):
+        if any(value not in own and constant(value) is not None for value in tracer.origins(node)):
+            continue
+        call = node.parent.parent
+        if node.is_in("Call", "func"):
+            yield Route(node.parent, partial)
+        elif call.positional == [node] and tracer.outside_names(call["func"]) == ["functools.partial"]:
+            if partial is None:
+                yield from known_routes(tracer, call, call)
+        else:
+            yield from _routes_at(tracer, node, partial) or ()
 
 
 def may_be_a_twin(tracer: Tracer, node: Node, written: Node) -> bool:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from migrator.calls.entries import Entries, call_entries
-from migrator.calls.indirect import Route, routes_from
+from migrator.calls.indirect import Route, known_routes, routes_from
 from migrator.syntax.module import Module
 from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import Node
@@ -65,7 +65,8 @@ class Site(Struct, frozen=True):
         entries = call_entries(tracer, self.call, skipped=len(self.call.positional) if is_threaded else 0)
         if self.partial:
             early = call_entries(tracer, self.partial, skipped=1)
-            return Entries(early.found + entries.found, early.gaps + entries.gaps, early.boxes + entries.boxes)
+            kept = [entry for entry in early.found if not self.call.keyword(entry.key)]
+            return Entries(kept + entries.found, early.gaps + entries.gaps, early.boxes + entries.boxes)
         return entries
 
 
@@ -129,9 +130,14 @@ def _responses_sites(tracer: Tracer, resource: Node) -> Iterator[Site]:
     for alias in [whole] if whole.parent.kind == "Attribute" else _aliases(tracer, whole):
         holder = alias.parent if alias.parent.text in ACCESSORS else alias
         method = holder.parent
-        if method.kind == "Attribute" and method.text in RESPONSES_METHODS and method.is_in("Call", "func"):
-            accessor = outer or _past_accessor(whole)[1] or _past_accessor(holder)[1]
+        if method.kind != "Attribute" or method.text not in RESPONSES_METHODS or is_target(method):
+            continue
+        accessor = outer or _past_accessor(whole)[1] or _past_accessor(holder)[1]
+        if method.is_in("Call", "func"):
             yield Site(Api.RESPONSES, client, resource, method, accessor)
+        else:
+            for route in known_routes(tracer, method):
+                yield Site(Api.RESPONSES, client, resource, method, accessor, route)
 
 
 def _aliases(tracer: Tracer, resource: Node) -> Iterator[Node]:

@@ -34,6 +34,7 @@ class Flaw(Plan, eq=False):
     requests: set[Request | None] = field(default_factory=set)
     obstacle: Hold | None = None  # why its own edits cannot be made
     is_converted: bool = False
+    is_warning: bool = False  # though its rule is an error
 
     @property
     def is_repaired(self) -> bool:
@@ -60,6 +61,7 @@ class Verdicts:
             return
         message, remedy = (step.reason, step.way_forward) if isinstance(step, Hold) else (step.message, step.remedy)
         flaw = Flaw(rule, step.node, message, remedy, self._is_off(rule, step.node))
+        flaw.is_warning = isinstance(step, Hold) and step.is_warning
         flaw = self.flaws.setdefault((step.node, rule, message if isinstance(step, Repair) else ""), flaw)
         flaw.requests.add(request)
         if isinstance(step, Repair):
@@ -107,7 +109,7 @@ class Verdicts:
 
 def _tie(repaired: list[Flaw], flaws: list[Flaw]) -> None:
     """Say which errors each repair cannot be made without."""
-    errors = [flaw for flaw in flaws if flaw.rule.severity is Severity.ERROR]
+    errors = [flaw for flaw in flaws if flaw.rule.severity is Severity.ERROR and not flaw.is_warning]
     wanting: dict[Edit, dict[Flaw, None]] = defaultdict(dict)
     for error in errors:
         for edit in (edit for repair in error.repairs for edit in repair.edits):
@@ -147,7 +149,8 @@ def _finding(flaw: Flaw, *, is_gone: bool) -> Finding:
         if flaw.obstacle or flaw.holds:
             hold = _why_held(flaw)
             blocker = Blocker(place_of(hold.node), rule.code, _sentence(hold.reason), remedy)
-    return Finding(place_of(flaw.node), rule.code, rule.name, rule.severity, flaw.message, outcome, remedy, blocker)
+    severity = Severity.WARNING if flaw.is_warning else rule.severity
+    return Finding(place_of(flaw.node), rule.code, rule.name, severity, flaw.message, outcome, remedy, blocker)
 
 
 def _sentence(phrase: str) -> str:

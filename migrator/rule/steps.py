@@ -40,7 +40,7 @@ class Hold(Struct, frozen=True):
     reason: str
     way_forward: str = ""
     can_bridge: bool = False
-    is_warning: bool = False  # the user has said that this call stays on Chat
+    is_warning: bool = False  # the user has said that this call stays on Chat, or Responses code may work after all
     rule: str = "chat-call"  # the name of the rule that says so, which a hook need not fill in
     option: Option | None = None  # the consent, other than the bridge, that lifts this hold
 

@@ -24,7 +24,7 @@ _DISPLAYS: tuple[Kind, ...] = ("Dict", "List", "Tuple", "ListComp")
 def arrives_unchanged(request: Request, made: Node, within: Slots = ()) -> bool:
     """The tracer ignores conditions, so code that looks into the value on its way may be what converts or drops it."""
     uses = request.tracer.walk(made, within, lambda node: is_generated(node) or _is_examined(node))
-    if not any(use.node.parent.parent is request.node for use in uses):
+    if not any(use.node.parent.parent in (request.node, request.site.partial) for use in uses):
         return False
     everywhere = request.tracer.uses(made)
     is_dict = not made.is_a("List", "ListComp")
@@ -39,7 +39,8 @@ def is_examined_anywhere(request: Request, made: Node) -> bool:
 def keyword_arrives(request: Request, made: Node, holder: Node, key: str) -> bool:
     """The same for one key of a dict that is unpacked into the call."""
     uses = request.tracer.uses(made, (key,))  # which takes in the dict's copies
-    is_removed = any(len(use.within) == 1 and _loses_a_key(use.node, key) for use in uses)
+    losers = (use.node for use in uses if len(use.within) == 1 and _loses_a_key(use.node, key))
+    is_removed = any(box in request.entries.boxes for node in losers for box in request.tracer.origins(node))
     return not is_removed and not _may_be_for_another(request, holder, uses)
 
 
