@@ -14,8 +14,8 @@ from migrator.calls.clients import Client, Make, clients_of
 from migrator.calls.entries import Entries, dict_entries, literals, may_lose
 from migrator.calls.prefilter import CHAT_SIGNS
 from migrator.calls.sites import Api, Site, sites_in
+from migrator.evidence.checkers import is_type_checked
 from migrator.model.settings import Settings
-from migrator.project.checkers import runs_type_checker
 from migrator.project.requirements.requirements import Requirements
 from migrator.spec.adapters import generated_spans
 from migrator.spec.errors import FAILED_REPLY
@@ -90,7 +90,7 @@ class Request(Struct, eq=False, dict=True):
 
     @property
     def is_type_checked(self) -> bool:
-        return self.requests.remember(_runs_type_checker, self.node)
+        return is_type_checked(self.tracer, self.node.module)
 
     def may_set(self, key: str) -> bool:
         return any(value not in (None, False, []) for value in self.literals(key))
@@ -211,7 +211,3 @@ class Requests:
     def at(self, call: Node) -> Request | None:
         self.starting_in(call.module)
         return self._by_node.get(call)
-
-
-def _runs_type_checker(requests: Requests, near: Node) -> bool:
-    return runs_type_checker(requests.tracer.workspace.project)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from migrator.calls.sdk import SDK
 from migrator.cli.errors import ToolError
 from migrator.cli.run import Run
 from migrator.engine.adapters.faults import refreshed
@@ -13,6 +14,7 @@ from migrator.project.root import display
 from migrator.project.workspace import Workspace
 from migrator.report.diff import print_diff
 from migrator.spec.adapters import SIGN
+from migrator.trace.tracer import Tracer
 from migrator.write import write_changes
 
 
@@ -27,7 +29,7 @@ def refresh(paths: tuple[Path, ...], diff: bool) -> None:
     run = Run(paths, {"cache": False}, "text", statistics=False, no_baseline=True, stdin_filename=None)
     run.deal_with_interrupted_fix(repair=not diff)
     workspace = Workspace(run.project)
-    installer = Installer(workspace)
+    installer = Installer(Tracer(workspace, SDK, []))
     changes, left = [], []
     generated = workspace.selected_showing([SIGN])
     for module in workspace.modules(generated):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from functools import partial
 
 from migrator.edit.imports import add_import, remove_unused_imports
 from migrator.edit.model import Adapter, Edit, Imported, parts_of
@@ -13,6 +14,7 @@ from migrator.engine.adapters.install import Installer
 from migrator.engine.call_plan import adapters_in
 from migrator.model.results import Change
 from migrator.project.imports import Import
+from migrator.project.layout import NEVER_LOCAL
 from migrator.rule import HoldError
 from migrator.syntax.module import Module
 from migrator.syntax.parse import ParseError
@@ -27,7 +29,7 @@ def changes_for(edits: list[Edit], tracer: Tracer) -> list[Change]:
     by_module = defaultdict(list)
     for edit in edits:
         by_module[edit.anchor.module].append(edit)
-    installer = Installer(tracer.workspace)
+    installer = Installer(tracer)
     changes = []
     for done, (module, own) in enumerate(sorted(by_module.items(), key=lambda item: item[0].path)):
         project.progress("Rewriting", done, len(by_module))
@@ -59,7 +61,14 @@ def _rewritten(module: Module, edits: list[Edit], tracer: Tracer, installer: Ins
         if part in used and (part.module != "builtins" or names[part] != part.name):
             edited = add_import(edited, Import(part.module, part.name).called(names[part]))
     edited = installer.add_to(module, edited, {name for name in wanted if Adapter(name) in used})
-    return remove_unused_imports(module, edited, lambda name: foreign_readers(tracer, module, name) != []).source.text
+    return remove_unused_imports(module, edited, partial(_is_imported_from, tracer, module)).source.text
+
+
+def _is_imported_from(tracer: Tracer, module: Module, name: str) -> bool:
+    """Whether another file may take the name from this one, and not from the SDK or the standard library."""
+    readers = foreign_readers(tracer, module, name)
+    origins = (Import.of(node).module if node.kind == "ImportAlias" else node.dotted for node in readers or [])
+    return readers is None or any(origin.partition(".")[0] not in NEVER_LOCAL for origin in origins)
 
 
 def _local_name(module: Module, wanted: Imported, tracer: Tracer) -> str:

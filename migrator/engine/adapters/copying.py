@@ -32,7 +32,7 @@ def new_module(wanted: Iterable[str], *, is_typed: bool = True) -> str:
     selection = select(wanted, is_typed=is_typed)
     at_run_time = [found for name, found in selection.imports.items() if name not in selection.type_only]
     header = f'{_marked(MODULE_HEADER)}\n\nThey are yours to edit. A later run only adds what is missing.\n"""'
-    imports = import_block([DEFERRED_ANNOTATIONS, *at_run_time])
+    imports = import_block([DEFERRED_ANNOTATIONS, *at_run_time] if is_typed else at_run_time)
     parts = [header, imports, _type_imports(selection, selection.type_only, {})]
     return _joined([*filter(None, parts)], [definition.code for definition in selection.definitions]) + "\n"
 

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import chain, count
 from pathlib import Path
 
@@ -19,14 +18,14 @@ from migrator.engine.adapters.copying import (
     new_module,
 )
 from migrator.engine.adapters.placement import Home, Placement
+from migrator.evidence.checkers import is_type_checked
 from migrator.model.results import Change
-from migrator.project.checkers import runs_type_checker
 from migrator.project.imports import Import
-from migrator.project.workspace import Workspace
 from migrator.spec.adapters import MODULE_NAME, generated_spans
 from migrator.syntax.module import Module
 from migrator.syntax.parse import ParseError, recent_flat_tree
 from migrator.syntax.source import Source, SourceError, load_source
+from migrator.trace.tracer import Tracer
 
 
 @dataclass
@@ -34,12 +33,13 @@ class _SharedModule:
     path: Path
     existing: Module | None
     wanted: dict[Source, set[str]] = field(default_factory=dict)  # by the file that imports them
+    is_typed: bool = False  # whether a type checker reads any of those
 
     def name_of(self, adapter: str) -> str:
         return name_in(self.existing, adapter) if self.existing else adapter
 
-    def change(self, *, is_typed: bool) -> Change:
-        wanted = set().union(*self.wanted.values())
+    def change(self) -> Change:
+        wanted, is_typed = set().union(*self.wanted.values()), self.is_typed
         if self.existing is None:
             newline = min(self.wanted, key=lambda source: source.path).newline
             return Change(self.path, None, new_module(wanted, is_typed=is_typed).replace("\n", newline).encode())
@@ -54,9 +54,9 @@ class _SharedModule:
 
 
 class Installer:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._placement = Placement(workspace)
+    def __init__(self, tracer: Tracer) -> None:
+        self._tracer, self._workspace = tracer, tracer.workspace
+        self._placement = Placement(tracer.workspace)
         self._homes: dict[Path, Home | None] = {}
         self._modules: dict[Path, _SharedModule] = {}
 
@@ -69,9 +69,12 @@ class Installer:
         names = self.names_for(original, wanted)
         if not names:
             return module
+        is_typed = is_type_checked(self._tracer, original)
         if (home := self._home(original)) is None:
-            return copy_into(module, names, is_typed=self._is_typed)
-        self._module(home).wanted[original.source] = wanted
+            return copy_into(module, names, is_typed=is_typed)
+        shared = self._module(home)
+        shared.wanted[original.source] = wanted
+        shared.is_typed |= is_typed
         local = {self._import(home, "").package, *self._placement.local_names(module)}
         is_late = self._imports_late(module)
         for name, local_name in names.items():
@@ -84,14 +87,8 @@ class Installer:
 
     def modules(self) -> list[Change]:
         """The shared modules that are new, or lack something."""
-        changes = (
-            module.change(is_typed=self._is_typed) for _, module in sorted(self._modules.items()) if module.wanted
-        )
+        changes = (module.change() for _, module in sorted(self._modules.items()) if module.wanted)
         return [change for change in changes if change.before != change.after]
-
-    @cached_property
-    def _is_typed(self) -> bool:
-        return runs_type_checker(self._workspace.project)
 
     def _home(self, module: Module) -> Home | None:
         if module.path not in self._homes:

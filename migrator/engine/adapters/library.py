@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate, groupby
 from pathlib import Path
+from typing import Any
 
 from migrator.project.imports import Import, read_imports
 from migrator.syntax.comments import bare_code_of
@@ -100,35 +101,39 @@ def _library() -> tuple[dict[str, Definition], dict[str, Import]]:
 
 @cache
 def _untyped_library() -> dict[str, Definition]:
-    definitions, imports = _library()
-    sdk_types = {name for name, found in imports.items() if found.module.startswith("openai.types")}
-    protocols = {name for name, definition in definitions.items() if "Protocol" in definition.mentioned}
-    return {name: _untyped(definition, sdk_types | protocols) for name, definition in definitions.items()}
+    return {name: _untyped(definition) for name, definition in _library()[0].items()}
 
 
-def _untyped(definition: Definition, types: set[str]) -> Definition:
-    """A function without its overloads and the SDK's types, which cost lines that only a type checker reads."""
-    *overloads, function = ast.parse(definition.code).body
-    if not isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef):
-        return definition
-    lines = definition.code.splitlines(keepends=True)
-    starts = [0, *accumulate(map(len, lines))]
-    code = definition.code
-    parameters = (node for node in ast.walk(function.args) if isinstance(node, ast.arg))
-    erased = [node.annotation for node in parameters if node.annotation and _names_any(node.annotation, types)]
-    if function.returns and (erased or overloads or _names_any(function.returns, types)):
-        erased.append(function.returns)
-    for node in sorted(erased, key=lambda node: (node.lineno, node.col_offset), reverse=True):
-        start = starts[node.lineno - 1] + node.col_offset
-        end = starts[(node.end_lineno or 0) - 1] + (node.end_col_offset or 0)
-        code = f"{code[:start]}Any{code[end:]}"
-    if overloads:
-        code = code[starts[overloads[-1].end_lineno or 0] :]
+def _untyped(definition: Definition) -> Definition:
+    """Without overloads, casts and the types of signatures, which cost lines that only a type checker reads."""
+    code, tree = definition.code, ast.parse(definition.code)
+    starts = [0, *accumulate(map(len, code.splitlines(keepends=True)))]
+
+    def start(node: Any) -> int:
+        return int(starts[node.lineno - 1] + node.col_offset)
+
+    def end(node: Any) -> int:
+        return int(starts[node.end_lineno - 1] + node.end_col_offset)
+
+    cuts: list[tuple[int, int, str]] = []
+    for node in ast.walk(tree.body[-1]):
+        match node:
+            case ast.FunctionDef(returns=ast.expr() as returns) | ast.AsyncFunctionDef(returns=ast.expr() as returns):
+                cuts.append((code.index("(", start(node)), end(returns), f"({_bare(node.args)})"))
+            case ast.Call(func=ast.Name(id="cast"), args=[_, value]):
+                cuts += [(start(node), start(value), ""), (end(value), end(node), "")]
+    for first, last, new in sorted(cuts, reverse=True):
+        code = code[:first] + new + code[last:]
+    if overloads := tree.body[:-1]:
+        code = code[end(overloads[-1]) + 1 :]
     return _read(definition.name, code, ast.parse(code).body)
 
 
-def _names_any(annotation: ast.expr, names: set[str]) -> bool:
-    return any(isinstance(node, ast.Name) and node.id in names for node in ast.walk(annotation))
+def _bare(parameters: ast.arguments) -> str:
+    for node in ast.walk(parameters):
+        if isinstance(node, ast.arg):
+            node.annotation = None
+    return ast.unparse(parameters).replace("'", '"')
 
 
 def _name_of(statement: ast.stmt) -> str | None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from migrator.calls.sdk import SDK
 from migrator.edit.render import with_text
 from migrator.engine.adapters.install import Installer
 from migrator.model.settings import Settings
@@ -15,6 +16,7 @@ from migrator.spec.adapters import SDK_FLOORS, generated_spans
 from migrator.syntax.module import Module
 from migrator.syntax.parse import flat_tree
 from migrator.syntax.source import load_source
+from migrator.trace.tracer import Tracer
 from tests.trees import notebook, plant, snapshot
 
 # USE(name) stands for an adapter that the rewritten code calls.
@@ -27,7 +29,7 @@ def install(root, files):
     """Plants the files, and installs what those with a USE call for. Returns every file's text."""
     plant(root, {".git/HEAD": "", **files})
     project = Project.find([root], Settings())
-    installer = Installer(Workspace(project))
+    installer = Installer(Tracer(Workspace(project), SDK, []))
     for path in project.files:
         marked = load_source(path, project.read(path))
         wanted = {name for name in SDK_FLOORS if f"USE({name})" in marked.text}

@@ -13,17 +13,35 @@ import openai
 reply = openai.chat.completions.create(model="m", messages=json.load(sys.stdin))
 print(reply.choices[0].message.refusal)
 """
+CHECKED = {
+    "mypy.ini": "[mypy]\n",
+    "pyproject.toml": '[dependency-groups]\ndev = ["ty>=1"]\n',
+    "app/requirements-dev.txt": "pyright==1.1.400\n",
+    ".github/workflows/ci.yml": "jobs:\n  lint:\n    steps:\n      - run: uvx ty check\n",
+}
+UNCHECKED = {
+    "setup.cfg": "[metadata]\nlicense = Copyright 2026\n# [mypy]\n",
+    "app/requirements.txt": "mypy-extensions  # mypy needs it too\n",
+    "other/pyproject.toml": "[tool.mypy]\nstrict = true\n",
+}
 
 
-@pytest.mark.parametrize("checker", [{}, {"mypy.ini": "[mypy]\n"}])
-def test_overloads_and_type_imports_follow_the_checker(tmp_path, checker):
-    plant(tmp_path, {"main.py": PROGRAM, **checker})
+def fixed(root, settings):
+    plant(root, {".git/HEAD": "", "app/main.py": PROGRAM, **settings})
+    migrate(root, "fix", "--no-cache", exits=(0,))
+    return (root / "app/main.py").read_text()
 
-    migrate(tmp_path, "fix", "--no-cache", exits=(0,))
 
-    after = (tmp_path / "main.py").read_text()
-    assert "def get_refusal" in after
-    assert ("@overload" in after) == ("TYPE_CHECKING" in after) == bool(checker)
+@pytest.mark.parametrize("name", CHECKED)
+def test_a_checked_file_gets_overloads_and_the_sdks_types(tmp_path, name):
+    after = fixed(tmp_path, {name: CHECKED[name]})
+    assert "@overload" in after and "TYPE_CHECKING" in after
+
+
+def test_comments_look_alikes_and_other_services_do_not_count(tmp_path):
+    after = fixed(tmp_path, UNCHECKED)
+    assert "def get_refusal(response):" in after
+    assert "@overload" not in after and "TYPE_CHECKING" not in after
 
 
 def test_every_untyped_definition_loads():
