@@ -190,6 +190,9 @@ def assert_same_behaviour(original, migrated, script, options=()):
     (old_crash, old_output, old), (new_crash, new_output, new) = observed(original, script), observed(migrated, script)
     assert old_crash is None, "the case itself is broken"
     assert not [request.refused for request in old if request.refused], "the case itself is broken"
+    if "--break-tests" in options:
+        assert len(new) <= len(old), "a test reached the network"
+        return
     assert new_crash is None
     assert new_output == old_output
     assert len(new) == len(old)

@@ -188,6 +188,7 @@ KEYS: dict[str, Callable[[Any, Path], Any]] = {
     "upgrade-sdk": _boolean,
     "upgrade-azure": _boolean,
     "raise-caps": _boolean,
+    "break-tests": _boolean,
     "responses-hosts": _hosts,
     "chat-hosts": _hosts,
     "select": _rules,

@@ -79,6 +79,7 @@ def fix_options(command: Command) -> Command:
         _switch("upgrade-sdk", "Raise the openai requirement past a major version or an upper bound."),
         _switch("upgrade-azure", "Move Azure clients with an old or unknown API version to the v1 endpoint."),
         _switch("raise-caps", "Consent to lift token caps under 16, which Responses refuses, to 16."),
+        _switch("break-tests", "Consent to move a call whose mock cannot move. The tests to repair are listed."),
         _list("responses-hosts", "HOSTS", "Hosts that serve the Responses API."),
         _list("chat-hosts", "HOSTS", "Hosts that serve only Chat Completions."),
         _list("select", "RULES", "Only these rules: codes, their beginnings, or names.", complete_rule),

@@ -118,7 +118,8 @@ def _notes(live: list[CallPlan]) -> list[str]:
         _AZURE_NOTE: any("Azure" in client.name for client in clients),
         _OLD_VARIABLES_NOTE: any(call.site.api is Api.OLD_CHAT for call in calls),
     }
-    return [note for note in applies if applies[note]]
+    of_rules = (rewrite.note for plan in live for _, rewrite in plan.rewrites if rewrite.note)
+    return [*(note for note in applies if applies[note]), *of_rules]
 
 
 def _proven(migration: Migration, plans: list[CallPlan], linted: Linted) -> tuple[list[CallPlan], list[Change]]:

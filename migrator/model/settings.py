@@ -49,6 +49,7 @@ class Settings(NamedTuple):
     upgrade_sdk: bool = False
     upgrade_azure: bool = False
     raise_caps: bool = False
+    break_tests: bool = False
     responses_hosts: tuple[str, ...] = ()
     chat_hosts: tuple[str, ...] = CHAT_ONLY_HOSTS
     cache: bool = True

@@ -27,6 +27,7 @@ class Rewrite(Struct, frozen=True):
     resizes: bool = False  # one element of a list becomes several
     # Edits that drop a side effect hold the call, unless they are meant to, as when an import or a fake is taken out.
     answers_for_effects: bool = False
+    note: str = ""  # for the summary: what is left for the user to do
 
 
 class Keep(Struct, frozen=True):

@@ -5,9 +5,9 @@ from migrator.rule import (
     Example,
     Fact,
     HasShape,
-    Hold,
     HoldError,
     Provides,
+    Read,
     Requires,
     Rewrite,
     Rule,
@@ -18,6 +18,7 @@ from migrator.rule.spec import CHUNK_ADAPTERS, Floor
 from migrator.rule.syntax import Node
 from migrator.rule.trace import ITEM, Box, Instance, Slots, Value, node_of
 
+from .support.breaking import held_or_broken
 from .support.fakes import Fakes
 from .support.fields import KINDS
 from .support.flow import resolved
@@ -25,7 +26,6 @@ from .support.methods import StandIn, stand_in_for
 from .support.objects import material_of
 from .support.reading import passers, written
 from .support.survey import survey_for
-from .test_mock import BY_HAND
 
 rule = Rule(
     "RM110",
@@ -36,7 +36,8 @@ rule = Rule(
     `fix` reshapes it where the test builds it, whether it is a mock, a `SimpleNamespace`, a small class or a real
     `ChatCompletion`, and whether the code gets it from the call, from a patched function or as an argument.
 
-    A fake that no Response can mimic, such as one with no choice or with several, holds the call.
+    A fake that no Response can mimic, such as one with no choice or with several, holds the call, unless you
+    pass `--break-tests`.
     """,
     Example(
         """
@@ -78,14 +79,18 @@ class _TakesFakes(Fact, frozen=True):
 
 @rule.tidies
 def reshape_fakes(claimed: ClaimedReads) -> Steps:
-    fakes = Fakes(claimed)
+    fakes, passed_in = Fakes(claimed), list(_passed_in(claimed))
+    yield from (Provides(HasShape(value, read.shape)) for read, value in passed_in)
     try:
         for stand_in, shape, within in _stand_ins(claimed):
             _reshape_results(claimed, fakes, stand_in, shape, within)
-        yield from _passed_in(claimed, fakes)
+        for read, value in passed_in:
+            if read.shape in KINDS and not _is_piece(claimed, value):
+                for found in resolved(read.tracer, value):
+                    fakes.one(found, read.base, KINDS[read.shape])
         edits = fakes.finish()
     except HoldError as error:
-        yield Hold(error.hold.node, error.hold.reason, BY_HAND, can_bridge=True)
+        yield held_or_broken(claimed.request, error.hold, can_bridge=True)
         return
     yield from (Provides(_TakesFakes(node)) for node in fakes.served)
     for node in fakes.handed_to:
@@ -100,7 +105,7 @@ def reshape_fakes(claimed: ClaimedReads) -> Steps:
 
 def _stand_ins(claimed: ClaimedReads) -> Iterator[tuple[StandIn, Shape, Slots]]:
     request, survey = claimed.request, survey_for(claimed.request)
-    for mock in survey.mocks[request]:
+    for mock in (mock for mock in survey.mocks[request] if not mock.stuck):
         yield survey.as_seen_by(request, mock), Shape.STREAM if request.streams else Shape.COMPLETION, ()
     for function, shape, within in dict.fromkeys(passers(claimed)):
         yield stand_in_for(request.tracer, function), shape, within
@@ -121,7 +126,7 @@ def _reshape_results(claimed: ClaimedReads, fakes: Fakes, stand_in: StandIn, sha
         fakes.grown(root, KINDS[shape])
 
 
-def _passed_in(claimed: ClaimedReads, fakes: Fakes) -> Steps:
+def _passed_in(claimed: ClaimedReads) -> Iterator[tuple[Read, Value]]:
     """The fakes that tests hand straight to code that reads a result, and the pieces of any fake that reach it."""
     tracer = claimed.request.tracer
     for read in claimed.reads:
@@ -129,10 +134,7 @@ def _passed_in(claimed: ClaimedReads, fakes: Fakes) -> Steps:
             made = node_of(value)
             candidates = resolved(tracer, value) if made and tracer.in_tests(made) else []
             if any(isinstance(found, Instance) or material_of(tracer, found) for found in candidates):
-                yield Provides(HasShape(value, read.shape))
-                if read.shape in KINDS and not _is_piece(claimed, value):
-                    for found in candidates:
-                        fakes.one(found, read.base, KINDS[read.shape])
+                yield read, value
 
 
 def _is_piece(claimed: ClaimedReads, value: Value) -> bool:

@@ -1,6 +1,8 @@
 from migrator.rule import Example, Hold, Request, Rule, Steps
 
+from .support.breaking import held_or_broken
 from .support.survey import survey_for
+from .support.wire import may_let_through
 
 rule = Rule(
     "RM111",
@@ -9,7 +11,9 @@ rule = Rule(
     """
     A route for `/chat/completions`, a mock transport or a recorded cassette would not answer a request to
     `/responses`, so the test would fail or reach the real API. `fix` holds each call that such a test may run.
-    Take the test out, migrate, and then record or write its replies afresh.
+
+    `--break-tests` moves the call anyway and lists the tests, whose replies you then record or write afresh. It does
+    not where the tests may let an unknown request through, as with `pass_through` or a `record_mode`.
     """,
     Example(
         """
@@ -28,7 +32,8 @@ rule = Rule(
 )
 
 
-@rule.checks_call
+@rule.on("check", "bridge")
 def is_not_intercepted(request: Request) -> Steps:
     if found := survey_for(request).intercepted.get(request):
-        yield Hold(*found, "Migrate the call by hand, and give the test replies of the Responses API.")
+        hold = Hold(*found, "Migrate the call by hand, and give the test replies of the Responses API.")
+        yield hold if request.requests.remember(may_let_through, request.node) else held_or_broken(request, hold)

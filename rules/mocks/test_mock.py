@@ -2,6 +2,7 @@ from migrator.rule import ClaimedReads, Example, Hold, HoldError, Moves, Request
 from migrator.rule.calls import Make
 from migrator.rule.syntax import place_of
 
+from .support.breaking import by_hand, held_or_broken, shutting_chat
 from .support.keywords import Keywords
 from .support.methods import stand_in_for
 from .support.reading import takers, written
@@ -19,6 +20,10 @@ rule = Rule(
 
     A patch on the SDK's own class covers every call. A mock that cannot move holds its calls, and is named.
     So does a fake client that is built on `__getattr__`, and one whose `method_calls` or `mock_calls` a test reads.
+
+    `--break-tests` is consent to move such a call anyway. The patch is still retargeted, so that no test reaches the
+    network, and the summary lists the tests to repair. For a bridged call, Chat's method stays patched as well. A mock
+    of the real client that cannot even be retargeted holds its calls in any case.
     """,
     Example(
         """
@@ -43,22 +48,31 @@ rule = Rule(
     ),
 )
 
-BY_HAND = "Migrate the mock and the call by hand."
-
 
 @rule.checks_call
 def can_move(request: Request) -> Steps:
     for mock in survey_for(request).mocks[request]:
-        if stuck := mock.stuck:
-            yield Hold(stuck.node, stuck.reason, BY_HAND, can_bridge=mock.replaces_the_client)
+        if mock.stuck and not mock.stays_offline:
+            yield by_hand(mock.stuck)
+        elif mock.stuck:
+            yield held_or_broken(request, mock.stuck, can_bridge=mock.replaces_the_client)
 
 
 @rule.bridges_call
 def still_intercepts(request: Request) -> Steps:
     """The bridge leaves a client that is not the SDK's on Chat, so a wholly fake one goes on working."""
     for mock in survey_for(request).mocks[request]:
-        if not mock.replaces_the_client:
-            yield Hold(mock.node, "This mock would not intercept a bridged call.", BY_HAND)
+        if mock.replaces_the_client:
+            continue
+        hold = Hold(mock.node, "This mock would not intercept a bridged call.")
+        shutting = shutting_chat(mock.node) if mock.edits and request.method == "create" else None
+        if shutting is None:
+            yield by_hand(hold)
+            continue
+        yield _retargeted(mock)
+        yield Rewrite(mock.node, "", shutting)
+        if shutting:
+            yield held_or_broken(request, hold)
 
 
 @rule.tidies
@@ -67,12 +81,22 @@ def move_along(claimed: ClaimedReads) -> Steps:
     mocks = survey_for(request).mocks[request]
     for client in request.clients:
         if not mocks and client.make is Make.FAKE and client.node.kind == "ClassDef":
-            yield Hold(client.node, "A test passes this fake client, which we cannot read.", BY_HAND, can_bridge=True)
+            hold = Hold(client.node, "A test passes this fake client, which we cannot read.")
+            yield held_or_broken(request, hold, can_bridge=True)
     for mock in mocks:
-        try:
-            yield from _moved(claimed, mock)
-        except HoldError as error:
-            yield Hold(error.hold.node, error.hold.reason, BY_HAND, can_bridge=True)
+        for other in (other for other in mock.calls if other is not request):
+            where = f"{other.node.module.path.name}:{place_of(other.node).line}"
+            why = f"This mock also covers the call at {where}, which stays as it is."
+            yield Requires(Moves(other), mock.node, why)
+        yield _retargeted(mock)
+        if _reads_the_raw_response(claimed):  # the SDK keeps that method from first use, so a patch may miss it
+            hold = Hold(mock.node, "The migrated call reads the raw response, which this mock cannot give.")
+            yield held_or_broken(request, hold, can_bridge=True) if mock.replaces_the_client else by_hand(hold)
+        elif not mock.stuck:
+            try:
+                yield Rewrite(mock.node, "", Keywords(claimed, survey_for(request).as_seen_by(request, mock)).moved())
+            except HoldError as error:
+                yield held_or_broken(request, error.hold, can_bridge=True)
 
 
 @rule.tidies
@@ -82,19 +106,15 @@ def arguments_are_not_watched(claimed: ClaimedReads) -> Steps:
             if stand_in_for(claimed.request.tracer, function).is_asked:
                 raise HoldError(function, f"A test mocks `{function.text}`, and looks at arguments that would change.")
         except HoldError as error:
-            yield Hold(error.hold.node, error.hold.reason, BY_HAND, can_bridge=True)
+            yield held_or_broken(claimed.request, error.hold, can_bridge=True)
 
 
-def _moved(claimed: ClaimedReads, mock: MockSite) -> Steps:
+def _retargeted(mock: MockSite) -> Rewrite:
+    message = "A test mocks Chat Completions" if mock.edits else ""
+    return Rewrite(mock.node, message, mock.edits, "mock `responses` instead", answers_for_effects=True)
+
+
+def _reads_the_raw_response(claimed: ClaimedReads) -> bool:
     request = claimed.request
     parses_raw = any(name.startswith(("require_finished", "require_parsed")) for name in written(claimed.edits))
-    is_raw = request.site.accessor or parses_raw
-    if is_raw or request.method == "stream":
-        raise HoldError(mock.node, "The migrated call reads the raw response, which this mock cannot give.")
-    for other in (other for other in mock.calls if other is not request):
-        where = f"{other.node.module.path.name}:{place_of(other.node).line}"
-        yield Requires(Moves(other), mock.node, f"This mock also covers the call at {where}, which stays as it is.")
-    yield Rewrite(
-        mock.node, "A test mocks Chat Completions", mock.edits, "mock `responses` instead", answers_for_effects=True
-    )
-    yield Rewrite(mock.node, "", Keywords(claimed, survey_for(request).as_seen_by(request, mock)).moved())
+    return bool(request.site.accessor) or parses_raw or request.method == "stream"

@@ -68,17 +68,18 @@ class Coverage:
         """Whether the site is on a client that is fake through and through."""
         if site.sdk_class or site.is_old or site.client_path:
             return False
-        if site.client is None:
+        owner = site.client or (site.node["value"] if site.node.kind == "Attribute" else None)
+        if owner is None:
             return True
-        clients = clients_of(self.tracer, site.client)
-        return all(client.make is Make.FAKE for client in clients) or is_mock(self.tracer, site.client)
+        clients = clients_of(self.tracer, owner)
+        return all(client.make is Make.FAKE for client in clients) or is_mock(self.tracer, owner)
 
     def run_with(self, node: Node) -> list[Request]:
         """The calls that may run while this part of the tests is in effect."""
         return self._run_with(_outermost(node))
 
     def _find_calls_run(self, unit: Node) -> list[Request]:
-        tests = self._tests_using(unit)
+        tests = self.tests_using(unit)
         calls = self._calls_imported_by({test.module.path for test in tests} | {unit.module.path})
         if any(test.kind != "FunctionDef" for test in tests):
             return calls
@@ -105,7 +106,7 @@ class Coverage:
         calls = (*self.requests.starting_in(module), *others)
         return [call for call in calls if call.site.api is not Api.RESPONSES]
 
-    def _tests_using(self, node: Node) -> set[Node]:
+    def tests_using(self, node: Node) -> set[Node]:
         """Test functions, or whole modules where any of their tests may."""
         waiting, tests = [_outermost(node)], set()
         for unit in waiting:

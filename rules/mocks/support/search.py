@@ -140,7 +140,7 @@ class _Search(MockSites):
         read_layer(self, chat)
         if rival := _responses_beside(chat):
             for site in self.found[before:]:
-                site.stuck = site.stuck or Hold(rival, _NAME_IS_TAKEN)
+                site.stuck, site.edits = site.stuck or Hold(rival, _NAME_IS_TAKEN), []
         if chat.kind == "Arg" and chat.parent["func"].text == "multiple":
             self._replaced_whole(chat, next(iter(chat.parent.positional), None), "", chat["value"])
         elif len(self.found) == before and chat.is_a("Arg", "Attribute"):
@@ -177,10 +177,10 @@ class _Search(MockSites):
         with self.at(resource) as site:
             client = resource["value"]["value"]
             site.client = client["value"] if client.kind == "Attribute" and client.text == "beta" else client
-            site.edits.append(replace(resource, site.client, ".responses"))
             self._refuse_listed_fields(site.client)
             if rival := _responses_beside(resource["value"]):
                 raise HoldError(rival, _NAME_IS_TAKEN)
+            site.edits.append(replace(resource, site.client, ".responses"))
             if is_target(resource):
                 site.read_value(resource)
             else:

@@ -35,6 +35,11 @@ class MockSite(Struct, eq=False):
     calls: list[Request] = field(default_factory=list)  # those that it covers
     replaces_the_client: bool = True  # the client is fake through and through
 
+    @property
+    def stays_offline(self) -> bool:
+        """Whether its edits alone keep a migrated call from the network."""
+        return self.replaces_the_client or bool(self.edits)
+
     def method(self, name: str) -> StandIn:
         if name not in ("create", "parse"):
             raise HoldError(self.node, f"We cannot move a mock of `{name}`." if name else IMMOVABLE)

@@ -17,6 +17,11 @@ _SERVERS = (
 )  # fmt: skip
 _CHAT_ON_THE_WIRE = re.compile(r"chat/completions|^chat\.completion(?:\.chunk)?$|^choices$")
 _RECORDERS = ("vcr", "use_cassette", "default_cassette")
+# Libraries and options with which a request that no route expects may go out.
+_OPENINGS = (
+    "httpretty", "mocket", "enable_network", "pass_through", "assert_all_mocked", "non_mocked_hosts", "should_mock",
+    "record_mode", "record-mode", "vcr-record", "HTTPTransport",
+)  # fmt: skip
 
 
 def interceptions(requests: Requests, near: Node) -> Iterator[tuple[Node, str]]:
@@ -32,6 +37,12 @@ def interceptions(requests: Requests, near: Node) -> Iterator[tuple[Node, str]]:
         if cassette := _chat_cassette(module):
             for node in (node for name in _RECORDERS for node in module.attributes.get(name, [])):
                 yield node, f"This test replays Chat Completions from `{cassette}`."
+
+
+def may_let_through(requests: Requests, near: Node) -> bool:
+    workspace = requests.tracer.workspace
+    in_tests = (tests_matching(requests.tracer, word, word, near) for word in _OPENINGS)
+    return any(in_tests) or any(map(workspace.project.texts_holding, _OPENINGS))
 
 
 def _texts(literal: Node) -> list[str]:

@@ -196,3 +196,14 @@ def test_a_helper_that_is_written_out_stays_only_if_another_file_uses_it(tmp_pat
     moved = (tmp_path / "test_app.py").read_text()
     assert "response.output_text = 'Yes'" in moved
     assert ("def choice" in moved) is is_kept
+
+
+def test_the_summary_lists_the_tests_to_repair(tmp_path):
+    fixture = "import pytest\nfrom app import ask\n\n\n@pytest.fixture\ndef create(mocker):\n"
+    fixture += "    return mocker.patch('app.client.chat.completions.create', load())\n\n\n"
+    tests = "class TestAsk:\n    def test_it(self, create):\n        ask('Hi')\n\n\ndef test_other():\n    pass\n"
+    plant(tmp_path, {"app.py": APP, "test_app.py": fixture + tests})
+
+    report = migrate(tmp_path, "fix", "--no-cache", "--break-tests").stdout
+
+    assert "Repair test_app.py:7 by hand, for test_app.py::TestAsk::test_it." in " ".join(report.split())
