@@ -1,5 +1,6 @@
 """The steps that `check` and `fix` share."""
 
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -101,8 +102,20 @@ class Run:
             from migrator.report.machine import FORMATS
 
             click.echo(FORMATS[self.output_format](report), err=stdout_is_taken)
+        if self.output_format == "github" and (path := os.environ.get("GITHUB_STEP_SUMMARY")):
+            _add_to_job_summary(path, report)
         click.get_current_context().exit(self.exit_code(report))
 
     def exit_code(self, report: Report) -> int:
         strict = any(self.project.settings.of(finding.place.path).strict for finding in report.findings)
         return report.exit_code(strict=strict)
+
+
+def _add_to_job_summary(path: str, report: Report) -> None:
+    from migrator.report.machine import job_summary
+
+    try:
+        with open(path, "a", encoding="utf-8") as summary:
+            summary.write(job_summary(report))
+    except OSError as error:  # a container may have the variable and lack the file
+        text.print_notice(f"The job summary was not written: {error}")

@@ -2,15 +2,22 @@
 
 import json
 import os
+import re
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from click import unstyle
+
 from migrator.model.results import Blocker, Finding, Outcome, Place, Severity
 from migrator.project.root import display
 from migrator.report.model import Report, where
 from migrator.report.terminal import printable
+from migrator.report.text import as_text
+
+_LARGEST_SUMMARY = 1_000_000  # bytes; GitHub drops one of more than 1 MiB
 
 
 def as_json(report: Report) -> str:
@@ -58,16 +65,41 @@ def _json_blocker(blocker: Blocker) -> dict[str, Any]:
 
 
 def as_github(report: Report) -> str:
-    lines = [
-        _annotation(finding.severity, f"{finding.code} {finding.rule}", finding.place, _paragraphs(finding), report)
-        for finding in report.findings
-    ]
+    """GitHub shows a step's first ten errors and ten warnings, so the order matters."""
+    lines = []
     for failure in report.failures:
         place = failure.place or Place(failure.path, None, 1, 1, 1, 1)
         lines.append(_annotation("error", "migrate could not handle this file", place, [failure.message], report))
+    lines += [
+        _annotation(finding.severity, f"{finding.code} {finding.rule}", finding.place, _paragraphs(finding), report)
+        for finding in _most_important_first(report.findings)
+    ]
     notes = [report.unchecked_summary(), *report.notes] if report.unchecked else report.notes
     lines += [f"::notice title=migrate::{_escape_message(note)}" for note in notes]
     return "\n".join(lines)
+
+
+def _most_important_first(findings: list[Finding]) -> list[Finding]:
+    """Broken Responses code, then Chat calls, then their parts. Rules take turns, so that none hides the others."""
+    seen: Counter[str] = Counter()
+
+    def rank(finding: Finding) -> tuple[bool, bool, bool, int]:
+        seen[finding.code] += 1
+        is_broken = finding.code.startswith("RM5")
+        return finding.severity is Severity.WARNING, not is_broken, not finding.is_call, seen[finding.code]
+
+    return sorted(findings, key=rank)
+
+
+def job_summary(report: Report) -> str:
+    """The text report as Markdown. In a code block, nothing that a user wrote can become a link or a tag."""
+    failures = [printable(f"error: {display(failure.path)}: {failure.message}") for failure in report.failures]
+    text = "\n".join([*failures, unstyle(as_text(report, statistics=False))])
+    if len(text.encode()) > _LARGEST_SUMMARY:
+        note = "The findings are too many for a job summary. The step's log has them all."
+        text = "\n\n".join([note, unstyle(as_text(report, statistics=True))])
+    fence = "```" + max(re.findall("`+", text), key=len, default="")
+    return f"## migrate\n\n{fence}text\n{text}\n{fence}\n"
 
 
 def _annotation(level: str, title: str, place: Place, paragraphs: list[str], report: Report) -> str:

@@ -29,9 +29,13 @@ def print_failures(report: Report) -> None:
 
 
 def print_report(report: Report, *, statistics: bool, err: bool) -> None:
+    echo(as_text(report, statistics=statistics), err=err)
+
+
+def as_text(report: Report, *, statistics: bool) -> str:
     blocks = [_statistics(report)] if statistics else [_finding(report, finding) for finding in report.findings]
     blocks += [_changes(report), _summary(report), _blockers(report), _notes(report)]
-    echo("\n\n".join(filter(None, map("\n".join, blocks))), err=err)
+    return "\n\n".join(filter(None, map("\n".join, blocks)))
 
 
 def _gutter(*places: Place) -> int:
