@@ -10,6 +10,7 @@ from msgspec import field
 from migrator.calls.request import Request, Requests
 from migrator.edit.model import Edit, Splice
 from migrator.engine.call_plan import Lessons, Need, Plan, adapters_in
+from migrator.engine.harmless import fallback_for, is_harmless
 from migrator.engine.ignores import Ignores
 from migrator.engine.lost_effects import lost_effects
 from migrator.engine.planner import Planner, clashes
@@ -57,7 +58,8 @@ class Verdicts:
         self.flaws: dict[tuple[Node, Rule, str], Flaw] = {}
 
     def add(self, rule: Rule, step: Hold | Repair, request: Request | None) -> None:
-        if is_generated(step.node):
+        places = [step.node, request.node] if request else [step.node]
+        if is_generated(step.node) or any(is_harmless(self.tracer, place) for place in places):
             return
         message, remedy = (step.reason, step.way_forward) if isinstance(step, Hold) else (step.message, step.remedy)
         flaw = Flaw(rule, step.node, message, remedy, self._is_off(rule, step.node))
@@ -99,6 +101,9 @@ class Verdicts:
         if flaw.is_silenced:
             yield Hold(flaw.node, "This finding is silenced, and the two must change together")
         elif flaw.edits:
+            for request in filter(None, flaw.requests):
+                if fallback := fallback_for(request):
+                    yield Hold(fallback, "This handler expects the error, and makes another call instead")
             for node in [flaw.node, *(edit.anchor for edit in flaw.edits)]:
                 if barrier := self.tracer.workspace.project.barrier(node.module.path):
                     yield Hold(node, f"{display(node.module.path)} must change too, but is {barrier.reason}")
