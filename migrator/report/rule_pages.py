@@ -20,6 +20,8 @@ def page(rule: Rule) -> str:
     blocks.append(_fenced(example.before, "python"))
     if example.after:
         blocks += [f"After `{f'migrate fix {example.options}'.strip()}`:", _fenced(example.after, "python")]
+    if example.mended:
+        blocks += ["Mended by hand:", _fenced(example.mended, "python")]
     return "\n\n".join(blocks) + "\n"
 
 

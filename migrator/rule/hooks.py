@@ -34,11 +34,13 @@ class Example(Struct):
     after: str = ""
     options: str = ""
     files: dict[str, str] = field(default_factory=dict)  # others that the example needs beside it
+    mended: str = ""  # for Responses code that `fix` leaves: what following the help gives. The tests run it
 
     PREAMBLE: ClassVar = "from openai import OpenAI\n\nclient = OpenAI()\n"
 
     def __post_init__(self) -> None:
         self.before, self.after = dedent(self.before).strip(), dedent(self.after).strip()
+        self.mended = dedent(self.mended).strip()
 
 
 class Rule(Struct, eq=False):

@@ -19,14 +19,18 @@ rule = Rule(
     """,
     Example(
         """
-        history = [{"role": "user", "content": "Hi"}]
-        response = client.responses.create(model="gpt-5.5", input=history, store=False)
-        history += [item.model_dump() for item in response.output]
+        history = []
+        for question in ("Hi", "And then?"):
+            history.append({"role": "user", "content": question})
+            response = client.responses.create(model="gpt-5.5", input=history, store=False)
+            history += [item.model_dump() for item in response.output]
         """,
         """
-        history = [{"role": "user", "content": "Hi"}]
-        response = client.responses.create(model="gpt-5.5", input=history, store=False)
-        history += [item.to_dict() for item in response.output]
+        history = []
+        for question in ("Hi", "And then?"):
+            history.append({"role": "user", "content": question})
+            response = client.responses.create(model="gpt-5.5", input=history, store=False)
+            history += [item.to_dict() for item in response.output]
         """,
     ),
 )

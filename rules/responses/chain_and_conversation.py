@@ -14,9 +14,12 @@ rule = Rule(
     """,
     Example(
         """
-        thread = client.conversations.create()
-        first = client.responses.create(model="gpt-5.5", input="Plan a picnic.", conversation=thread.id)
-        client.responses.create(model="gpt-5.5", input="If wet?", conversation=thread.id, previous_response_id=first.id)
+        first = client.responses.create(model="gpt-5.5", input="Plan a picnic.", conversation="conv_1")
+        client.responses.create(model="gpt-5.5", input="If wet?", conversation="conv_1", previous_response_id=first.id)
+        """,
+        mended="""
+        first = client.responses.create(model="gpt-5.5", input="Plan a picnic.", conversation="conv_1")
+        client.responses.create(model="gpt-5.5", input="If wet?", conversation="conv_1")
         """,
     ),
 )

@@ -14,6 +14,10 @@ rule = Rule(
         """
         line = {"custom_id": "1", "method": "POST", "url": "/v1/chat/completions", "body": {"model": "gpt-5.5"}}
         """,
+        mended="""
+        body = {"model": "gpt-5.5", "input": "Hi", "store": False}
+        line = {"custom_id": "1", "method": "POST", "url": "/v1/responses", "body": body}
+        """,
     ),
     Severity.WARNING,
 )

@@ -24,6 +24,11 @@ rule = Rule(
         except LengthFinishReasonError:
             print("Too long.")
         """,
+        mended="""
+        response = client.responses.create(model="gpt-5.5", input="Hi", store=False)
+        if response.status == "incomplete":
+            print("Too long.")
+        """,
     ),
     Severity.WARNING,
 )

@@ -16,6 +16,9 @@ rule = Rule(
         """
         client.responses.create(model="gpt-5.5", input="Summarise this contract.")
         """,
+        mended="""
+        client.responses.create(model="gpt-5.5", input="Summarise this contract.", store=False)
+        """,
     ),
     Severity.WARNING,
 )

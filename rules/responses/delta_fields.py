@@ -21,6 +21,12 @@ rule = Rule(
             if event.type == "response.function_call_arguments.delta":
                 print(event.name, event.delta)
         """,
+        mended="""
+        tools = [{"type": "function", "name": "clock", "parameters": None, "strict": False}]
+        for event in client.responses.create(model="gpt-5.5", input="Time?", tools=tools, stream=True, store=False):
+            if event.type == "response.output_item.done" and event.item.type == "function_call":
+                print(event.item.name, event.item.arguments)
+        """,
     ),
 )
 

@@ -15,8 +15,13 @@ rule = Rule(
     """,
     Example(
         """
-        report = client.files.create(file=open("report.pdf", "rb"), purpose="user_data")
-        client.responses.create(model="gpt-5.5", input=f"Summarise {report.id}.", store=False)
+        report = "file-6F2ksmvXxt4VdoqmHRw6kL"
+        client.responses.create(model="gpt-5.5", input=f"Summarise {report}.", store=False)
+        """,
+        mended="""
+        report = "file-6F2ksmvXxt4VdoqmHRw6kL"
+        parts = [{"type": "input_text", "text": "Summarise this."}, {"type": "input_file", "file_id": report}]
+        client.responses.create(model="gpt-5.5", input=[{"role": "user", "content": parts}], store=False)
         """,
     ),
     Severity.WARNING,

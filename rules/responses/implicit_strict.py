@@ -20,6 +20,12 @@ rule = Rule(
         tools = [{"type": "function", "name": "weather", "parameters": schema}]
         client.responses.create(model="gpt-5.5", input="Is it warm in Oslo?", tools=tools, store=False)
         """,
+        mended="""
+        properties = {"city": {"type": "string"}, "unit": {"type": "string"}}
+        schema = {"type": "object", "properties": properties, "required": ["city"]}
+        tools = [{"type": "function", "name": "weather", "parameters": schema, "strict": False}]
+        client.responses.create(model="gpt-5.5", input="Is it warm in Oslo?", tools=tools, store=False)
+        """,
     ),
     Severity.WARNING,
 )

@@ -24,6 +24,7 @@ rule = Rule(
         for item in response.output:
             if item.type == "function_call":
                 history.append({"type": "function_call_output", "call_id": item.id, "output": "noon"})
+        client.responses.create(model="gpt-5.5", input=history, store=False)
         """,
         """
         tools = [{"type": "function", "name": "clock", "parameters": None, "strict": False}]
@@ -33,6 +34,7 @@ rule = Rule(
         for item in response.output:
             if item.type == "function_call":
                 history.append({"type": "function_call_output", "call_id": item.call_id, "output": "noon"})
+        client.responses.create(model="gpt-5.5", input=history, store=False)
         """,
     ),
 )

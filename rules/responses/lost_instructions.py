@@ -15,6 +15,11 @@ rule = Rule(
         first = client.responses.create(model="gpt-5.5", instructions="Answer in French.", input="Hi")
         client.responses.create(model="gpt-5.5", input="And then?", previous_response_id=first.id)
         """,
+        mended="""
+        rules = "Answer in French."
+        first = client.responses.create(model="gpt-5.5", instructions=rules, input="Hi")
+        client.responses.create(model="gpt-5.5", instructions=rules, input="And then?", previous_response_id=first.id)
+        """,
     ),
     Severity.WARNING,
 )

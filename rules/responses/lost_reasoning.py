@@ -17,9 +17,18 @@ rule = Rule(
     """,
     Example(
         """
-        history = [{"role": "user", "content": "Hi"}]
-        response = client.responses.create(model="gpt-5.5", input=history, store=False)
-        history.append({"role": "assistant", "content": response.output_text})
+        history = []
+        for question in ("Hi", "And then?"):
+            history.append({"role": "user", "content": question})
+            response = client.responses.create(model="gpt-5.5", input=history, store=False)
+            history.append({"role": "assistant", "content": response.output_text})
+        """,
+        mended="""
+        history = []
+        for question in ("Hi", "And then?"):
+            history.append({"role": "user", "content": question})
+            response = client.responses.create(model="gpt-5.5", input=history, store=False)
+            history.extend(response.output)
         """,
     ),
     Severity.WARNING,

@@ -17,6 +17,10 @@ rule = Rule(
         response = client.responses.create(model="gpt-5.5", input="Hi", store=False)
         print(response.output[0].content[0].text)
         """,
+        mended="""
+        response = client.responses.create(model="gpt-5.5", input="Hi", store=False)
+        print(response.output_text)
+        """,
     ),
     Severity.WARNING,
 )

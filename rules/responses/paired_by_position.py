@@ -27,6 +27,20 @@ rule = Rule(
         futures = [ThreadPoolExecutor().submit(str, call.arguments) for call in calls]
         for call, done in zip(calls, as_completed(futures)):
             history.append({"type": "function_call_output", "call_id": call.call_id, "output": done.result()})
+        client.responses.create(model="gpt-5.5", input=history, store=False)
+        """,
+        mended="""
+        from concurrent.futures import ThreadPoolExecutor, as_completed
+
+        tools = [{"type": "function", "name": "echo", "parameters": None, "strict": False}]
+        history = [{"role": "user", "content": "Echo twice."}]
+        response = client.responses.create(model="gpt-5.5", input=history, tools=tools, store=False)
+        history += response.output
+        calls = [item for item in response.output if item.type == "function_call"]
+        futures = {ThreadPoolExecutor().submit(str, call.arguments): call.call_id for call in calls}
+        for done in as_completed(futures):
+            history.append({"type": "function_call_output", "call_id": futures[done], "output": done.result()})
+        client.responses.create(model="gpt-5.5", input=history, store=False)
         """,
     ),
     Severity.WARNING,

@@ -16,7 +16,14 @@ rule = Rule(
         """
         import requests
 
-        requests.post("https://api.openai.com/v1/chat/completions", json={"model": "gpt-5.5", "messages": []})
+        body = {"model": "gpt-5.5", "messages": [{"role": "user", "content": "Hi"}]}
+        requests.post(f"{client.base_url}chat/completions", json=body, headers=client.auth_headers)
+        """,
+        mended="""
+        import requests
+
+        body = {"model": "gpt-5.5", "input": [{"role": "user", "content": "Hi"}], "store": False}
+        requests.post(f"{client.base_url}responses", json=body, headers=client.auth_headers)
         """,
     ),
     Severity.WARNING,

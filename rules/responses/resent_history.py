@@ -19,6 +19,10 @@ rule = Rule(
         history.append({"role": "user", "content": "And in French?"})
         client.responses.create(model="gpt-5.5", input=history, previous_response_id=first.id)
         """,
+        mended="""
+        first = client.responses.create(model="gpt-5.5", input="Hi")
+        client.responses.create(model="gpt-5.5", input="And in French?", previous_response_id=first.id)
+        """,
     ),
     Severity.WARNING,
 )

@@ -15,6 +15,9 @@ rule = Rule(
         """
         client.responses.create(model="gpt-4-turbo", input="Hi", store=False)
         """,
+        mended="""
+        client.responses.create(model="gpt-5.5", input="Hi", store=False)
+        """,
     ),
     Severity.WARNING,
 )

@@ -24,6 +24,13 @@ rule = Rule(
             if event.type == "response.output_text.delta":
                 print(event.delta, end="")
         """,
+        mended="""
+        for event in client.responses.create(model="gpt-5.5", input="Hi", stream=True, store=False):
+            if event.type == "response.output_text.delta":
+                print(event.delta, end="")
+            elif event.type in ("response.failed", "response.incomplete", "error"):
+                raise RuntimeError(event)
+        """,
     ),
     Severity.WARNING,
 )

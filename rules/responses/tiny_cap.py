@@ -17,6 +17,9 @@ rule = Rule(
         """
         client.responses.create(model="gpt-5.5", input="ping", max_output_tokens=1, store=False)
         """,
+        mended="""
+        client.responses.create(model="gpt-5.5", input="ping", max_output_tokens=16, store=False)
+        """,
     ),
 )
 

@@ -22,6 +22,11 @@ rule = Rule(
         choice = {"type": "function", "name": "get_time"}
         client.responses.create(model="gpt-5.5", input="Time?", tools=tools, tool_choice=choice, store=False)
         """,
+        mended="""
+        tools = [{"type": "function", "name": "clock", "parameters": None, "strict": False}]
+        choice = {"type": "function", "name": "clock"}
+        client.responses.create(model="gpt-5.5", input="Time?", tools=tools, tool_choice=choice, store=False)
+        """,
     ),
 )
 

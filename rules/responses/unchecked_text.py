@@ -22,6 +22,10 @@ rule = Rule(
         response = client.responses.create(model="gpt-5.5", input="Prove it.", max_output_tokens=100, store=False)
         print(response.output_text)
         """,
+        mended="""
+        response = client.responses.create(model="gpt-5.5", input="Prove it.", max_output_tokens=100, store=False)
+        print("Cut off." if response.status == "incomplete" else response.output_text)
+        """,
     ),
     Severity.WARNING,
 )

@@ -19,6 +19,13 @@ rule = Rule(
         )
         print(response.output_text)
         """,
+        mended="""
+        tools = [{"type": "function", "name": "clock", "parameters": None, "strict": False}]
+        response = client.responses.create(
+            model="gpt-5.5", input="Time?", tools=tools, tool_choice="required", store=False
+        )
+        print([item.name for item in response.output if item.type == "function_call"])
+        """,
     ),
     Severity.WARNING,
 )

@@ -23,6 +23,19 @@ rule = Rule(
             if item.type == "function_call":
                 print(json.loads(item.arguments))
         """,
+        mended="""
+        import json
+
+        tools = [{"type": "function", "name": "clock", "parameters": None, "strict": False}]
+        response = client.responses.create(
+            model="gpt-5.5", input="Time?", tools=tools, max_output_tokens=50, store=False
+        )
+        if response.status == "incomplete":
+            raise RuntimeError("Cut off.")
+        for item in response.output:
+            if item.type == "function_call":
+                print(json.loads(item.arguments))
+        """,
     ),
     Severity.WARNING,
 )

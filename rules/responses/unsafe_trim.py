@@ -17,9 +17,19 @@ rule = Rule(
     """,
     Example(
         """
-        history = [{"role": "user", "content": "Hi"}]
-        response = client.responses.create(model="gpt-5.5", input=history[-10:], store=False)
-        history += response.output
+        history = []
+        for question in ("Hi", "And then?"):
+            history.append({"role": "user", "content": question})
+            response = client.responses.create(model="gpt-5.5", input=history[-10:], store=False)
+            history += response.output
+        """,
+        mended="""
+        history, turns = [], []
+        for question in ("Hi", "And then?"):
+            turns.append(len(history))
+            history.append({"role": "user", "content": question})
+            response = client.responses.create(model="gpt-5.5", input=history[turns[-5:][0] :], store=False)
+            history += response.output
         """,
     ),
     Severity.WARNING,

@@ -14,6 +14,10 @@ rule = Rule(
         first = client.responses.create(model="gpt-5.5", input="Outline a talk.", store=False)
         client.responses.create(model="gpt-5.5", input="Halve it.", previous_response_id=first.id, store=False)
         """,
+        mended="""
+        first = client.responses.create(model="gpt-5.5", input="Outline a talk.", store=True)
+        client.responses.create(model="gpt-5.5", input="Halve it.", previous_response_id=first.id, store=False)
+        """,
     ),
 )
 
