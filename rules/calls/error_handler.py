@@ -93,6 +93,8 @@ def _differences(requests: Requests, request: Request) -> Iterator[tuple[Node, A
         handlers += requests.remember(_registered_handlers, request.node)
     is_wrapped = False
     for handler in handlers:
+        if _is_shadowed(handler, handlers):
+            continue
         if _catches(handler, NOT_FOUND) or _catches(handler, BAD_REQUEST) or (is_wrapped and _is_foreign(handler)):
             yield from requests.once(_reads, handler)
             is_wrapped = is_wrapped or any(node.is_in("Raise", "exc") for node in handler.node.walk())
@@ -100,9 +102,16 @@ def _differences(requests: Requests, request: Request) -> Iterator[tuple[Node, A
 
 
 def _catches(handler: Handler, lineage: tuple[str, ...]) -> bool:
-    """Other libraries have errors of the same names."""
+    """Other libraries have errors of the same names. The 0.x SDK's `APIError` was for server errors alone."""
     own = frozenset(name for name in handler.caught if name.startswith("openai.") or "." not in name)
-    return handler._replace(caught=own).catches(lineage)
+    return handler._replace(caught=own - {"openai.error.APIError"}).catches(lineage)
+
+
+def _is_shadowed(handler: Handler, handlers: list[Handler]) -> bool:
+    """Whether an earlier clause of the same `try` takes both the 404 and the 400."""
+    clauses = (one for one in handlers if one.is_readable and one.node.parent is handler.node.parent)
+    earlier = [one for one in clauses if one.node.start < handler.node.start]
+    return any(_catches(one, NOT_FOUND) and _catches(one, BAD_REQUEST) for one in earlier)
 
 
 def _is_foreign(handler: Handler) -> bool:
