@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from migrator.edit.lines import indent_step, line_end, line_start
+from migrator.edit.build import wrap
+from migrator.edit.lines import indent_step, indentation, line_end, line_start, starts_line
 from migrator.edit.model import Part, Span, Splice
 from migrator.edit.render import applied
 from migrator.project.files import Project
@@ -34,10 +35,12 @@ def line_limit(project: Project, path: Path, text: str) -> int | None:
 
 def refit(original: Module, module: Module, limit: int) -> Module:
     was_long = {_opening(line) for line in original.source.text.splitlines() if len(line) > limit}
+    step = indent_step(original)
     for _ in range(_MOST_PASSES):
         lines = re.finditer(rf"(?m)^[^\r\n]{{{limit + 1},}}", module.source.text)
         long = [line.span() for line in lines if _opening(line[0]) not in was_long]
-        module = applied(module, filter(None, (_broken(module, *span, limit, indent_step(original)) for span in long)))
+        edits = (_broken(module, *span, limit, step) or _lowered(module, *span, limit, step) for span in long)
+        module = applied(module, filter(None, edits))
     return module
 
 
@@ -69,6 +72,16 @@ def _broken(module: Module, start: int, end: int, limit: int, step: str) -> Spli
     else:
         parts = [part for item in items for part in (f"\n{inner}", item, "" if node.kind == "ListComp" else ",")]
     return Splice(node, opening, node.end - 1, (*parts, f"\n{margin}"))
+
+
+def _lowered(module: Module, start: int, end: int, limit: int, step: str) -> Splice | None:
+    """A key's string in parentheses on a line of its own, if it then fits."""
+    for pair in (node for node in module.nodes if node.is_a("DictElement", "Arg") and start <= node.lo < end):
+        value, margin = pair["value"], indentation(pair)
+        fits = len(margin + step) + value.hi - value.lo <= limit
+        if value.kind in _STRINGS and value.hi <= end and starts_line(pair) and fits:
+            return wrap(value, [f"(\n{margin}{step}"], [f"\n{margin})"])
+    return None
 
 
 def _items(node: Node) -> list[Node]:

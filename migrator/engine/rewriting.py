@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from functools import partial
 
+from migrator.edit.idle_choices import without_idle_choices
 from migrator.edit.imports import add_import, remove_unused_imports
 from migrator.edit.model import Adapter, Edit, Imported, parts_of
 from migrator.edit.proof import flaw_in
@@ -54,7 +55,7 @@ def _rewritten(module: Module, edits: list[Edit], tracer: Tracer, installer: Ins
     imports = dict.fromkeys(part for edit in edits for part in parts_of(edit) if isinstance(part, Imported))
     names |= {part: _local_name(module, part, tracer) for part in imports}
     used: set[Adapter | Imported] = set()
-    edited = with_text(module, render(module, edits, names, used))
+    edited = without_idle_choices(module, with_text(module, render(module, edits, names, used)))
     if not source.is_notebook and (limit := line_limit(tracer.workspace.project, source.path, source.text)):
         edited = refit(module, edited, limit)
     for part in imports:
