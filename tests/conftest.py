@@ -28,6 +28,11 @@ def pytest_configure(config):
             compileall.compile_dir(config.rootpath / package, quiet=2)
 
 
+def pytest_collection_modifyitems(items):
+    # The one long test starts first, or the other workers would wait for it at the end.
+    items.sort(key=lambda item: item.path.name != "test_types.py")
+
+
 def pytest_addoption(parser):
     parser.addoption(
         "--update-cases",

@@ -135,11 +135,17 @@ def _warm_up():
                     for part in [event async for event in reply] if stream else [reply]:
                         part.model_dump()
 
-    with Server([Reply(text="Hi", calls=[ToolCall("f", "{}")])]) as server, patch.dict(os.environ):
+    with (
+        Server([Reply(text="Hi", calls=[ToolCall("f", "{}")])] * 4 + [Reply(text="Hi")]) as server,
+        patch.dict(os.environ),
+    ):
         _aim_at(server)
         asyncio.run(ask())
         with openai.OpenAI() as client:
-            client.responses.create(**responses)
+            for resource, request in ((client.chat.completions, chat), (client.responses, responses)):
+                resource.parse(**{**request, "tools": []})
+                with resource.stream(**{**request, "tools": []}) as stream:
+                    stream.until_done()
     gc.freeze()  # or each collection would go through all of that
 
 
