@@ -10,7 +10,7 @@ from migrator.engine.arguments import Reshaping
 from migrator.engine.call_plan import CallPlan, Lessons, Need, adapters_in, excerpt
 from migrator.engine.lost_effects import lost_effects
 from migrator.engine.reads import ReadWalk
-from migrator.rule import Hold, Keep, Keyword, Request, Reshape, Rewrite
+from migrator.rule import Hold, Keep, Keyword, Provides, Request, Requires, Reshape, Rewrite, Rule, Step
 from migrator.rule.facts import Moves
 from migrator.rule.registry import answers, ask_all
 from migrator.trace.values import Unknown
@@ -49,12 +49,25 @@ def plan_call(request: Request, lessons: Lessons) -> CallPlan:
         bridge = ask_all("bridge", request)
         if refusals := [step for _, step in bridge if isinstance(step, Hold)]:
             plan.holds += refusals
-        elif rewrites := [(rule, step) for rule, step in bridge if isinstance(step, Rewrite)]:
-            plan = CallPlan(request, is_bridged=True, rewrites=rewrites)
-            plan.holds += lost_effects(request.tracer, plan)
+        elif any(isinstance(step, Rewrite) and step.node is request.node for _, step in bridge):
+            plan = _bridged(request, bridge)
         else:
             way_forward = "The bridge cannot take this kind of call. Migrate it by hand."
             plan.holds[0] = replace(plan.holds[0], way_forward=way_forward)
+    return plan
+
+
+def _bridged(request: Request, steps: list[tuple[Rule, Step]]) -> CallPlan:
+    plan = CallPlan(request, is_bridged=True)
+    for rule, step in steps:
+        match step:
+            case Rewrite():
+                plan.rewrites.append((rule, step))
+            case Provides():
+                plan.provides.add(step.fact)
+            case Requires():
+                plan.needs.append(Need(step.fact, request, Hold(step.node, step.why, step.way_forward, rule=rule.name)))
+    plan.holds += lost_effects(request.tracer, plan)
     return plan
 
 

@@ -16,7 +16,7 @@ from migrator.rule.facts import Fact
 from migrator.rule.registry import ask_all, ask_first, rule_named
 from migrator.rule.steps import HasShape, Step
 from migrator.spec.results import Shape
-from migrator.syntax.contexts import field_read
+from migrator.syntax.contexts import awaited, field_read
 from migrator.syntax.tree import Node
 from migrator.trace.values import ITEM, Element, How, Use, is_inert, node_of
 
@@ -114,6 +114,9 @@ class ReadWalk:
 
     def need_only_ours(self, node: Node, follow: Follow, fallback: Hashable, *, allows_none: bool = True) -> None:
         """Code can be rewritten only if all that reaches it changes shape too."""
+        result = awaited(self.request.node)
+        if fallback is self.request and not self.lessons.given_up(result, self.request):
+            fallback = result  # a rule may yet give the whole result Chat's shape at the call
         reason = f"`{excerpt(node)}` may also hold a value that stays as it is"
         for value in self.tracer.origins(node):
             if (made := node_of(value)) and self.is_dead(made):

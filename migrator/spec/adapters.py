@@ -29,7 +29,7 @@ _BY_FLOOR: Final = {
     Floor.RAW_PARSE: ("require_parsed", "require_finished", "require_finished_async"),
     Floor.SHARED_KEYWORDS: (
         "get_logprobs", "via_responses", "WithAsync", "WithStreams", "WithAsyncStreams", "WithFunctions",
-        "WithCustomTools", "WithLogprobs", "WithCitations", "WithParse", "WithHelper",
+        "WithCustomTools", "WithLogprobs", "WithCitations", "WithParse", "WithHelper", "old_style", "old_style_async",
     ),
 }  # fmt: skip
 # The lowest version of `openai` on which each adapter runs.

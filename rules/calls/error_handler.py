@@ -1,14 +1,14 @@
 from collections.abc import Hashable, Iterator
 
 from migrator.rule import Example, Hold, Request, Rewrite, Rule, Steps
-from migrator.rule.calls import Requests, is_reported
-from migrator.rule.edit import Adapter, Edit, nest
-from migrator.rule.syntax import FUNCTIONS, Node, Role, answer_of, comparison_of, field_read, variable_of
-from migrator.rule.trace import ITEM, Handler, Instance, Tracer, lookup
+from migrator.rule.calls import Api, Requests, is_reported
+from migrator.rule.edit import Adapter, Edit, nest, wrap
+from migrator.rule.syntax import FUNCTIONS, Node, Role, answer_of, comparison_of, field_read, terms, variable_of
+from migrator.rule.trace import ITEM, Handler, Instance, Tracer, lookup, may_have_effect
 
 from .bridge import fits_the_bridge
 from .support.error_reads import BAD_REQUEST, NOT_FOUND, Aspect, splits_classes, telling_reads
-from .support.error_wording import UNKNOWN_MODEL, UNKNOWN_MODEL_CODE, may_differ
+from .support.error_wording import OVERFLOW_PHRASE, UNKNOWN_MODEL, UNKNOWN_MODEL_CODE, may_differ, means_overflow
 
 rule = Rule(
     "RM114",
@@ -18,8 +18,9 @@ rule = Rule(
     An unknown model is a `NotFoundError` (404) on Chat and a `BadRequestError` (400) on Responses. Where a handler
     can tell, the call goes under the generated `unknown_model_as_404`, or is held if it is not in a simple statement.
 
-    An input that is too long has other wording, and Azure's content filter has another body. A call is held if code
-    reads those, wherever it stands: in a caller, a retry decorator, a context manager or a web framework's handler.
+    An input that is too long has other wording, and Azure's content filter has another body. A plain test such as
+    `"maximum context length" in str(error)` is made to look for the new words too. A call is held if code reads those
+    in any other way, wherever it stands: in a caller, a retry decorator, a context manager or a framework's handler.
 
     Both APIs give the same `code`: `model_not_found`, `context_length_exceeded` and `content_filter`. Catch
     `APIStatusError` and test that. Code that only prints, logs or raises the error itself holds nothing.
@@ -31,8 +32,7 @@ rule = Rule(
         try:
             client.chat.completions.create(model="gpt-5.5", messages=[{"role": "user", "content": "Hi"}])
         except openai.BadRequestError as error:
-            if "maximum context length" not in str(error):
-                raise
+            print(error.body["innererror"])
         """,
     ),
 )
@@ -57,21 +57,53 @@ _RAISES = "raises"
 @rule.checks_call
 def handlers_cannot_tell(request: Request) -> Steps:
     for node, aspect in request.requests.once(_differences, request):
+        if aspect is Aspect.WORDING and _widened(request.tracer, node) is not None:
+            continue
         if aspect not in _RESTORED or _restoration(request) is None:
             yield Hold(node, _REASONS[aspect], _WAY_FORWARD)
 
 
 @rule.rewrites_call
-def unknown_model(request: Request) -> Steps:
-    if request.requests.once(_differences, request) and (edit := _restoration(request)):
+def handlers_get_the_same(request: Request) -> Steps:
+    differences = request.requests.once(_differences, request)
+    for node, aspect in differences:
+        if aspect is Aspect.WORDING and (edits := _widened(request.tracer, node)):
+            yield Rewrite(node, "Responses has other words for an input that is too long", edits, "look for those too")
+    if any(aspect in _RESTORED for _, aspect in differences) and (edit := _restoration(request)):
         message = "A handler expects Chat's 404 for an unknown model"
         yield Rewrite(request.node, message, [edit], "raise it with the generated `unknown_model_as_404`")
 
 
 @rule.bridges_call
-def unknown_model_behind_the_bridge(request: Request) -> Steps:
-    if fits_the_bridge(request):
-        yield from unknown_model(request)
+def handlers_behind_the_bridge(request: Request) -> Steps:
+    if fits_the_bridge(request) or request.site.api is Api.OLD_CHAT:
+        yield from handlers_get_the_same(request)
+
+
+def _widened(tracer: Tracer, text: Node) -> list[Edit] | None:
+    """The edits that make a search for Chat's wording of an overflow find either API's. None for any other read."""
+    compared = comparison_of(text)
+    if compared is None or compared.operator not in ("In", "NotIn") or text.role != "comparator":
+        return None
+    test, is_negated = compared.node, compared.operator == "NotIn"
+    operator, whole = "And" if is_negated else "Or", compared.node
+    while whole.parent.kind == "BooleanOperation" and whole.parent.text == operator:
+        whole = whole.parent
+    beside = (comparison_of(term["left"]) for term in terms(whole, operator) if term.kind == "Comparison")
+    tests = [one for one in beside if one and one.operator == compared.operator and one.other.is_same_as(text)]
+    is_lowered = any(node.mentions("lower", "casefold") for node in (text, *tracer.origin_nodes(text, "Call")))
+    of_chat = [one.node for one in tests if means_overflow(one.node["left"].string or "", is_lowered=is_lowered)]
+    of_responses = [one.node for one in tests if one.node["left"].string == OVERFLOW_PHRASE]
+    if not of_chat or test not in (*of_chat, *of_responses) or may_have_effect(tracer, text):
+        return None
+    if of_responses or test is not of_chat[-1]:
+        return []
+    added = f' and "{OVERFLOW_PHRASE}" not in ' if is_negated else f' or "{OVERFLOW_PHRASE}" in '
+    needs_parentheses = (
+        test.lo == test.start and whole is test and test.parent.is_a("BooleanOperation", "UnaryOperation")
+    )
+    opening, closing = ("(", ")") if needs_parentheses else ("", "")
+    return [wrap(test, [opening], [added, text, closing])]
 
 
 def _restoration(request: Request) -> Edit | None:

@@ -1,11 +1,11 @@
 import re
 
-from migrator.rule import Example, Hold, Moves, Option, Request, Requires, Rewrite, Rule, Shape, Steps, ask_all
+from migrator.rule import Example, Fact, Hold, Option, Provides, Request, Requires, Rewrite, Rule, Shape, Steps, ask_all
 from migrator.rule.calls import Requests
-from migrator.rule.edit import Edit, Part, Removal, owns_lines, replace
+from migrator.rule.edit import Adapter, Edit, Part, Removal, owns_lines, replace
 from migrator.rule.project import display
 from migrator.rule.spec import Floor, Slot
-from migrator.rule.syntax import Module, Node, assigned_name, passed_to, variable_of
+from migrator.rule.syntax import FUNCTIONS, Module, Node, assigned_name, is_target, passed_to, variable_of
 
 from ..calls.bridge import via_responses
 from .support.client import CONNECTION, OPTIONS, client_for
@@ -34,6 +34,9 @@ rule = Rule(
     The current SDK runs no 0.x code, so all of it in the project moves together. If any part cannot, every 0.x
     call is held, and the report names the part: another held call, `openai.util`, `instructor.patch()`, a mock, a
     test of the SDK's version, or a file that mentions the SDK and does not parse.
+
+    With `--bridge`, a call whose keywords or result cannot be traced goes through `via_responses`. Where unseen code
+    may read the result as a dict or give old keywords, the generated `old_style` keeps both as they were.
 
     Two things differ afterwards. The current SDK retries a rate limit or a server error twice before it raises,
     unless you set `openai.max_retries = 0`. And it reads `OPENAI_BASE_URL` and `OPENAI_ORG_ID` from the
@@ -71,13 +74,14 @@ def may_move(request: Request) -> Steps:
         way_forward = "Pass --upgrade-sdk to move to the current one."
         yield Hold(site.method, "The 0.x SDK has no Responses API.", way_forward, option=Option.UPGRADE_SDK)
     if not site.call:
-        yield Hold(
-            site.method, "The method is passed on as a value, so we cannot see what reads its result.", "Call it here."
-        )
+        reason = "The method is passed on as a value, so we cannot see what reads its result."
+        # The client is made where the method is named, and at import its settings may still be missing.
+        can_bridge = request.method == "create" and site.method.enclosing(*FUNCTIONS) is not None
+        yield Hold(site.method, reason, "Call it here.", can_bridge)
     elif request.streams is None:
         node = request.entries.named("stream")[0].holder
-        yield Hold(node, "Whether it streams is decided at run time.", "Make two calls of it.")
-    if site.call and isinstance(client := _client(request), Hold):
+        yield Hold(node, "Whether it streams is decided at run time.", "Make two calls of it.", can_bridge=True)
+    if isinstance(client := _client(request), Hold):
         yield client
 
 
@@ -103,29 +107,63 @@ def to_responses(request: Request) -> Steps:
     if is_old(request) and not isinstance(client := _client(request), Hold):
         edit = replace(request.site.method, *client, ".responses.create")
         yield Rewrite(request.node, "", [edit], "call the current SDK's `responses.create`", Floor.MODULE_CLIENT)
-        for other in old_calls(request.requests, request.node):
-            yield Requires(Moves(other), other.node, "This 0.x call is held, and the current SDK would break it.")
+        yield from _with_all_others(request)
+
+
+class _LeavesTheOldSdk(Fact, frozen=True):
+    call: Request
+
+
+def _with_all_others(request: Request) -> Steps:
+    yield Provides(_LeavesTheOldSdk(request))
+    reason = "This 0.x call is held, and the current SDK would break it."
+    for other in old_calls(request.requests, request.node):
+        yield Requires(_LeavesTheOldSdk(other), other.node, reason)
 
 
 @rule.bridges_call
 def through_the_bridge(request: Request) -> Steps:
     if not is_old(request):
         return
-    requests, entries, node = request.requests, request.entries, request.node
-    reads = AsObjects(requests, node, Slot("chunk", is_list=True) if request.streams else Slot(Shape.COMPLETION))
-    words = "|".join((*CONNECTION, *OPTIONS))
-    given = rf"""[(,]\s*(?:{words})\s*=|["'](?:{words})["']\s*(?::|\]\s*=)"""
-    if other := next((other for other in old_calls(requests, node) if other is not request), None):
-        yield Hold(other.node, "The bridge takes a 0.x call only if it is the project's only one.", _FIRST)
-    elif reads.obstacles:
-        reason = f"The bridge's result is no dict, and {reads.obstacles[0].why}."
-        yield Hold(reads.obstacles[0].node, reason, "Read only the fields that you need.")
-    elif entries.named(*CONNECTION, *OPTIONS) or (entries.gaps and request.tracer.workspace.matching("", given)):
-        yield Hold(node, "The call may get a keyword that only the 0.x SDK knows.", "Write the keywords in the call.")
+    node, workspace = request.node, request.tracer.workspace
+    if _may_get(request, CONNECTION):
+        yield Hold(node, "The call may get a keyword that now belongs to a client.", "Write the keywords in the call.")
+    elif workspace.holding("response_ms", node.module.path):
+        yield Hold(node, "The bridge's result has no `response_ms`.", "Time the call yourself.")
     elif not isinstance(client := _client(request), Hold):
-        edit = replace(request.site.method, *via_responses(request, *client), ".create")
-        yield Rewrite(node, "", [edit, *reads.edits], "call Responses through the generated `via_responses`")
+        create: list[Part] = [*via_responses(request, *client), ".create"]
+        edits = _reads_of_objects(request)
+        if edits is None:
+            is_async = request.method == "acreate"
+            create, edits = [Adapter("old_style_async" if is_async else "old_style"), "(", *create, ")"], []
+        edit = replace(request.site.method, *create)
+        yield Rewrite(node, "", [edit, *edits], "call Responses through the generated `via_responses`")
         yield from (step for _, step in ask_all("check", request) if isinstance(step, Rewrite))
+        yield from _with_all_others(request)
+
+
+def _may_get(request: Request, keys: tuple[str, ...]) -> bool:
+    """Whether the call has one of these keywords, or takes some that we cannot see in a project that gives one."""
+    if request.site.call and not request.entries.gaps:
+        return bool(request.entries.named(*keys))
+    workspace = request.tracer.workspace
+    modules = (module for key in keys for module in workspace.modules(workspace.holding(key, request.node.module.path)))
+    return any(_is_given(node, keys) for module in dict.fromkeys(modules) for node in module.nodes)
+
+
+def _is_given(node: Node, keys: tuple[str, ...]) -> bool:
+    if node.kind == "Arg":
+        return node.text in keys
+    return node.string in keys and (node.role == "key" or (node.role == "slice" and is_target(node.parent)))
+
+
+def _reads_of_objects(request: Request) -> list[Edit] | None:
+    """The edits with which the code can do with the current SDK's keywords and results, if any will do."""
+    if request.site.call is None or request.streams is None or _may_get(request, OPTIONS):
+        return None
+    slot = Slot("chunk", is_list=True) if request.streams else Slot(Shape.COMPLETION)
+    reads = AsObjects(request.requests, request.node, slot)
+    return None if reads.obstacles else reads.edits
 
 
 @rule.checks_call

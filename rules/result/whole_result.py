@@ -1,10 +1,10 @@
 import re
 
-from migrator.rule import Example, Follow, Keep, Read, Request, Rewrite, Rule, Shape, Steps, Trait
+from migrator.rule import Converts, Example, Follow, Keep, Read, Request, Rewrite, Rule, Shape, Steps, Trait
 from migrator.rule.calls import annotations_at, first_change, is_displayed, result_uses, uses_as
 from migrator.rule.edit import Edit, Imported, call, pass_through, replace, settle
 from migrator.rule.spec import DICT_DUMPS, DUMPS, USAGE_NAMES
-from migrator.rule.syntax import NOT_CONSTANT, Node, builtin_call, field_read
+from migrator.rule.syntax import NOT_CONSTANT, Node, awaited, builtin_call, field_read
 from migrator.rule.trace import How, Tracer
 
 from ..mocks.support.survey import survey_for
@@ -19,9 +19,11 @@ rule = Rule(
     of the Response.
 
     Any other dump, or text made of the result, may leave the program. There the generated `to_chat_completion` builds a
-    real `ChatCompletion`, whose `id` starts with `resp_` and whose `system_fingerprint` is None. The call is held where
-    that would not do: with `parse`, `functions=`, log probabilities, a web search or a forced tool, and if the code
-    changes the result, reads the fingerprint or mentions `chatcmpl`, or a test mocks the call.
+    real `ChatCompletion`, whose `id` starts with `resp_` and whose `system_fingerprint` is None. It does the same at
+    the call where the code that reads the result may also get another provider's, or that of a call which stays.
+
+    The call is held where that would not do: with `parse`, `functions=`, log probabilities, a web search or a forced
+    tool, and if the code changes the result, reads the fingerprint or mentions `chatcmpl`, or a test mocks the call.
     """,
     Example(
         """
@@ -48,6 +50,18 @@ _PLAIN_KEYS = ("id", "model", "created", "choices", "finish_reason", "message", 
 _COUNTS = tuple(name for name in USAGE_NAMES if not name.endswith("_details"))
 _ADD_TO_THE_CHOICE = ("logprobs", "web_search_options")
 _MOST_STEPS = 5
+
+
+@rule.uses(Shape.COMPLETION)
+def beside_another_result(read: Read) -> Steps:
+    """Only a result whose reads could all be rewritten is given up on in this way."""
+    request, node = read.request, read.node
+    is_plain = request.streams is False and not (request.site.route or request.is_pending)
+    if read.stays_chat and node is awaited(request.node) and is_plain and Trait.DICT_LIKE not in read.traits:
+        message = "The code that reads this result also reads one that keeps Chat's shape"
+        if request.settings.adapters and _can_be_rebuilt(read):
+            yield Rewrite(node, message, [pass_through("to_chat_completion", node)], "rebuild it here")
+            yield Converts(node)
 
 
 @rule.uses(Shape.COMPLETION)
@@ -156,18 +170,24 @@ def _has_only_plain_reads(tracer: Tracer, dump: Node) -> bool:
 
 
 def _rebuilt(read: Read, edit: Edit) -> Steps:
-    request, tracer = read.request, read.tracer
-    has_more = request.parses or Trait.FUNCTIONS in read.traits or request.entries.named(*_ADD_TO_THE_CHOICE)
-    if has_more or _may_force_a_tool(request) or _is_mocked(request) or _counts_on_the_id(tracer, read.base):
-        return
-    fields = (field_read(use.node) for use, _ in result_uses(request))
-    is_changed = first_change(tracer, request.node, Shape.RAW if request.site.accessor else Shape.COMPLETION)
-    if not is_changed and not any(field and field.name == "system_fingerprint" for field in fields):
+    if _can_be_rebuilt(read):
         yield Rewrite(read.node, "The result leaves the program in Chat's shape", [edit], "rebuild it here")
 
 
-def _may_force_a_tool(request: Request) -> bool:
-    return NOT_CONSTANT in request.literals("tool_choice")
+def _can_be_rebuilt(read: Read) -> bool:
+    request, tracer = read.request, read.tracer
+    if Trait.FUNCTIONS in read.traits or _is_mocked(request) or not may_leave_rebuilt(request, read.base):
+        return False
+    fields = (field_read(use.node) for use, _ in result_uses(request))
+    is_changed = first_change(tracer, request.node, Shape.RAW if request.site.accessor else Shape.COMPLETION)
+    return not is_changed and not any(field and field.name == "system_fingerprint" for field in fields)
+
+
+def may_leave_rebuilt(request: Request, near: Node) -> bool:
+    """Whether a rebuilt result or chunk has all that a reader outside the program may look for."""
+    has_more = request.parses or request.entries.named(*_ADD_TO_THE_CHOICE)
+    may_force_a_tool = NOT_CONSTANT in request.literals("tool_choice")
+    return not (has_more or may_force_a_tool or _counts_on_the_id(request.tracer, near))
 
 
 def _counts_on_the_id(tracer: Tracer, near: Node) -> bool:

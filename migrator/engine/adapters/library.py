@@ -30,6 +30,7 @@ _MODULES = (
     "runtime/request",
     "runtime/bridge",
     "runtime/bridge_parts",
+    "runtime/old_style",
 )
 _BUILTINS = {name for name in vars(builtins) if not name.startswith("_")}
 

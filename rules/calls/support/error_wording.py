@@ -9,9 +9,13 @@ UNKNOWN_MODEL = (
     "deprecated, learn more here. invalid_request_error model_not_found",
     "BadRequestError Error code: 400 The requested model does not exist. invalid_request_error model_not_found",
 )
-_OVERFLOW = (
+_CHATS_OVERFLOW = (
     "This model's maximum context length is tokens. However, your messages resulted in tokens. Please reduce the "
-    "length of the messages. Input tokens exceed the configured limit of tokens. context_length_exceeded",
+    "length of the messages."
+)
+OVERFLOW_PHRASE = "exceeds the context window"
+_OVERFLOW = (
+    f"{_CHATS_OVERFLOW} Input tokens exceed the configured limit of tokens. context_length_exceeded",
     "Your input exceeds the context window of this model. Please adjust your input and try again. "
     "context_length_exceeded",
 )
@@ -48,3 +52,10 @@ def may_differ(phrase: str, *, is_pattern: bool = False, is_about_the_request: b
     if (True, True) in found or sought.search(_SHARED):
         return False
     return is_about_the_request or bool(_ABOUT_THE_REQUEST.search(phrase.lower()))
+
+
+def means_overflow(phrase: str, *, is_lowered: bool) -> bool:
+    """Whether a phrase is found in Chat's error for an input that is too long, and in no other that we know."""
+    others = (*UNKNOWN_MODEL, _OVERFLOW[1], *_AZURE_FILTER, *_KEYWORDS, _SHARED)
+    is_found = phrase in (_CHATS_OVERFLOW.lower() if is_lowered else _CHATS_OVERFLOW)
+    return is_found and " " in phrase.strip() and not any(phrase.lower() in text.lower() for text in others)

@@ -54,7 +54,8 @@ def passers(claimed: ClaimedReads) -> Iterator[tuple[Node, Shape, Slots]]:
     """Each function that returns something whose shape changes, with that shape and what it is wrapped in."""
     request = claimed.request
     starts: list[tuple[Node, Shape, Slots]] = []
-    if CHUNK_ADAPTERS.isdisjoint(written(claimed.edits)):
+    is_rebuilt = any(read.stays_chat and read.shape is Shape.COMPLETION and not read.field for read in claimed.reads)
+    if CHUNK_ADAPTERS.isdisjoint(written(claimed.edits)) and not is_rebuilt:
         starts.append((request.node, Shape.STREAM if request.streams else Shape.COMPLETION, ()))
     for read in (read for read in claimed.reads if not read.stays_chat):
         if read.name == "choices" and read.node.parent in claimed.same_as:

@@ -7,6 +7,7 @@ from migrator.rule.spec import DUMPS
 from migrator.rule.syntax import builtin_call, field_read
 from migrator.rule.trace import How, Use
 
+from ...result.whole_result import may_leave_rebuilt
 from .places import iterator_place, only_loops, readers_of, twin
 
 
@@ -30,7 +31,8 @@ def chunk_options(request: Request, traits: Trait) -> list[str | list[Part]]:
 
 def as_chunks(request: Request, traits: Trait, uses: list[Use]) -> Steps:
     """`uses` are those of the chunks."""
-    yield from kept_in_the_project(uses, "chunk")
+    dumps = [use for use in uses if _is_dumped(use) and may_leave_rebuilt(request, use.node)]
+    yield from kept_in_the_project([use for use in uses if use not in dumps], "chunk")
     yield from _without_azures_first_chunk(request)
     options = chunk_options(request, traits)
     may_be_in_loop = bool(request.streams) and Trait.DICT_LIKE not in traits
@@ -67,5 +69,9 @@ def kept_in_the_project(uses: list[Use], item: str) -> Steps:
 def _leaves_the_project(use: Use) -> bool:
     if use.how is not How.USED or is_harmless(use):
         return use.escapes
+    return _is_dumped(use) or not (field_read(use.node) or use.node.is_in("WithItem", "item"))
+
+
+def _is_dumped(use: Use) -> bool:
     found = field_read(use.node)
-    return found.name in DUMPS if found else not use.node.is_in("WithItem", "item")
+    return use.how is How.USED and found is not None and found.name in DUMPS
