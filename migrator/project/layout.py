@@ -23,6 +23,7 @@ class Layout:
         """`sources` are the files that can be imported, for another version of the project."""
         self.project, self._sources = project, sources
         self._nearby: dict[tuple[str, Path], list[Path]] = {}
+        self._published: dict[Path, bool] = {}
         self._sizes: dict[Path | None, int] = {}
         self._linked: dict[Path, list[Path]] = {}
 
@@ -131,7 +132,12 @@ class Layout:
 
     def is_published(self, path: Path) -> bool:
         """Whether other people's code may import the file."""
-        return self.distribution(path) is not None and self.is_package(path.parent) and not self.is_test(path)
+        if path not in self._published:
+            home = self.distribution(path)
+            # Within a package, a folder needs no `__init__.py` of its own.
+            folders = path.parents[: len(path.parts) - len(home.parts)] if home else ()
+            self._published[path] = any(map(self.is_package, folders)) and not self.is_test(path)
+        return self._published[path]
 
     def is_large_library(self, path: Path) -> bool:
         return self.is_published(path) and self._size(self.distribution(path)) > LARGE_LIBRARY_FILES

@@ -87,6 +87,10 @@ class Workspace:
         """In bytes. It leaves no footprint, so it may guide how work is done, but not its result."""
         return len(self._data(path))
 
+    def data(self, path: Path) -> bytes:
+        self.footprint.files.add(path)
+        return self._data(path)
+
     def source(self, path: Path) -> Source | None:
         self.footprint.files.add(path)
         return self._source(path)

@@ -157,7 +157,7 @@ def _fixture(tracer: Tracer, parameter: Node) -> list[Feed]:
     if not workspace.layout.is_test(here.path):
         return []
     above = (workspace.layout.file(folder / "conftest") for folder in here.path.parents)
-    for module in (here, *workspace.modules(filter(None, above))):
+    for module in (here, *tracer.modules(filter(None, above))):
         for node in module.names.get(parameter.text, []):
             if node.kind == "FunctionDef" and fixture_decorator(node):
                 given = (feed for feed in results(node, parameter) if isinstance(feed, Edge))

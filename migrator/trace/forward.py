@@ -195,7 +195,7 @@ def _set_on(tracer: Tracer, source: Node, target: Node) -> Iterator[Hop | Leak]:
                 yield Leak(How.LOST, "it is handed to a property's setter")
             yield from _field(tracer, owner, target.text, source)
         elif isinstance(owner, Package) and (file := tracer.workspace.layout.file(owner.path)):
-            for module in tracer.workspace.modules([file]):
+            for module in tracer.modules([file]):
                 if variable := module.member(module.root, target.text):
                     yield from map(Hop, variable.reads)
                     yield from _exported(tracer, source, variable)

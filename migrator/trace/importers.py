@@ -78,7 +78,7 @@ def foreign_readers(tracer: Tracer, module: Module, name: str) -> list[Node] | N
     """The nodes of other files that may read a module's global; None if we cannot look at them all."""
     codes = importers_naming(tracer, module, name)
     paths = [path for path, code in codes.items() if _may_read(code, name)]
-    others = tracer.workspace.readable(list(dict.fromkeys([*paths, *_indirect_readers(tracer, module, name)])))
+    others = tracer.readable(list(dict.fromkeys([*paths, *_indirect_readers(tracer, module, name)])))
     if others is None:
         return None
     found = []
@@ -130,7 +130,7 @@ def mentions_as_a_value(tracer: Tracer, module: Module) -> Iterator[Node]:
         bound = sorted(spellings & words)
         if not bound or _bare_names(code).isdisjoint(bound):
             continue
-        for other in workspace.modules([path]):
+        for other in tracer.modules([path]):
             for name in bound:
                 mentions = (*other.names.get(name, []), *other.attributes.get(name, []))
                 yield from filter(_is_passed_on, mentions)

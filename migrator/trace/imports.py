@@ -51,9 +51,8 @@ def member(tracer: Tracer, origin: Package | Outside, name: str, asker: Node) ->
         return
     layout = tracer.workspace.layout
     file = layout.file(origin.path)
-    module = file and tracer.workspace.module(file)
     found: list[Feed] = [Package(origin.path / name)] if layout.exists(origin.path / name) else []
-    if module:
+    for module in tracer.modules([file] if file else []):
         found += [Edge(giver(node)) for node in module.global_variable(name).definitions if node is not asker]
         found += starred(tracer, module, name)
         found += stored_from_outside(tracer, module, name)
@@ -76,7 +75,7 @@ def starred(tracer: Tracer, module: Module, name: str) -> Iterator[Feed]:
                 may_bind = name in workspace.code(file) or any(found.name == "*" for found in workspace.imports(file))
                 if not may_bind:
                     continue
-                for other in workspace.modules([file]):
+                for other in tracer.modules([file]):
                     yield from (Edge(giver(node)) for node in other.global_variable(name).definitions)
                     yield from starred(tracer, other, name)
 
@@ -87,7 +86,7 @@ def stored_from_outside(tracer: Tracer, module: Module, name: str) -> Iterator[F
     if all(node.kind != "Name" for node in module.global_variable(name).definitions):
         return
     codes, pattern = importers_naming(tracer, module, name), rf"\.{name}\s*[+|]?=(?!=)"
-    for other in tracer.workspace.modules(p for p in codes if f".{name}" in codes[p] and re.search(pattern, codes[p])):
+    for other in tracer.modules(p for p in codes if f".{name}" in codes[p] and re.search(pattern, codes[p])):
         for store in filter(is_target, other.attributes.get(name, [])):
             for owner in tracer.partial_origins(store["value"]):
                 if isinstance(owner, Package) and tracer.workspace.layout.file(owner.path) == module.path:

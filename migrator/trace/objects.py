@@ -57,7 +57,7 @@ def descendants(tracer: Tracer, cls: Node) -> Iterator[Node]:
     workspace, name, near = tracer.workspace, cls.text, cls.module.path
     renamers = workspace.matching(name, rf"{name}\s+as\b", near)
     heirs = workspace.matching(name, rf"class\s+\w+[^:(]*\([^:]*\b{name}\b", near)
-    for module in workspace.modules(dict.fromkeys(renamers + heirs)):
+    for module in tracer.modules(dict.fromkeys(renamers + heirs)):
         for other in module.classes:
             may_name_it = module.path in renamers or any(base.mentions(name) for base in other.all("bases"))
             if may_name_it and cls in _bases(tracer, other):
@@ -106,7 +106,7 @@ def mentions(
     elsewhere = (
         []
         if only_its_own or name.startswith("__")
-        else workspace.readable(workspace.matching(name, pattern, home.path))
+        else tracer.readable(workspace.matching(name, pattern, home.path))
     )
     if elsewhere is None:
         return None
@@ -215,7 +215,7 @@ def _is_closed_dataclass(tracer: Tracer, cls: Node) -> bool:
 
 def _any_file(tracer: Tracer, paths: list[Path], test: Callable[[Module], bool]) -> bool:
     """A file that does not parse may hold anything."""
-    return any(module is None or test(module) for module in map(tracer.workspace.module, paths))
+    return any(all(map(test, tracer.modules([path]))) for path in paths)
 
 
 def _copies_records(module: Module) -> bool:

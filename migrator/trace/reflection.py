@@ -115,7 +115,7 @@ def _loaded_handles(tracer: Tracer, module: Module) -> Iterator[Node]:
     parts = path.with_suffix("").parts[: -1 if path.stem == "__init__" else None]
     names = [".".join(parts[start:]) for start in range(1, len(parts))]
     signs = [*((word, rf"\b{word}\(") for word in _LOADERS), ("sys.modules", "")]
-    for other in workspace.modules(workspace.showing(signs, path)):
+    for other in tracer.modules(workspace.showing(signs, path)):
         for handle, pattern in _loads_in(tracer, other):
             is_meant = other is module if pattern == "__name__" else any(fnmatchcase(name, pattern) for name in names)
             if is_meant:
@@ -123,7 +123,7 @@ def _loaded_handles(tracer: Tracer, module: Module) -> Iterator[Node]:
     home = workspace.layout.file(path.parents[1] if path.stem == "__init__" else path.parent)
     if not home or home.stem != "__init__":
         return
-    for package in workspace.modules([home]):
+    for package in tracer.modules([home]):
         for handle in _handles_in_importers(tracer, package):
             yield from (one.node for one in _taken_at(tracer, handle) if fnmatchcase(parts[-1], one.pattern))
 
@@ -199,7 +199,7 @@ def _object_lookups(tracer: Tracer, owner: Instance) -> Iterator[Lookup]:
     if workspace.layout.is_published(home):
         modules = list(dict.fromkeys(cls.module for cls in objects.lineage(tracer, owner.cls)))
     else:
-        modules = workspace.modules(workspace.matching("get", _COMPUTED_GETATTR, home))
+        modules = tracer.modules(workspace.matching("get", _COMPUTED_GETATTR, home))
     for call in (call for module in modules for name in ("getattr", "getmembers") for call in _calls_to(module, name)):
         receiver, *key = call.positional or [call]
         if receiver is call or (key and key[0].string):
@@ -215,7 +215,7 @@ def is_found_by_its_base(tracer: Tracer, cls: Node) -> bool:
     if any(objects.own_members(ancestor, "__init_subclass__") for ancestor in ancestors):
         return True
     paths = workspace.holding("__subclasses__", cls.module.path) if ancestors else []
-    askers = (node for module in workspace.modules(paths) for node in module.attributes.get("__subclasses__", []))
+    askers = (node for module in tracer.modules(paths) for node in module.attributes.get("__subclasses__", []))
     bases = (value for asker in askers for value in tracer.partial_origins(asker["value"]))
     return any(base in ancestors for base in bases)
 

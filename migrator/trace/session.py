@@ -39,7 +39,7 @@ def _imports_streamlit(module: Module) -> bool:
 def _mentions(tracer: Tracer, key: str, near: Node) -> Iterator[Node | Unknown]:
     """Each node that stands for the key, and each use of the state that may touch any key."""
     workspace = tracer.workspace
-    modules = workspace.readable(workspace.matching(_NAME, _NAME, near.module.path))
+    modules = tracer.readable(workspace.matching(_NAME, _NAME, near.module.path))
     if modules is None:
         yield Unknown(near, "the session's state is used in more files than we follow")
     for module in modules or ():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from functools import wraps
 from typing import Any, Concatenate, Final, ParamSpec, Protocol, TypeVar
 
@@ -17,6 +17,9 @@ Key = tuple[Any, ...]  # a function and its arguments
 MOST_QUESTIONS: Final = 12_000
 # How many facts may be handed over while one answer settles. This ends a cycle whose answers never stop growing.
 MOST_FACTS: Final = 5_000_000
+# How many pages of source an answer may rest on, again with those that were read earlier. Parsing is the main cost.
+MOST_PAGES: Final = 500
+_PAGE: Final = 4_000  # bytes
 _LONG_ANSWER: Final = 100
 
 
@@ -31,6 +34,7 @@ class _Question(Struct, eq=False):
     reads: dict[_Question, None] = field(default_factory=dict)
     readers: dict[_Question, None] = field(default_factory=dict)
     breadth: int = 0  # no fewer than the questions that it rests on; 0 while it is open
+    pages: int = 0  # those that it rests on, as a set of bits; incomplete while it is open
     is_settled: bool = False
     is_last_try: bool = False
 
@@ -46,6 +50,9 @@ class Solver:
         self._stale: dict[_Question, None] = {}
         self._waiting: dict[_Question, None] = {}
         self._facts = 0
+        self._pages = 0  # of all open questions
+        self._files: dict[Hashable, int] = {}  # the pages of each
+        self._page_count = 0
 
     @property
     def is_idle(self) -> bool:
@@ -64,8 +71,25 @@ class Solver:
             self._compute(question)
         if not question.breadth:
             question.readers[reader] = None
+        elif question.pages:
+            self._rest_on(question.pages)
         self._facts += 1 + len(question.answer)
         return list(question.answer)
+
+    def needs_file(self, file: Hashable, size: int) -> None:
+        """Say so before parsing a file, as the answer may be too wide with it."""
+        if file not in self._files:
+            count = size // _PAGE + 1
+            self._files[file] = (2**count - 1) << self._page_count
+            self._page_count += count
+        if self._asking:
+            self._rest_on(self._files[file])
+
+    def _rest_on(self, pages: int) -> None:
+        self._asking[-1].pages |= pages
+        self._pages |= pages
+        if self._pages.bit_count() > MOST_PAGES:
+            raise TooWideError
 
     def settled(self) -> bool:
         """False until all else is known, then true on a last try. Ask before concluding that something is absent."""
@@ -91,6 +115,7 @@ class Solver:
         try:
             self._compute(question)
             self._drain()
+            self._gather_pages()
         except TooWideError:
             self._too_wide.add(key)
             self._abandon()
@@ -126,15 +151,28 @@ class Solver:
                 if not question.is_last_try:
                     self._compute(question)
 
+    def _gather_pages(self) -> None:
+        growing = dict.fromkeys(self._open) if self._pages else {}
+        while growing:
+            question, _ = growing.popitem()
+            pages = question.pages
+            for read in question.reads:
+                question.pages |= read.pages
+            if question.pages != pages:
+                growing.update(question.readers)
+
     def _abandon(self) -> None:
         """Forget every answer that may be unfinished, and remember which questions are sure to be too wide."""
         stack = self._asking
-        if len(self._open) > 2 * MOST_QUESTIONS:
+        self._gather_pages()
+        if self._pages.bit_count() > MOST_PAGES:
+            wide = [question for question in self._open if question.pages.bit_count() > MOST_PAGES]
+        elif len(self._open) > 2 * MOST_QUESTIONS:
             wide = stack[: bisect_left(stack, True, key=lambda question: _breadth(question) <= MOST_QUESTIONS)]
         else:
             wide = stack if self._facts <= MOST_FACTS else []  # the last one has met a question that is too wide
         self._too_wide.update(question.key for question in _with_readers(wide))
-        unfinished = _with_readers([*stack, *self._stale, *self._waiting])
+        unfinished = _with_readers([*stack, *self._stale, *self._waiting, *wide])
         for question in unfinished:
             del self._questions[question.key]
         self._open = [question for question in self._open if question not in unfinished]
@@ -145,7 +183,8 @@ class Solver:
         for question in self._open:
             question.breadth = min(breadth, MOST_QUESTIONS + 1)
             question.readers.clear()
-        self._asking, self._open, self._stale, self._waiting, self._facts = [], [], {}, {}, 0
+        self._asking, self._open, self._stale, self._waiting = [], [], {}, {}
+        self._facts = self._pages = 0
 
     def _whole(self, question: _Question) -> _Question:
         if question.breadth > MOST_QUESTIONS:

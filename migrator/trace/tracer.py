@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
-from migrator.project.workspace import Workspace
+from migrator.project.workspace import MOST_FILES, Workspace
 from migrator.syntax.kinds import Kind
+from migrator.syntax.module import Module
 from migrator.syntax.tree import NOT_CONSTANT, Node
 from migrator.trace import backward, calls, feeds, forward
 from migrator.trace.library import Sdk
@@ -21,6 +23,18 @@ class Tracer:
         """In a large library, the users of what is public are looked for only in tests and files with these words."""
         self.workspace, self.sdk, self.telltales = workspace, sdk, telltales
         self.solver = Solver()
+
+    def modules(self, paths: Iterable[Path]) -> list[Module]:
+        """As in the workspace, but none is parsed if the answer under way would rest on too much with them."""
+        return self.workspace.modules(self._needing(list(paths)))
+
+    def readable(self, paths: list[Path]) -> list[Module] | None:
+        return self.workspace.readable(self._needing(paths) if len(paths) <= MOST_FILES else paths)
+
+    def _needing(self, paths: list[Path]) -> list[Path]:
+        for path in paths:
+            self.solver.needs_file(path, len(self.workspace.data(path)))
+        return paths
 
     def feeds(self, node: Node) -> list[Feed]:
         """One step back: the values that a node makes, and the edges by which others arrive at it."""
