@@ -8,30 +8,33 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from migrator.spec.adapters import SIGN
-from migrator.spec.frameworks import FRAMEWORKS
+from migrator.spec.frameworks import FRAMEWORKS, Framework
 
 if TYPE_CHECKING:
     from migrator.project.files import Project
     from migrator.project.workspace import Workspace
 
 CHAT_SIGNS = {
-    "completions": r"\.\s*completions\b",
-    "ChatCompletion": r"ChatCompletion(?:\s*\.\s*a?create\b|\s+as\b|\(\))|openai\.ChatCompletion\b",
+    "completions": r"""\.\s*completions\b(?!["'])""",
+    "ChatCompletion": r"ChatCompletion(?:(?<=openai\.ChatCompletion)\b|\s*\.\s*a?create\b|(?<!\wChatCompletion)(?:\s+as\b|\(\)))",
 }
 RESPONSES_SIGNS = {
     "responses": r"\.\s*responses\s*\.\s*(?:with_\w+\s*\.\s*)?(?:create|parse|stream|retrieve)\b",
-    # Many objects have `responses`, so an alias must be assigned or returned, or be an argument taken from a client.
-    ".responses": r"(?m)(?:=|return)[ \t]*(?!self\.responses)\w[^=\r\n]*\.responses(?:\.with_\w+)?[ \t\r]*$",
+    # Many objects have `responses`, so an alias must end its line, or be an argument taken from a client.
+    ".responses": r"(?m)\.responses(?<!\bself\.responses)(?:\.with_\w+)?[ \t\r]*$",
     "lient.responses": r"lient\.responses[,)]",
 }
-CHAT_ROUTE_SIGNS = {"chat/completions": r"""chat/completions(?:/?["']|\?)"""}
-FRAMEWORK_SIGNS = {
-    word: r"\b(?:{})\b".format("|".join(name for entrance in framework.entrances for name in entrance.names))
-    for framework in FRAMEWORKS
-    for word in framework.words
-}
-# Of the files that reach Chat Completions without a call to the SDK.
-INDIRECT_SIGNS = [*CHAT_ROUTE_SIGNS.items(), *FRAMEWORK_SIGNS.items()]
+# A bare path counts where it is assigned, joined or passed to a call. In a list or a decorator, a server has its routes.
+_BEFORE_A_PATH = r"""(?:(?<![=!])=|[+:/%"']|\b(?:return|or|else)|(?<![@\w.])[\w.]+\((?:[^(),\[{]+,){0,2})[\s(\\]*+"""
+_BEFORE_A_ROUTE = rf"""(?:://|\b[fF]["'].*\}}|{_BEFORE_A_PATH}\w?["'])[^"'\s]*"""
+CHAT_ROUTE_SIGNS = {"chat/completions": rf"""{_BEFORE_A_ROUTE}chat/completions(?:/?["']|\?)"""}
+
+
+def _framework_signs(framework: Framework) -> list[tuple[str, str]]:
+    """A call to an entrance, or an import that renames one."""
+    names = dict.fromkeys(name for entrance in framework.entrances for name in entrance.names)
+    pattern = "|".join(rf"{name}(?<!\w{name})(?<!def {name})(?:\s*\(|\s+as\b)" for name in names)
+    return [(word, pattern) for word in framework.words]
 
 
 def _read(names: str) -> str:
@@ -73,20 +76,30 @@ _JAVASCRIPT_SIGN = rb"\bchat\s*\??\.\s*completions\b|chat/completions|createChat
 _LARGEST_JAVASCRIPT = 500_000  # bytes; a larger file is a bundle
 _FEW_FILES = 50
 # An empty pattern accepts the word anywhere, in a comment too.
-CALL_SIGNS = [*CHAT_SIGNS.items(), *RESPONSES_SIGNS.items(), *INDIRECT_SIGNS, ("migrate-ignore", ""), SIGN]
+_SIGNS = [*CHAT_SIGNS.items(), *RESPONSES_SIGNS.items(), ("migrate-ignore", ""), SIGN]
 
 
 def is_plainly_irrelevant(workspace: Workspace) -> bool:
     """Whether a look at a few selected files is enough, as it is for most commits."""
     project = workspace.project
     are_few = len(project.selected) <= _FEW_FILES and not project.is_all_selected
-    return are_few and not workspace.selected_showing([*CALL_SIGNS, *FLOW_SIGNS.items()])
+    return are_few and not workspace.selected_showing([*_SIGNS, *FLOW_SIGNS.items()]) + indirect_files(workspace)
 
 
 def relevant_files(workspace: Workspace) -> list[Path]:
     """The selected files that there may be something to say about."""
     workspace.selected_showing([("ompletion", "")])  # one scan, which narrows those for several signs
-    return sorted({*workspace.selected_showing(CALL_SIGNS), *_files_in_outside_flows(workspace)})
+    return sorted({*workspace.selected_showing(_SIGNS), *indirect_files(workspace), *_files_in_outside_flows(workspace)})
+
+
+def indirect_files(workspace: Workspace) -> list[Path]:
+    """The selected files that may reach Chat Completions without the SDK. Tests and a framework's own source do not."""
+    layout, found = workspace.layout, set(workspace.selected_showing(CHAT_ROUTE_SIGNS.items()))
+    for framework in FRAMEWORKS:
+        packages = {entrance.module.partition(".")[0] for entrance in framework.entrances}
+        users = workspace.selected_showing(_framework_signs(framework))
+        found.update(path for path in users if layout.published_as(path) not in packages)
+    return sorted((path for path in found if not layout.is_test(path)), key=str)
 
 
 def files_to_plan(workspace: Workspace) -> list[Path]:

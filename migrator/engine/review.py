@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from migrator.calls.clients import Make
-from migrator.calls.prefilter import INDIRECT_SIGNS
+from migrator.calls.prefilter import indirect_files
 from migrator.calls.request import Request, Requests
 from migrator.calls.sites import Api
 from migrator.edit.model import Edit
@@ -90,7 +90,7 @@ def _plan_reads(all_reads: dict[Request, ChatReads], request: Request, lessons: 
 
 def route_findings(requests: Requests, ignores: Ignores) -> list[Finding]:
     workspace, verdicts = requests.tracer.workspace, Verdicts(requests, ignores)
-    for module in workspace.modules(workspace.selected_showing(INDIRECT_SIGNS)):
+    for module in workspace.modules(indirect_files(workspace)):
         for _, rule, step in ask_about("file", requests, module):
             verdicts.add(rule, step, None)
     return verdicts.settle()[0]

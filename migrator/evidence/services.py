@@ -8,7 +8,7 @@ from pathlib import Path
 
 from migrator.evidence.formats import Keys, TextFile, is_dotenv
 from migrator.syntax.module import Module
-from migrator.trace.importers import importers_naming
+from migrator.trace.importers import importers
 from migrator.trace.solver import query
 from migrator.trace.tracer import Tracer
 
@@ -30,8 +30,8 @@ def _runs(tracer: Tracer, folder: Path, module: Module) -> bool:
     if module.path.is_relative_to(folder):
         return True
     packages = [layout.file(parent) for parent in module.path.parents if layout.is_package(parent)]
-    for imported in (module, *tracer.workspace.modules(filter(None, packages))):
-        if any(path.is_relative_to(folder) for path in importers_naming(tracer, imported, "")):
+    for imported in (module.path, *filter(None, packages)):
+        if any(path.is_relative_to(folder) for path in importers(tracer, imported, "")):
             return True
     return False
 

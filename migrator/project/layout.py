@@ -139,6 +139,13 @@ class Layout:
             self._published[path] = any(map(self.is_package, folders)) and not self.is_test(path)
         return self._published[path]
 
+    def published_as(self, path: Path) -> str:
+        """The top package of a published file; else empty."""
+        home = self.distribution(path)
+        if not (home and self.is_published(path)):
+            return ""
+        return next((part for part in path.relative_to(home).parts if part != "src"), "")
+
     def is_large_library(self, path: Path) -> bool:
         return self.is_published(path) and self._size(self.distribution(path)) > LARGE_LIBRARY_FILES
 

@@ -8,14 +8,13 @@ from functools import cached_property
 # Listing the words costs as much as thirty scans, and then a search costs next to nothing.
 _SCANS_BEFORE_LISTING = 16
 _SHORTEST_WORD = 3
-_LONGEST_LISTED = 150_000  # bytes; a longer text is often a notebook's images, which have no end of words
+_LONGEST_LINES = 200  # bytes on average; longer ones are often a notebook's images, which have no end of words
 _ONLY_WORDS = bytes(byte if bytes([byte]).isalnum() or byte == ord("_") else ord(" ") for byte in range(256))
 
 
 class Concordance:
     def __init__(self, texts: list[bytes]) -> None:
         self._texts = texts
-        self._unlisted = {number for number, text in enumerate(texts) if len(text) > _LONGEST_LISTED}
         self._found: dict[bytes, list[int]] = {}
         self._scans = 0
 
@@ -38,6 +37,10 @@ class Concordance:
             end = vocabulary.find(b" ", at)
             numbers.update(self._holders[vocabulary[vocabulary.rfind(b" ", 0, at) + 1 : end]])
         return sorted(numbers)
+
+    @cached_property
+    def _unlisted(self) -> set[int]:
+        return {number for number, text in enumerate(self._texts) if len(text) > _LONGEST_LINES * text.count(b"\n")}
 
     @cached_property
     def _holders(self) -> dict[bytes, list[int]]:

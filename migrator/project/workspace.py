@@ -64,17 +64,16 @@ class Workspace:
             self.failures[path] = error.failure
             return b""
 
-    def _source(self, path: Path) -> Source | None:
-        if path not in self._sources:
-            try:
-                self._sources[path] = load_source(path, self.project.read(path))
-            except SourceError as error:
-                self._sources[path], self.failures[path] = None, error.failure
-        return self._sources[path]
+    def _loaded(self, path: Path) -> Source | None:
+        try:
+            return load_source(path, self.project.read(path))
+        except SourceError as error:
+            self.failures[path] = error.failure
+            return None
 
     def _code(self, path: Path) -> str:
         if path not in self._codes:
-            source = self._source(path)
+            source = self._sources.get(path) or self._loaded(path)  # most are only searched, and need not be kept
             self._codes[path] = code_of(source.text if source else self._data(path).decode("latin-1"))
         return self._codes[path]
 
@@ -93,7 +92,9 @@ class Workspace:
 
     def source(self, path: Path) -> Source | None:
         self.footprint.files.add(path)
-        return self._source(path)
+        if path not in self._sources:
+            self._sources[path] = self._loaded(path)
+        return self._sources[path]
 
     def code(self, path: Path) -> str:
         """A file's text without comments and docstrings, for searching."""

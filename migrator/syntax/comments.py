@@ -16,16 +16,27 @@ _TEMPLATE_PREFIX = re.compile(r"[fFtT][rR]?$")
 
 
 def code_of(text: str) -> str:
-    """The text without comments and long strings. Short strings and f-strings stay, as they may name code."""
+    """The text without comments and long strings. Short strings and holes stay, as they may name code."""
 
     def keep(found: re.Match[str]) -> str:
         piece, start = found[0], found.start()
         if piece[0] == "#":
             return piece if "}" in piece else ""  # it may really be inside an f-string that nests its quotes
-        is_long = piece[:3] in ('"""', "'''") and not _TEMPLATE_PREFIX.search(text, max(start - 2, 0), start)
-        return '""' if is_long else piece
+        if piece[:3] not in ('"""', "'''"):
+            return piece
+        return _with_holes(piece) if _TEMPLATE_PREFIX.search(text, max(start - 2, 0), start) else '""'
 
     return _PROSE.sub(keep, text)
+
+
+def _with_holes(template: str) -> str:
+    """A long f-string without the lines that are only text."""
+    kept, depth = [], 0
+    for line in template[3:-3].splitlines(keepends=True):
+        if depth or "{" in line or "}" in line:
+            kept.append(line)
+        depth += line.count("{") - line.count("}")
+    return template[:3] + "".join(kept) + template[-3:]
 
 
 def bare_code_of(text: str) -> str:

@@ -135,6 +135,7 @@ def lower(tree: libcst.Module, text: str) -> tuple[list[Row], list[tuple[int, in
         return lo
 
     visit(tree, "", 0)
+    del visit  # it refers to itself, which would keep the rows alive
     while (last := find("#", cursor)) >= 0:
         cursor = _LINE_END.search(text, last).start()  # type: ignore[union-attr]
         comments.append((last, cursor))

@@ -173,7 +173,7 @@ def _looked_up(lookups: list[reflection.Lookup], name: str) -> Iterator[Hop | Le
 
 
 def _field(tracer: Tracer, owner: Instance, name: str, source: Node) -> Iterator[Hop | Leak]:
-    is_spared = not name.startswith("_") and objects.is_left_alone(tracer, owner.cls)
+    is_spared = objects.is_field_left_alone(tracer, owner, name)
     readers = objects.field_readers(tracer, owner, name, only_its_own=is_spared)
     if readers is None:
         yield Leak(How.LOST, _TOO_MANY_FILES)

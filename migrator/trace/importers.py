@@ -35,22 +35,42 @@ def _imported_words(code: str) -> set[str]:
     return {word for found in read_imports(code) for word in (*found.dotted.split("."), found.bound)}
 
 
+def _stems(tracer: Tracer, path: Path) -> list[str]:
+    """The names under which a file can be imported."""
+    stems = dict.fromkeys(map(_import_name, tracer.workspace.layout.spellings(path)))
+    return [stem for stem in stems if path.suffix == ".py" and stem.isidentifier()]
+
+
 @query
-def _importers(tracer: Tracer, path: Path) -> Iterator[Path]:
-    """The files that may see a module's names: those that name it, and those that a `*` hands them on to."""
+def _exporters(tracer: Tracer, path: Path) -> Iterator[Path]:
+    """A file, and those that a `*` hands its names on to."""
+    yield path
     workspace = tracer.workspace
-    for stem in dict.fromkeys(map(_import_name, workspace.layout.spellings(path))):
-        if path.suffix != ".py" or not stem.isidentifier():
-            continue
-        for other in workspace.holding(stem, path):
-            code = workspace.code(other)
-            if stem in _imported_words(code) or "import_module" in code or "__import__" in code:
-                yield other
-                if any(f".{found.dotted}".endswith(f".{stem}.*") for found in workspace.imports(other)):
-                    yield from _importers(tracer, other)
-    if path.name == "__init__.py":
-        inside = (other for other in workspace.holding("from .", path) if other.is_relative_to(path.parent))
-        yield from (other for other in inside if any(not one.module.strip(".") for one in workspace.imports(other)))
+    for stem in _stems(tracer, path):
+        for other in workspace.matching(stem, rf"{stem}[\s\\]+import[\s\\]*\*", path):
+            if any(f".{found.dotted}".endswith(f".{stem}.*") for found in workspace.imports(other)):
+                yield from _exporters(tracer, other)
+
+
+@query
+def importers(tracer: Tracer, path: Path, word: str) -> Iterator[Path]:
+    """The files that may see a module's names, and have a word in their code. Any has the empty word."""
+    workspace = tracer.workspace
+
+    def holding(sign: str, near: Path) -> Iterator[Path]:
+        found = workspace.holding(sign, near)
+        with_word = set(workspace.holding(word, near) if word and found else found)
+        return (other for other in found if other in with_word and word in workspace.code(other))
+
+    for home in _exporters(tracer, path):
+        for stem in _stems(tracer, home):
+            for other in holding(stem, home):
+                code = workspace.code(other)
+                if stem in _imported_words(code) or "import_module" in code or "__import__" in code:
+                    yield other
+        if home.name == "__init__.py":
+            inside = (other for other in holding("from .", home) if other.is_relative_to(home.parent))
+            yield from (one for one in inside if any(not found.module.strip(".") for found in workspace.imports(one)))
 
 
 def may_run_together(tracer: Tracer, one: Path, other: Path) -> bool:
@@ -62,23 +82,18 @@ def may_run_together(tracer: Tracer, one: Path, other: Path) -> bool:
             if len(files) > MOST_FILES:
                 return True
             packages = (folder / "__init__.py" for folder in path.parents[:1])
-            found = (*_importers(tracer, path), *(file for file in packages if file in (one, other)))
+            found = (*importers(tracer, path, ""), *(file for file in packages if file in (one, other)))
             files += [file for file in dict.fromkeys(found) if file not in files]
         dependents.append(set(files))
     return not dependents[0].isdisjoint(dependents[1])
 
 
-def importers_naming(tracer: Tracer, module: Module, name: str) -> dict[Path, str]:
-    """Each with its code."""
-    codes = ((path, tracer.workspace.code(path)) for path in _importers(tracer, module.path))
-    return {path: code for path, code in codes if name in code}
-
-
 def foreign_readers(tracer: Tracer, module: Module, name: str) -> list[Node] | None:
     """The nodes of other files that may read a module's global; None if we cannot look at them all."""
-    codes = importers_naming(tracer, module, name)
-    paths = [path for path, code in codes.items() if _may_read(code, name)]
-    others = tracer.readable(list(dict.fromkeys([*paths, *_indirect_readers(tracer, module, name)])))
+    paths = [path for path in importers(tracer, module.path, name) if _may_read(tracer.workspace.code(path), name)]
+    if len(paths) <= MOST_FILES:
+        paths += _indirect_readers(tracer, module, name)
+    others = tracer.readable(list(dict.fromkeys(paths)))
     if others is None:
         return None
     found = []
@@ -106,12 +121,11 @@ def _indirect_readers(tracer: Tracer, module: Module, name: str) -> Iterator[Pat
 @query
 def _spellings(tracer: Tracer, module: Module) -> Iterator[str]:
     """A module's own name, and those that imports give it."""
-    stem = _import_name(module.path)
+    workspace, stem = tracer.workspace, _import_name(module.path)
     yield stem
-    for path in _importers(tracer, module.path):
-        yield from (
-            found.alias for found in tracer.workspace.imports(path) if found.alias and _last_name(found) == stem
-        )
+    if stem.isidentifier():
+        for path in workspace.matching(stem, rf"{stem}[\s\\]+as\b", module.path):
+            yield from (found.alias for found in workspace.imports(path) if found.alias and _last_name(found) == stem)
 
 
 def _last_name(found: Import) -> str:
@@ -121,19 +135,17 @@ def _last_name(found: Import) -> str:
 @query
 def mentions_as_a_value(tracer: Tracer, module: Module) -> Iterator[Node]:
     """Where an importer seems to pass the module itself on, or to open its `__dict__`."""
-    workspace, spellings = tracer.workspace, set(_spellings(tracer, module))
-    for path in _importers(tracer, module.path):
-        code = workspace.code(path)
-        words = {
-            word for found in read_imports(code) for word in (found.alias, *(found.name or found.module).split("."))
-        }
-        bound = sorted(spellings & words)
-        if not bound or _bare_names(code).isdisjoint(bound):
-            continue
-        for other in tracer.modules([path]):
-            for name in bound:
-                mentions = (*other.names.get(name, []), *other.attributes.get(name, []))
-                yield from filter(_is_passed_on, mentions)
+    workspace = tracer.workspace
+    for name in filter(str.isidentifier, _spellings(tracer, module)):
+        ending = rf"{name}(?<!import {name})(?:\s*[,)\]}}]|[ \t]*[\r\n]|\.__dict__)"
+        codes = ((path, workspace.code(path)) for path in workspace.matching(name, ending, module.path))
+        paths = (path for path, code in codes if _imports_as(code, name) and name in _bare_names(code))
+        for other in tracer.modules(paths):
+            yield from filter(_is_passed_on, (*other.names.get(name, []), *other.attributes.get(name, [])))
+
+
+def _imports_as(code: str, name: str) -> bool:
+    return any(name in (found.alias, *(found.name or found.module).split(".")) for found in read_imports(code))
 
 
 def _is_passed_on(node: Node) -> bool:

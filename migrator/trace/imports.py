@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from migrator.syntax.module import Module
 from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import Node
-from migrator.trace.importers import importers_naming
+from migrator.trace.importers import importers
 from migrator.trace.solver import query
 from migrator.trace.values import Edge, Feed, Outside, Package, Unknown
 from migrator.trace.writes import giver
@@ -85,8 +85,9 @@ def stored_from_outside(tracer: Tracer, module: Module, name: str) -> Iterator[F
     """Assignments such as `settings.BASE_URL = ...` in other files."""
     if all(node.kind != "Name" for node in module.global_variable(name).definitions):
         return
-    codes, pattern = importers_naming(tracer, module, name), rf"\.{name}\s*[+|]?=(?!=)"
-    for other in tracer.modules(p for p in codes if f".{name}" in codes[p] and re.search(pattern, codes[p])):
+    store_sign = re.compile(rf"\.{name}\s*[+|]?=(?!=)")
+    paths = importers(tracer, module.path, f".{name}")
+    for other in tracer.modules(path for path in paths if store_sign.search(tracer.workspace.code(path))):
         for store in filter(is_target, other.attributes.get(name, [])):
             for owner in tracer.partial_origins(store["value"]):
                 if isinstance(owner, Package) and tracer.workspace.layout.file(owner.path) == module.path:

@@ -176,10 +176,13 @@ def _field(tracer: Tracer, owner: Instance, name: str) -> Iterator[Feed]:
     yield from _definitions(tracer, found)
     if found and all(node.kind == "FunctionDef" for node in found):
         return
+    given: list[Feed] = []
     for cls in family(tracer, owner):
         if (variable := cls.module.member(cls, name)) and variable.annotations and is_record(tracer, cls):
-            yield from _constructed(tracer, cls, variable.annotations[0].parent["target"])
-    stores = mentions(tracer, owner, name, stores=True)
+            given += _constructed(tracer, cls, variable.annotations[0].parent["target"])
+    yield from given
+    is_spared = any(isinstance(feed, Unknown) for feed in given) and is_field_left_alone(tracer, owner, name)
+    stores = mentions(tracer, owner, name, stores=True, only_its_own=is_spared)
     if stores is None or any(_set_by_name(cls.module, name) for cls in family(tracer, owner)):
         yield Unknown(owner.cls, f"we cannot find all that sets `.{name}`")
     for store in stores or ():
@@ -204,13 +207,11 @@ def _constructed(tracer: Tracer, cls: Node, declaration: Node) -> Iterator[Feed]
 
 def _is_closed_dataclass(tracer: Tracer, cls: Node) -> bool:
     """Whether every way to fill the class's fields is a call that we can see."""
-    workspace = tracer.workspace
-    paths = workspace.matching(
-        "replace", r"(?:dataclasses|copy)\.replace|import\s*(?:\([^)]*|.*)\breplace\b", cls.module.path
-    )
-    copiers = _any_file(tracer, paths, _copies_records)
     has_factory = any("classmethod" in decorator_names(node) for node in cls.all("body"))
-    return records.is_plain_dataclass(tracer, cls) and not (copiers or has_factory or is_public(tracer, cls))
+    if has_factory or is_public(tracer, cls) or not records.is_plain_dataclass(tracer, cls):
+        return False
+    sign = r"(?:dataclasses|copy)\.replace|import\s*(?:\([^)]*|.*)\breplace\b"
+    return not _any_file(tracer, tracer.workspace.matching("replace", sign, cls.module.path), _copies_records)
 
 
 def _any_file(tracer: Tracer, paths: list[Path], test: Callable[[Module], bool]) -> bool:
@@ -280,6 +281,10 @@ def is_left_alone(tracer: Tracer, definition: Node) -> bool:
         return False
     known_as = scope_of(definition).text if definition.text == "__init__" else definition.text
     return not any(path != home and known_as in tracer.workspace.code(path) for path in _telltale_files(tracer, home))
+
+
+def is_field_left_alone(tracer: Tracer, owner: Instance, name: str) -> bool:
+    return not name.startswith("_") and is_left_alone(tracer, owner.cls)
 
 
 @query

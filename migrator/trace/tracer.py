@@ -26,15 +26,14 @@ class Tracer:
 
     def modules(self, paths: Iterable[Path]) -> list[Module]:
         """As in the workspace, but none is parsed if the answer under way would rest on too much with them."""
-        return self.workspace.modules(self._needing(list(paths)))
+        return self.workspace.modules(list(map(self._needed, paths)))
 
     def readable(self, paths: list[Path]) -> list[Module] | None:
-        return self.workspace.readable(self._needing(paths) if len(paths) <= MOST_FILES else paths)
+        return self.workspace.readable(list(map(self._needed, paths)) if len(paths) <= MOST_FILES else paths)
 
-    def _needing(self, paths: list[Path]) -> list[Path]:
-        for path in paths:
-            self.solver.needs_file(path, len(self.workspace.data(path)))
-        return paths
+    def _needed(self, path: Path) -> Path:
+        self.solver.needs_file(path, len(self.workspace.data(path)))
+        return path
 
     def feeds(self, node: Node) -> list[Feed]:
         """One step back: the values that a node makes, and the edges by which others arrive at it."""

@@ -19,7 +19,8 @@ rule = Rule(
     Responses instead. The warning names the switch and what changes with it. `fix` does not make the switch, as it
     cannot see what the framework does with a reply.
 
-    Code that has switched draws nothing. Nor do tests, another vendor's provider, or a host in `chat-hosts`.
+    Code that has switched draws nothing. Nor do tests, the framework's own source, another vendor's provider, or a
+    host in `chat-hosts`.
 
     The rule looks where the framework's own class or function is called. It does not see a model that a framework
     picks by default or reads from its own settings, your subclass of its class, or LiteLLM's `Router`.
@@ -47,11 +48,10 @@ class FrameworkCall(NamedTuple):
 
 def _framework_calls(requests: Requests, module: Module) -> Iterator[FrameworkCall]:
     tracer = requests.tracer
-    if tracer.workspace.layout.is_test(module.path):
-        return
+    own = tracer.workspace.layout.published_as(module.path)
     renamed = [alias for alias in module.imports if alias.kind == "ImportAlias" and alias.get("asname")]
     for framework in FRAMEWORKS:
-        for entrance in framework.entrances:
+        for entrance in (one for one in framework.entrances if one.module.partition(".")[0] != own):
             calls = [
                 call for alias in renamed if alias["name"].text in entrance.names for call in tracer.calls_to(alias)
             ]
