@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 CHAT_SIGNS = {
     "completions": r"""\.\s*completions\b(?!["'])""",
-    "ChatCompletion": r"ChatCompletion(?:(?<=openai\.ChatCompletion)\b|\s*\.\s*a?create\b|(?<!\wChatCompletion)(?:\s+as\b|\(\)))",
+    "ChatCompletion": r"\bChatCompletion(?:\s*\.\s*a?create\b|\s+as\b|\(\)|\b(?<=openai\.ChatCompletion))",
 }
 RESPONSES_SIGNS = {
     "responses": r"\.\s*responses\s*\.\s*(?:with_\w+\s*\.\s*)?(?:create|parse|stream|retrieve)\b",
@@ -24,7 +24,7 @@ RESPONSES_SIGNS = {
     ".responses": r"(?m)\.responses(?<!\bself\.responses)(?:\.with_\w+)?[ \t\r]*$",
     "lient.responses": r"lient\.responses[,)]",
 }
-# A bare path counts where it is assigned, joined or passed to a call. In a list or a decorator, a server has its routes.
+# A bare path counts where it is assigned, joined or passed to a call. In a list or a decorator it is a server's.
 _BEFORE_A_PATH = r"""(?:(?<![=!])=|[+:/%"']|\b(?:return|or|else)|(?<![@\w.])[\w.]+\((?:[^(),\[{]+,){0,2})[\s(\\]*+"""
 _BEFORE_A_ROUTE = rf"""(?:://|\b[fF]["'].*\}}|{_BEFORE_A_PATH}\w?["'])[^"'\s]*"""
 CHAT_ROUTE_SIGNS = {"chat/completions": rf"""{_BEFORE_A_ROUTE}chat/completions(?:/?["']|\?)"""}
@@ -89,7 +89,9 @@ def is_plainly_irrelevant(workspace: Workspace) -> bool:
 def relevant_files(workspace: Workspace) -> list[Path]:
     """The selected files that there may be something to say about."""
     workspace.selected_showing([("ompletion", "")])  # one scan, which narrows those for several signs
-    return sorted({*workspace.selected_showing(_SIGNS), *indirect_files(workspace), *_files_in_outside_flows(workspace)})
+    return sorted(
+        {*workspace.selected_showing(_SIGNS), *indirect_files(workspace), *_files_in_outside_flows(workspace)}
+    )
 
 
 def indirect_files(workspace: Workspace) -> list[Path]:

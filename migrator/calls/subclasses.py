@@ -55,7 +55,10 @@ def setups_of(tracer: Tracer, classes: list[Node]) -> list[Node | Unknown]:
 def stores_over_responses(tracer: Tracer, client: Node) -> Iterator[Node]:
     """Where the project's code gives a client a `responses` of its own, which hides the SDK's."""
     workspace = tracer.workspace
-    signs = {".responses": r"\.responses\s*(?:[:,][^=\r\n]*)?=(?!=)", "setattr": r"""setattr\(.*\s*.*\s*["']responses["']"""}
+    signs = {
+        ".responses": r"\.responses\s*(?:[:,][^=\r\n]*)?=(?!=)",
+        "setattr": r"""setattr\(.*\s*.*\s*["']responses["']""",
+    }
     paths = workspace.showing(signs.items(), client.module.path)
     for module in workspace.modules(path for path in paths if not workspace.layout.is_test(path)):
         stores = [(node, node["value"]) for node in module.attributes.get("responses", []) if is_target(node)]

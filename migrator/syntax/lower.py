@@ -135,9 +135,9 @@ def lower(tree: libcst.Module, text: str) -> tuple[list[Row], list[tuple[int, in
         return lo
 
     visit(tree, "", 0)
-    del visit  # it refers to itself, which would keep the rows alive
     while (last := find("#", cursor)) >= 0:
         cursor = _LINE_END.search(text, last).start()  # type: ignore[union-attr]
         comments.append((last, cursor))
     rows[0][4:8] = 0, len(text), 0, len(text)
-    return rows, comments
+    tree_rows, rows = rows, []  # `visit` refers to itself, and would keep them alive
+    return tree_rows, comments

@@ -104,9 +104,7 @@ def mentions(
     workspace, home = tracer.workspace, owner.cls.module
     pattern = rf"\.{name}\b(?<!\bself\.{name})" + (r"\s*(?:[+|]?=(?!=)|:[^=\r\n]+=)" if stores else "")
     elsewhere = (
-        []
-        if only_its_own or name.startswith("__")
-        else tracer.readable(workspace.matching(name, pattern, home.path))
+        [] if only_its_own or name.startswith("__") else tracer.readable(workspace.matching(name, pattern, home.path))
     )
     if elsewhere is None:
         return None

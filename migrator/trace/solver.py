@@ -18,8 +18,7 @@ MOST_QUESTIONS: Final = 12_000
 # How many facts may be handed over while one answer settles. This ends a cycle whose answers never stop growing.
 MOST_FACTS: Final = 5_000_000
 # How many pages of source an answer may rest on, again with those that were read earlier. Parsing is the main cost.
-MOST_PAGES: Final = 500
-_PAGE: Final = 4_000  # bytes
+MOST_PAGES: Final = 300
 _LONG_ANSWER: Final = 100
 
 
@@ -76,12 +75,11 @@ class Solver:
         self._facts += 1 + len(question.answer)
         return list(question.answer)
 
-    def needs_file(self, file: Hashable, size: int) -> None:
+    def needs_file(self, file: Hashable, pages: int) -> None:
         """Say so before parsing a file, as the answer may be too wide with it."""
         if file not in self._files:
-            count = size // _PAGE + 1
-            self._files[file] = (2**count - 1) << self._page_count
-            self._page_count += count
+            self._files[file] = (2**pages - 1) << self._page_count
+            self._page_count += pages
         if self._asking:
             self._rest_on(self._files[file])
 

@@ -15,6 +15,10 @@ from migrator.trace.library import Sdk
 from migrator.trace.solver import Solver
 from migrator.trace.values import ITEM, Box, Edge, Feed, Outside, Slot, Slots, Unknown, Use, Value, constant
 
+# In bytes. A trace that spreads through a large library all but surely ends at its unknown users, so it stops sooner.
+_PAGE = 16_000
+_LIBRARY_PAGE = 4_000
+
 
 class Tracer:
     """The modules of this package call one another through here, since each needs most of the others."""
@@ -32,7 +36,8 @@ class Tracer:
         return self.workspace.readable(list(map(self._needed, paths)) if len(paths) <= MOST_FILES else paths)
 
     def _needed(self, path: Path) -> Path:
-        self.solver.needs_file(path, len(self.workspace.data(path)))
+        page = _LIBRARY_PAGE if self.workspace.layout.is_large_library(path) else _PAGE
+        self.solver.needs_file(path, len(self.workspace.data(path)) // page + 1)
         return path
 
     def feeds(self, node: Node) -> list[Feed]:

@@ -10,7 +10,7 @@ rule = Rule(
     """
     `fix` rewrites only calls through the SDK. Post to `/v1/responses` instead, with the body changed as for an SDK
     call. The raw JSON has no `output_text`: join the `output_text` parts of its message items. A host in
-    `chat-hosts` draws nothing.
+    `chat-hosts` draws nothing. A bare path in a list is taken for one of a server's own routes.
     """,
     Example(
         """

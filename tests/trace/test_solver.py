@@ -103,3 +103,17 @@ def test_a_type_named_like_the_old_class_starts_no_trace(tmp_path, monkeypatch):
 
     assert sites_in(Tracer(workspace, SDK), module) == []
     assert asked == []
+
+
+def test_an_answer_that_needs_too_much_source_is_given_up_before_that_is_parsed(tmp_path, monkeypatch):
+    monkeypatch.setattr(solver, "MOST_PAGES", 3)
+    plant(tmp_path, {"a.py": "A = 1\n", "b.py": "from c import B\n", "c.py": "B = 2\n", "d.py": "D = 3\n"})
+    plant(tmp_path, {"long.py": "L = 4\n" + "# Filler.\n" * 5000})
+    imports = "from a import A\nfrom b import B\nfrom d import D\nfrom long import L\n"
+    workspace, _, marked = traced(tmp_path, imports + "HERE(A)\nHERE(A if c else B)\nHERE(A or B or D)\nHERE(L)\n")
+
+    for order in permutations(marked):
+        tracer = Tracer(workspace, SDK)
+        is_too_wide = {node: tracer.origins(node) == [too_wide(node)] for node in order}
+        assert [is_too_wide[node] for node in marked] == [False, False, True, True]
+    assert tmp_path / "long.py" not in workspace._modules
