@@ -10,6 +10,7 @@ from migrator.cli.errors import ToolError
 from migrator.cli.options import fix_options
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_SAMPLES = click.Path(exists=True, path_type=Path)
 
 
 class _WithCommand(click.Command):
@@ -30,7 +31,9 @@ class _WithCommand(click.Command):
 @click.command(cls=_WithCommand)
 @click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
 @click.option("--against", metavar="REV", help="Take the original from git, and the working tree as migrated.")
-@click.option("--samples", type=_FILE, help="Replay the Chat requests of this JSON Lines file.")
+@click.option("--alone", is_flag=True, help="Run COMMAND on code that was always on Responses.")
+@click.option("--samples", type=_SAMPLES, help="Replay the Chat requests of a JSON Lines file or of VCR cassettes.")
+@click.option("--replies", type=_SAMPLES, multiple=True, help="Answer with the replies of such a file or folder.")
 @click.option("--record", type=click.Path(dir_okay=False, path_type=Path), help="Write COMMAND's requests as samples.")
 @click.option("--scenario", multiple=True, metavar="NAMES", help="Only these scenarios, besides the ordinary reply.")
 @click.option("--input", "input_file", type=_FILE, help="Give this file to COMMAND as its standard input.")
@@ -44,7 +47,13 @@ class _WithCommand(click.Command):
 )
 @click.option("--live", is_flag=True, help="Send the samples to the configured endpoint, on both APIs.")
 @click.option("--model", help="With --live, ask this model instead of the samples' own.")
-@click.option("--concurrency", type=click.IntRange(1, 64), default=4, show_default=True, help="For --live.")
+@click.option(
+    "--concurrency",
+    type=click.IntRange(1, 64),
+    default=4,
+    show_default=True,
+    help="The most runs of COMMAND, or requests of --live, at a time.",
+)
 @click.option("--yes", "-y", is_flag=True, help="With --live at a terminal, do not ask before sending.")
 @click.option(
     "--output-format", type=click.Choice(["text", "json"], case_sensitive=False), default="text", show_default=True

@@ -12,6 +12,7 @@ from migrator.cli.progress import progress_bar
 from migrator.cli.run import Run
 from migrator.verify.evidence import Evidence, Progress
 from migrator.verify.migration import Migration
+from migrator.verify.samples.file import Sample, read_samples
 from migrator.verify.scenarios import SCENARIO_NAMES, SCENARIOS
 
 
@@ -21,7 +22,9 @@ class Job:
     command: list[str]
     flags: Mapping[str, Any]
     against: str | None
+    alone: bool
     samples: Path | None
+    replies: tuple[Path, ...]
     record: Path | None
     scenario: tuple[str, ...]
     input_file: Path | None
@@ -37,10 +40,10 @@ class Job:
         run = Run(self.paths, self.flags, "text", statistics=False, no_baseline=True, stdin_filename=None)
         with progress_bar() as progress:
             if self.samples:
-                from migrator.verify.samples.file import read_samples
                 from migrator.verify.samples.replay import verify_samples
 
-                evidence = verify_samples(read_samples(self.samples), run.drop, scenarios, progress)
+                samples = [sample for sample in read_samples(self.samples) if sample.api == "chat"]
+                evidence = verify_samples(samples, run.drop, scenarios, progress)
             else:
                 evidence = self._of_migration(self._migration(run), scenarios, progress)
         if not self.live:
@@ -56,10 +59,11 @@ class Job:
                 self.command and (self.samples or self.live),
                 "A COMMAND goes with neither --samples nor --live. --record turns its requests into samples.",
             ),
-            (self.samples and self.against, "--samples does not go with --against."),
+            (self.samples and (self.against or self.replies), "--samples goes with neither --against nor --replies."),
+            (self.alone and (self.against or self.record), "--alone goes with neither --against nor --record."),
             (
-                not self.command and (self.record or self.input_file),
-                "--record and --input need a command: `-- COMMAND`.",
+                not self.command and (self.record or self.input_file or self.alone),
+                "--record, --input and --alone need a command: `-- COMMAND`.",
             ),
             (self.model and not self.live, "--model needs --live."),
             (self.record and not self.record.parent.is_dir(), "The folder for --record does not exist."),
@@ -78,25 +82,41 @@ class Job:
 
     def _migration(self, run: Run) -> Migration:
         run.deal_with_interrupted_fix(repair=False)
+        if self.alone:
+            return Migration.alone(run.project)
         if self.against:
             return Migration.since(run.project, self.against, run.drop)
         return Migration.planned(run.project, run.analyse(rewrite=True), run.drop)
 
     def _of_migration(self, migration: Migration, scenarios: tuple[str, ...], progress: Progress) -> Evidence:
-        if not (migration.calls or self.record):
-            return migration.without_evidence("command" if self.command else "sites")
-        if self.command:
-            from migrator.verify.runs.stage import Command
-            from migrator.verify.runs.verification import verify_command
-
-            command = Command(self.command, self.input_file.read_bytes() if self.input_file else b"", self.timeout)
-            evidence = verify_command(migration, command, scenarios, progress, self.record)
-        else:
+        replies = [sample for path in self.replies for sample in read_samples(path)]
+        if self.command and (migration.has_changes or self.record or self.alone):
+            evidence = self._of_command(migration, replies, scenarios, progress)
+        elif migration.calls:
             from migrator.verify.sites.verification import verify_sites
 
-            evidence = verify_sites(migration, scenarios, progress)
+            evidence = verify_sites(migration, replies, scenarios, progress)
+        else:
+            return migration.without_evidence("command" if self.command else "sites")
         if lost := ",".join(evidence.lost_settings):
             evidence.notes.append(f"If you meant to lose what Responses lacks, pass `--drop {lost}`, as for `fix`.")
+        return evidence
+
+    def _of_command(
+        self, migration: Migration, replies: list[Sample], scenarios: tuple[str, ...], progress: Progress
+    ) -> Evidence:
+        from migrator.verify.runs.alone import Alone
+        from migrator.verify.runs.process import Command
+        from migrator.verify.runs.verification import Comparison
+
+        stdin = self.input_file.read_bytes() if self.input_file else b""
+        command = Command(self.command, stdin, self.timeout, self.concurrency)
+        if self.alone:
+            return Alone(migration, command, replies, progress).run(scenarios)
+        comparison = Comparison(migration, command, replies, progress)
+        evidence = comparison.run(scenarios)
+        if self.record:
+            comparison.record(self.record)
         return evidence
 
     def _confirm(self, plan: str) -> None:

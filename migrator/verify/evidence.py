@@ -25,6 +25,8 @@ class NotSampled(Exception):
 class Verdict(StrEnum):
     SAME = "same"
     DIFFERS = "differs"
+    REQUEST_ONLY = "request only"  # the requests agree, and nothing of the result was compared
+    STOPS = "stops"  # code that runs alone ends with an error, as it means to
     NOT_REACHED = "not reached"
     NOT_SAMPLED = "not sampled"
     ON_CHAT = "still on Chat"
@@ -58,9 +60,10 @@ class Call:
     line: Line | None
     verdicts: dict[str, Verdict] = field(default_factory=dict)  # by scenario
     mismatches: list[Mismatch] = field(default_factory=list)
-    skipped: Verdict | None = None  # why nothing was compared
+    skipped: Verdict | None = None  # why it was not compared, or not wholly
     remarks: list[str] = field(default_factory=list)
     reads: int | None = None  # how many reads of the result were compared
+    reads_left: int = 0  # and how many were found and not compared
     measures: dict[str, tuple[object, object]] = field(default_factory=dict)  # shown side by side, and not judged
     requests: list[tuple[Request, Request]] = field(default_factory=list)  # the old and the new one of each sample
 
@@ -99,12 +102,13 @@ class Call:
 
 @dataclass
 class Evidence:
-    form: str  # "sites", "command", "samples" or "live"
+    form: str  # "sites", "command", "alone", "samples" or "live"
     method: str  # a sentence on what was compared; empty if nothing was tried
     calls: list[Call] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
     obstacle: str | None = None  # why there is no evidence either way
+    has_recorded: bool = False  # the run was only to write samples
 
     def count(self, verdict: Verdict) -> int:
         return sum(call.verdict == verdict for call in self.calls)
@@ -120,4 +124,4 @@ class Evidence:
     def exit_code(self) -> int:
         if self.count(Verdict.DIFFERS):
             return 1
-        return 2 if self.obstacle or self.failures else 0
+        return 2 if self.obstacle or self.failures or not (self.count(Verdict.SAME) or self.has_recorded) else 0

@@ -6,8 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from packaging.version import Version
+
 from migrator.model.results import Analysis, Failure, Outcome, Place
 from migrator.project.files import Project
+from migrator.project.requirements.requirements import Requirements
 from migrator.project.root import display
 from migrator.project.walk import SOURCE_SUFFIXES
 from migrator.report.terminal import count
@@ -56,11 +59,37 @@ class Migration:
                 migration.calls += moved_calls(migration.source("original", path), migration.source("migrated", path))
         return migration
 
+    @classmethod
+    def alone(cls, project: Project) -> "Migration":
+        """Both sides are the working tree."""
+        return cls(project, {"original": {}, "migrated": {}}, [])
+
+    @property
+    def has_changes(self) -> bool:
+        """Whether a request may have moved. A framework that was switched by hand has no call to show for it."""
+        return bool(self.calls or (self.revision and self.files["original"]))
+
     @property
     def why_nothing_moved(self) -> str:
-        if self.revision:
-            return f"No Chat Completions call has changed since `{self.revision}`."
-        return "`fix` would migrate no call here. After a fix, name the commit before it: `--against REV`."
+        if not self.revision:
+            return (
+                "`fix` would migrate no call here. After a fix, name the commit before it: `--against REV`. Code that"
+                " was always on Responses can be run with `--alone -- COMMAND`."
+            )
+        advice = " If a framework makes the calls, give a command: `-- COMMAND`." if self.has_changes else ""
+        return f"No Chat Completions call has changed since `{self.revision}`.{advice}"
+
+    def untried_floors(self, version: str | None) -> list[str]:
+        """A note if the migrated project allows an older SDK than the one that ran."""
+        written = {path: data for path, data in self.files["migrated"].items() if data is not None}
+        requirements = Requirements(Project([self.project.root], self.project.settings.default, written))
+        floors = {floor for path in written if path.suffix in SOURCE_SUFFIXES and (floor := requirements.lowest(path))}
+        if not version or not floors or Version(lowest := min(floors, key=Version)) >= Version(version):
+            return []
+        return [
+            f"This ran on openai {version}. The project allows {lowest}, which was not tried. To try it, install that"
+            " version for a command and run `migrate verify -- COMMAND`."
+        ]
 
     def without_evidence(self, form: str) -> Evidence:
         """The report where no call has moved."""

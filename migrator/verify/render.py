@@ -16,17 +16,26 @@ from .scenarios import SCENARIO_NAMES
 _LONGEST_VALUE = 200
 _LONGEST_MEASURE = 60
 _MOST_MISMATCHES = 10
+_LEFT_OUT = {
+    Verdict.REQUEST_ONLY: "compared by the request only",
+    **{verdict: verdict.value for verdict in (Verdict.NOT_REACHED, Verdict.NOT_SAMPLED, Verdict.ON_CHAT)},
+}
+# Code that runs alone is compared with nothing.
+_WORDS_ALONE = {Verdict.SAME: "runs", Verdict.DIFFERS: "**fails**"}
 
 
 def as_markdown(evidence: Evidence) -> str:
     blocks = [[f"## migrate verify: {_headline(evidence)}"]]
     blocks += [[_prose(sentence)] for sentence in (evidence.method, evidence.obstacle) if sentence]
     if evidence.calls:
-        blocks.append(_scenario_table(evidence))
+        blocks.append(_call_table(evidence))
+    if any(call.verdicts for call in evidence.calls):
+        blocks.append([_scenarios_used(evidence)])
     if any(call.measures for call in evidence.calls):
         blocks += [["### Side by side"], _measure_table(evidence)]
     if evidence.count(Verdict.DIFFERS):
-        blocks += [["### Differences"], *(block for call in evidence.calls for block in _differences(call))]
+        blocks += [["### Faults" if evidence.form == "alone" else "### Differences"]]
+        blocks += [block for call in evidence.calls for block in _differences(call, evidence.form)]
     notes = [f"{_code(call.name)}: {_prose(remark)}" for call in evidence.calls for remark in call.remarks]
     notes += [f"{_code(_failure_place(failure))}: {_prose(failure.message)}" for failure in evidence.failures]
     notes += map(_prose, evidence.notes)
@@ -40,7 +49,7 @@ def as_json(evidence: Evidence) -> str:
         "form": evidence.form,
         "passed": evidence.exit_code == 0,
         "calls": len(evidence.calls),
-        **{verdict.name.lower(): evidence.count(verdict) for verdict in Verdict},
+        **{verdict.name.lower(): evidence.count(verdict) for verdict in Verdict if verdict != Verdict.STOPS},
         "obstacle": evidence.obstacle,
         "notes": evidence.notes,
     }
@@ -50,6 +59,7 @@ def as_json(evidence: Evidence) -> str:
             "verdict": call.verdict,
             "scenarios": call.verdicts,
             "reads": call.reads,
+            "reads_left": call.reads_left,
             "remarks": call.remarks,
             "measures": {name: {"old": old, "new": new} for name, (old, new) in call.measures.items()},
             "differences": [
@@ -79,32 +89,50 @@ def _failure_place(failure: Failure) -> str:
 
 
 def _headline(evidence: Evidence) -> str:
-    noun = "call" if evidence.form in ("sites", "command") else "sample"
-    if differing := evidence.count(Verdict.DIFFERS):
-        result = f"differences in {count(differing, noun)}"
-    elif not evidence.count(Verdict.SAME):
-        return "nothing was compared"
+    noun = "sample" if evidence.form in ("samples", "live") else "call"
+    same, differing = evidence.count(Verdict.SAME), evidence.count(Verdict.DIFFERS)
+    if evidence.form == "alone" and (same or differing):
+        parts = [f"faults in {count(differing, noun)}" if differing else f"no fault in {count(same, noun)}"]
+    elif differing:
+        parts = [f"differences in {count(differing, noun)}", *([f"none in {same}"] if same else [])]
+    elif same:
+        reads = sum(call.reads or 0 for call in evidence.calls)
+        parts = [f"no difference in {count(same, noun)}" + (f" and {count(reads, 'read')}" if reads else "")]
     else:
-        result = f"no difference in {count(evidence.count(Verdict.SAME), noun)}"
-    skipped = (Verdict.NOT_REACHED, Verdict.NOT_SAMPLED, Verdict.ON_CHAT)
-    parts = [result, *(f"{evidence.count(verdict)} {verdict}" for verdict in skipped if evidence.count(verdict))]
+        parts = ["no result was compared" if evidence.count(Verdict.REQUEST_ONLY) else "nothing was compared"]
+    parts += [f"{evidence.count(verdict)} {words}" for verdict, words in _LEFT_OUT.items() if evidence.count(verdict)]
+    if unread := sum(call.reads_left for call in evidence.calls):
+        parts.append(f"{count(unread, 'read')} not compared")
     return ", ".join(parts + ([f"{count(len(evidence.failures), 'file')} not read"] if evidence.failures else []))
 
 
-def _scenario_table(evidence: Evidence) -> list[str]:
-    used = dict.fromkeys(name for call in evidence.calls for name in call.verdicts)
-    names = [*(name for name in SCENARIO_NAMES if name in used), *(name for name in used if name not in SCENARIO_NAMES)]
+def _call_table(evidence: Evidence) -> list[str]:
     counts_reads = any(call.reads is not None for call in evidence.calls)
-    rows = [["call", "result", *(["reads"] if counts_reads else []), *names]]
+    rows = [["call", "result", *(["reads"] if counts_reads else []), "scenarios"]]
     for call in evidence.calls:
         reads = ["-" if call.reads is None else str(call.reads)] if counts_reads else []
-        cells = [_verdict(call.verdicts.get(name)) for name in names]
-        rows.append([_code(call.name), _verdict(call.verdict), *reads, *cells])
+        rows.append([_code(call.name), _verdict(call.verdict, evidence.form), *reads, _outcomes(call, evidence.form)])
     return _table(rows)
 
 
-def _verdict(verdict: Verdict | None) -> str:
-    return "**differs**" if verdict == Verdict.DIFFERS else verdict or "-"
+def _outcomes(call: Call, form: str) -> str:
+    """The scenarios that passed are counted, and the others named."""
+    names = {verdict: [name for name, it in call.verdicts.items() if it == verdict] for verdict in Verdict}
+    passed = names.pop(Verdict.SAME)
+    parts = [f"{_verdict(verdict, form)}: {', '.join(found)}" for verdict, found in names.items() if found]
+    return "; ".join([f"{len(passed)} passed", *parts]) if call.verdicts else "-"
+
+
+def _scenarios_used(evidence: Evidence) -> str:
+    used = dict.fromkeys(name for call in evidence.calls for name in call.verdicts)
+    names = [*(name for name in SCENARIO_NAMES if name in used), *(name for name in used if name not in SCENARIO_NAMES)]
+    return f"Scenarios: {', '.join(names)}."
+
+
+def _verdict(verdict: Verdict, form: str) -> str:
+    if form == "alone" and verdict in _WORDS_ALONE:
+        return _WORDS_ALONE[verdict]
+    return "**differs**" if verdict == Verdict.DIFFERS else verdict
 
 
 def _measure_table(evidence: Evidence) -> list[str]:
@@ -123,17 +151,17 @@ def _table(rows: Sequence[Sequence[str]]) -> list[str]:
     return [f"| {' | '.join(row)} |" for row in padded]
 
 
-def _differences(call: Call) -> Iterator[list[str]]:
+def _differences(call: Call, form: str) -> Iterator[list[str]]:
     for mismatch in call.mismatches[:_MOST_MISMATCHES]:
-        yield _difference(call, mismatch)
+        yield _difference(call, mismatch, form)
     if (more := len(call.mismatches) - _MOST_MISMATCHES) > 0:
         yield [f"{_code(call.name)} has {more} more, which `--output-format json` lists."]
 
 
-def _difference(call: Call, mismatch: Mismatch) -> list[str]:
+def _difference(call: Call, mismatch: Mismatch, form: str) -> list[str]:
     old, new = _around_the_change(_json(mismatch.difference.old), _json(mismatch.difference.new))
     lines = [f"{_code(call.name)}: {_code(mismatch.difference.field)} ({', '.join(mismatch.scenarios)})"]
-    lines += [f"- before: {_code(old)}", f"- after: {_code(new)}"]
+    lines += [f"- {_code(new)}"] if form == "alone" else [f"- before: {_code(old)}", f"- after: {_code(new)}"]
     for label, line in (("source", mismatch.line), ("migrated source", mismatch.new_line)):
         if line and line.text:
             lines.append(f"- {label}, {_code(str(line))}: {_code(_cut(line.text, 0, _LONGEST_VALUE))}")

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from .examples import example_of
 from .intent import intent_of
@@ -16,12 +16,21 @@ COMMENTARY = "Working:"
 _MOST_CALLS = 8
 
 
+@dataclass(frozen=True)
+class Expected:
+    """What is known of the answer that a program needs."""
+
+    reply: Reply | None = None
+    commentary: str = COMMENTARY
+    after_commentary: str | None = None  # the answer, if the commentary itself holds what the program looks for
+    is_recorded: bool = False  # the reply is the user's own, and not inferred
+
+
 class Occasion:
     """What a request leaves the model free to say."""
 
-    def __init__(self, request: Request, label: str | None = None) -> None:
-        """`label` is an answer that the program looks for."""
-        self._label = label
+    def __init__(self, request: Request, expected: Expected | None = None) -> None:
+        self._expected, self.is_azure = expected or Expected(), request.is_azure
         self._intent = intent = intent_of(request)
         self.is_streamed = bool(intent.get("stream"))
         self.is_json = "format" in intent
@@ -44,17 +53,20 @@ class Occasion:
         return "forced tool" if self.must_call else "JSON" if self.is_json else "stream" if self.is_streamed else "text"
 
     def ordinary(self) -> Reply:
+        if self._expected.is_recorded and self._expected.reply:
+            return self._expected.reply
         return self.one_call() if self.must_call else Reply(text=self._text())
 
     def after_commentary(self) -> Reply:
-        text = self._text() if self.is_json else self._label or ANSWER
-        return Reply(text=text, commentary=COMMENTARY)
+        text = None if self.is_json else self._expected.after_commentary
+        return Reply(text=text or self._text(), commentary=self._expected.commentary)
 
     def one_call(self) -> Reply:
         return Reply(calls=[_call_of(tool, 0) for tool in self._tools[:1]])
 
     def several_calls(self) -> Reply:
-        tools = [] if self._calls_one else (self._tools * 2)[: max(2, min(len(self._tools), _MOST_CALLS))]
+        most = 1 if self._calls_one else max(2, min(len(self._tools), _MOST_CALLS))
+        tools = (self._tools * 2)[:most]
         text = None if self.is_json else "Let me look that up."
         return Reply(text=text, calls=[_call_of(tool, variant) for variant, tool in enumerate(tools)])
 
@@ -64,12 +76,17 @@ class Occasion:
         return Reply(text=whole.text and _first_half(whole.text), calls=calls)
 
     def _text(self) -> str:
-        form = self._intent.get("format", {})
+        form, wanted = self._intent.get("format", {}), self._expected.reply and self._expected.reply.text
+        if wanted and (self._expected.is_recorded or not form):
+            return wanted
         if "schema" in form:
             return json.dumps(example_of(form["schema"]))
         if not form:
             return ANSWER
-        # JSON mode has no schema, but the prompt names the keys somewhere.
+        return wanted if wanted and wanted.startswith("{") else self.json_from_prompt()
+
+    def json_from_prompt(self) -> str:
+        """There is no schema, but the prompt names the keys somewhere."""
         prompt = " ".join(str(part) for turn in self._intent["conversation"] for part in turn.get("content", ()))
         keys = re.findall(r"""["'`](\w+)["'`]""", prompt) or re.findall(r"\w{2,}", prompt)
         return json.dumps(dict.fromkeys(keys[:50], "sample"))
@@ -106,21 +123,25 @@ SCENARIOS: dict[str, Callable[[Occasion], Reply | None]] = {
     "empty": lambda it: None if it.must_call or it.has_schema else Reply(text=""),
     "cut off": lambda it: replace(it.unfinished(), cut="length"),
     "no output": lambda it: Reply(cut="length", reasoning=False),
+    "only reasoning": lambda it: Reply(cut="length"),
     "filtered": lambda it: replace(it.unfinished(), cut="content_filter"),
+    "withheld": lambda it: Reply(cut="content_filter"),
     "tool call": lambda it: None if it.must_call else _if_calling(it.one_call()),
     "tool calls": lambda it: _if_calling(it.several_calls()),
     "failed": lambda it: Reply(failed=True),
     "stream fails": lambda it: _if_streamed(it, replace(it.unfinished(), error="server_error")),
     "error event": lambda it: _if_streamed(it, replace(it.unfinished(), error="server_error", error_form="flat")),
-    "overflow": lambda it: _if_streamed(it, Reply(error="context_length_exceeded", error_form="nested")),
+    "overflow": lambda it: Reply(error="overflow", error_form="nested"),
+    "unknown model": lambda it: Reply(error="unknown_model"),
+    "Azure filter": lambda it: Reply(error="azure_filter") if it.is_azure else None,
     "HTTP error": lambda it: Reply(status=429),
 }
 SCENARIO_NAMES = ("text", "stream", "JSON", "forced tool", *SCENARIOS)
 
 
-def replies_for(request: Request, chosen: tuple[str, ...], label: str | None = None) -> dict[str, Reply]:
+def replies_for(request: Request, chosen: tuple[str, ...], expected: Expected | None = None) -> dict[str, Reply]:
     """The ordinary reply, without reasoning, and those of the chosen scenarios that fit."""
-    occasion = Occasion(request, label)
+    occasion = Occasion(request, expected)
     fitting = {name: reply for name in chosen if (reply := SCENARIOS[name](occasion))}
     return {occasion.ordinary_name: replace(occasion.ordinary(), reasoning=False), **fitting}
 
@@ -136,6 +157,4 @@ def as_shown(reply: Reply) -> Reply | None:
         return None
     if reply.commentary:
         return replace(reply, text=reply.commentary + (reply.text or ""))
-    if reply.content == "":
-        return Reply(refusal="")  # no text, which beside tools is shown as None
     return replace(reply, text="") if reply.content is None else None

@@ -72,7 +72,7 @@ def test_text_that_is_only_shown_may_look_different(scratch, use):
     ],
 )
 def test_any_other_text_must_be_exact(scratch, use):
-    assert faulted(scratch, use) == {"commentary", "refusal", "failed"}
+    assert faulted(scratch, use) == {"commentary", "refusal", "withheld", "failed"}
 
 
 def test_a_guard_against_empty_chunks_is_no_look_at_the_text(scratch):

@@ -62,7 +62,8 @@ def test_scenarios_fit_the_request():
     assert not {"tool call", "tool calls", "stream fails"} & replies().keys()
     assert {"stream", "stream fails", "overflow"} <= replies(stream=True).keys()
     assert [call.name for call in replies(tools=TOOLS)["tool calls"].calls] == ["f", "g"]
-    assert "tool calls" not in replies(tools=TOOLS, parallel_tool_calls=False)
+    assert len(replies(tools=TOOLS, parallel_tool_calls=False)["tool calls"].calls) == 1
+    assert "Azure filter" not in replies()
     assert "tool call" not in replies(tools=TOOLS, tool_choice="none")
     assert json.loads(replies(response_format={"type": "json_object"})["JSON"].text) == {"city": "sample"}
 

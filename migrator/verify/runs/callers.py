@@ -1,8 +1,10 @@
-"""Which line of the project made a request."""
+"""Which line of the project made a request, and what that line expects of the reply."""
 
 import ast
 import json
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -10,36 +12,67 @@ from migrator.model.results import Place
 
 from ..evidence import Line
 from ..migration import Migration, Side
-from ..server import Request
+from ..samples.file import Sample
+from ..samples.recorded import recorded_reply
+from ..scenarios import Expected, Occasion
+from ..server import Reply, Request
+from ..sites.answers import NUMBER, expected_by
+from ..sites.calls import ApiCall
 from ..sites.program import Program
-from ..sites.uses import fitting_answer, inspections_after
+from ..sites.uses import Uses, reads_finish_reason, uses_of_call
 from .guard import CALLERS_HEADER
 from .stage import Run
 
+Site = Line | None
+
+_WANTS_NUMBER = re.compile(r"invalid literal for int\(\)|could not convert string to float")
+
 
 class Callers:
-    def __init__(self, migration: Migration) -> None:
-        self._migration = migration
+    def __init__(self, migration: Migration, replies: Sequence[Sample]) -> None:
+        self._migration, self._replies = migration, replies
         self.migrated = {migration.line_at("original", place): place for place in migration.calls}
-        self._program = Program(migration, "original")
+        self.program = Program(migration, "original")
         self._calls_in = cache(self._find_calls)
-        self._inspectors = cache(self._find_inspectors)
+        self._uses, self._expected = cache(self._find_uses), cache(self._find_expected)
+        self._learnt: dict[Site, str] = {}
 
     def is_inspected(self, request: Request) -> bool:
         """Whether the code that made a request is seen to do more with the answer than show it."""
-        return bool(self._inspectors(self._place(request)))
+        return self.site(request) in self._learnt or bool(self._uses(self._place(request)).inspected)
 
-    def label(self, request: Request) -> str | None:
-        return fitting_answer(self._program, self._inspectors(self._place(request)))
+    def reads_finish_reason(self, request: Request) -> bool:
+        call = self._call_at(self._place(request))
+        return call is not None and reads_finish_reason(self.program, call)
 
-    def _find_inspectors(self, place: Place | None) -> list[ast.AST]:
-        if not (file := place and self._program.file(place.path)):
-            return []
-        calls = (call for call in file.calls if file.place(call.node) == place)
-        return [found for call in calls for found in inspections_after(self._program, call)]
+    def occasion(self, request: Request) -> Occasion:
+        expected, site = self._expected(self._place(request)), self.site(request)
+        if reply := recorded_reply(self._replies, request, site):
+            return Occasion(request, replace(expected, reply=reply, is_recorded=True))
+        if site in self._learnt:
+            return Occasion(request, replace(expected, reply=Reply(text=self._learnt[site])))
+        return Occasion(request, expected)
+
+    def learn_from(self, request: Request, errors: str) -> bool:
+        """Whether the error that followed a request shows what kind of answer it needs."""
+        if _WANTS_NUMBER.search(errors):
+            self._learnt[self.site(request)] = str(NUMBER)
+        elif "JSONDecodeError" in errors:
+            self._learnt[self.site(request)] = Occasion(request).json_from_prompt()
+        return bool(self._learnt)
+
+    def _call_at(self, place: Place | None) -> ApiCall | None:
+        file = place and self.program.file(place.path)
+        return next((call for call in file.calls if file.place(call.node) == place), None) if file else None
+
+    def _find_uses(self, place: Place | None) -> Uses:
+        return uses_of_call(self.program, call) if (call := self._call_at(place)) else Uses()
+
+    def _find_expected(self, place: Place | None) -> Expected:
+        return expected_by(self.program, self._uses(place))
 
     def _find_calls(self, path: Path) -> list[Place]:
-        file = self._program.file(path)
+        file = self.program.file(path)
         found = [file.place(call.node) for call in file.calls] if file else []
         return [*(place for place in self.migrated.values() if place.path == path), *found]
 
@@ -62,10 +95,21 @@ class Callers:
         return self._migration.line(side, *own[0]) if own else None
 
     def crash(self, run: Run) -> Line | None:
-        """The last line of a migrated file in the run's traceback."""
-        frames = [(Path(path), int(number)) for path, number in re.findall(r'File "(.+)", line (\d+)', run.stderr)]
-        own = [frame for frame in frames if self._migration.files["original"].get(frame[0])]
+        """The last line of the user's own code in the run's traceback."""
+        frames = self._frames(run)
+        own = [
+            it for it in frames if self._migration.files["original"].get(it[0], it[0] in self._migration.project.files)
+        ]
         return self._migration.line("migrated", *own[-1]) if own else None
+
+    def raises(self, run: Run) -> bool:
+        """Whether the run's traceback ends in a `raise` statement of the project."""
+        path, number = self._frames(run)[-1]
+        file = self.program.file(path) if path in self._migration.project.files else None
+        return file is not None and any(isinstance(it, ast.Raise) and it.lineno == number for it in file.parents)
+
+    def _frames(self, run: Run) -> list[tuple[Path, int]]:
+        return [(Path(path), int(number)) for path, number in re.findall(r'File "(.+)", line (\d+)', run.stderr)]
 
     def _stack(self, request: Request) -> list[tuple[Path, int]]:
         callers = json.loads(request.headers.get(CALLERS_HEADER, "[]"))

@@ -9,10 +9,11 @@ from ..compare import Difference, compare_requests, without_ids
 from ..intent import intent_of
 from ..scenarios import COMMENTARY
 from ..server import Request
-from ..server.messages import FAILURE_MESSAGE
+from ..server.errors import WORDING
 from .stage import Run
 
 _LOOKAHEAD = 50
+_FILE = "file"
 _TRACEBACK = r"^(?:Exception Group )?Traceback \(most recent call last\):\n(?:[ \t].*\n)+"
 _CRASH = re.compile(rf"{_TRACEBACK}(.*)", re.MULTILINE)
 _CAUSE = r"\n(?:During handling of the above exception|The above exception was the direct cause).*\n\n"
@@ -24,7 +25,9 @@ _MASKS = [
         (r"^ +[|+] ", ""),  # the margin of an exception group
         (rf"{_TRACEBACK}(?:(?!Traceback ).*\n)+?{_CAUSE}", ""),
         (rf"{_TRACEBACK}(?:(openai\.\w+).*|(?=\S))", r"raised \1"),
-        (rf"Error code: \d+ - .*?{re.escape(FAILURE_MESSAGE)}.*?\}}\}}", FAILURE_MESSAGE),
+        # An error that is only printed: each API has its own wording and class for it.
+        (rf"^(?=.*(?:{WORDING}))(.*?)(?:Error code: \d|\w*Error\(|\{{|{WORDING}).*", r"\1(the server's error)"),
+        (r"\b(?:API|APIStatus|BadRequest|NotFound|InternalServer)Error\b", "APIError"),
         (r"^.*, so Chat Completions is used\.\n", ""),  # the bridge's notice, which the report gives
         (r"(HTTP Request: POST ).*", r"\1..."),
         (r"(\.py:)\d+", r"\1N"),
@@ -45,6 +48,11 @@ class Gap:
     difference: Difference
     old_request: Request | None = None
     new_request: Request | None = None
+
+    @property
+    def is_stored(self) -> bool:
+        """Whether it is in a file other than a log."""
+        return self.channel.startswith(_FILE) and not self.channel.endswith(".log")
 
 
 def counterpart(request: Request, candidates: Sequence[Request], drop: Collection[str]) -> int:
@@ -82,11 +90,31 @@ def gaps_between(old: Run, new: Run, drop: Collection[str], *, past_accidents: b
         shown = new.stdout[: len(old.stdout)] if is_line_open else "".join(new.stdout.splitlines(keepends=True)[:lines])
         return [*(gap for gap in gaps if gap.old_request), *_output_gaps("stdout", old.stdout, shown)]
     gaps += _output_gaps("stdout", old.stdout, new.stdout)
+    gaps += _file_gaps(old.files, new.files)
     gaps += _output_gaps("stderr", *_before_the_crash(old, new))
     if old.status != new.status:
         statuses = ["ran out of time" if run.status is None else run.status for run in (old, new)]
         gaps.append(Gap("exit status", frozenset([0]), frozenset([0]), Difference("exit status", *statuses)))
     return gaps
+
+
+def _file_gaps(old: dict[str, str], new: dict[str, str]) -> Iterator[Gap]:
+    """A name may hold the time, so the files that only one run wrote are paired in the order of writing."""
+    partners = {name: name for name in old if name in new}
+    partners |= zip((it for it in old if it not in new), (it for it in new if it not in old), strict=False)
+    for name in old:
+        if partners.get(name) != name:
+            difference = Difference("writes", name, partners.get(name))
+            yield Gap(f"{_FILE} name {name}", frozenset([0]), frozenset([0]), difference)
+        if name in partners:
+            yield from _output_gaps(f"{_FILE} {name}", old[name], new[partners[name]])
+    for name in new.keys() - partners.values():
+        yield Gap(f"{_FILE} name {name}", frozenset([0]), frozenset([0]), Difference("writes", None, name))
+
+
+def crash_in(run: Run) -> str | None:
+    """The error that ended a run."""
+    return next(reversed(_CRASH.findall(run.stderr)), None) if run.status else None
 
 
 def accident_in(run: Run) -> str | None:

@@ -16,6 +16,9 @@ import sys
 from typing import Any
 
 SETTINGS = "MIGRATE_VERIFY_GUARD"
+FORK_SERVER = "MIGRATE_VERIFY_FORK_SERVER"  # the id of the process that asks for one, and the descriptor to listen on
+FORK_SERVER_MODULE = "_migrate_fork_server"
+ADDRESS_HEADER = "x-migrate-address"
 CALLERS_HEADER = "x-migrate-callers"
 
 _chdir = os.chdir
@@ -49,8 +52,9 @@ def is_loopback(host: object) -> bool:
 class Guard:
     def __init__(self, root: str, copy: str, shared: list[str], port: int, log: str) -> None:
         """`shared` are the folders of `root` that were not copied, such as a virtual environment. `log` is the file
-        that lists the refused writes, since the command may catch the error."""
+        that lists what the command did outside its copy. It may catch the error of a refused write."""
         self.root, self.copy, self.port, self.log = root, copy, port, log
+        self.sdk: Any = None  # if the fork server has loaded it
         self.shared = [*shared, os.path.dirname(os.path.dirname(copy))]
 
     def copied(self, path: str) -> str | None:
@@ -68,6 +72,8 @@ class Guard:
             return None
         if name in ("httpx", "httpx2") and spec.loader:
             spec.loader = _Patching(spec.loader, self)
+        elif name == "openai" and self.sdk:
+            spec.loader, self.sdk = _Reusing(spec.loader, self.sdk), None
         elif spec.has_location and (copy := self.copied(spec.origin)):
             if not os.path.exists(copy):
                 raise ModuleNotFoundError(f"No module named {name!r}", name=name)
@@ -82,6 +88,8 @@ class Guard:
 
     def redirect(self, request: Any) -> None:
         if "x-stainless-lang" in request.headers or request.url.path.endswith(("/chat/completions", "/responses")):
+            if request.url.port != self.port:
+                request.headers[ADDRESS_HEADER] = request.url.netloc.decode()
             request.url = request.url.copy_with(scheme="http", host="127.0.0.1", port=self.port)
             request.headers[CALLERS_HEADER] = json.dumps(self._callers())
 
@@ -103,6 +111,10 @@ class Guard:
     def audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event in ("socket.connect", "socket.sendto") and isinstance(arguments[1], tuple):
             self._check_host(arguments[1][0])
+            if arguments[1][1] != self.port:
+                self._record("port", str(arguments[1][1]))
+        elif event == "socket.bind" and isinstance(arguments[1], tuple) and arguments[1][1]:
+            self._record("port", str(arguments[1][1]))
         elif event in ("socket.getaddrinfo", "socket.gethostbyname"):
             self._check_host(arguments[0])
         elif event == "open" and arguments[2] & _WRITES:
@@ -136,10 +148,29 @@ class Guard:
         if isinstance(path, int):
             return
         name = os.path.realpath(os.fsdecode(path))
-        if "__pycache__" not in name and self.copied(name):
-            with open(self.log, "ab") as log:
-                log.write(os.fsencode(os.path.relpath(name, self.root)) + b"\n")
+        if "__pycache__" in name or _is_within(name, self.shared[-1]):
+            return
+        if self.copied(name):
+            self._record("refused", os.path.relpath(name, self.root))
             raise PermissionError(f"migrate verify keeps the command from changing the real project: {name}")
+        self._record("file", name)
+
+    def _record(self, kind: str, name: str) -> None:
+        with open(self.log, "a") as log:
+            log.write(json.dumps([kind, name]) + "\n")
+
+
+class _Reusing:
+    """Runs a package's `__init__` again, which reads the environment, and keeps its submodules."""
+
+    def __init__(self, loader: Any, module: Any) -> None:
+        self._loader, self._module = loader, module
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def create_module(self, spec: Any) -> Any:
+        return self._module
 
 
 class _Patching:
@@ -169,12 +200,21 @@ class _Patching:
 
 
 def _install() -> None:
-    guard = Guard(**json.loads(os.environ[SETTINGS]))
+    settings = json.loads(os.environ[SETTINGS])
+    practice_port = settings.pop("practice_port")
+    guard = Guard(**settings)
     sys.path[:] = [(entry and guard.copied(entry)) or entry for entry in sys.path]
     sys.meta_path.insert(0, guard)
     os.chdir = guard.chdir
     sys.addaudithook(guard.audit)
     sys.set_coroutine_origin_tracking_depth(4)
+    parent, _, descriptor = os.environ.pop(FORK_SERVER, "").partition(" ")
+    if parent == str(os.getppid()):
+        fork_server = importlib.import_module(FORK_SERVER_MODULE)
+        guard.port = practice_port
+        guard.sdk = fork_server.load_sdk(f"http://127.0.0.1:{practice_port}/v1")
+        guard.port = settings["port"]
+        fork_server.serve(int(descriptor))
     random.seed(0)
 
     elsewhere = [entry for entry in sys.path if entry != os.path.dirname(__file__)]

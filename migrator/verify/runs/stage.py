@@ -1,35 +1,30 @@
-"""Runs the command on a copy of either side, against the loopback server."""
+"""Runs the command on a copy of either side, against a loopback server of its own."""
 
-import contextlib
 import json
 import os
 import re
 import shutil
-import signal
-import subprocess
-import sys
-import tempfile
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import CancelledError
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Self
 
-from ..evidence import VerifyError
 from ..migration import Migration, Side
 from ..server import Reply, Request, Server
 from ..sites.program import Program
-from . import guard
-from .copies import Copy, State, state_of
+from . import fork_server, guard
+from .copies import Copy, changes_between, state_of
+from .process import Command, Process
+
+Script = Callable[[Request], Reply]
 
 DUMMY_KEY = "sk-dummy-key-of-migrate-verify"
 _MOST_NAMED = 10
 _CREDENTIAL = re.compile(r"(AZURE_)?OPENAI_\w*(KEY|TOKEN|SECRET)\w*")
-
-
-@dataclass(frozen=True)
-class Command:
-    words: Sequence[str]
-    stdin: bytes = b""
-    timeout: float = 120
 
 
 @dataclass
@@ -39,6 +34,7 @@ class Run:
     stdout: str
     stderr: str
     status: int | None  # None if it ran out of time
+    files: dict[str, str] = field(default_factory=dict)  # those of the project that it wrote, in that order
 
 
 class RealProjectError(Exception):
@@ -46,66 +42,81 @@ class RealProjectError(Exception):
 
 
 class Stage:
-    def __init__(self, migration: Migration, command: Command, folder: Path, server: Server) -> None:
-        self._root, self._command, self._folder, self._server = migration.project.root, command, folder, server
-        self._copies = {side: Copy(self._root, folder / side, files) for side, files in migration.files.items()}
+    def __init__(self, migration: Migration, program: Program, command: Command, variables: dict[str, str]) -> None:
+        self._migration, self._command, self._root = migration, command, migration.project.root
+        self._variables = variables
         # With Azure's variables set, the SDK's module-level client refuses to choose.
-        self._uses_azure = Program(migration, "original").names("AzureOpenAI", "AsyncAzureOpenAI", "AZURE_OPENAI")
-        self._refused_writes = folder / "refused"
-        self._refused_writes.touch()
-        (folder / "guard").mkdir()
-        shutil.copyfile(guard.__file__, folder / "guard" / "sitecustomize.py")
+        self._uses_azure = program.names("AzureOpenAI", "AsyncAzureOpenAI", "AZURE_OPENAI")
+        self._may_import_sdk = bool(program.paths_with("openai"))
+        self.files_elsewhere: set[str] = set()  # written outside the project
+        self.uses_ports = self._is_aborted = False
+        self.quickest_run = command.timeout  # in seconds
 
-    def run(self, side: Side, script: Callable[[Request], Reply]) -> Run:
-        copy = self._copies[side]
-        copy.refresh()
-        self._server.play(script)
-        real = state_of(self._root, copy.left_out)
-        here = Path.cwd().resolve()
-        words = [self._moved(word, copy) for word in self._command.words]
-        # Files, unlike pipes, are not held open by a child that the command leaves behind.
-        with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
-            stdin.write(self._command.stdin)
-            stdin.seek(0)
-            try:
-                process = subprocess.Popen(
-                    words,
-                    cwd=copy.of(here) if here.is_relative_to(self._root) else here,
-                    env=self._environment(copy),
-                    stdin=stdin,
-                    stdout=stdout,
-                    stderr=stderr,
-                    start_new_session=True,
-                )
-            except OSError as error:
-                raise VerifyError(f"Cannot run `{self._command.words[0]}`: {error.strerror}.") from error
-            status = _wait(process, self._command.timeout)
-            texts = []
-            for file in (stdout, stderr):
-                file.seek(0)
-                texts.append(file.read().decode(errors="backslashreplace").replace(str(copy.path), str(self._root)))
-        self._check_real_project(real, state_of(self._root, copy.left_out))
-        requests = list(self._server.requests)
-        for request in requests:
-            moved_back = json.dumps(request.body).replace(
-                json.dumps(str(copy.path))[1:-1], json.dumps(str(self._root))[1:-1]
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            folder = stack.enter_context(TemporaryDirectory(prefix="migrate-verify-", ignore_cleanup_errors=True))
+            self._folder = Path(folder).resolve()
+            self._log = self._folder / "log"
+            self._server, self._practice_server = stack.enter_context(Server()), stack.enter_context(Server())
+            (self._folder / "guard").mkdir()
+            shutil.copyfile(guard.__file__, self._folder / "guard" / "sitecustomize.py")
+            shutil.copyfile(fork_server.__file__, self._folder / "guard" / f"{guard.FORK_SERVER_MODULE}.py")
+            copy = self._copy = Copy(self._root, self._folder / "copy", self._migration.files)
+            self._real_state = state_of(self._root, copy.left_out)
+            here = Path.cwd().resolve()
+            self._process = Process(
+                replace(self._command, words=[self._moved(word, copy) for word in self._command.words]),
+                copy.of(here) if here.is_relative_to(self._root) else here,
+                self._environment(copy),
+                may_fork=self._may_import_sdk,
             )
-            request.body = json.loads(moved_back)
-        return Run(requests, list(self._server.unserved), texts[0], texts[1], status)
+            stack.callback(self._process.close)
+            self._resources = stack.pop_all()
+        return self
 
-    def _check_real_project(self, before: State, after: State) -> None:
+    def __exit__(self, *exception: object) -> None:
+        self._resources.close()
+
+    def abort(self) -> None:
+        """Ends a run that another thread waits for, and lets no other start."""
+        self._is_aborted = True
+        self._process.kill()
+
+    def run(self, side: Side, script: Script) -> Run:
+        if self._is_aborted:
+            raise CancelledError
+        self._copy.become(side)
+        self._server.play(script)
+        self._log.write_bytes(b"")
+        started = time.monotonic()
+        status, stdout, stderr = self._process.run()
+        self.quickest_run = min(self.quickest_run, time.monotonic() - started)
+        self._check_surroundings()
+        here, home = str(self._copy.path), str(self._root)
+        files = {name: text.replace(here, home) for name, text in self._copy.undo_changes().items()}
+        requests, unserved = list(self._server.requests), list(self._server.unserved)
+        for request in requests:
+            request.body = json.loads(json.dumps(request.body).replace(json.dumps(here)[1:-1], json.dumps(home)[1:-1]))
+        return Run(requests, unserved, stdout.replace(here, home), stderr.replace(here, home), status, files)
+
+    def _check_surroundings(self) -> None:
         """The guard stops what Python does. Another program or a C library can only be found out afterwards."""
         advice = "Have it find its files from the working directory or from `__file__`."
-        if changed := [path for path in {**before, **after} if before.get(path) != after.get(path)]:
+        if changed := changes_between(self._real_state, state_of(self._root, self._copy.left_out)):
             raise RealProjectError(
-                f"The real project changed while the command ran: {_listed(changed)}. Check those files, which were"
+                f"The real project changed while the command ran: {listed(changed)}. Check those files, which were"
                 f" not restored. If the command did it, it names the project by an absolute path. {advice}"
             )
-        if refused := self._refused_writes.read_text(encoding="utf-8", errors="replace").splitlines():
+        events = [json.loads(line) for line in self._log.read_bytes().splitlines()]
+        if refused := [name for kind, name in events if kind == "refused"]:
             raise RealProjectError(
-                f"The command was kept from writing in the real project ({_listed(refused)}), so it did not run as it"
+                f"The command was kept from writing in the real project ({listed(refused)}), so it did not run as it"
                 f" would. {advice}"
             )
+        self.uses_ports = self.uses_ports or any(kind == "port" for kind, _ in events)
+        # pytest gives each run new temporary folders.
+        written = (name for kind, name in events if kind == "file" and "pytest-of-" not in name)
+        self.files_elsewhere.update(filter(os.path.isfile, written))
 
     def _moved(self, word: str, copy: Copy) -> str:
         """A word that names a file of the project names its copy, or the real one if it was not copied."""
@@ -120,16 +131,18 @@ class Stage:
     def _environment(self, copy: Copy) -> dict[str, str]:
         server = self._server
         environment = {name: DUMMY_KEY if _CREDENTIAL.fullmatch(name) else value for name, value in os.environ.items()}
-        settings = {"root": str(self._root), "copy": str(copy.path), "shared": copy.left_out, "port": server.port}
-        settings["log"] = str(self._refused_writes)
+        settings = {"root": str(self._root), "copy": str(copy.path), "shared": copy.left_out, "log": str(self._log)}
+        ports = {"port": server.port, "practice_port": self._practice_server.port}
         search_path = [str(self._folder / "guard"), *filter(None, [os.environ.get("PYTHONPATH")])]
         environment |= {
-            guard.SETTINGS: json.dumps(settings),
+            **self._variables,
+            guard.SETTINGS: json.dumps({**settings, **ports}),
             "PYTHONPATH": os.pathsep.join(search_path),
             "PYTHONHASHSEED": "0",
             "PYTHONIOENCODING": "utf-8",
             "OPENAI_API_KEY": DUMMY_KEY,
             "OPENAI_BASE_URL": server.base_url,
+            "OPENAI_AGENTS_DISABLE_TRACING": "1",  # or each run ends by trying to upload its traces
             # pytest's tracebacks quote the source, which differs on purpose.
             "PYTEST_ADDOPTS": f"--tb=no {os.environ.get('PYTEST_ADDOPTS', '')}",
         }
@@ -144,21 +157,7 @@ class Stage:
         return environment
 
 
-def _listed(paths: list[str]) -> str:
+def listed(paths: Iterable[str]) -> str:
     names = sorted(set(paths))
     shown = ", ".join(f"`{name}`" for name in names[:_MOST_NAMED])
     return shown if len(names) <= _MOST_NAMED else f"{shown} and {len(names) - _MOST_NAMED} more"
-
-
-def _wait(process: "subprocess.Popen[bytes]", timeout: float) -> int | None:
-    try:
-        return process.wait(timeout)
-    except subprocess.TimeoutExpired:
-        return None
-    finally:
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            if sys.platform == "win32":
-                process.kill()
-            else:
-                os.killpg(process.pid, signal.SIGKILL)
-        process.wait()

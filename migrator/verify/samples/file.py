@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,8 @@ from migrator.syntax.source.text import LINE_END, load_text
 
 from ..evidence import Line, VerifyError
 from ..server import Citation, Reply, Request, ToolCall
-from ..server.messages import Json
+from ..server.messages import Api, Json
+from . import cassettes
 
 FORMAT_VERSION = 1
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
@@ -28,6 +30,8 @@ class Sample:
     line: Line
     request: Json
     reply: Reply | None = None
+    source: str | None = None  # the line that made the request
+    api: Api = "chat"
 
 
 class _BadLine(ValueError):
@@ -35,13 +39,46 @@ class _BadLine(ValueError):
 
 
 def read_samples(path: Path) -> list[Sample]:
-    """A Batch output line gives its reply to the input line with the same `custom_id`."""
+    """From a samples file, a VCR cassette, or a folder of cassettes."""
+    if path.is_dir():
+        files = sorted(file for file in path.rglob("*") if file.suffix in (".yaml", ".yml", ".json") and file.is_file())
+        samples = [sample for file in files for sample in _of_cassette(display(file), _text_of(file)) or ()]
+    elif (found := _of_cassette(display(path), text := _text_of(path))) is not None:
+        samples = found
+    else:
+        samples = _of_lines(display(path), text)
+    if not samples:
+        raise VerifyError(f"{display(path)} holds no sample.")
+    return samples
+
+
+def _text_of(path: Path) -> str:
     name = display(path)
     try:
-        text = load_text(path, path.read_bytes()).text
+        return load_text(path, path.read_bytes()).text
     except SourceError as error:
         place = error.failure.place
         raise VerifyError(f"{name}{f', line {place.line}' if place else ''}: {error.failure.message}") from error
+
+
+def _of_cassette(name: str, text: str) -> list[Sample] | None:
+    """A sample is named by the number of its interaction."""
+    interactions = cassettes.interactions_in(text)
+    samples = []
+    for number, interaction in enumerate(interactions or (), 1):
+        try:
+            found = cassettes.exchange(interaction)
+        except cassettes.ERRORS as error:
+            raise VerifyError(f"{name}, interaction {number}: its request or reply cannot be read.") from error
+        if found:
+            samples.append(Sample(Line(name, number), found[1], api=found[0]))
+            with suppress(_BadLine):  # a reply that holds neither text nor a call
+                samples[-1].reply = _reply(found[2])
+    return None if interactions is None else samples
+
+
+def _of_lines(name: str, text: str) -> list[Sample]:
+    """A Batch output line gives its reply to the input line with the same `custom_id`."""
     samples: list[Sample] = []
     batch: dict[str, Sample] = {}
     outputs: list[tuple[int, str, Reply | None]] = []
@@ -53,9 +90,8 @@ def read_samples(path: Path) -> list[Sample]:
             if "custom_id" in record and "body" not in record:
                 outputs.append((number, str(record["custom_id"]), _batch_reply(record.get("response"))))
                 continue
-            samples.append(
-                Sample(Line(name, number), _request(record), _reply(record.get("reply") or record.get("response")))
-            )
+            request, reply = _request(record), _reply(record.get("reply") or record.get("response"))
+            samples.append(Sample(Line(name, number), request, reply, record.get("source")))
         except _BadLine as error:
             raise VerifyError(f"{name}, line {number}: {error}") from error
         if "custom_id" in record:
@@ -66,8 +102,6 @@ def read_samples(path: Path) -> list[Sample]:
                 f"{name}, line {number}: a Batch output line, but no input line has `custom_id` {identifier!r}."
             )
         batch[identifier].reply = reply
-    if not samples:
-        raise VerifyError(f"{name} holds no sample.")
     return samples
 
 

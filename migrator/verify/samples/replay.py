@@ -27,6 +27,8 @@ _PART_OF_A_RESULT = {"content", "refusal", "annotations", "tool_calls", "functio
 def verify_samples(
     samples: list[Sample], drop: frozenset[str], scenarios: tuple[str, ...], progress: Progress
 ) -> Evidence:
+    # Only a call site shows whether a handler needs Chat's class for this error.
+    scenarios = tuple(name for name in scenarios if name != "unknown model")
     evidence = Evidence("samples", _METHOD, [Call(sample.line) for sample in samples])
     with Session() as session:
         for done, (sample, row) in enumerate(zip(samples, evidence.calls, strict=True)):

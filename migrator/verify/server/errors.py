@@ -1,5 +1,7 @@
 """How each API reports a failure that a script asks for."""
 
+import re
+
 from .messages import FAILURE_MESSAGE, Json, Reply, Request
 
 _STATUS_OF_CODE = {
@@ -13,6 +15,15 @@ _OVERFLOW = {
     "Please reduce the length of the messages.",
     "responses": "Your input exceeds the context window of this model. Please adjust your input and try again.",
 }
+_FILTERED = "The response was filtered due to the prompt triggering Azure OpenAI's content management policy."
+# A pattern for how the message of each such failure starts.
+WORDING = "|".join(
+    (
+        *(re.escape(message[:30]) for message in (FAILURE_MESSAGE, _FILTERED, _OVERFLOW["responses"])),
+        r"This model\\?'s maximum context",
+        r"The (?:requested model|model|API deployment) .*does not exist",
+    )
+)
 
 
 def is_refused_outright(reply: Reply) -> bool:
@@ -61,8 +72,7 @@ def _unknown_model(request: Request) -> Json:
 
 
 def _azure_filter(request: Request) -> Json:
-    message = "The response was filtered due to the prompt triggering Azure OpenAI's content management policy."
-    error = invalid(message, "content_filter", "prompt")
+    error = invalid(_FILTERED, "content_filter", "prompt")
     results = {"hate": {"filtered": False, "severity": "safe"}, "jailbreak": {"filtered": True, "detected": True}}
     if request.api == "responses":
         verdict = {"blocked": True, "source_type": "prompt", "content_filter_results": results}

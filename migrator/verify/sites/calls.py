@@ -7,9 +7,9 @@ import sys
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate
-from typing import Any, Literal
+from typing import Any, Literal, TypeGuard
 
 from migrator.model.results import Place
 from migrator.spec.adapters import MODULE_NAME, generated_spans
@@ -20,17 +20,8 @@ Kind = Literal["chat", "old SDK", "responses", "bridge"]
 
 _ACCESSORS = ("with_raw_response", "with_streaming_response")
 _ROUTE = ("beta", "chat", "completions", "responses", "ChatCompletion", *_ACCESSORS)
+_NAMED = (ast.Name, ast.Attribute, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _METHODS = ("create", "acreate", "parse", "stream")
-_WRAPPERS = (
-    "checked",
-    "chat_chunks",
-    "chat_stream",
-    "chunks_if_stream",
-    "if_stream",
-    "require_finished",
-    "require_parsed",
-    "require_success",
-)
 
 
 @dataclass(frozen=True)
@@ -69,9 +60,8 @@ class File:
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             return None
 
-    def place(self, node: ast.expr) -> Place:
-        start = self._offset(node.lineno, node.col_offset)
-        return self.source.place(start, self._offset(node.end_lineno or node.lineno, node.end_col_offset or 0))
+    def place(self, node: ast.AST) -> Place:
+        return self.source.place(self._offset(*start_of(node)), self._offset(*end_of(node)))
 
     def _offset(self, line: int, utf8_column: int) -> int:
         return self._starts[line - 1] + len(self._lines[line - 1].encode()[:utf8_column].decode())
@@ -81,9 +71,32 @@ class File:
         """The generated functions, loaded from the very text that was written. No other code runs."""
         used = {node.id for top in self.generated for node in ast.walk(top) if isinstance(node, ast.Name)}
         module = ast.Module([*(node for node in self.tree.body if _is_safe_import(node, used)), *self.generated], [])
-        namespace: dict[str, Any] = {"__name__": MODULE_NAME}
-        exec(compile(module, self.path, "exec", __future__.annotations.compiler_flag), namespace)
-        return {name: value for name, value in namespace.items() if getattr(value, "__module__", "") == MODULE_NAME}
+        return _loaded(ast.unparse(module))
+
+    @cached_property
+    def named(self) -> dict[str, list[ast.AST]]:
+        """The definitions, names and attributes, in order and by their name."""
+        found: dict[str, list[ast.AST]] = {}
+        for node in sorted((it for it in self.parents if isinstance(it, _NAMED)), key=start_of):
+            found.setdefault(getattr(node, "name", None) or last_name(node), []).append(node)
+        return found
+
+    @cached_property
+    def _generated_names(self) -> set[str]:
+        """Of the generated functions that the file holds or imports, and of their module."""
+        names = {getattr(statement, "name", "") for statement in self.generated}
+        for statement in self.parents:
+            if isinstance(statement, ast.Import | ast.ImportFrom):
+                dotted = ((f"{getattr(statement, 'module', '')}.{it.name}", it) for it in statement.names)
+                names |= {it.asname or it.name.rpartition(".")[2] for path, it in dotted if MODULE_NAME in path}
+        return names - {""}
+
+    def is_generated_call(self, node: ast.AST) -> TypeGuard[ast.Call]:
+        if not isinstance(node, ast.Call):
+            return False
+        return (
+            last_name(node.func.value if isinstance(node.func, ast.Attribute) else node.func) in self._generated_names
+        )
 
     @cached_property
     def calls(self) -> list[ApiCall]:
@@ -102,7 +115,7 @@ class File:
         # Anthropic's `messages.create` has them too.
         has_chats_keywords = {"model", "messages"} <= keywords and last_name(receiver) != "messages"
         kind: Kind
-        if isinstance(receiver, ast.Call) and last_name(receiver.func).rstrip("_") == "via_responses":
+        if self.is_generated_call(receiver):
             kind = "bridge"
         elif "ChatCompletion" in (*names, last_name(receiver)):
             kind = "old SDK"
@@ -117,11 +130,18 @@ class File:
 
     def _wrappers(self, node: ast.AST) -> Iterator[ast.Call]:
         while True:
-            node = self.parents[node]
-            if isinstance(node, ast.Call) and node.args and last_name(node.func).startswith(_WRAPPERS):
+            inner, node = node, self.parents[node]
+            if self.is_generated_call(node) and inner in node.args[:1]:
                 yield node
             elif not isinstance(node, ast.Await):
                 return
+
+
+@cache
+def _loaded(text: str) -> dict[str, Any]:
+    namespace: dict[str, Any] = {"__name__": MODULE_NAME}
+    exec(compile(text, MODULE_NAME, "exec", __future__.annotations.compiler_flag), namespace)
+    return {name: value for name, value in namespace.items() if getattr(value, "__module__", "") == MODULE_NAME}
 
 
 def _is_safe_import(node: ast.stmt, used: set[str]) -> bool:

@@ -1,6 +1,7 @@
 """The value of an expression. Nothing of the user's is run: a call not known to be harmless is a placeholder."""
 
 import ast
+import inspect
 import operator
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -13,13 +14,14 @@ from ..evidence import NotSampled
 from ..session import Streamed
 from .calls import File, last_name
 from .library import harmless, imported
-from .placeholders import ADAPTED_KEYS, Client, Imported, Unknown, filled
+from .placeholders import Client, Imported, PartOfResult, Unknown, filled, request_key
 from .program import Function, Program, variable_name
 from .variables import Bindings, Variables
 
 _MOST_STEPS = 50_000
 _MOST_DEPTH = 400
 _LONGEST = 100_000
+_RESULT_FIELDS = ("choices", "output", "output_text", "usage")
 _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -155,6 +157,8 @@ class Evaluator:
             return imported(f"{holder.label}.{name}")
         if isinstance(holder, Client) and name in ("with_options", "copy"):
             return holder
+        if isinstance(holder, PartOfResult) or (isinstance(holder, Unknown) and name in _RESULT_FIELDS):
+            return PartOfResult(holder.label)
         if isinstance(holder, Unknown):
             return Unknown(f"{holder.label}.{name}")
         if isinstance(holder, ast.AST) or (name.startswith("_") and name != "_request_id"):
@@ -164,6 +168,8 @@ class Evaluator:
         return getattr(holder, name)
 
     def _subscript(self, holder: Any, key: Any) -> Any:
+        if isinstance(holder, PartOfResult) or (isinstance(holder, Unknown) and key in _RESULT_FIELDS):
+            return PartOfResult(holder.label)
         if isinstance(holder, Unknown):
             return Unknown(holder.label if isinstance(key, slice) else f"{holder.label}[{key}]")
         if isinstance(holder, ast.AST | File) or isinstance(key, Unknown):
@@ -203,8 +209,16 @@ class Evaluator:
             # Arguments are left out, as a migration may have rewritten them.
             return Unknown(f"{last_name(node.func) or 'call'}()")
         arguments = self.sequence(node.args, bound)
-        if key := ADAPTED_KEYS.get(getattr(function, "__name__", "").rstrip("_")):
-            arguments = [filled(argument, key) for argument in arguments]
-        elif getattr(function, "__module__", "") == MODULE_NAME and arguments and isinstance(arguments[0], Streamed):
-            return arguments[0].through(function, arguments[1:], self.keywords(node, bound))
-        return function(*arguments, **self.keywords(node, bound))
+        keywords = self.keywords(node, bound)
+        if getattr(function, "__module__", "") != MODULE_NAME or not arguments:
+            return function(*arguments, **keywords)
+        first, *rest = arguments
+        if isinstance(first, Streamed):
+            return first.through(function, rest, keywords)
+        # A placeholder needs the type that the generated function takes.
+        parameter = next(iter(inspect.signature(function).parameters), None)
+        if key := request_key(parameter, getattr(self.program.parents[node], "arg", None)):
+            first = filled(first, key)
+        elif isinstance(first, Unknown):
+            return PartOfResult(first.label)
+        return function(first, *rest, **keywords)

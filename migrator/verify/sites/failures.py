@@ -8,13 +8,13 @@ from .program import Function, Program
 
 
 def following_check(program: Program, call: ApiCall) -> ast.expr | None:
-    """What stands right after the call's statement: the test of an `if ...: raise`, or a call of `require_success`."""
-    parent, statement = next(pair for pair in program.ancestors(call.node) if isinstance(pair[1], ast.stmt))
-    block = next(it for _, it in ast.iter_fields(parent) if isinstance(it, list) and statement in it)
+    """What stands right after the call's statement: the test of an `if ...: raise`, or a generated function's call."""
+    statement = next(child for _, child in program.ancestors(call.node) if isinstance(child, ast.stmt))
+    block = program.block_of(statement)
     match block[block.index(statement) + 1 :]:
         case [ast.If(test, [*_, ast.Raise()]), *_]:
             return test
-        case [ast.Expr(ast.Call(function) as check), *_] if last_name(function).rstrip("_") == "require_success":
+        case [ast.Expr(check), *_] if program.file_of(check).is_generated_call(check):
             return check
     return None
 
@@ -27,19 +27,24 @@ def looks_for_stream_failure(program: Program, call: ApiCall) -> bool:
 def can_tell_apart(program: Program, call: ApiCall, old: Exception, new: Exception | None) -> bool:
     """Whether a handler around the call, or around a caller of its function, catches only one of two outcomes."""
     old_names, new_names = ({kind.__name__ for kind in type(error).__mro__} for error in (old, new))
-    for handler in _handlers(program, call.node, set()):
-        caught = {last_name(node) for node in ast.walk(handler.type)} if handler.type else {"BaseException"}
-        if bool(caught & old_names) != bool(caught & new_names):
-            return True
-    return False
+    return any(bool(caught & old_names) != bool(caught & new_names) for caught in _caught(program, call.node))
 
 
-def _handlers(program: Program, node: ast.AST, seen: set[ast.AST]) -> Iterator[ast.ExceptHandler]:
+def may_be_caught(program: Program, node: ast.AST, error: str) -> bool:
+    return any(caught & {error, "Exception", "BaseException"} for caught in _caught(program, node))
+
+
+def _caught(program: Program, node: ast.AST) -> Iterator[set[str]]:
+    for handler in handlers(program, node, set()):
+        yield {last_name(it) for it in ast.walk(handler.type)} if handler.type else {"BaseException"}
+
+
+def handlers(program: Program, node: ast.AST, seen: set[ast.AST]) -> Iterator[ast.ExceptHandler]:
     for parent, child in program.ancestors(node):
         if isinstance(parent, ast.Try | ast.TryStar) and child in parent.body:
             yield from parent.handlers
         elif isinstance(parent, Function):
             callers = [] if parent in seen else program.callers_of(parent)
             seen.add(parent)
-            yield from (handler for caller in callers for handler in _handlers(program, caller, seen))
+            yield from (handler for caller in callers for handler in handlers(program, caller, seen))
             return

@@ -31,16 +31,8 @@ _SAMPLES: dict[str, Any] = {
     "response_format": {"type": "json_schema", "json_schema": _FORMAT},
     "format": {"type": "json_schema", **_FORMAT},
 }
-# The key of a Chat request whose value each adapter takes.
-ADAPTED_KEYS = {
-    "to_input": "messages",
-    "pair_function_calls": "messages",
-    "split_custom_calls": "messages",
-    "to_tools": "tools",
-    "functions_to_tools": "functions",
-    "to_tool_choice": "tool_choice",
-    "to_format": "response_format",
-}
+_REQUEST_KEYS = ("messages", "tools", "functions", "tool_choice", "response_format", "content")
+_CHAT_KEYS = {"input": "messages", "format": "response_format", "output": "content"}
 
 
 class Unknown(str):
@@ -71,6 +63,15 @@ class Imported(Unknown):
 
 class Client(Unknown):
     deployment: Any = None
+
+
+class PartOfResult(Unknown):
+    """Whatever is read from a result that is not followed. The two APIs spell the same read differently."""
+
+
+def request_key(*names: str | None) -> str | None:
+    """The first of the names that is a key of a request, as Chat calls it."""
+    return next((key for name in names if (key := _CHAT_KEYS.get(name or "", name)) in _REQUEST_KEYS), None)
 
 
 def filled(value: Any, key: str, *, flat: bool = False) -> Any:

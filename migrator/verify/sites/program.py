@@ -25,7 +25,8 @@ class Program:
         self._roots: dict[ast.AST, File] = {}
         self.parents: dict[ast.AST, ast.AST] = {}
         self.file, self.callers_of = cache(self._file), cache(self._callers_of)
-        self._writes, self._calls_named = cache(_writes_in), cache(self._find_calls)
+        self._writes, self._reads, self._named = cache(_writes_in), cache(_reads_in), cache(self._find_named)
+        self.paths_with = cache(self._paths_with)
 
     def _file(self, path: Path) -> File | None:
         if file := File.of(self._migration.source(self._side, path)):
@@ -33,13 +34,23 @@ class Program:
             self.parents.update(file.parents)
         return file
 
-    def paths_with(self, word: str) -> list[Path]:
+    def _paths_with(self, word: str) -> list[Path]:
         return [path for path in self._paths if word.encode() in (self._migration.data(self._side, path) or b"")]
 
     def names(self, *words: str) -> bool:
         """Whether the code has a name, a keyword or a string that starts with one of the words."""
         files = filter(None, (self.file(path) for word in words for path in self.paths_with(word)))
         return any(_word_of(node).startswith(words) for file in files for node in file.parents)
+
+    def texts_near(self, *words: str) -> set[str]:
+        """The strings of the files that hold one of the words."""
+        files = filter(None, (self.file(path) for word in words for path in self.paths_with(word)))
+        return {_word_of(node) for file in files for node in file.parents if isinstance(node, ast.Constant)}
+
+    def block_of(self, statement: ast.stmt) -> list[ast.stmt]:
+        return next(
+            it for _, it in ast.iter_fields(self.parents[statement]) if isinstance(it, list) and statement in it
+        )
 
     def ancestors(self, node: ast.AST) -> Iterator[tuple[ast.AST, ast.AST]]:
         """Each node that holds this one, outwards, with its child on the way."""
@@ -67,6 +78,32 @@ class Program:
         """
         return self._writes(scope).get(name, [])
 
+    def reads(self, scope: ast.AST, name: str) -> list[ast.AST]:
+        """Those in the scopes within it too."""
+        return self._reads(scope).get(name, [])
+
+    def binds(self, scope: ast.AST, name: str) -> bool:
+        parameters = ast.iter_child_nodes(scope.args) if isinstance(scope, Function | ast.Lambda) else ()
+        is_assigned = any(not isinstance(write, ast.Expr | ast.Assign) for write in self.writes(scope, name))
+        is_shared = any(
+            isinstance(it, ast.Global | ast.Nonlocal) and name in it.names for it in ast.iter_child_nodes(scope)
+        )
+        return (is_assigned and not is_shared) or any(getattr(it, "arg", None) == name for it in parameters)
+
+    def definitions(self, name: str) -> list[ast.AST]:
+        """The project's functions and classes with this name."""
+        return [node for node in self._named(name) if isinstance(node, Function | ast.ClassDef)]
+
+    def is_mentioned(self, name: str) -> bool:
+        return len(self._named(name)) > len(self.definitions(name))
+
+    def callee_of(self, call: ast.Call) -> ast.AST | None:
+        """By name, where only one function or class has it in the call's file, or else in the project."""
+        found = self.definitions(last_name(call.func))
+        found = [it for it in found if self.file_of(it) is self.file_of(call)] or found
+        is_api_call = any(call is it.node for it in self.file_of(call).calls)
+        return found[0] if len(found) == 1 and not is_api_call else None
+
     def module(self, dotted: str, level: int, importer: File) -> File | None:
         parts, folders = [part for part in dotted.split(".") if part], importer.path.parents
         tops = [folders[min(level, len(folders)) - 1]] if level else self._layout.top_level(parts.pop(0), importer.path)
@@ -78,23 +115,21 @@ class Program:
         owner = self.scopes(function)[0]
         is_method = isinstance(owner, ast.ClassDef)
         is_constructor = is_method and function.name == "__init__"
-        calls, definitions = self._calls_named(getattr(owner, "name", "") if is_constructor else function.name)
-        calls = [call for call in calls if function not in self.scopes(call)]
+        name = getattr(owner, "name", "") if is_constructor else function.name
+        holders = ((self.parents[node], node) for node in self._named(name))
+        calls = [call for call, node in holders if isinstance(call, ast.Call) and call.func is node]
+        api_calls = {it.node for call in calls for it in self.file_of(call).calls}
+        calls = [call for call in calls if function not in self.scopes(call) and call not in api_calls]
         if is_method and not is_constructor:
             calls = [call for call in calls if isinstance(call.func, ast.Attribute)]
-        if definitions == 1:
+        if len(self.definitions(name)) == 1:
             return calls
         near = [call for call in calls if owner in self.scopes(call)]
         return [call for call in near if last_name(getattr(call.func, "value", call)) == ("self" if is_method else "")]
 
-    def _find_calls(self, name: str) -> tuple[list[ast.Call], int]:
-        """The project's calls of anything with this name, and how many functions or classes have it."""
-        calls, definitions = [], 0
-        for file in filter(None, map(self.file, self.paths_with(name))):
-            nodes = [node for node in file.parents if isinstance(node, ast.Call) and last_name(node.func) == name]
-            calls += sorted(set(nodes) - {call.node for call in file.calls}, key=start_of)
-            definitions += sum(isinstance(it, Function | ast.ClassDef) and it.name == name for it in file.parents)
-        return calls, definitions
+    def _find_named(self, name: str) -> list[ast.AST]:
+        files = filter(None, map(self.file, self.paths_with(name))) if name else ()
+        return [node for file in files for node in file.named.get(name, ())]
 
 
 def _word_of(node: ast.AST) -> str:
@@ -113,6 +148,14 @@ def _writes_in(scope: ast.AST) -> dict[str, list[ast.AST]]:
         if not isinstance(node, (*SCOPES, ast.comprehension)):
             waiting += ast.iter_child_nodes(node)
     return {name: sorted(nodes, key=start_of) for name, nodes in found.items()}
+
+
+def _reads_in(scope: ast.AST) -> dict[str, list[ast.AST]]:
+    found: dict[str, list[ast.AST]] = defaultdict(list)
+    for node in ast.walk(scope):
+        if isinstance(getattr(node, "ctx", None), ast.Load) and (name := variable_name(node)):
+            found[name].append(node)
+    return found
 
 
 def variable_name(node: ast.AST) -> str | None:

@@ -1,7 +1,7 @@
 """Compares what the old and the new form of a read give for one reply."""
 
 import ast
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import openai
@@ -15,7 +15,7 @@ from ..session import InStream, Outcome, compare_errors, described
 from .calls import ApiCall, last_name
 from .placeholders import Unknown
 from .sender import Sender
-from .uses import inspections
+from .uses import Uses, uses_within
 from .variables import NoElement
 
 _OBJECT = "an object of the SDK"
@@ -27,6 +27,8 @@ class ReadComparison:
     new: Sender
     old_call: ApiCall
     new_call: ApiCall
+    unjudged: list[ast.AST] = field(default_factory=list)  # where a text that differs could not be followed
+    _uses: dict[ast.expr, Uses] = field(default_factory=dict)
 
     def of(self, old_read: ast.expr, new_read: ast.expr, reply: Reply) -> list[Difference] | None:
         """None if the read says nothing for this reply: it fails by accident, is not reached or needs the program."""
@@ -39,18 +41,28 @@ class ReadComparison:
         if isinstance(new.error, NotSampled) or any(isinstance(it.result, Unknown) for it in (old, new)):
             return None
         found = _differences(old_read, old, new, is_test)
-        is_only_shown = bool(found) and self.is_only_shown(old_read)
-        if is_only_shown and (old.result, new.result) == (None, "") and not (old.error or new.error):
+        if found and not (old.is_from_stream or self._is_reached(old_read, reply)):
+            return None
+        if not (found and self.is_only_shown(old_read)):
+            return found
+        is_blank = (old.result, new.result) == (None, "") and not (old.error or new.error)
+        shown = as_shown(reply)
+        if is_blank or (
+            shown and not _differences(old_read, self.old.read(old_read, {self.old_call: shown}), new, is_test)
+        ):
+            self.unjudged += self.uses(old_read).lost
             return []
-        shown = is_only_shown and as_shown(reply)
-        if shown and not _differences(old_read, self.old.read(old_read, {self.old_call: shown}), new, is_test):
-            return []
-        return None if found and not (old.is_from_stream or self._is_reached(old_read, reply)) else found
+        return found
 
     def is_only_shown(self, read: ast.expr) -> bool:
         """Whether nothing is seen to decide anything by what the read gives."""
         is_judged = any(last_name(node) in ("finish_reason", "parsed") for node in ast.walk(read))
-        return not (is_judged or inspections(self.old.evaluator.program, read))
+        return not (is_judged or self.uses(read).inspected)
+
+    def uses(self, read: ast.expr) -> Uses:
+        if read not in self._uses:
+            self._uses[read] = uses_within(self.old.evaluator.program, read)
+        return self._uses[read]
 
     def is_no_loss(self, read: ast.expr) -> bool:
         """An object is judged by the reads through it, and a test in a stream loop by the texts that it lets pass."""
@@ -77,20 +89,21 @@ class ReadComparison:
 
 
 def _differences(read: ast.expr, old: Outcome, new: Outcome, is_test: bool) -> list[Difference]:
-    field = ast.unparse(read)
     if old.error or new.error:
         if (isinstance(new.error, NoElement) and not old.result) or not compare_errors(old.error, new.error):
             return []
         return [
             Difference(
-                field, *(f"raises {described(it.error)}" if it.error else _plain(it.result) for it in (old, new))
+                ast.unparse(read),
+                *(f"raises {described(it.error)}" if it.error else _plain(it.result) for it in (old, new)),
             )
         ]
     before, after = (bool(it.result) if is_test else _plain(it.result) for it in (old, new))
     if before is None and after == []:
         return []  # only a test tells these apart, and tests are compared on their own
     has_become_float = type(before) is int and type(after) is float
-    return [Difference(field, before, after)] if has_become_float or any(differences(before, after, field)) else []
+    differs = has_become_float or any(differences(before, after, "value"))
+    return [Difference(ast.unparse(read), before, after)] if differs else []
 
 
 def _plain(value: Any) -> Any:

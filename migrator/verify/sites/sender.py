@@ -2,8 +2,10 @@
 
 import ast
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 from functools import partial
+from inspect import isasyncgenfunction, isawaitable, iscoroutinefunction
 from itertools import groupby
 from typing import Any
 
@@ -11,7 +13,7 @@ from ..evidence import NotSampled
 from ..scenarios import Occasion
 from ..server import Reply, Request
 from ..session import InStream, Outcome, Session, Streamed
-from .calls import ApiCall, last_name
+from .calls import ApiCall
 from .evaluate import Evaluator
 from .placeholders import Client, Unknown, filled, model_like
 from .program import Program
@@ -21,6 +23,18 @@ _OLD_SDK_NAMES = {"engine": "model", "deployment_id": "model", "request_timeout"
 _OLD_SDK_CLIENT_OPTIONS = ("api_key", "api_base", "api_type", "api_version", "organization")
 
 
+@dataclass
+class _Adapter:
+    """The call of a generated function, short of its first argument."""
+
+    function: Callable[..., Any]
+    arguments: list[Any]
+    keywords: dict[str, Any]
+
+    def __call__(self, *first: Any) -> Any:
+        return self.function(*first, *self.arguments, **self.keywords)
+
+
 class Sender:
     def __init__(self, program: Program, calls: Iterable[ApiCall], session: Session) -> None:
         calls = list(calls)
@@ -28,6 +42,7 @@ class Sender:
         results: dict[ast.AST, Callable[[], Any]] = {call.whole: partial(self._result, call) for call in calls}
         self.evaluator = Evaluator(program, results, dict_style=any(call.kind == "old SDK" for call in calls))
         self._outcomes: dict[tuple[ApiCall, int, str], Outcome] = {}
+        self._shared: dict[str, Outcome] = {}
         self._sending: list[ApiCall] = []
         self._replies: dict[ApiCall, Reply] = {}
         self.touched: list[ApiCall] = []  # the calls whose results the last `read` used
@@ -69,7 +84,7 @@ class Sender:
         if key not in self._outcomes:
             self._sending.append(call)
             try:
-                self._outcomes[key] = self._session.send(self._prepared(call), lambda it: reply or _eventful(it))
+                self._outcomes[key] = self._sent(call, reply)
             except Exception as error:
                 self._outcomes[key] = Outcome(error=error)
             self._sending.pop()
@@ -87,38 +102,62 @@ class Sender:
             raise outcome.error
         return outcome.result
 
-    def _prepared(self, call: ApiCall) -> Callable[[], Any]:
+    def _sent(self, call: ApiCall, reply: Reply | None) -> Outcome:
         """Evaluates everything first, as the arguments may need other calls to be sent."""
         keywords = self._keywords(call)
-        wrappers = [(self._adapter(wrapper), isinstance(wrapper.args[0], ast.Await)) for wrapper in call.wrappers]
-        bridge = call.receiver if isinstance(call.receiver, ast.Call) and call.kind == "bridge" else None
-        named = (node for it in (*call.wrappers, bridge) if it for node in (it.func, *it.args[1:]))
-        is_async = any("async" in last_name(node).lower() for node in named)
-        if bridge:
-            is_async = is_async or isinstance(self.evaluator.program.parents[call.node], ast.Await)
-            resource = self._adapter(bridge)(self._client(call, bridge.args[0], is_async=is_async))
-        else:
-            client = self._client(call, call.receiver, is_async=is_async)
-            resource = client.responses if call.kind == "responses" else client.chat.completions
-        method = getattr(getattr(resource, call.accessor) if call.accessor else resource, call.method.removeprefix("a"))
+        wrappers = [self._adapter(wrapper) for wrapper in call.wrappers]
+        managers = [self._adapter(manager) for manager in self._managers(call)]
+        bridge = self._adapter(call.receiver) if isinstance(call.receiver, ast.Call) and call.kind == "bridge" else None
+        awaits_first = [isinstance(wrapper.args[0], ast.Await) for wrapper in call.wrappers]
+        is_async = bool(bridge or wrappers) and self._is_async(call)
+        client = self._client(call, getattr(call.receiver, "args", [])[0] if bridge else call.receiver, is_async)
 
         async def start() -> Any:
-            result = method(**keywords)
-            for wrapper, awaits_first in wrappers:
-                result = wrapper(await result if is_async and awaits_first else result)
-            return result
+            resource = (
+                bridge(client) if bridge else client.responses if call.kind == "responses" else client.chat.completions
+            )
+            method = getattr(
+                getattr(resource, call.accessor) if call.accessor else resource, call.method.removeprefix("a")
+            )
+            with ExitStack() as stack:
+                for manager in managers:
+                    stack.enter_context(manager())
+                result = method(**keywords)
+                for wrapper, is_awaited in zip(wrappers, awaits_first, strict=True):
+                    result = wrapper(await result if is_async and is_awaited else result)
+                return await result if isawaitable(result) else result
 
-        return lambda: self._session.finish(start())
+        # What is said in a conversation does not change how the SDK reads a given reply, so calls share that work.
+        settings = {key: value for key, value in keywords.items() if bridge or key not in ("messages", "input")}
+        key = repr((call.kind, call.accessor, call.method, client, settings, bridge, wrappers, managers, reply))
+        if reply is None or key not in self._shared:
+            self._shared[key] = self._session.send(
+                lambda: self._session.finish(start()), lambda it: reply or _eventful(it)
+            )
+        return self._shared[key]
 
-    def _adapter(self, call: ast.Call) -> Callable[[Any], Any]:
-        """The call of a generated function, short of its first argument."""
+    def _is_async(self, call: ApiCall) -> bool:
+        program = self.evaluator.program
+        outer = (program.parents[node] for node in (call.node, *call.wrappers))
+        given = (self.evaluator.value(node, {}) for it in call.wrappers for node in (it.func, *it.args[1:]))
+        is_awaited = any(isinstance(node, ast.Await | ast.AsyncFor) for node in outer)
+        is_entered = isinstance(program.parents[program.parents[call.whole]], ast.AsyncWith)
+        return is_awaited or is_entered or any(iscoroutinefunction(it) or isasyncgenfunction(it) for it in given)
+
+    def _managers(self, call: ApiCall) -> list[ast.Call]:
+        """The generated context managers around the call."""
+        program = self.evaluator.program
+        blocks = (it for it, child in program.ancestors(call.node) if isinstance(it, ast.With) and child in it.body)
+        managers = (item.context_expr for block in blocks for item in block.items)
+        return [it for it in managers if program.file_of(it).is_generated_call(it) and not it.args]
+
+    def _adapter(self, call: ast.Call) -> "_Adapter":
         function, *arguments = (self.evaluator.value(node, {}) for node in (call.func, *call.args[1:]))
-        keywords = self.evaluator.keywords(call, {})
         if not callable(function):
             raise NotSampled("it goes through a function that `fix` did not generate")
-        return lambda first: function(first, *arguments, **keywords)
+        return _Adapter(function, arguments, self.evaluator.keywords(call, {}))
 
-    def _client(self, call: ApiCall, receiver: ast.expr, *, is_async: bool) -> Any:
+    def _client(self, call: ApiCall, receiver: ast.expr, is_async: bool) -> Any:
         try:
             client = self.evaluator.value(receiver, {})
         except Exception:

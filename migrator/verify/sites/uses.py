@@ -1,139 +1,157 @@
-"""Where a program does more with a reply's text than show it: it compares, parses or stores it.
+"""Whether a program does more with a reply's text than show it.
 
 `fix` asks the same with other code, so that one mistake cannot both make a fault and excuse it.
 """
 
 import ast
-from collections.abc import Iterator
-from itertools import islice
+from dataclasses import dataclass, field
 
-from .calls import ApiCall, end_of, field_of, last_name, start_of
+from .calls import ApiCall, field_of, last_name
+from .failures import may_be_caught
+from .flow import ITEM, Held, Keys, ends
 from .program import Function, Program, variable_name
 
-_LOOPS = (ast.For, ast.AsyncFor, ast.GeneratorExp, ast.ListComp)
-_FORMATTERS = {"str", "join", "format", "dedent"}
+# By name alone, as a method of anything may print, log or display.
+_DISPLAYS = frozenset(
+    """
+    print pprint pp cprint echo secho display display_markdown update_display update write write_stream flush markdown
+    text code caption title header subheader toast debug info success warning warn error exception critical log
+    """.split()  # noqa: SIM905
+)
+_FORMATTERS = {"str", "repr", "join", "format", "dedent", "fill", "indent", "shorten", "style", "colored"}
+_FORMATTERS |= {"Markdown", "Panel", "Text", "HTML"}
 _TRIMMERS = {"strip", "lstrip", "rstrip", "removeprefix", "removesuffix", "replace", "lower", "upper", "title"}
-_NUMBERS = {"int", "float"}
-_READERS = {*_NUMBERS, "len", "loads", "eval", "literal_eval", "safe_load", "model_validate_json", "exec"}
-_READERS |= {"search", "match", "fullmatch", "findall", "dump", "write_text", "writerow"}
+_TRIMMERS |= {"capitalize"}
+_STORES = {"dump", "dumps", "safe_dump", "writerow", "writerows", "execute", "executemany", "DataFrame", "jsonify"}
+_CHAT_TEXTS: list[Keys] = [("choices", ITEM, "message", "content"), (ITEM, "choices", ITEM, "delta", "content")]
+_RESPONSES_TEXTS: list[Keys] = [("output_text",), (ITEM, "delta")]
 
 
-def inspections(program: Program, read: ast.AST) -> list[ast.AST]:
-    """The expressions and statements that look into any text that is read within a node."""
-    texts: list[ast.AST] = [node for node in ast.walk(read) if _is_text(node)]
-    is_piece = any(_is_in_stream_loop(program, text) for text in texts)
-    found = []
+@dataclass
+class Uses:
+    inspected: list[ast.AST] = field(default_factory=list)  # the text, where it is compared, parsed or stored
+    lost: list[ast.AST] = field(default_factory=list)  # where it cannot be followed
+
+
+def uses_within(program: Program, read: ast.AST) -> Uses:
+    """Of any text that is read within a node."""
+    return _uses(program, [Held(node) for node in ast.walk(read) if field_of(node) == "content"])
+
+
+def uses_of_call(program: Program, call: ApiCall) -> Uses:
+    texts = _RESPONSES_TEXTS if call.kind == "responses" else _CHAT_TEXTS
+    return _uses(program, [Held(call.whole, keys) for keys in texts])
+
+
+def is_discarded(program: Program, call: ApiCall) -> bool:
+    """Whether nothing reads the call's result."""
+    return all(isinstance(program.parents[end.node], ast.Expr) for end in ends(program, Held(call.whole)))
+
+
+def reads_finish_reason(program: Program, call: ApiCall) -> bool:
+    starts = (Held(call.whole, (*outer, "choices", ITEM, "finish_reason")) for outer in ((), (ITEM,)))
+    return any(not end.keys for start in starts for end in ends(program, start))
+
+
+def _uses(program: Program, texts: list[Held]) -> Uses:
+    uses = Uses()
     for text in texts:
-        if is_piece and _skips_empty(program.parents[text]):
-            continue
-        if _inspects(program.parents[text], text, program):
-            found.append(program.parents[text])
-        else:
-            texts += [node for node in _carriers(program, text) if node not in texts]
-    return found
+        for end in ends(program, text):
+            if dressed := _dressed_up(program, end):
+                texts += [] if Held(dressed) in texts else [Held(dressed)]
+                if _is_trimmed(program, end) and may_be_caught(program, end.node, "AttributeError"):
+                    uses.inspected.append(end.node)  # it is None after a refusal
+            elif not _is_shown(program, end):
+                (uses.lost if _is_lost(program, end) else uses.inspected).append(end.node)
+    return uses
 
 
-def inspections_after(program: Program, call: ApiCall) -> list[ast.AST]:
-    """The same for the texts that the call's own scope reads, up to its next call."""
-    scope = program.scopes(call.node)[0]
-    later = [start_of(it.node) for it in program.file_of(call.node).calls if start_of(it.node) > start_of(call.node)]
-    texts = [node for node in ast.walk(scope) if _is_text(node) and end_of(node) > start_of(call.node)]
-    own = [text for text in texts if not later or end_of(text) < later[0]]
-    return [found for text in own for found in inspections(program, text)]
+def _is_trimmed(program: Program, text: Held) -> bool:
+    """Whether a method is called on a text that nothing has made sure of."""
+    is_guarded = any(isinstance(parent, ast.If | ast.IfExp) for parent, _ in program.ancestors(text.node))
+    is_direct = field_of(text.node) == "content"
+    return isinstance(program.parents[text.node], ast.Attribute) and is_direct and not is_guarded
 
 
-def fitting_answer(program: Program, inspectors: list[ast.AST]) -> str | None:
-    """An answer that the code looks for, which a word of commentary would spoil."""
-    for inspector in inspectors:
-        if isinstance(inspector, ast.Call) and last_name(inspector.func) in _NUMBERS:
-            return "7"
-        match inspector, program.parents[inspector]:
-            case (ast.Compare(left, _, right), _):
-                candidates: list[ast.AST] = [left, *right]
-            case (ast.Match(_, cases), _):
-                candidates = [node for case in cases for node in ast.walk(case.pattern)]
-            case (ast.Attribute(_, "startswith"), ast.Call(_, arguments)):
-                candidates = [*arguments]
-            case _:
-                continue
-        for node in (member for candidate in candidates for member in getattr(candidate, "elts", [candidate])):
-            if isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value:
-                return node.value
+def _dressed_up(program: Program, text: Held) -> ast.AST | None:
+    """The expression that joins, formats or trims the text."""
+    parent = program.parents[text.node]
+    call = program.parents[parent] if isinstance(parent, ast.keyword) else parent
+    if isinstance(call, ast.Call) and last_name(call.func) in _FORMATTERS:
+        return call if last_name(call.func) != "join" or len(text.keys) < 2 else None
+    match parent:
+        case ast.FormattedValue():
+            return program.parents[parent]
+        case ast.BinOp(_, ast.Add() | ast.Mod()) | ast.Subscript(_, ast.Slice()) if not text.keys:
+            return parent
+        case ast.Attribute(_, method) if method in _TRIMMERS:
+            return program.parents[parent]
     return None
 
 
-def _is_text(node: ast.AST) -> bool:
-    return field_of(node) == "content"
+def _is_shown(program: Program, text: Held) -> bool:
+    parent = program.parents[text.node]
+    call = program.parents[parent] if isinstance(parent, ast.keyword) else parent
+    if isinstance(call, ast.Call):
+        is_sent = any(call is each.node for each in program.file_of(call).calls)
+        is_counted = bool(text.keys) and last_name(call.func) == "len"
+        return is_sent or is_counted or _displays(program, call)
+    test = _test_of(program, text.node)
+    if test is None:
+        return isinstance(parent, ast.Expr)
+    # A test of a container, or of one piece of a stream, says nothing of the answer.
+    if text.keys or not isinstance(test, ast.If) or _is_in_stream_loop(program, test):
+        return True
+    return all(_only_shows(program, statement) for statement in (*test.body, *test.orelse))
 
 
-def _is_in_stream_loop(program: Program, text: ast.AST) -> bool:
-    """Whether the text is read in a loop that takes chunks apart."""
-    loops = (node for node, _ in program.ancestors(text) if isinstance(node, _LOOPS))
-    return any(last_name(node) == "delta" for loop in islice(loops, 1) for node in ast.walk(loop))
-
-
-def _skips_empty(test: ast.AST) -> bool:
-    match test:
-        case ast.Compare(_, [_], [ast.Constant(None | "")]):
-            return True
-    return False
-
-
-def _inspects(parent: ast.AST, text: ast.AST, program: Program) -> bool:
-    match parent:
-        case ast.Compare() | ast.Match():
-            return True
-        case ast.Attribute(_, method):
-            return hasattr(str, method) and method not in (*_TRIMMERS, *_FORMATTERS, "capitalize")
-        case ast.Call(ast.Attribute(file, "write")):
-            return _is_open_file(program, file)
-        case ast.Call(function):
-            return last_name(function) in _READERS
-        case ast.Subscript(_, key):
-            return key is text or not isinstance(key, ast.Slice)
-    return False
+def _displays(program: Program, call: ast.Call) -> bool:
+    files = [keyword.value for keyword in call.keywords if keyword.arg == "file"]
+    files += [call.func.value] if isinstance(call.func, ast.Attribute) else []
+    return last_name(call.func) in _DISPLAYS and not any(_is_open_file(program, file) for file in files)
 
 
 def _is_open_file(program: Program, file: ast.expr) -> bool:
     sources: list[ast.AST] = [file]
-    for target in program.writes(program.scopes(file)[0], variable_name(file) or ""):
-        sources += ast.iter_child_nodes(program.parents[target])
-    return any(isinstance(node, ast.Call) and last_name(node.func) == "open" for node in sources)
+    for scope in program.scopes(file):
+        for target in program.writes(scope, variable_name(file) or ""):
+            sources += ast.iter_child_nodes(program.parents[target])
+    return any(isinstance(node, ast.Call) and last_name(node.func) in ("open", "StringIO") for node in sources)
 
 
-def _carriers(program: Program, text: ast.AST) -> Iterator[ast.AST]:
-    """The expressions that hold the text next, as it is or dressed up."""
-    parent = program.parents[text]
-    match parent:
-        case ast.Assign([target]) | ast.AnnAssign(target) | ast.AugAssign(target) | ast.NamedExpr(target):
-            yield from _reads(program, variable_name(target) or "", program.scopes(parent)[0], end_of(parent))
-            if isinstance(parent, ast.NamedExpr):
-                yield parent
-        case ast.Return() if isinstance(function := program.scopes(parent)[0], Function):
-            yield from program.callers_of(function)
-        case ast.Attribute(_, method) if method in _TRIMMERS:
-            yield program.parents[parent]
-        case ast.Call(function) if last_name(function) in _FORMATTERS:
-            yield parent
-        case ast.Call(ast.Name(name), arguments) if isinstance(text, ast.expr) and text in arguments:
-            position = arguments.index(text)
-            for function in program.writes(program.file_of(parent).tree, name):
-                if isinstance(function, Function) and position < len(function.args.args):
-                    yield from _reads(program, function.args.args[position].arg, function, start_of(function))
-        case ast.IfExp() if text is not parent.test:
-            yield parent
-        case ast.GeneratorExp() | ast.ListComp() if last_name(getattr(program.parents[parent], "func", text)) == "join":
-            yield parent
-        case ast.BinOp() | ast.BoolOp() | ast.FormattedValue() | ast.JoinedStr() | ast.Subscript() | ast.Await():
-            yield parent
+def _test_of(program: Program, node: ast.AST) -> ast.AST | None:
+    """What branches on whether there is a text."""
+    for parent, child in program.ancestors(node):
+        match parent:
+            case ast.Compare(_, [_], [ast.Constant(None | "")]) | ast.UnaryOp(ast.Not()) | ast.BoolOp():
+                continue
+            case ast.If() | ast.IfExp() | ast.comprehension() if child is not getattr(parent, "iter", None):
+                return parent if isinstance(parent, ast.comprehension) or child is parent.test else None
+        return None
+    return None
 
 
-def _reads(program: Program, name: str, scope: ast.AST, after: tuple[int, int]) -> Iterator[ast.AST]:
-    """The reads of a variable from a place in its scope up to its next assignment."""
-    holders = (program.parents[write] for write in program.writes(scope, name) if start_of(write) > after)
-    until = next((end_of(holder) for holder in holders if isinstance(holder, ast.Assign)), None)
-    for node in ast.walk(scope):
-        is_read = variable_name(node) == name and isinstance(getattr(node, "ctx", None), ast.Load)
-        is_in_range = after <= start_of(node) and (until is None or start_of(node) < until)
-        if is_read and is_in_range and program.scopes(node)[0] is scope:
-            yield node
+def _only_shows(program: Program, statement: ast.stmt) -> bool:
+    match statement:
+        case ast.If(_, body, orelse):
+            return all(_only_shows(program, inner) for inner in (*body, *orelse))
+        case ast.Expr(ast.Call(function) as call):
+            return last_name(function) == "append" or _displays(program, call)
+    return isinstance(statement, ast.AugAssign | ast.Pass)
+
+
+def _is_in_stream_loop(program: Program, node: ast.AST) -> bool:
+    loop = next((it for it, _ in program.ancestors(node) if isinstance(it, ast.For | ast.AsyncFor)), None)
+    return loop is not None and any(field_of(it) == "delta" for it in ast.walk(loop))
+
+
+def _is_lost(program: Program, text: Held) -> bool:
+    """Whether the text goes where the project's own code may only show it. A library may do anything."""
+    parent = program.parents[text.node]
+    call = program.parents[parent] if isinstance(parent, ast.keyword) else parent
+    if isinstance(call, ast.Call):
+        name = last_name(call.func)
+        return name not in _STORES and bool(text.keys or program.definitions(name))
+    if isinstance(parent, ast.Return) and isinstance(function := program.scopes(parent)[0], Function):
+        return bool(text.keys) or program.is_mentioned(function.name)
+    return bool(text.keys) or isinstance(parent, ast.Assign | ast.AugAssign | ast.Yield | ast.Lambda | ast.DictComp)

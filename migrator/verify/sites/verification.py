@@ -2,7 +2,8 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import openai
 
@@ -13,16 +14,19 @@ from migrator.syntax.stack import deeply
 from ..compare import Difference
 from ..evidence import Call, Evidence, Line, NotSampled, Progress, Verdict
 from ..migration import Migration, Side
+from ..samples.file import Sample
+from ..samples.recorded import recorded_reply
 from ..scenarios import replies_for
 from ..server import Reply, Request
 from ..session import Outcome, Session, compare_errors, compare_sent, described
+from .answers import expected_by
 from .calls import ApiCall, counterparts
 from .failures import can_tell_apart, following_check, looks_for_stream_failure
 from .program import Program
 from .reads import read_pairs
 from .results import ReadComparison
 from .sender import Sender
-from .uses import fitting_answer, inspections
+from .uses import is_discarded, uses_of_call
 
 _METHOD = (
     "Built a sample from each migrated call, sent its old and its new form through the SDK to a loopback server, and"
@@ -32,24 +36,29 @@ _MOST_CALLERS = 4
 _TRY_COMMAND = "`migrate verify -- COMMAND` covers that."
 
 
-def verify_sites(migration: Migration, scenarios: tuple[str, ...], progress: Progress) -> Evidence:
+def verify_sites(
+    migration: Migration, replies: Sequence[Sample], scenarios: tuple[str, ...], progress: Progress
+) -> Evidence:
     def work() -> Evidence:
         evidence = Evidence("sites", _METHOD, notes=[*migration.notes], failures=migration.failures)
         with Session() as session:
-            verification = _Verification(migration, scenarios, session)
+            verification = _Verification(migration, replies, scenarios, session)
             for done, place in enumerate(migration.calls):
                 progress("Sampling calls", done, len(migration.calls))
                 evidence.calls.append(verification.of_call(place))
-        if all(call.verdict == Verdict.NOT_SAMPLED for call in evidence.calls):
-            evidence.obstacle = f"No call could be sampled without running the program. {_TRY_COMMAND}"
+        if not (evidence.count(Verdict.SAME) or evidence.count(Verdict.DIFFERS)):
+            evidence.obstacle = f"No call could be compared without running the program. {_TRY_COMMAND}"
+        evidence.notes += migration.untried_floors(openai.__version__)
         return evidence
 
     return deeply(work)
 
 
 class _Verification:
-    def __init__(self, migration: Migration, scenarios: tuple[str, ...], session: Session) -> None:
-        self.migration, self.scenarios = migration, scenarios
+    def __init__(
+        self, migration: Migration, replies: Sequence[Sample], scenarios: tuple[str, ...], session: Session
+    ) -> None:
+        self.migration, self.replies, self.scenarios = migration, replies, scenarios
         self.programs: dict[Side, Program] = {side: Program(migration, side) for side in migration.files}
         self.pairs: dict[Place, tuple[ApiCall, ApiCall]] = {}
         for path in {place.path for place in migration.calls}:
@@ -93,15 +102,22 @@ class _Verification:
             elif all(old.request.body != seen.body for seen, _ in row.requests):
                 self._compare_sample(row, old_call, new_call, old.request, new)
         parameters[0].variant = parameters[1].variant = 0
-        if not row.verdicts:
+        if row.requests and all(new.api == "chat" for _, new in row.requests):
+            row.skipped = Verdict.ON_CHAT
+        elif not row.verdicts:
             row.skip(f"Not sampled: {trouble}.")
+        elif not row.reads and not is_discarded(self.programs["original"], old_call):
+            row.skipped = Verdict.REQUEST_ONLY
         return row
 
     def _compare_sample(self, row: Call, old_call: ApiCall, new_call: ApiCall, request: Request, new: Outcome) -> None:
-        with_reads = not row.verdicts  # the first sample is enough for them
+        # One sample that moves is enough for the reads.
+        with_reads = row.reads is None and not (new.request and new.request.api == "chat")
         original = self.programs["original"]
-        label = fitting_answer(original, [it for read, _ in self.reads[old_call] for it in inspections(original, read)])
-        replies = replies_for(request, self.scenarios if with_reads else (), label)
+        expected = expected_by(original, uses_of_call(original, old_call))
+        if reply := recorded_reply(self.replies, request, row.line):
+            expected = replace(expected, reply=reply, is_recorded=True)
+        replies = replies_for(request, self.scenarios if with_reads else (), expected)
         ordinary = next(iter(replies))
         new_line = self._line("migrated", new_call.node)
         row.ran(ordinary)
@@ -137,7 +153,13 @@ class _Verification:
                 for difference in found or ():
                     row.differs(name, difference, self._line("original", old_read), self._line("migrated", new_read))
         row.reads = len(compared)
+        if lines := ", ".join(dict.fromkeys(str(self._line("original", it)) for it in comparison.unjudged)):
+            row.remark(
+                f"Its text may hold commentary, or be empty, and could not be followed past `{lines}`. That is harmless"
+                f" if it is only shown. {_TRY_COMMAND}"
+            )
         if left := [read for read, _ in self.reads[old_call] if not (read in compared or comparison.is_no_loss(read))]:
+            row.reads_left = len(left)
             lines = ", ".join(dict.fromkeys(str(self._line("original", read)) for read in left))
             row.remark(f"{count(len(left), 'read')} not sampled (`{lines}`). {_TRY_COMMAND}")
         elif not compared:
@@ -166,7 +188,7 @@ class _Verification:
                 return outcome.error
         return None
 
-    def _line(self, side: Side, node: ast.expr | None) -> Line | None:
+    def _line(self, side: Side, node: ast.AST | None) -> Line | None:
         return self.migration.line_at(side, self.programs[side].file_of(node).place(node)) if node else None
 
 
