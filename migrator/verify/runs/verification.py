@@ -96,14 +96,15 @@ class Comparison(CommandCheck):
         if not (has_moved or site in self.callers.migrated):
             return
         row = self._row(site)
+        if new and has_moved:
+            for difference in self.endpoints.doubts(new):
+                row.differs(ordinary, difference)
         if old.refused:
             row.remark(f"The server refuses the original request: {old.refused}")
             return
-        if new and has_moved:
+        if has_moved:
             row.skipped = None
             self.occasions.setdefault(site, []).append(Occasion(old))
-            for difference in self.endpoints.doubts(new):
-                row.differs(ordinary, difference)
             has_answer = bool(old.reply and (old.reply.text or old.reply.calls) and not old.reply.is_failure)
             if has_answer and (trial.old.status == 0 or old is not trial.old.requests[-1]):
                 self._answered.add(site)

@@ -81,6 +81,7 @@ class Server:
 
     def answer(self, method: str, target: str, headers: dict[str, str], content: bytes) -> _Answer:
         url = urlsplit(target)
+        url = url._replace(path=url.path.rstrip("/"))
         try:
             if url.path.endswith("/embeddings"):
                 return _embeddings(_json_object(content))
