@@ -27,7 +27,11 @@ RESPONSES_SIGNS = {
 # A bare path counts where it is assigned, joined or passed to a call. In a list or a decorator it is a server's.
 _BEFORE_A_PATH = r"""(?:(?<![=!])=|[+:/%"']|\b(?:return|or|else)|(?<![@\w.])[\w.]+\((?:[^(),\[{]+,){0,2})[\s(\\]*+"""
 _BEFORE_A_ROUTE = rf"""(?:://|\b[fF]["'].*\}}|{_BEFORE_A_PATH}\w?["'])[^"'\s]*"""
-CHAT_ROUTE_SIGNS = {"chat/completions": rf"""{_BEFORE_A_ROUTE}chat/completions(?:/?["']|\?)"""}
+ROUTE_SIGNS = {
+    "chat/completions": rf"""{_BEFORE_A_ROUTE}chat/completions(?:/?["']|\?)""",
+    "/responses": rf"""{_BEFORE_A_ROUTE}/responses(?:/?["']|\?)""",
+    "}responses": r"""\}responses["']""",
+}
 
 
 def _framework_signs(framework: Framework) -> list[tuple[str, str]]:
@@ -95,8 +99,8 @@ def relevant_files(workspace: Workspace) -> list[Path]:
 
 
 def indirect_files(workspace: Workspace) -> list[Path]:
-    """The selected files that may reach Chat Completions without the SDK. Tests and a framework's own source do not."""
-    layout, found = workspace.layout, set(workspace.selected_showing(CHAT_ROUTE_SIGNS.items()))
+    """The selected files that may reach either API without the SDK. Tests and a framework's own source do not."""
+    layout, found = workspace.layout, set(workspace.selected_showing(ROUTE_SIGNS.items()))
     for framework in FRAMEWORKS:
         packages = {entrance.module.partition(".")[0] for entrance in framework.entrances}
         users = workspace.selected_showing(_framework_signs(framework))

@@ -115,7 +115,6 @@ RESPONSES: Final[Fields[ResultPart]] = {
         "output_text": ResultPart.TEXT,
         "output_parsed": ResultPart.PARSED,
         "usage": ResultPart.USAGE,
-        **dict.fromkeys(("model_dump_json()", "to_json()", "json()"), ResultPart.JSON),
     },
     ResultPart.OUTPUT: {ITEMS: ResultPart.ITEM},
     ResultPart.ITEM: {"id": ResultPart.ITEM_ID, "call_id": ResultPart.CALL_ID, "arguments": ResultPart.ARGUMENTS},

@@ -1,11 +1,11 @@
 from migrator.rule import Example, Hold, Repair, Rule, Steps
 from migrator.rule.edit import rename, replace
 from migrator.rule.spec import ResultPart
-from migrator.rule.syntax import Node, field_read
+from migrator.rule.syntax import Node, field_read, passed_to
 from migrator.rule.trace import ITEM, Element, How
 
 from .support.call import CALL, Call
-from .support.guards import may_be
+from .support.history import is_own_dump, is_parsed, may_have_type
 from .support.inputs import Sent
 from .support.ownership import other_user
 
@@ -15,7 +15,8 @@ rule = Rule(
     "An output item is replayed as a bare dump or as its `str`",
     """
     `model_dump()` adds fields that the server never sent, such as `status: None` on a reasoning item, and refuses
-    to take back. `to_dict()` gives only what came. `str(item)` is Python's description of the object, and no item.
+    to take back. So does a round trip through `model_dump_json()`. `to_dict()` and `to_json()` give only what came.
+    `str(item)` is Python's description of the object, and no item.
     """,
     Example(
         """
@@ -36,6 +37,7 @@ rule = Rule(
 )
 
 _REFUSED = ("reasoning", "function_call")
+_EXACT = {"model_dump": "to_dict", "dict": "to_dict", "model_dump_json": "to_json"}
 
 
 @rule.on(CALL)
@@ -45,20 +47,19 @@ def dumps(call: Call) -> Steps:
         dump = piece and piece.dump
         if not (piece and dump and _is_bare(dump)) or _is_cleaned(call, item):
             continue
-        if dump is item.node and not any(may_be(call.tracer, dump["func"]["value"], kind) for kind in _REFUSED):
-            continue
-        obstacle = other_user(call.request, dump) if dump is item.node else _other_reader(dump)
-        if any(request.parses for request in piece.requests):
-            obstacle = Hold(dump, "A dump of a parsed result must also lose `parsed` and `parsed_arguments`")
-        elif not call.outputs.is_sure(dump):
+        if is_parsed(call, item) or not any(may_have_type(call, item, kind) for kind in _REFUSED):
+            continue  # `parsed-dump` reports the first, which `to_dict()` would not mend
+        obstacle = other_user(call.request, item.node) if is_own_dump(call, item) else _other_reader(dump)
+        if not call.outputs.is_sure(dump["func"]["value"]):
             obstacle = Hold(dump, "Other values reach this code too")
         if item.is_sure:
-            message = f"The server refuses what a bare `{dump['func'].text}()` adds"
-            yield Repair(dump, message, [rename(dump["func"], "to_dict")], "use `to_dict()`", obstacle=obstacle)
+            bare = dump["func"].text
+            message, edits = f"The server refuses what a bare `{bare}()` adds", [rename(dump["func"], _EXACT[bare])]
+            yield Repair(dump, message, edits, f"use `{_EXACT[bare]}()`", obstacle=obstacle)
 
 
 def _is_bare(dump: Node) -> bool:
-    return dump["func"].text in ("model_dump", "dict") and all(arg.text == "mode" for arg in dump.all("args"))
+    return dump["func"].text in _EXACT and all(arg.text in ("mode", "indent") for arg in dump.all("args"))
 
 
 def _is_cleaned(call: Call, item: Sent) -> bool:
@@ -68,7 +69,7 @@ def _is_cleaned(call: Call, item: Sent) -> bool:
 
 
 def _other_reader(dump: Node) -> Hold | None:
-    found = field_read(dump)
+    found = field_read(passed_to(dump, "loads") or dump)
     return None if found and found.name == "output" else Hold(dump, "Other code sees this dump")
 
 

@@ -1,5 +1,4 @@
 from migrator.rule import Example, Hold, Rule, Severity, Steps
-from migrator.rule.syntax import Node
 
 from .support.routes import ROUTE, Route
 
@@ -29,25 +28,9 @@ rule = Rule(
     Severity.WARNING,
 )
 
-_SENDERS = ("post", "request", "stream", "Request", "urlopen", "build_request", "fetch")
-
 
 @rule.on(ROUTE)
 def sent(route: Route) -> Steps:
-    uses = list(route.uses())
-    strings = (node for use in uses for node in use.walk() if node.is_a("SimpleString", "Name", "FormattedString"))
-    made = (value for node in strings for value in route.tracer.origins(node) if isinstance(value, Node))
-    texts = [text for value in made if not value.is_statement for text in value.strings]
-    if any(host in text for host in route.requests.settings_at(route.node).chat_hosts for text in texts):
-        return
-    for address in (use for use in uses if use.parent.is_in("Call", "args")):
-        request = address.parent.parent
-        if request["func"].text in _SENDERS and _has_a_body(request) and request.role != "decorators":
+    if not any(host in text for host in route.requests.settings_at(route.node).chat_hosts for text in route.texts()):
+        for request in route.senders():
             yield Hold(request, rule.summary, "Post to `/v1/responses`, or call it through the SDK and run `fix`.")
-
-
-def _has_a_body(request: Node) -> bool:
-    """A server that registers the route, or a mock of it, sends nothing."""
-    keywords = {argument.text or argument.mark for argument in request.all("args")}
-    is_positional = request["func"].text in ("Request", "request") and len(request.positional) > 1
-    return is_positional or not keywords.isdisjoint({"json", "data", "content", "body", "**"})

@@ -1,16 +1,16 @@
 from migrator.rule import Example, Hold, Rule, Severity, Steps
-from migrator.rule.syntax import frame_of, is_target
-from migrator.rule.trace import Box, Edge, method_call
+from migrator.rule.syntax import Node, frame_of, is_target
+from migrator.rule.trace import Box, Edge, Value, method_call
 
 from .support.call import CALL, Call
 
 rule = Rule(
     "RM609",
     "resent-history",
-    "The history is sent again with `previous_response_id`",
+    "The history is sent again to a server that has it",
     """
-    The server already has everything up to that response, so the model reads it twice and you pay for it twice.
-    Send only the new items.
+    With `previous_response_id` or a conversation the server already has the earlier turns, so the model reads them
+    twice and you pay for them twice. Send only the new items.
     """,
     Example(
         """
@@ -30,20 +30,48 @@ rule = Rule(
 
 @rule.on(CALL)
 def resent(call: Call) -> Steps:
-    history = _only_list(call) if call.earlier else None
-    if history is None or history.node.kind == "Subscript" or _is_emptied(call, history):
+    key = "previous_response_id" if call.earlier else "conversation"
+    earlier = call.earlier or _in_its_conversation(call)
+    lists = _always_sent(call) if earlier else []
+    if not lists or any(history.node.kind == "Subscript" or _is_emptied(call, history) for history in lists):
         return
     is_reused = any(
-        _only_list(earlier) == history and (earlier is not call or _outlives(call, history)) for earlier in call.earlier
+        history in _always_sent(other) and (other is not call or _outlives(call, history))
+        for other in earlier
+        for history in lists
     )
-    if is_reused or call.replayed:
+    if is_reused or (call.earlier and call.replayed):
         for entry in call.keywords("input"):
-            yield Hold(entry.holder, rule.summary, "Send only the new items, or leave `previous_response_id` out.")
+            yield Hold(entry.holder, rule.summary, f"Send only the new items, or leave `{key}` out.")
 
 
-def _only_list(call: Call) -> Box | None:
-    values = [sent.value for sent in call.given("input")]
-    return values[0] if len(values) == 1 and isinstance(values[0], Box) else None
+def _in_its_conversation(call: Call) -> list[Call]:
+    """The calls that may have added to this one's conversation before: itself, unless it makes a new one each time."""
+    given = _conversations(call) if call.request.always_sets("conversation") else []
+    if len(given) != 1 or not isinstance(made := given[0], Node) or made.constant is None:
+        return []
+    others = [other for other in call.review.calls if other is not call and _conversations(other) == given]
+    earlier = [one for one in others if frame_of(one.node) is frame_of(call.node) and one.node.end < call.node.end]
+    around = call.node.enclosing("For", "While", "FunctionDef")
+    return earlier if made.kind == "Call" and around and around.contains(made) else [*earlier, call]
+
+
+def _conversations(call: Call) -> list[Value]:
+    """What the conversation is made by, whether the call is given it or its `id`."""
+    found = [one.value for sent in call.given("conversation") for one in sent.under("id") or [sent]]
+    ids = [value for value in found if isinstance(value, Node) and value.kind == "Attribute" and value.text == "id"]
+    return [one for node in ids for one in call.tracer.origins(node["value"])] or found
+
+
+def _always_sent(call: Call) -> list[Box]:
+    """The input if it is always one list, and each list that is always spliced into it."""
+    sources, found = [entry.value for entry in call.keywords("input")], []
+    for source in sources if len(sources) == 1 else []:
+        values = call.tracer.origins(source)
+        if len(values) == 1 and isinstance(box := values[0], Box) and box not in found:
+            found.append(box)
+            sources += [feed.source for feed in call.tracer.feeds(box.node) if isinstance(feed, Edge) and feed.take]
+    return found
 
 
 def _is_emptied(call: Call, history: Box) -> bool:

@@ -1,8 +1,10 @@
 from migrator.rule import Example, Hold, Rule, Severity, Steps
 from migrator.rule.spec import ResultPart
-from migrator.rule.syntax import is_in_try, is_tested
+from migrator.rule.syntax import Node, is_in_try, is_tested, passed_to
+from migrator.rule.trace import method_call
 
 from .support.call import CALL, Call
+from .support.routes import longer_text
 
 rule = Rule(
     "RM602",
@@ -14,6 +16,7 @@ rule = Rule(
 
     - at `status`, with `background=True`, with a cap of 1,024 or less on a reasoning model, or with any cap on text
       that is parsed;
+    - at `status`, with text that is saved to a file or a database;
     - for a refusal, with structured output that is used unguarded;
     - at the `output` items, with function tools on offer.
     """,
@@ -31,6 +34,7 @@ rule = Rule(
 )
 
 _SMALL_CAP = 1024
+_SAVERS = ("write_text", "write_bytes", "writerow", "dump", "execute", "executemany", "insert_one", "put_object")
 
 
 @rule.on(CALL)
@@ -56,6 +60,8 @@ def _risk(call: Call) -> tuple[str, str] | None:
             return "A background response has no text until it is done", "Wait until `status` is `completed`."
         if is_tight or (caps and is_taken_apart):
             return "The reply may be cut off by `max_output_tokens`", 'Test for `status == "incomplete"` first.'
+        if any(_is_saved(call, field.node) for _, field in call.reads(ResultPart.RESPONSE, "output_text")):
+            return "An empty or cut-off text would be saved as if whole", 'Test for `status == "completed"` first.'
     is_structured = call.keywords("text_format") or any(form.only("type") == "json_schema" for form in call.formats)
     if is_structured and is_taken_apart and not sees_items:
         return (
@@ -63,3 +69,21 @@ def _risk(call: Call) -> tuple[str, str] | None:
             "Test for an empty result or a `refusal` part.",
         )
     return None
+
+
+def _is_saved(call: Call, text: Node) -> bool:
+    """Whether the text goes to a file or a database, perhaps trimmed or joined to more."""
+    texts = [text]
+    for node in (use.node for one in texts for use in call.tracer.uses(one)):
+        saver = passed_to(node, "write", *_SAVERS)
+        if saver and (saver.calls(*_SAVERS) or _is_a_file(call, saver["func"])):
+            return True
+        called = method_call(node)
+        longer = called[1] if called and called[0] in ("strip", "rstrip", "encode") else longer_text(node)
+        if longer and longer not in texts:
+            texts.append(longer)
+    return False
+
+
+def _is_a_file(call: Call, write: Node) -> bool:
+    return any(one.calls("open") for file in write.all("value") for one in call.tracer.origin_nodes(file, "Call"))

@@ -1,6 +1,7 @@
 from migrator.rule import Example, Hold, Rule, Steps
 
 from .support.call import CALL, Call
+from .support.history import never_stores
 
 rule = Rule(
     "RM522",
@@ -24,12 +25,8 @@ rule = Rule(
 
 @rule.on(CALL)
 def chain(call: Call) -> Steps:
-    unstored = [one for one in call.earlier if one.request.always_sets("store") and _never_stores(one)]
+    unstored = [one for one in call.earlier if never_stores(one)]
     if unstored and (unstored == call.earlier or call in unstored):
         for entry in call.keywords("previous_response_id"):
             advice = "Pass `store=True` in the earlier call, or send its `output` as input."
             yield Hold(entry.holder, "The earlier response was made with `store=False`", advice)
-
-
-def _never_stores(call: Call) -> bool:
-    return all(value is False for value in call.request.literals("store"))

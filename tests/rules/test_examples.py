@@ -42,13 +42,13 @@ def test_the_example_draws_the_rule_and_is_fixed_as_shown(rule, tmp_path, reques
     codes = {place["code"] for finding in predicted for place in (finding, finding.get("blocker")) if place}
     assert rule.code in codes or (after and "RM101" in codes)
     if rule.code.startswith(("RM5", "RM6")):
+        assert after or example.mended, "Give the example `mended=`: the code that following the help gives."
         assert_that_the_help_gives_working_code(rule, tmp_path)
 
 
 def assert_that_the_help_gives_working_code(rule, folder):
     """The folder holds what `fix` made of the example of a rule for Responses code."""
     example = rule.example
-    assert example.after or example.mended, "Give the example `mended=`: the code that following the help gives."
     if example.mended:
         harness.planted(Case(rule.name, {"main.py": example.mended + "\n"}), folder)
         findings = harness.check(folder)

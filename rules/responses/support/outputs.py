@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct, field
 
@@ -17,10 +17,12 @@ from migrator.rule.syntax import (
     field_read,
     is_generated,
     is_target,
+    passed_to,
 )
 from migrator.rule.trace import Box, Edge, Element, How, Tracer, Unknown, Use, Value, constant, method_call
 
 _ONLY_LOOK = ("isinstance", "len", "bool", "getattr", "hasattr", "type")
+_JSON_DUMPS = ("model_dump_json", "to_json", "json")
 
 
 class ResultUse(Struct, frozen=True):
@@ -46,6 +48,7 @@ class Piece(Struct):
 
 class Result(Struct):
     uses: dict[ResultUse, None] = field(default_factory=dict)
+    places: list[tuple[Use, Source[ResultPart]]] = field(default_factory=list)  # also those that hold a container
     escaped: set[ResultPart] = field(default_factory=set)  # what reaches code that we do not read, adapters included
     is_checked: bool = False  # a failed stream raises, thanks to an adapter
 
@@ -89,7 +92,7 @@ class Outputs:
         return not self.tracer.edges_into(value) if isinstance(value, Box) else constant(value) is not NOT_CONSTANT
 
     def _follow(self, request: Request) -> None:
-        walk = _Walk(request)
+        walk = ReplyWalk(self.tracer, _parsed_shapes(request))
         for start in [ResultPart.RAW] if request.site.accessor else _parsed_shapes(request):
             for use, source in walk.follow(Source(request.node, start)):
                 if not is_generated(use.node):
@@ -99,6 +102,7 @@ class Outputs:
 
     def _record(self, request: Request, use: Use, source: Source[ResultPart]) -> None:
         result = self.results[request]
+        result.places.append((use, source))
         if use.how in (How.LOST, How.SHOWN):
             result.escaped.add(source.shape)
         if use.within:
@@ -115,20 +119,26 @@ class Outputs:
         self.pieces.setdefault(value, Piece(source.shape, source.dump, source.base)).requests.append(request)
 
 
-class _Walk(ResultWalk[ResultPart]):
-    def __init__(self, request: Request) -> None:
-        super().__init__(request.tracer, RESPONSES, lambda node, _: is_generated(node))
-        self.request = request
+class ReplyWalk(ResultWalk[ResultPart]):
+    def __init__(self, tracer: Tracer, parsed: Sequence[ResultPart] = ()) -> None:
+        """`parsed` is what the `parse()` of a raw response may give."""
+        super().__init__(tracer, RESPONSES, lambda node, _: is_generated(node))
+        self.parsed = parsed
 
     def taken_from(self, node: Node, source: Source[ResultPart]) -> Iterator[Source[ResultPart]]:
         name, call = method_call(node) or ("", node.parent.parent)
-        is_loaded = call.kind == "Call" and call["func"].text == "loads"
+        is_loaded = call.calls("loads", "load")
         if _is_checked(self.tracer, node, source):  # the same events, from an object of the adapter's own
             yield Source(call, ResultPart.STREAM)
         elif source.shape is ResultPart.RAW and name == "parse":
-            yield from (Source(call, parsed, base=node) for parsed in _parsed_shapes(self.request))
-        elif (source.shape is ResultPart.RAW and name == "json") or (source.shape is ResultPart.JSON and is_loaded):
+            yield from (Source(call, parsed, base=node) for parsed in self.parsed)
+        elif source.shape in (ResultPart.RAW, ResultPart.JSON) and (name == "json" or is_loaded):
             yield Source(call, ResultPart.RESPONSE, dump=call, base=node)
+        elif source.shape in (ResultPart.RAW, ResultPart.JSON) and name in ("read", "decode"):
+            yield Source(call, ResultPart.JSON, base=node)
+        elif source.shape in (ResultPart.RESPONSE, ResultPart.ITEM) and name in _JSON_DUMPS:
+            loads = filter(None, (passed_to(use.node, "loads") for use in self.tracer.uses(call) if not use.within))
+            yield from (Source[ResultPart](one, source.shape, dump=call, base=node) for one in loads)
         else:
             yield from super().taken_from(node, source)
 

@@ -28,7 +28,7 @@ def arrives_unchanged(request: Request, made: Node, within: Slots = ()) -> bool:
         return False
     everywhere = request.tracer.uses(made)
     is_dict = not made.is_a("List", "ListComp")
-    is_cut = is_dict and any(not use.within and _loses_a_key(use.node) for use in everywhere)
+    is_cut = is_dict and any(not use.within and loses_a_key(use.node) for use in everywhere)
     return not is_cut and not _may_be_for_another(request, made, everywhere)
 
 
@@ -39,7 +39,7 @@ def is_examined_anywhere(request: Request, made: Node) -> bool:
 def keyword_arrives(request: Request, made: Node, holder: Node, key: str) -> bool:
     """The same for one key of a dict that is unpacked into the call."""
     uses = request.tracer.uses(made, (key,))  # which takes in the dict's copies
-    losers = (use.node for use in uses if len(use.within) == 1 and _loses_a_key(use.node, key))
+    losers = (use.node for use in uses if len(use.within) == 1 and loses_a_key(use.node, key))
     is_removed = any(box in request.entries.boxes for node in losers for box in request.tracer.origins(node))
     return not is_removed and not _may_be_for_another(request, holder, uses)
 
@@ -74,7 +74,7 @@ def _looks_inside(read: Node) -> bool:
     return is_searched or is_opened or is_judged or is_sorted_out
 
 
-def _loses_a_key(node: Node, key: str = "") -> bool:
+def loses_a_key(node: Node, key: str = "") -> bool:
     called = method_call(node)
     if called and called[0] == "pop" and called[1].positional:
         named = called[1].positional[0]
