@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from enum import Flag, auto
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +16,8 @@ from migrator.calls.entries import Entries, dict_entries, literals, may_lose
 from migrator.calls.prefilter import CHAT_SIGNS
 from migrator.calls.sites import Api, Site, sites_in
 from migrator.evidence.checkers import is_type_checked
-from migrator.model.settings import Settings
+from migrator.model.options import Option
+from migrator.model.settings import Settings, SettingsTree
 from migrator.project.requirements.requirements import Requirements
 from migrator.spec.adapters import generated_spans
 from migrator.spec.errors import FAILED_REPLY
@@ -161,9 +163,28 @@ class Requests:
         self._by_module: dict[Module, list[Request]] = {}
         self._by_node: dict[Node, Request] = {}
         self._searches: dict[Hashable, Any] = {}
+        self._under_way: list[Hashable] = []
+        self._resting_on_settings: set[Hashable] = set()
 
     def settings_at(self, node: Node) -> Settings:
+        self._resting_on_settings.update(self._under_way)
         return self.tracer.workspace.project.settings.of(node.module.path)
+
+    @contextmanager
+    def trying(self, options: Collection[Option]) -> Iterator[None]:
+        """As if the user had given these options too."""
+        project = self.tracer.workspace.project
+        own = project.settings
+        self._change_settings(own.given(options))
+        try:
+            yield
+        finally:
+            self._change_settings(own)
+
+    def _change_settings(self, settings: SettingsTree) -> None:
+        self.tracer.workspace.project.settings = settings
+        while self._resting_on_settings:
+            self._searches.pop(self._resting_on_settings.pop(), None)
 
     def starting_in(self, module: Module) -> list[Request]:
         if module not in self._by_module:
@@ -195,17 +216,22 @@ class Requests:
     def remember(self, search: Callable[[Requests, Node], T], near: Node) -> T:
         """Run a search of the whole project once for all the files that can exchange values with a node's."""
         key = search, self.tracer.workspace.layout.distribution(near.module.path)
-        if key not in self._searches:
-            self._searches[key] = search(self, near)
-        found: T = self._searches[key]
-        return found
+        return self._recall(key, lambda: search(self, near))
 
     def once(self, work: Callable[..., Iterable[T]], *arguments: Hashable) -> tuple[T, ...]:
         """What `work(requests, *arguments)` gives, without repeats. Calls that share a value ask the same of it."""
-        key = work, *arguments
+        return self._recall((work, *arguments), lambda: tuple(dict.fromkeys(work(self, *arguments))))
+
+    def _recall(self, key: Hashable, search: Callable[[], T]) -> T:
         if key not in self._searches:
-            self._searches[key] = tuple(dict.fromkeys(work(self, *arguments)))
-        found: tuple[T, ...] = self._searches[key]
+            self._under_way.append(key)
+            try:
+                self._searches[key] = search()
+            finally:
+                self._under_way.pop()
+        elif key in self._resting_on_settings:
+            self._resting_on_settings.update(self._under_way)
+        found: T = self._searches[key]
         return found
 
     def at(self, call: Node) -> Request | None:

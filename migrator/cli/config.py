@@ -20,7 +20,7 @@ _MAY_HAVE_TABLE = re.compile(
     re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
 # Flags add to these. Every other flag replaces its setting.
-_ADDITIVE = ("drop", "responses-hosts", "chat-hosts", "ignore", "per-file-ignores", "exclude")
+ADDITIVE = ("drop", "responses-hosts", "chat-hosts", "ignore", "per-file-ignores", "exclude")
 
 
 def load_settings(project: Project, flags: Mapping[str, Any]) -> SettingsTree:
@@ -30,7 +30,7 @@ def load_settings(project: Project, flags: Mapping[str, Any]) -> SettingsTree:
     default, tables, errors = _settings(None, {}, flags), [], {}
     for file in project.settings_files:
         try:
-            if (table := _read_table(file, project.read)) is not None:
+            if (table := read_table(file, project.read)) is not None:
                 tables.append(_settings(file, table, flags))
         except ToolError as error:
             errors[file.parent] = error
@@ -45,8 +45,8 @@ def load_settings(project: Project, flags: Mapping[str, Any]) -> SettingsTree:
 def _settings(file: Path | None, table: Mapping[str, Any], flags: Mapping[str, Any]) -> Settings:
     values = {key: _value(key, raw, file.parent, f"{display(file)}: `{key}`") for key, raw in table.items() if file}
     for key in flags.keys() & KEYS:
-        value = _value(key, _as_in_toml(key, flags[key]), Path.cwd(), f"--{key}")
-        values[key] = values.get(key, ()) + value if key in _ADDITIVE else value
+        value = _value(key, as_in_toml(key, flags[key]), Path.cwd(), f"--{key}")
+        values[key] = values.get(key, ()) + value if key in ADDITIVE else value
 
     settings = Settings(file=file, **{key.replace("-", "_"): value for key, value in values.items()})
     if "chat-hosts" in values:
@@ -57,13 +57,13 @@ def _settings(file: Path | None, table: Mapping[str, Any], flags: Mapping[str, A
 
 
 def _named_table(file: Path) -> tuple[Path, dict[str, Any]]:
-    table = _read_table(file, Path.read_bytes)
+    table = read_table(file, Path.read_bytes)
     if table is None:
         raise ToolError(f"{display(file)} has no [tool.migrate] table.")
     return absolute(file), table
 
 
-def _read_table(file: Path, read: Callable[[Path], bytes]) -> dict[str, Any] | None:
+def read_table(file: Path, read: Callable[[Path], bytes]) -> dict[str, Any] | None:
     name = display(file)
     try:
         data = read(file)
@@ -87,7 +87,7 @@ def _read_table(file: Path, read: Callable[[Path], bytes]) -> dict[str, Any] | N
     return table
 
 
-def _as_in_toml(key: str, flag: Any) -> Any:
+def as_in_toml(key: str, flag: Any) -> Any:
     if not isinstance(flag, tuple):
         return flag
     if key != "per-file-ignores":
@@ -195,6 +195,7 @@ KEYS: dict[str, Callable[[Any, Path], Any]] = {
     "ignore": _rules,
     "per-file-ignores": _per_file_ignores,
     "exclude": _patterns,
+    "advice": _boolean,
     "cache": _boolean,
     "strict": _boolean,
     "baseline": _file,

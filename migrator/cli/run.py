@@ -13,6 +13,7 @@ import click
 from migrator.cli.config import load_settings
 from migrator.cli.errors import ToolError
 from migrator.cli.progress import progress_bar
+from migrator.cli.recipe import recipe_for
 from migrator.model.results import Analysis
 from migrator.project.cache import Cache
 from migrator.project.files import Project
@@ -36,6 +37,8 @@ class Run:
     def __post_init__(self) -> None:
         if self.statistics and self.output_format not in ("text", "json"):
             raise click.UsageError(f"--statistics does not go with --output-format {self.output_format}.")
+        if self.output_format in ("github", "sarif"):  # they have no place for it
+            self.flags = {**self.flags, "advice": False}
         self.unsaved: dict[Path, bytes] = {}
         if self.stdin_filename or Path("-") in self.paths:
             if set(self.paths) - {Path("-")}:
@@ -97,6 +100,7 @@ class Run:
     def finish(self, report: Report, *, stdout_is_taken: bool = False) -> NoReturn:
         text.print_failures(report)
         if self.output_format == "text":
+            report.recipe = recipe_for(report, self.paths, self.flags)
             text.print_report(report, statistics=self.statistics, err=stdout_is_taken)
         else:
             from migrator.report.machine import FORMATS

@@ -37,7 +37,8 @@ class Job:
     def run(self) -> Evidence:
         self._check_usage()
         scenarios = () if self.live else self._scenarios()
-        run = Run(self.paths, self.flags, "text", statistics=False, no_baseline=True, stdin_filename=None)
+        flags = {**self.flags, "advice": False}
+        run = Run(self.paths, flags, "text", statistics=False, no_baseline=True, stdin_filename=None)
         with progress_bar() as progress:
             if self.samples:
                 from migrator.verify.samples.replay import verify_samples

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from migrator.calls.request import Requests
+from migrator.engine.advice import advise
 from migrator.engine.call_plan import CallPlan, adapters_in
 from migrator.engine.ignores import MARK, Ignores
-from migrator.model.results import Blocker, Finding, Outcome, Severity
+from migrator.model.options import Option
+from migrator.model.results import Blocker, Finding, Outcome, Place, Severity
 from migrator.project.workspace import Workspace
+from migrator.rule import Hold
 from migrator.rule.registry import rule_named
 from migrator.spec.adapters import SIGN
 from migrator.syntax.module import place_of
@@ -15,19 +19,51 @@ from migrator.syntax.module import place_of
 _MESSAGE = "Call to Chat Completions"
 
 
-def findings_of(plan: CallPlan, ignores: Ignores) -> Iterator[Finding]:
+def call_findings(plans: list[CallPlan], requests: Requests, ignores: Ignores) -> list[Finding]:
+    held = {plan: _held(plan) for plan in plans if plan.holds and not _is_silenced(plan, ignores)}
+    wanted = [plan for plan in held if plan.request.settings.advice and held[plan].severity is Severity.ERROR]
+    for plan, advice in advise(wanted, requests).items():
+        held[plan] = held[plan]._replace(
+            blockers=_blockers([plan, *advice.further_plans]),
+            plain_way=advice.plain_way,
+            bridged_way=advice.bridged_way,
+        )
+    return [*held.values(), *(finding for plan in plans if not plan.holds for finding in _migrated(plan))]
+
+
+def _by_urgency(plan: CallPlan) -> list[Hold]:
+    """The blocker that --bridge cannot lift is the one to deal with."""
+    return sorted(plan.holds, key=lambda hold: (not hold.is_warning, hold.can_bridge))
+
+
+def _is_silenced(plan: CallPlan, ignores: Ignores) -> bool:
+    request, call = plan.request, rule_named("chat-call")
+    codes = (call.code, rule_named(_by_urgency(plan)[0].rule).code)
+    return any(ignores.silence(request.node, code) for code in codes)
+
+
+def _held(plan: CallPlan) -> Finding:
+    hold = _by_urgency(plan)[0]
+    rule = rule_named(hold.rule if hold.is_warning else "chat-call")
+    severity = Severity.WARNING if hold.is_warning else Severity.ERROR
+    place = place_of(plan.request.node)
+    return Finding(place, rule.code, rule.name, severity, _MESSAGE, Outcome.HELD, "", _blockers([plan]), is_call=True)
+
+
+def _blockers(plans: list[CallPlan]) -> tuple[Blocker, ...]:
+    found: dict[tuple[Place, str], Blocker] = {}
+    for plan in plans:
+        for hold in _by_urgency(plan):
+            option = hold.option or (Option.BRIDGE if hold.can_bridge else None)
+            code = rule_named(hold.rule).code
+            blocker = plan.pin or Blocker(place_of(hold.node), code, hold.reason, hold.way_forward, option)
+            found.setdefault((blocker.place, blocker.reason), blocker)
+    return tuple(found.values())
+
+
+def _migrated(plan: CallPlan) -> Iterator[Finding]:
     request, call = plan.request, rule_named("chat-call")
     place = place_of(request.node)
-    if plan.holds:
-        # The blocker that --bridge cannot lift is the one to deal with.
-        hold = min(plan.holds, key=lambda hold: (not hold.is_warning, hold.can_bridge))
-        rule = rule_named(hold.rule)
-        blocker = plan.pin or Blocker(place_of(hold.node), rule.code, hold.reason, hold.way_forward)
-        shown = rule if hold.is_warning else call
-        if not any(ignores.silence(request.node, code) for code in (call.code, rule.code)):
-            severity = Severity.WARNING if hold.is_warning else Severity.ERROR
-            yield Finding(place, shown.code, shown.name, severity, _MESSAGE, Outcome.HELD, "", blocker, is_call=True)
-        return
     adapters = adapters_in(plan.edits)
     outcome = Outcome.BRIDGED if plan.is_bridged else Outcome.ADAPTED if adapters else Outcome.NATIVE
     remedy = next(rewrite.remedy for _, rewrite in plan.rewrites if rewrite.node is request.node and rewrite.remedy)

@@ -27,7 +27,10 @@ class Migration:
 
     def plan(self, paths: Sequence[Path] = ()) -> list[CallPlan]:
         """Take on the Chat calls of some more files, and give the plans of all calls so far."""
-        plans = self._planner.plan(self.requests.chat_calls_in(paths), self._calls_met)
+        return self.plan_calls(self.requests.chat_calls_in(paths))
+
+    def plan_calls(self, calls: Sequence[Request]) -> list[CallPlan]:
+        plans = self._planner.plan(calls, self._calls_met)
         return self._within_paths(list(plans.values()))
 
     def hold(self, request: Request, hold: Hold) -> None:
@@ -55,7 +58,7 @@ class Migration:
         for path in dict.fromkeys(edit.anchor.module.path for edit in plan.edits):
             if not plan.holds and (pin := self.requests.sdk.obstacle(path, plan.floor)):
                 plan.pin = pin
-                plan.holds.append(Hold(request.node, pin.reason, rule=pin.code))
+                plan.holds.append(Hold(request.node, pin.reason, rule=pin.code, option=pin.option))
         return plan
 
     def _switched_off(self, plan: CallPlan) -> Iterator[Hold]:

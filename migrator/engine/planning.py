@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from migrator.calls.entries import Entry
 from migrator.calls.observers import observers
+from migrator.calls.sites import METHODS
 from migrator.engine.arguments import Reshaping
 from migrator.engine.call_plan import CallPlan, Lessons, Need, adapters_in, excerpt
 from migrator.engine.lost_effects import lost_effects
@@ -18,25 +19,28 @@ from migrator.trace.values import Unknown
 _SPELL_OUT = "Pass --bridge, or write the keywords in the call itself."
 
 
-def plan_call(request: Request, lessons: Lessons) -> CallPlan:
+def plan_call(request: Request, lessons: Lessons, *, is_thorough: bool = False) -> CallPlan:
+    """Stops looking once the call is lost, unless `is_thorough`."""
     plan = CallPlan(request)
     checks = []
     for rule, step in answers("check", request):
-        checks.append((rule, step))
-        if isinstance(step, Hold):
-            plan.holds.append(step)
-            if not step.can_bridge:  # nothing can free the call now, and looking further may take long
-                return plan
+        if not isinstance(step, Hold):
+            checks.append((rule, step))
+            continue
+        plan.holds.append(step)
+        if not (step.can_bridge or is_thorough):
+            return plan
     if request.site.call:
         for gap in request.entries.gaps:
             hold = Hold(gap.node, f"Not all of the call's keywords can be traced: {gap.why}.", _SPELL_OUT, True)
             plan.holds.append(hold)
-        is_lost = bool(plan.holds) and not request.settings.bridge  # then only what is plain to see is worth a look
+        # Of a call that is lost, only what is plain to see is worth a look.
+        is_lost = bool(plan.holds) and not (request.settings.bridge or is_thorough)
         for entry in (one for one in request.entries.found if not is_lost or _is_in_plain_sight(one)):
-            _plan_setting(plan, lessons, entry)
+            _plan_setting(plan, lessons, entry, is_thorough)
     if given_up := lessons.given_up(request, request):
         plan.holds.append(given_up)
-    if not plan.holds:
+    if not plan.holds or (is_thorough and request.site.call and request.method in METHODS):
         walk = ReadWalk(plan, lessons)
         for rule, step in [*checks, *ask_all("call", request)]:
             walk.take(rule, step, request, request)
@@ -75,10 +79,10 @@ def _is_in_plain_sight(entry: Entry) -> bool:
     return entry.box is None and not any(node.kind == "Name" for node in entry.value.walk())
 
 
-def _plan_setting(plan: CallPlan, lessons: Lessons, entry: Entry) -> None:
+def _plan_setting(plan: CallPlan, lessons: Lessons, entry: Entry, is_thorough: bool) -> None:
     steps = ask_all(("setting", entry.key), Keyword(plan.request, entry))
     # A call that cannot be rewritten is traced further only for what would keep it from the bridge too.
-    if plan.holds and not (plan.request.settings.bridge and entry.box is None):
+    if plan.holds and not (is_thorough or (plan.request.settings.bridge and entry.box is None)):
         steps = [(rule, step if isinstance(step, Hold) else Keep()) for rule, step in steps]
     if not steps:
         # In a dict it may be the project's own, and be taken out before the call.

@@ -13,7 +13,7 @@ from migrator.calls.sdk import SDK
 from migrator.calls.sites import Api
 from migrator.edit.model import Edit
 from migrator.engine.call_plan import CallPlan
-from migrator.engine.findings import findings_of, outdated_adapters, unused_ignores
+from migrator.engine.findings import call_findings, outdated_adapters, unused_ignores
 from migrator.engine.ignores import Ignores
 from migrator.engine.jobs import Backlog, Job
 from migrator.engine.migration import Migration
@@ -57,9 +57,7 @@ def plan_job(workspace: Workspace, job: Job, backlog: Backlog, *, rewrite: bool)
 def _fresh_start(workspace: Workspace) -> Requests:
     """Nothing that was traced before is known, so that the new footprint shows all that the work depends on."""
     workspace.footprint, workspace.project.asked = Footprint.empty(), Asked({}, {}, {})
-    # A client of unknown origin is held anyway, unless the user vouches for it: then evidence against it counts.
-    vouching = (settings for settings in workspace.project.settings.all if settings.assume_responses)
-    words = dict.fromkeys(word for settings in vouching for word in telltales(settings))
+    words = dict.fromkeys(word for settings in workspace.project.settings.all for word in telltales(settings))
     return Requests(Tracer(workspace, SDK, list(words)), Requirements(workspace.project))
 
 
@@ -99,7 +97,7 @@ def _plan_files(
             break
     plans, changes = _proven(migration, plans, linted) if rewrite else (plans, [])
     live = [plan for plan in plans if not plan.holds]
-    findings = [*(finding for plan in plans for finding in findings_of(plan, ignores)), *linted.findings]
+    findings = [*call_findings(plans, requests, ignores), *linted.findings]
     findings += chat_warnings(plans, requests, ignores)
     floors = [(path, plan.floor) for plan in live for path in {edit.anchor.module.path for edit in plan.edits}]
     result = _finished(workspace, ignores, findings)

@@ -144,7 +144,8 @@ def _with_lessons(flaw: Flaw, lessons: Lessons) -> Flaw:
 
 
 def _finding(flaw: Flaw, *, is_gone: bool) -> Finding:
-    rule, remedy, blocker, outcome = flaw.rule, flaw.remedy, None, Outcome.HELD
+    rule, remedy, outcome = flaw.rule, flaw.remedy, Outcome.HELD
+    blockers: tuple[Blocker, ...] = ()
     if flaw.repairs and is_gone:
         adapters = adapters_in(flaw.edits) if flaw.is_repaired else []
         outcome = Outcome.ADAPTED if adapters else Outcome.NATIVE
@@ -153,9 +154,9 @@ def _finding(flaw: Flaw, *, is_gone: bool) -> Finding:
         remedy = _sentence(remedy)
         if flaw.obstacle or flaw.holds:
             hold = _why_held(flaw)
-            blocker = Blocker(place_of(hold.node), rule.code, _sentence(hold.reason), remedy)
+            blockers = (Blocker(place_of(hold.node), rule.code, _sentence(hold.reason), remedy),)
     severity = Severity.WARNING if flaw.is_warning else rule.severity
-    return Finding(place_of(flaw.node), rule.code, rule.name, severity, flaw.message, outcome, remedy, blocker)
+    return Finding(place_of(flaw.node), rule.code, rule.name, severity, flaw.message, outcome, remedy, blockers)
 
 
 def _sentence(phrase: str) -> str:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from migrator.model.options import Option
 
+Way = tuple[Option, ...]  # options that together free a call, of which the last is the one to do so
+
 
 class Severity(StrEnum):
     ERROR = "error"
@@ -40,7 +42,7 @@ class Blocker(NamedTuple):
     code: str
     reason: str
     way_forward: str
-    options: tuple[Option, ...] = ()  # any one of them lifts it
+    option: Option | None = None  # it lifts this blocker
 
 
 class Finding(NamedTuple):
@@ -51,8 +53,14 @@ class Finding(NamedTuple):
     message: str
     outcome: Outcome
     remedy: str = ""  # what `fix` will do or, where it does nothing and no blocker says why, what the user can do
-    blocker: Blocker | None = None
+    blockers: tuple[Blocker, ...] = ()
     is_call: bool = False  # a Chat Completions call's own finding, which the summary counts
+    plain_way: Way = ()
+    bridged_way: Way = ()  # if the bridge may be among the options
+
+    @property
+    def blocker(self) -> Blocker | None:
+        return self.blockers[0] if self.blockers else None
 
 
 class Change(NamedTuple):

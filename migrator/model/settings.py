@@ -1,10 +1,11 @@
 """The options that apply to a file. `migrator.cli.config` reads them from pyproject.toml and the flags."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from migrator.model.options import Option
 from migrator.spec.mapping import CHAT_ONLY_HOSTS
 
 if TYPE_CHECKING:
@@ -53,6 +54,7 @@ class Settings(NamedTuple):
     responses_hosts: tuple[str, ...] = ()
     chat_hosts: tuple[str, ...] = CHAT_ONLY_HOSTS
     cache: bool = True
+    advice: bool = True
     select: tuple[str, ...] = ("",)  # codes or their beginnings, as are `ignore` and `per_file_ignores`
     ignore: tuple[str, ...] = ()
     per_file_ignores: tuple[tuple[Patterns, tuple[str, ...]], ...] = ()
@@ -65,6 +67,11 @@ class Settings(NamedTuple):
     def losses(self) -> frozenset[str]:
         """All that the user agreed to lose."""
         return self.drop | {TINY_CAPS} if self.raise_caps else self.drop
+
+    def given(self, options: Collection[Option]) -> "Settings":
+        changes: dict[str, Any] = {option.key.replace("-", "_"): True for option in options}
+        changes["drop"] = self.drop.union(*(option.dropped for option in options))
+        return self._replace(**changes)
 
     def enables(self, code: str, path: Path) -> bool:
         """Whether the rule with this code is selected for the file. The longer prefix wins, and `ignore` a tie."""
@@ -90,6 +97,9 @@ class SettingsTree:
     @property
     def all(self) -> list[Settings]:
         return [self.default, *self._by_folder.values()]
+
+    def given(self, options: Collection[Option]) -> "SettingsTree":
+        return SettingsTree(self.default.given(options), [each.given(options) for each in self._by_folder.values()])
 
     def of(self, path: Path) -> Settings:
         return self.in_folder(path.parent)[0] if self._by_folder else self.default

@@ -30,6 +30,9 @@ def as_json(report: Report) -> str:
         "calls": report.calls(),
         "rules": {group[0].code: len(group) for group in report.by_rule()},
         "blockers": [{"calls": len(group), **_json_blocker(group[0])} for group in report.blockers()],
+        "advice": [
+            {"options": step.option.split(), "held": step.held, "cost": step.option.cost} for step in report.advice()
+        ],
         "changed": [display(change.path) for change in report.changes or ()],
         "failures": [
             {"path": display(failure.path), **(_json_place(failure.place) if failure.place else {})}
@@ -50,6 +53,7 @@ def as_json(report: Report) -> str:
             "is_call": finding.is_call,
             "remedy": finding.remedy or None,
             "blocker": finding.blocker and _json_blocker(finding.blocker),
+            "blockers": [_json_blocker(blocker) for blocker in finding.blockers],
         }
         for finding in report.findings
     ]
@@ -61,7 +65,8 @@ def _json_place(place: Place) -> dict[str, Any]:
 
 
 def _json_blocker(blocker: Blocker) -> dict[str, Any]:
-    return _json_place(blocker.place) | {key: getattr(blocker, key) for key in ("code", "reason", "way_forward")}
+    fields = {key: getattr(blocker, key) for key in ("code", "reason", "way_forward")}
+    return _json_place(blocker.place) | fields | {"options": blocker.option.split() if blocker.option else []}
 
 
 def as_github(report: Report) -> str:

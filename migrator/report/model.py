@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from migrator.model.results import Analysis, Blocker, Change, Failure, Finding, Outcome, Place, Severity
 from migrator.project.files import Project
 from migrator.project.root import display
 from migrator.project.walk import is_manifest
+from migrator.report.advice import Step, steps_for
 from migrator.report.terminal import count
 from migrator.syntax.source import Source, SourceError, load_source
 from migrator.syntax.source.text import load_text
@@ -17,6 +19,13 @@ from migrator.syntax.source.text import load_text
 def where(place: Place) -> str:
     cell = "" if place.cell is None else f":cell {place.cell}"
     return f"{display(place.path)}{cell}:{place.line}:{place.column}"
+
+
+def by_reason(blockers: Iterable[Blocker]) -> list[list[Blocker]]:
+    groups: dict[tuple[str, str], list[Blocker]] = {}
+    for blocker in blockers:
+        groups.setdefault((blocker.code, blocker.reason), []).append(blocker)
+    return list(groups.values())
 
 
 class Sources:
@@ -40,6 +49,13 @@ class Sources:
         return source.lines(place.cell) if source else []
 
 
+class Recipe(NamedTuple):
+    """Two ways to give `fix` the options that are advised."""
+
+    command: str
+    tables: dict[Path, list[str]]  # the lines of each file's new [tool.migrate]
+
+
 @dataclass
 class Report:
     project: Project
@@ -53,6 +69,7 @@ class Report:
     written: bool = False
     in_baseline: int = 0
     unchecked: Sequence[Path] = ()
+    recipe: Recipe | None = None
 
     @classmethod
     def of(cls, analysis: Analysis, project: Project) -> "Report":
@@ -75,7 +92,7 @@ class Report:
             self.findings = [
                 finding._replace(
                     place=move(finding.place),
-                    blocker=finding.blocker and finding.blocker._replace(place=move(finding.blocker.place)),
+                    blockers=tuple(blocker._replace(place=move(blocker.place)) for blocker in finding.blockers),
                 )
                 for finding in self.findings
             ]
@@ -92,12 +109,14 @@ class Report:
         return {outcome: counts[outcome] for outcome in Outcome}
 
     def blockers(self) -> list[list[Blocker]]:
-        """The blocker of each held call, grouped by reason, the largest group first."""
-        groups: dict[tuple[str, str], list[Blocker]] = {}
-        for finding in self.findings:
-            if finding.is_call and (blocker := finding.blocker):
-                groups.setdefault((blocker.code, blocker.reason), []).append(blocker)
-        return sorted(groups.values(), key=len, reverse=True)
+        """The first blocker of each held call, grouped by reason, the largest group first."""
+        return sorted(by_reason(call.blockers[0] for call in self.held_calls()), key=len, reverse=True)
+
+    def held_calls(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.is_call and finding.outcome is Outcome.HELD]
+
+    def advice(self) -> list[Step]:
+        return steps_for(self.held_calls())
 
     def by_rule(self) -> list[list[Finding]]:
         groups: dict[str, list[Finding]] = {}

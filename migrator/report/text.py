@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from click import echo, style
 
-from migrator.model.results import Finding, Outcome, Place, Severity
+from migrator.model.results import Blocker, Finding, Outcome, Place, Severity
 from migrator.project.root import display
 from migrator.report.excerpt import excerpt, margin
-from migrator.report.model import Report, where
+from migrator.report.model import Report, by_reason, where
 from migrator.report.terminal import count, printable
 
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow"}
@@ -34,7 +34,7 @@ def print_report(report: Report, *, statistics: bool, err: bool) -> None:
 
 def as_text(report: Report, *, statistics: bool) -> str:
     blocks = [_statistics(report)] if statistics else [_finding(report, finding) for finding in report.findings]
-    blocks += [_changes(report), _summary(report), _blockers(report), _notes(report)]
+    blocks += [_changes(report), _summary(report), _blockers(report), _notes(report), _advice(report)]
     return "\n\n".join(filter(None, map("\n".join, blocks)))
 
 
@@ -64,6 +64,10 @@ def _finding(report: Report, finding: Finding) -> Iterator[str]:
         if blocker.place != place:
             yield from located(blocker.place, "magenta", "-")
         yield remark("help", "cyan", blocker.way_forward)
+        for group in by_reason(finding.blockers[1:]):
+            yield remark("also held", "magenta", f"{group[0].reason} [{group[0].code}]")
+            yield f"{'':{gutter + 3}}{_places(group)}"
+            yield remark("help", "cyan", group[0].way_forward)
     elif finding.remedy:
         yield remark("help", "cyan", finding.remedy)
 
@@ -119,12 +123,34 @@ def _blockers(report: Report) -> Iterator[str]:
         yield style("What holds the most calls:", bold=True)
     for group in groups[:_MOST_BLOCKERS]:
         first = group[0]
-        others = len({blocker.place for blocker in group}) - 1
         yield f"{len(group):>5}  {style(first.code, bold=True)}  {printable(first.reason)}"
-        yield f"{'':14}at {printable(where(first.place))}" + (f" and {count(others, 'other place')}" if others else "")
+        yield f"{'':14}{_places(group)}"
         yield f"{'':14}{printable(first.way_forward)}"
     if rest := groups[_MOST_BLOCKERS:]:
         yield f"{sum(map(len, rest)):>5}  for {count(len(rest), 'other reason')}"
+
+
+def _places(group: list[Blocker]) -> str:
+    others = len({blocker.place for blocker in group}) - 1
+    return f"at {printable(where(group[0].place))}" + (f" and {count(others, 'other place')}" if others else "")
+
+
+def _advice(report: Report) -> Iterator[str]:
+    if not report.recipe:
+        return
+    yield style("The way forward:", bold=True)
+    held = len(report.held_calls())
+    for number, step in enumerate(report.advice(), 1):
+        effect = f"frees {count(held - step.held, 'call')}" if step.held < held else "is needed for a later step"
+        yield f"{number:>3}. {style(step.option, bold=True)} {effect}, which leaves {step.held or 'none'} held."
+        yield f"     {step.option.cost}"
+        held = step.held
+    if held:
+        yield f"No option frees the last {count(held, 'call')}. The help beside each says what to edit."
+    yield from ("", "To take all of these steps, run:", "", f"    {printable(report.recipe.command)}")
+    for file, lines in report.recipe.tables.items():
+        yield from ("", f"To keep the options, make this the table in {printable(display(file))}:", "")
+        yield from (f"    {line}" for line in lines)
 
 
 def _notes(report: Report) -> Iterator[str]:

@@ -8,9 +8,9 @@ def at(name, line, column, end_column, end_line=None, cell=None):
 
 
 def call(place, blocked_at=None, reason="`seed` has no equivalent.", message="A Chat call."):
-    blocker = blocked_at and Blocker(blocked_at, "RM102", reason, "Pass --drop seed.")
-    outcome = Outcome.HELD if blocker else Outcome.NATIVE
-    return Finding(place, "RM101", "chat-call", Severity.ERROR, message, outcome, "Moves it.", blocker, is_call=True)
+    blockers = (Blocker(blocked_at, "RM102", reason, "Pass --drop seed."),) if blocked_at else ()
+    outcome = Outcome.HELD if blockers else Outcome.NATIVE
+    return Finding(place, "RM101", "chat-call", Severity.ERROR, message, outcome, "Moves it.", blockers, is_call=True)
 
 
 def risk(place):

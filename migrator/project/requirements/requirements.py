@@ -17,7 +17,6 @@ from migrator.project.root import display
 from migrator.spec.releases import RAISED_WITH_THE_SDK, new_needs
 
 CODE = "RM103"
-_UPGRADE = (Option.UPGRADE_SDK,)
 
 
 class Requirements:
@@ -117,7 +116,7 @@ class Requirements:
         if pin.is_commit and not may_upgrade:
             reason = f"The migrated code needs openai {floor}, and this pins a commit whose version is unknown."
             way_forward = "Pin a release, or pass --upgrade-sdk and raise it afterwards."
-            return Blocker(pin.place, CODE, reason, way_forward, _UPGRADE)
+            return Blocker(pin.place, CODE, reason, way_forward, Option.UPGRADE_SDK)
         if pin.range.guarantees(floor) or pin.range.text.strip() in ("", "*"):
             return None
         target, name = pin.range.target(floor), display(pin.place.path)
@@ -126,10 +125,10 @@ class Requirements:
             if pin.upkeep is Upkeep.BY_HAND and not pin.range.reaches(target):
                 reason = f"{need}, and `{pin}` is a pin that fix does not edit."
                 way_forward = "Raise it by hand, or pass --upgrade-sdk and raise it afterwards."
-                return Blocker(pin.place, CODE, reason, way_forward, _UPGRADE)
+                return Blocker(pin.place, CODE, reason, way_forward, Option.UPGRADE_SDK)
             if barrier := pin.range.barrier(floor):
                 reason = f"{need}, and raising `{pin}` crosses {barrier}."
-                return Blocker(pin.place, CODE, reason, "Pass --upgrade-sdk to allow it.", _UPGRADE)
+                return Blocker(pin.place, CODE, reason, "Pass --upgrade-sdk to allow it.", Option.UPGRADE_SDK)
         if pin.upkeep is Upkeep.EDITED and (closed := self._project.barrier(pin.place.path)):
             way_forward = f"Add {name} to the paths." if closed == OUTSIDE_THE_PATHS else f"Raise `{pin}` by hand."
             return Blocker(pin.place, CODE, f"{need}, and {name} is {closed.reason}.", way_forward)
