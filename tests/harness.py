@@ -36,12 +36,13 @@ def migrate(folder, *arguments, exits=(0, 1)):
 
 
 def check(folder, *options):
-    return json.loads(migrate(folder, "check", "--no-cache", "--output-format", "json", *options).stdout)["findings"]
+    report = migrate(folder, "check", "--no-cache", "--no-advice", "--output-format", "json", *options).stdout
+    return json.loads(report)["findings"]
 
 
 def fix(folder, *options):
     with patch("os.fsync"):  # waiting for the disk would be a third of the run, and matters only to tests/write
-        migrate(folder, "fix", "--no-cache", *options)
+        migrate(folder, "fix", "--no-cache", "--no-advice", *options)
 
 
 def preamble_for(name, text):

@@ -37,8 +37,8 @@ class Run:
     def __post_init__(self) -> None:
         if self.statistics and self.output_format not in ("text", "json"):
             raise click.UsageError(f"--statistics does not go with --output-format {self.output_format}.")
-        if self.output_format in ("github", "sarif"):  # they have no place for it
-            self.flags = {**self.flags, "advice": False}
+        if self.output_format in ("github", "sarif"):  # they have little room for it
+            self.flags = {"advice": False, **self.flags}
         self.unsaved: dict[Path, bytes] = {}
         if self.stdin_filename or Path("-") in self.paths:
             if set(self.paths) - {Path("-")}:
@@ -98,9 +98,9 @@ class Run:
         return analysis
 
     def finish(self, report: Report, *, stdout_is_taken: bool = False) -> NoReturn:
+        report.recipe = recipe_for(report, self.paths, self.flags)
         text.print_failures(report)
         if self.output_format == "text":
-            report.recipe = recipe_for(report, self.paths, self.flags)
             text.print_report(report, statistics=self.statistics, err=stdout_is_taken)
         else:
             from migrator.report.machine import FORMATS

@@ -31,10 +31,8 @@ def advise(plans: list[CallPlan], requests: Requests) -> dict[CallPlan, Advice]:
     plain, bridged = trials.ways(may_bridge=False), trials.ways(may_bridge=True)
     advice = {}
     for call, plan in held.items():
-        further = trials.plans_of(call)
-        if call not in plain:
-            further.append(plan_call(call, Lessons(), is_thorough=True))
-        advice[plan] = Advice(further, plain.get(call, ()), bridged.get(call, ()))
+        thorough = [] if call in plain else [plan_call(call, Lessons(), is_thorough=True)]
+        advice[plan] = Advice([*thorough, *trials.plans_of(call)], plain.get(call, ()), bridged.get(call, ()))
     return advice
 
 

@@ -77,8 +77,12 @@ class Plan(Struct, eq=False, kw_only=True):
 
 class CallPlan(Plan, eq=False):
     request: Request
-    is_bridged: bool = False
+    bridged_over: list[Hold] = field(default_factory=list)  # what would hold the call but for the bridge
     pin: Blocker | None = None  # the line of a requirements file that holds the call
+
+    @property
+    def is_bridged(self) -> bool:
+        return bool(self.bridged_over)
 
     @property
     def floor(self) -> str:

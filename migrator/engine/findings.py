@@ -57,7 +57,7 @@ def _blockers(plans: list[CallPlan]) -> tuple[Blocker, ...]:
             option = hold.option or (Option.BRIDGE if hold.can_bridge else None)
             code = rule_named(hold.rule).code
             blocker = plan.pin or Blocker(place_of(hold.node), code, hold.reason, hold.way_forward, option)
-            found.setdefault((blocker.place, blocker.reason), blocker)
+            found[blocker.place, blocker.reason] = blocker  # a later plan knows whether an option helps
     return tuple(found.values())
 
 

@@ -54,15 +54,15 @@ def plan_call(request: Request, lessons: Lessons, *, is_thorough: bool = False) 
         if refusals := [step for _, step in bridge if isinstance(step, Hold)]:
             plan.holds += refusals
         elif any(isinstance(step, Rewrite) and step.node is request.node for _, step in bridge):
-            plan = _bridged(request, bridge)
+            plan = _bridged(request, bridge, plan.holds)
         else:
             way_forward = "The bridge cannot take this kind of call. Migrate it by hand."
-            plan.holds[0] = replace(plan.holds[0], way_forward=way_forward)
+            plan.holds = [hold if hold.option else replace(hold, way_forward=way_forward) for hold in plan.holds]
     return plan
 
 
-def _bridged(request: Request, steps: list[tuple[Rule, Step]]) -> CallPlan:
-    plan = CallPlan(request, is_bridged=True)
+def _bridged(request: Request, steps: list[tuple[Rule, Step]], holds: list[Hold]) -> CallPlan:
+    plan = CallPlan(request, bridged_over=holds)
     for rule, step in steps:
         match step:
             case Rewrite():

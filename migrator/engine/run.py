@@ -10,16 +10,15 @@ from migrator.calls.clients import telltales
 from migrator.calls.prefilter import RESPONSES_SIGNS, files_to_plan, relevant_files
 from migrator.calls.request import Requests
 from migrator.calls.sdk import SDK
-from migrator.calls.sites import Api
 from migrator.edit.model import Edit
 from migrator.engine.call_plan import CallPlan
 from migrator.engine.findings import call_findings, outdated_adapters, unused_ignores
 from migrator.engine.ignores import Ignores
 from migrator.engine.jobs import Backlog, Job
 from migrator.engine.migration import Migration
+from migrator.engine.notes import notes_on
 from migrator.engine.partial_result import PartialResult
 from migrator.engine.review import Linted, chat_warnings, lint, responses_calls, route_findings
-from migrator.engine.unread_variables import unread_variables
 from migrator.model.results import Change, Failure, Finding
 from migrator.project.files import Asked
 from migrator.project.requirements.requirements import Requirements
@@ -28,12 +27,6 @@ from migrator.rule import Hold, HoldError
 from migrator.trace.tracer import Tracer
 
 _MOST_BYTES_TRACED_AGAIN = 60_000
-_STORAGE_NOTE = "Responses stores replies unless told not to, so migrated calls pass `store=False`."
-_AZURE_NOTE = "Azure needs API version 2025-03-01-preview or later. Check wherever you set it outside the code."
-_OLD_VARIABLES_NOTE = (
-    "The current SDK ignores OPENAI_API_BASE and OPENAI_ORGANIZATION. Wherever you set those outside the code,"
-    " set OPENAI_BASE_URL and OPENAI_ORG_ID instead."
-)
 
 
 def plan_job(workspace: Workspace, job: Job, backlog: Backlog, *, rewrite: bool) -> list[PartialResult]:
@@ -101,23 +94,7 @@ def _plan_files(
     findings += chat_warnings(plans, requests, ignores)
     floors = [(path, plan.floor) for plan in live for path in {edit.anchor.module.path for edit in plan.edits}]
     result = _finished(workspace, ignores, findings)
-    return result._replace(
-        paths=paths, changes=changes, floors=floors, notes=[*_notes(live), *unread_variables(workspace, live)]
-    )
-
-
-def _notes(live: list[CallPlan]) -> list[str]:
-    calls = [plan.request for plan in live]
-    vouched_for = [call for call in calls if call.settings.assume_responses]
-    upgraded = {rewrite.node for plan in live for rule, rewrite in plan.rewrites if rule.name == "azure-v1"}
-    clients = [client for call in vouched_for for client in call.clients if client.node not in upgraded]
-    applies = {
-        _STORAGE_NOTE: any(not call.may_set("store") for call in calls),
-        _AZURE_NOTE: any("Azure" in client.name for client in clients),
-        _OLD_VARIABLES_NOTE: any(call.site.api is Api.OLD_CHAT for call in calls),
-    }
-    of_rules = (rewrite.note for plan in live for _, rewrite in plan.rewrites if rewrite.note)
-    return [*(note for note in applies if applies[note]), *of_rules]
+    return result._replace(paths=paths, changes=changes, floors=floors, notes=notes_on(live, workspace))
 
 
 def _proven(migration: Migration, plans: list[CallPlan], linted: Linted) -> tuple[list[CallPlan], list[Change]]:

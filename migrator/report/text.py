@@ -141,12 +141,14 @@ def _advice(report: Report) -> Iterator[str]:
     yield style("The way forward:", bold=True)
     held = len(report.held_calls())
     for number, step in enumerate(report.advice(), 1):
-        effect = f"frees {count(held - step.held, 'call')}" if step.held < held else "is needed for a later step"
-        yield f"{number:>3}. {style(step.option, bold=True)} {effect}, which leaves {step.held or 'none'} held."
+        effect = f"frees {count(held - step.held, 'call')} and leaves {step.held or 'none'} held"
+        if step.held == held:
+            effect = "frees no call yet, but a later step needs it"
+        yield f"{number:>3}. {style(step.option, bold=True)} {effect}."
         yield f"     {step.option.cost}"
         held = step.held
     if held:
-        yield f"No option frees the last {count(held, 'call')}. The help beside each says what to edit."
+        yield f"That leaves {count(held, 'call')} that no option frees. The help beside each says what to edit."
     yield from ("", "To take all of these steps, run:", "", f"    {printable(report.recipe.command)}")
     for file, lines in report.recipe.tables.items():
         yield from ("", f"To keep the options, make this the table in {printable(display(file))}:", "")

@@ -1,6 +1,7 @@
 from migrator.rule import ClaimedReads, Example, Hold, HoldError, Moves, Request, Requires, Rewrite, Rule, Steps
 from migrator.rule.calls import Make
-from migrator.rule.syntax import place_of
+from migrator.rule.project import display
+from migrator.rule.syntax import Node, place_of
 
 from .support.breaking import by_hand, held_or_broken, shutting_chat
 from .support.keywords import Keywords
@@ -61,8 +62,10 @@ def can_move(request: Request) -> Steps:
 @rule.bridges_call
 def still_intercepts(request: Request) -> Steps:
     """The bridge leaves a client that is not the SDK's on Chat, so a wholly fake one goes on working."""
+    yield from (_stays_on_chat(client.node) for client in request.clients if client.make is Make.FAKE)
     for mock in survey_for(request).mocks[request]:
         if mock.replaces_the_client:
+            yield _stays_on_chat(mock.node)
             continue
         hold = Hold(mock.node, "This mock would not intercept a bridged call.")
         shutting = shutting_chat(mock.node) if mock.edits and request.method == "create" else None
@@ -73,6 +76,13 @@ def still_intercepts(request: Request) -> Steps:
         yield Rewrite(mock.node, "", shutting)
         if shutting:
             yield held_or_broken(request, hold)
+
+
+def _stays_on_chat(fake: Node) -> Rewrite:
+    note = (
+        f"The bridge leaves the fake client in {display(fake.module.path)} on Chat, so its tests never reach Responses."
+    )
+    return Rewrite(fake, "", [], note=note)
 
 
 @rule.tidies

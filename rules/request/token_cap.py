@@ -1,5 +1,5 @@
-from migrator.rule import Example, Hold, Keyword, Option, Rewrite, Rule, Steps
-from migrator.rule.calls import tiny_caps
+from migrator.rule import Example, Hold, Keyword, Option, Request, Rewrite, Rule, Steps
+from migrator.rule.calls import observers, tiny_caps
 from migrator.rule.edit import Edit, Part, builtin, inner, operand, replace
 from migrator.rule.spec import MIN_OUTPUT_TOKENS, RENAMED
 from migrator.rule.syntax import Node, is_known_set, is_target
@@ -84,3 +84,18 @@ def cap(keyword: Keyword) -> Steps:
         yield Hold(keyword.node, "Both token caps may be set, and Responses has one.", "Set only one.", can_bridge=True)
     else:
         yield Rewrite(keyword.node, f"Chat's `{entry.key}`", [keyword.renamed(name)], f"rename it to `{name}`")
+
+
+@rule.bridges_call
+def raised_for_the_bridge(request: Request) -> Steps:
+    """The bridge would send every request with such a cap to Chat."""
+    if not request.settings.raise_caps:
+        return
+    for keyword in (Keyword(request, entry) for entry in request.entries.named(*_CAPS)):
+        box = keyword.entry.box
+        for raised in (step for step in _too_low(keyword) if isinstance(step, Rewrite)):
+            if box is None or all(one is request for one in observers(request.requests, box.node, key=keyword.key)):
+                yield raised
+            elif not keyword.varies:
+                reason = f"This cap is under {MIN_OUTPUT_TOKENS}, and other code sees the dict that holds it."
+                yield Hold(keyword.node, reason, f"Raise it to {MIN_OUTPUT_TOKENS}.")
