@@ -60,5 +60,5 @@ def _fallbacks(live: list[CallPlan]) -> Iterator[str]:
             setting = f"`{hold.option.dropped[0]}`" if hold.option.dropped else "a cap under 16"
             yield (
                 f"A bridged request stays on Chat Completions whenever {display(hold.node.module.path)} gives it"
-                f" {setting}. To move those too, pass {hold.option}."
+                f" {setting}. To move it, pass {hold.option}."
             )

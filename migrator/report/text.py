@@ -1,6 +1,6 @@
 """The report for people."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from click import echo, style
 
@@ -64,12 +64,19 @@ def _finding(report: Report, finding: Finding) -> Iterator[str]:
         if blocker.place != place:
             yield from located(blocker.place, "magenta", "-")
         yield remark("help", "cyan", blocker.way_forward)
-        for group in by_reason(finding.blockers[1:]):
-            yield remark("also held", "magenta", f"{group[0].reason} [{group[0].code}]")
-            yield f"{'':{gutter + 3}}{_places(group)}"
-            yield remark("help", "cyan", group[0].way_forward)
+        for way_forward, alike in _by_way_forward(finding.blockers[1:]).items():
+            for group in by_reason(alike):
+                yield remark("also held", "magenta", f"{group[0].reason} [{group[0].code}] {_places(group)}")
+            yield remark("help", "cyan", way_forward)
     elif finding.remedy:
         yield remark("help", "cyan", finding.remedy)
+
+
+def _by_way_forward(blockers: Iterable[Blocker]) -> dict[str, list[Blocker]]:
+    groups: dict[str, list[Blocker]] = {}
+    for blocker in blockers:
+        groups.setdefault(blocker.way_forward, []).append(blocker)
+    return groups
 
 
 def _statistics(report: Report) -> Iterator[str]:

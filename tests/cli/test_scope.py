@@ -309,7 +309,7 @@ def test_a_cache_from_another_copy_of_the_project_is_not_believed(tmp_path, monk
     """The copy takes the original's place, as in CI, where every checkout has the same path."""
     project = plant(tmp_path / "project", {".git/HEAD": "", "a.py": CHAT})
     with monkeypatch.context() as patch:
-        patch.setattr("migrator.engine.run.findings_of", lambda draft, planner: [])
+        patch.setattr("migrator.engine.run.call_findings", lambda *_: [])
         run(project, "check", exits=[0])
     run(project, "check", exits=[0])
 
