@@ -7,13 +7,14 @@ from collections.abc import Hashable, Iterator
 
 from msgspec.structs import replace
 
-from migrator.calls.entries import Entry, as_unknown, dict_entries, is_absent
+from migrator.calls.entries import as_unknown, dict_entries, is_absent
 from migrator.calls.observers import observers
 from migrator.calls.request import Request, Requests
 from migrator.calls.types import retyped
 from migrator.edit.build import builtin, pass_through, wrap
 from migrator.edit.model import Adapter, Part
 from migrator.engine.call_plan import CallPlan, Lessons, Need, excerpt
+from migrator.engine.late_conversion import at_the_call, may_go_stale
 from migrator.rule import (
     Built,
     Converted,
@@ -27,18 +28,16 @@ from migrator.rule import (
     Rewrite,
     Rule,
     Shape,
+    Suffices,
 )
 from migrator.rule.facts import Fact
 from migrator.rule.registry import ask_all, ask_first, rule_named
-from migrator.spec.mapping import RENAMED
 from migrator.syntax.contexts import awaited
-from migrator.syntax.guards import are_alternatives
-from migrator.syntax.scopes import frame_of, is_target
+from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import Node
 from migrator.trace.values import ITEM, SAME, Box, Edge, Unknown, Value, node_of
 from migrator.trace.writes import writes_through
 
-_QUIET_CALLS = ("len", "print", "get", "getenv", "isinstance", "time", "debug", "info", "int", "float", "str")
 _NO_ADAPTERS = "Allow generated functions by leaving out --no-adapters."
 
 
@@ -55,7 +54,7 @@ class Reshaping:
         self.native = CallPlan(plan.request)
         self.obstacles: list[Hold] = []
         self.seen: set[Hashable] = set()
-        self.converted = Converted(self.request, step.entry.value, [], [])
+        self.converted = Converted(self.request, step.entry.value, [], [], [])
         self.made: dict[Node, None] = {}
         self.edited: dict[tuple[Node, bool], None] = {}  # and whether it turns into any number of items
 
@@ -87,28 +86,27 @@ class Reshaping:
             reason = f"`{entry.key}` cannot be rewritten at its source: {obstacle.reason}."
             self.plan.holds.append(Hold(obstacle.node, reason, _NO_ADAPTERS, can_bridge=True, rule=self.rule.name))
             return
-        before: list[Part] = [Adapter(adapter), "("]
-        closing = ""
+        prepared: list[Part] = []
+        closing, options = "", self.step.options
         for _, step in ask_all(("convert", self.step.shape), self.converted):
             if isinstance(step, Prepare):
-                before += [Adapter(step.adapter), "("]
+                prepared += [Adapter(step.adapter), "("]
                 closing += ")"
+            elif isinstance(step, Suffices):
+                adapter, options = step.adapter, ()
             else:
                 self.plan.holds.append(step)
-        after = closing + "".join(f", {option}" for option in self.step.options) + ")"
-        edit = wrap(entry.value, before, [after]) if closing else pass_through(adapter, entry.value, *self.step.options)
+        before: list[Part] = [Adapter(adapter), "(", *prepared]
+        after = closing + "".join(f", {option}" for option in options) + ")"
+        edit = wrap(entry.value, before, [after]) if closing else pass_through(adapter, entry.value, *options)
         remedy = f"convert it at the call with `{adapter}`, because {obstacle.reason}"
         self.take_copy(before, after, Rewrite(entry.holder, f"`{entry.key}` has Chat's shape", [edit], remedy))
 
     def take_copy(self, before: list[Part], after: str, rewrite: Rewrite) -> None:
-        """A conversion takes a copy. In a dict of keywords that could go stale, so it may have to wait for the call."""
-        entry, call = self.step.entry, self.request.node
-        if entry.box and not _stays_fresh(entry, call):
-            splats = [argument["value"] for argument in call.all("args") if argument.mark == "**"]
-            key = RENAMED.get(entry.key, entry.key)
-            if len(splats) == 1 and splats[0].dotted and "." not in key and self.request.always_sets(entry.key):
-                converted: list[Part] = [f', "{key}": ', *before, f'{splats[0].dotted}["{key}"]{after}}}']
-                rewrite = replace(rewrite, edits=[wrap(splats[0], ["{**"], converted)])
+        entry = self.step.entry
+        if may_go_stale(self.request, entry):
+            if edits := at_the_call(self.request, entry, before, after):
+                rewrite = replace(rewrite, edits=edits)
             else:
                 reason = f"`{entry.key}` needs converting, but may change between here and the call."
                 hold = Hold(entry.holder, reason, f"Pass `{entry.key}` in the call itself, or pass --bridge.", True)
@@ -123,7 +121,7 @@ class Reshaping:
                 self.each(value, step.shape)
             elif step.shape is not Shape.PART and not is_absent(value):
                 unknown = as_unknown(value, step.node)
-                self.obstacles.append(Opaque(unknown.node, unknown.why))
+                self.lose_sight(step.shape, unknown.node, unknown.why)
                 self.converted.unseen.append(value)
                 self.look_for_evidence(value, step)
 
@@ -136,7 +134,12 @@ class Reshaping:
             if not isinstance(edge, Unknown):
                 self.element(edge, shape)
             elif not self.is_only_consulted(edge):
-                self.obstacles.append(Opaque(edge.node, edge.why))
+                self.lose_sight(shape, edge.node, edge.why)
+
+    def lose_sight(self, shape: Shape, node: Node, why: str) -> None:
+        self.obstacles.append(Opaque(node, why))
+        if shape is self.step.shape:
+            self.converted.items.append(None)
 
     def is_only_consulted(self, gap: Unknown) -> bool:
         """Whether a conversation without tools is handed to a library for an answer, and so is not being filled."""
@@ -148,7 +151,7 @@ class Reshaping:
 
     def element(self, edge: Edge, shape: Shape) -> None:
         if len(edge.put) > 1 or edge.take not in ((), (ITEM,), (SAME,)):
-            self.obstacles.append(Opaque(edge.source, "it is built in a way that we do not follow"))
+            self.lose_sight(shape, edge.source, "it is built in a way that we do not follow")
         elif not edge.take:
             self.inspect(Inspect(edge.source, shape))
         elif shape is Shape.PART and not all(isinstance(v, Box) for v in self.tracer.origins(edge.source)):
@@ -185,6 +188,8 @@ class Reshaping:
         built = Built(self.request, value, given, entries)
         steps = ask_first(("build", shape), built) or ask_first(("build last", shape), built)
         gaps = [gap for gap in entries.gaps if not self.is_only_consulted(gap)] if entries else []
+        if shape is self.step.shape:
+            self.converted.items.append(None if gaps else entries)
         if entries:
             self.converted.seen.append(entries)
         elif not steps:
@@ -247,22 +252,3 @@ class Reshaping:
 def _typed_places(requests: Requests, made: Node) -> Iterator[Node]:
     """Those that a value reaches, and that have a Chat type."""
     return (use.node for use in requests.tracer.uses(made) if retyped(requests.tracer, use.node) != [])
-
-
-def _stays_fresh(entry: Entry, call: Node) -> bool:
-    """Whether the dict goes straight to the call, with no code between that may read or change the value."""
-    frame = frame_of(call)
-    if entry.box and entry.box.node.kind == "Param" and entry.holder.kind == "Arg":
-        start, is_near = frame.all("params")[-1].end if frame.get("params") else 0, entry.box.node.parent is frame
-    else:
-        loop = next((n.parent for n in call.ancestors() if n.role == "body" and n.parent.is_a("For", "While")), None)
-        start = entry.holder.statement.end
-        is_near = frame_of(entry.holder) is frame and (loop is None or loop.contains(entry.holder))
-    between = [node for node in frame.walk() if start <= node.start and node.end <= call.start]
-    between = [node for node in between if not are_alternatives(call, node)]
-    if not is_near or any(node.string == entry.key for node in between):
-        return False
-    if entry.value.is_a("ListComp", "BinaryOperation") or any(node.kind == "Slice" for node in entry.value.children):
-        return True  # it is a copy already
-    is_quiet = (node["func"].text in _QUIET_CALLS for node in between if node.kind == "Call")
-    return all(is_quiet) and not any(node.is_a("Await", "Yield", "AugAssign", "Del") for node in between)

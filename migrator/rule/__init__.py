@@ -24,6 +24,7 @@ from migrator.rule.steps import (
     Rewrite,
     Step,
     Steps,
+    Suffices,
 )
 from migrator.rule.subjects import Built, ClaimedReads, Converted, Keyword, Read, plain_items
 from migrator.spec.results import Shape

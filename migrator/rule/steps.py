@@ -92,6 +92,12 @@ class Prepare(Struct, frozen=True):
     adapter: str
 
 
+class Suffices(Struct, frozen=True):
+    """This smaller adapter does all that a value being converted needs."""
+
+    adapter: str
+
+
 class Inspect(Struct, frozen=True):
     """A value being reshaped holds another, or with `each` a list of them."""
 
@@ -141,5 +147,5 @@ class Repair(Rewrite, frozen=True, kw_only=True):
     reads: ChatReads | None = None  # in place of edits
 
 
-Step = Rewrite | Keep | Hold | Follow | Converts | Reshape | Prepare | Inspect | Provides | Requires
+Step = Rewrite | Keep | Hold | Follow | Converts | Reshape | Prepare | Suffices | Inspect | Provides | Requires
 Steps = Iterator[Step]

@@ -117,6 +117,7 @@ class Converted(Struct, frozen=True):
     given: Node
     seen: list[Entries]  # the dicts that we see go into it
     unseen: list[Value]  # what else does
+    items: list[Entries | None]  # its own items, without their parts; None for any that is no dict in full view
 
 
 class Read(Struct, frozen=True):

@@ -12,19 +12,19 @@ if TYPE_CHECKING:
 def to_input(messages: Iterable[Any], drop_names: bool = False) -> ResponseInputParam:
     """Convert Chat messages to Responses input, without keys that Chat ignored."""
     items: list[Any] = []
-    refused = {"audio", "function_call", *([] if drop_names else ["name"])}
     for original in messages:
         message = {key: value for key, value in dict(original).items() if value}
         role, content = message.get("role", ""), message.get("content", "")
         if refusal := message.get("refusal"):
             said = [content] if content and isinstance(content, str) else content
             content = [*said, {"type": "refusal", "refusal": refusal}]
+        lost = message.keys() & {"audio", "function_call", "name"}
         if not role or message.keys() >= {"type", "status"} or "phase" in message:
             items.append(original)  # already a Responses item
         elif role == "tool":
             result = {"call_id": message["tool_call_id"], "output": to_content(content)}
             items.append({"type": "function_call_output", **result})
-        elif lost := message.keys() & refused:
+        elif lost and not (drop_names and lost == {"name"}):
             raise ValueError(f"The Responses API has no equivalent for {lost} here")
         elif content or role != "assistant":
             items.append({"role": role, "content": to_content(content, role)})
@@ -34,27 +34,37 @@ def to_input(messages: Iterable[Any], drop_names: bool = False) -> ResponseInput
     return items
 
 
+def to_plain_input(messages: Iterable[Any]) -> ResponseInputParam:
+    """Convert Chat messages that have only a role and content to Responses input."""
+    items: list[Any] = []
+    for message in messages:
+        role, content = message["role"], message.get("content") or ""
+        if content or role != "assistant":
+            items.append({"role": role, "content": to_content(content, role)})
+    return items
+
+
 def to_content(content: Any, role: str = "user") -> Any:
     """Convert a list of Chat's content parts. Text stays as it is."""
-    if isinstance(content, (str, dict)) or not isinstance(content, Iterable):
+    if isinstance(content, (str, dict)) or not hasattr(content, "__iter__"):
         return content
     parts = [_convert_part(part, role) for part in content]
-    is_text = all(part["type"] == "output_text" for part in parts)
-    return "".join(part["text"] for part in parts) if is_text else parts
+    is_reply = all(part["type"] == "output_text" for part in parts)
+    return "".join(part["text"] for part in parts) if is_reply else parts
 
 
 def _convert_part(given: Any, role: str) -> dict[str, Any]:
     part: Any = {"type": "text", "text": given} if type(given) is str else dict(given)
-    kind, inner = part["type"], part.get(part["type"], "")
-    kept = {key: part[key] for key in part if "cache" in key}
+    kind, value = part["type"], part.get(part["type"], "")
+    caching = {key: part[key] for key in part if "cache" in key}
     if kind == "text":
         kind = "output_text" if role == "assistant" else "input_text"
-        return {"type": kind, "text": inner, **kept}
+        return {"type": kind, "text": value, **caching}
     if kind == "image_url":
-        image = {"url": inner} if isinstance(inner, str) else dict(inner)
-        kept.update(image_url=image["url"], detail=image.get("detail") or "auto")
-        return {"type": "input_image", **kept}
-    return {"type": "input_file", **dict(inner), **kept} if kind == "file" else part
+        image = {"url": value} if isinstance(value, str) else dict(value)
+        fields = {"image_url": image["url"], "detail": image.get("detail") or "auto"}
+        return {"type": "input_image", **fields, **caching}
+    return {"type": "input_file", **dict(value), **caching} if kind == "file" else part
 
 
 def pair_function_calls(messages: Iterable[Any]) -> Iterator[Any]:

@@ -37,11 +37,9 @@ def _to_tool(tool: Any, parses: bool) -> Any:
         if "grammar" in custom.get("format", {}):
             custom["format"] = {"type": "grammar", **custom["format"]["grammar"]}
         return {"type": kind, **custom}
-    # Left out, `strict` is off on Chat and on for Responses.
-    flat: Any = {"type": kind, "parameters": None, "strict": False}
-    flat.update(_known(spec, "name", "description", "parameters", "strict"))
-    flat.update(_known(tool, "cache_control"))  # some other servers read it
-    return flat
+    defaults = {"parameters": None, "strict": False}  # Responses defaults to strict
+    function = _known(spec, "name", "description", "parameters", "strict")
+    return {"type": kind, **defaults, **function, **_known(tool, "cache_control")}
 
 
 def to_tool_choice(choice: Any) -> ToolChoice:
@@ -56,9 +54,7 @@ def to_tool_choice(choice: Any) -> ToolChoice:
         flat["tools"] = [to_tool_choice(tool) for tool in flat["tools"]]
         return cast("ToolChoice", flat)
     # Chat also took a whole tool definition here, and read only its name.
-    return cast(
-        "ToolChoice", {key: flat[key] for key in ("type", "name") if key in flat}
-    )
+    return cast("ToolChoice", _known(flat, "type", "name"))
 
 
 def to_format(response_format: Any) -> ResponseFormatTextConfigParam:

@@ -16,8 +16,9 @@ _INLINE: Final = re.compile(f"{re.escape(INLINE_START)}.*?{re.escape(INLINE_END)
 
 _BY_FLOOR: Final = {
     Floor.RESPONSES: (
-        "to_input", "to_content", "pair_function_calls", "split_custom_calls", "to_tools", "functions_to_tools",
-        "to_tool_choice", "to_format", "unknown_model_as_404", "require_success", "require_success_async",
+        "to_input", "to_plain_input", "to_content", "pair_function_calls", "split_custom_calls", "to_tools",
+        "functions_to_tools", "to_tool_choice", "to_format",
+        "unknown_model_as_404", "require_success", "require_success_async",
     ),
     Floor.NESTED_MODELS: (
         "get_finish_reason", "get_usage", "get_refusal", "get_content", "get_citations", "get_tool_calls",

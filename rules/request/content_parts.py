@@ -14,7 +14,7 @@ rule = Rule(
     """
     `text`, `image_url` and `file` parts become `input_text`, `input_image` and `input_file`, and lose their
     inner dict. An image keeps its `detail`, or gets `"auto"`, which Chat assumed and the SDK's types now require.
-    Audio has no mechanical counterpart, and holds the call.
+    Audio and a part with no `type` have no mechanical counterpart, and hold the call.
 
     A value that we cannot trace goes through the generated `to_content` if it may be a list of parts: it is
     annotated so, it is the `content` of something that we cannot see, or parts that the project shows may reach it.
@@ -53,6 +53,9 @@ def part(built: Built) -> Steps:
         yield Hold(built.node, reason, "Migrate it by hand, or pass --bridge.", can_bridge=True)
         return
     items = built.items or {}
+    if items and "type" not in items:
+        yield Hold(built.node, "Responses refuses a part that has no `type`.", "Write it as one of Chat's typed parts.")
+        return
     kind = items["type"].value.string if "type" in items else None
     if kind not in PART_TYPES or items.keys() - {"prompt_cache_breakpoint"} != {"type", kind}:
         return

@@ -14,6 +14,7 @@ from migrator.rule import (
     Rule,
     Shape,
     Steps,
+    Suffices,
     Trait,
 )
 from migrator.rule.calls import is_absent, may_be_set
@@ -21,6 +22,7 @@ from migrator.rule.edit import Removal
 from migrator.rule.syntax import Node
 from migrator.rule.trace import Box, may_have_effect
 
+from ..mocks.support.survey import survey_for
 from .content_parts import unseen_parts
 from .support.strays import added_name, declared_name, stated_dicts, stray_name, writes, zipped_name
 
@@ -33,7 +35,7 @@ rule = Rule(
 
     Other messages are rewritten where they are built, if nothing but migrating calls sees them. A history that
     is also read, sliced or saved, or that we cannot trace, keeps its Chat shape, and the generated `to_input`
-    converts it at the call.
+    converts it at the call. Where we see that each message has only a role and content, `to_plain_input` does.
 
     Responses has no speaker's `name`, so a message with one holds the call unless you pass `--drop name`. For a
     history that we cannot trace, so does a `name` in a message that the project stores or has in a data file.
@@ -93,11 +95,13 @@ def message(built: Built) -> Steps:
     if not built.seen.keys >= _PLAIN:
         yield Opaque(built.node, "a message may lack its content")
     for entry in built.seen.named("content"):
+        # None under a key or in a field mostly stands for "not yet". If it were sent, Chat would refuse it too.
+        is_stored = entry.value.is_a("Subscript", "Attribute")
         for value in tracer.origins(entry.value):
             if isinstance(value, Box) and not roles <= {"system", "developer", "user"}:
                 yield Opaque(entry.holder, "its parts may be the assistant's, which take another form")
                 break
-            if is_absent(value) and not roles <= {"system", "developer", "user"}:
+            if is_absent(value) and not is_stored and not roles <= {"system", "developer", "user"}:
                 yield Opaque(entry.holder, "its content may be None")
                 break
         yield from unseen_parts(built, entry.value)
@@ -105,10 +109,23 @@ def message(built: Built) -> Steps:
     yield Keep()
 
 
+def _is_plain(converted: Converted) -> bool:
+    return all(message and message.keys == _PLAIN for message in converted.items)
+
+
+@rule.converts(Shape.MESSAGE)
+def plain_history(converted: Converted) -> Steps:
+    """What a test expects of a mock goes through `to_input`, so the call keeps to that."""
+    if _is_plain(converted) and not survey_for(converted.request).mocks[converted.request]:
+        yield Suffices("to_plain_input")
+
+
 @rule.converts(Shape.MESSAGE)
 def old_and_custom_calls(converted: Converted) -> Steps:
     """Few histories hold these, so `to_input` leaves them to functions of their own."""
     request, tracer = converted.request, converted.request.tracer
+    if _is_plain(converted):
+        return
 
     def shows(key: str, value: str, beside: str) -> bool:
         seen = (entry.value for entries in converted.seen for entry in entries.named(key))
@@ -127,7 +144,7 @@ def old_and_custom_calls(converted: Converted) -> Steps:
 def unseen_names(converted: Converted) -> Steps:
     """`to_input` raises on a name, where Chat took it."""
     request, tracer = converted.request, converted.request.tracer
-    if "name" in request.settings.drop or not converted.unseen:
+    if "name" in request.settings.drop or not converted.unseen or _is_plain(converted):
         return
     for value in converted.unseen:
         for name in stated_dicts(tracer, value, "role", "system", "developer", "user", "assistant", beside="name"):

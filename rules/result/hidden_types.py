@@ -35,7 +35,7 @@ rule = Rule(
     ),
 )
 
-_GIVE_TYPES = ("to_input", "to_tools", "functions_to_tools")
+_GIVE_TYPES = ("to_input", "to_plain_input", "to_tools", "functions_to_tools")
 _REBUILD = (*CHUNK_ADAPTERS, "to_chat_message", "to_chat_tool_calls")
 
 

@@ -31,7 +31,19 @@ if TYPE_CHECKING:
 
 _PART_TYPES = ("text", "image_url", "file", "input_audio")
 _RESULT_ROLES = ("tool", "function")
-_KEEP_NOTHING = ("create", "acreate", "parse", "stream", "print", "len", "isinstance", "to_input", "debug", "info")
+_KEEP_NOTHING = (
+    "create",
+    "acreate",
+    "parse",
+    "stream",
+    "print",
+    "len",
+    "isinstance",
+    "debug",
+    "info",
+    "to_input",
+    "to_plain_input",
+)
 
 
 def _dicts_with(
