@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from migrator.spec.adapters import SIGN
 from migrator.spec.frameworks import FRAMEWORKS, Framework
+from migrator.spec.sdk_types import RESOURCE_MEMBERS
 
 if TYPE_CHECKING:
     from migrator.project.files import Project
@@ -23,6 +24,11 @@ RESPONSES_SIGNS = {
     # Many objects have `responses`, so an alias must end its line, or be an argument taken from a client.
     ".responses": r"(?m)\.responses(?<!\bself\.responses)(?:\.with_\w+)?[ \t\r]*$",
     "lient.responses": r"lient\.responses[,)]",
+}
+# A resource or a method that the client lacks.
+_MISNAMED_SIGNS = {
+    "esponse.create(": r"\.[Rr]esponse\.create\(\s*(?:model|input|\*\*)",
+    ".responses": rf"(?:lient|openai|OpenAI\(\))\.responses\.(?!(?:{'|'.join(RESOURCE_MEMBERS)})\b)[a-z]",
 }
 # A bare path counts where it is assigned, joined or passed to a call. In a list or a decorator it is a server's.
 _BEFORE_A_PATH = r"""(?:(?<![=!])=|[+:/%"']|\b(?:return|or|else)|(?<![@\w.])[\w.]+\((?:[^(),\[{]+,){0,2})[\s(\\]*+"""
@@ -100,7 +106,7 @@ def relevant_files(workspace: Workspace) -> list[Path]:
 
 def indirect_files(workspace: Workspace) -> list[Path]:
     """The selected files that may reach either API without the SDK. Tests and a framework's own source do not."""
-    layout, found = workspace.layout, set(workspace.selected_showing(ROUTE_SIGNS.items()))
+    layout, found = workspace.layout, set(workspace.selected_showing((ROUTE_SIGNS | _MISNAMED_SIGNS).items()))
     for framework in FRAMEWORKS:
         packages = {entrance.module.partition(".")[0] for entrance in framework.entrances}
         users = workspace.selected_showing(_framework_signs(framework))

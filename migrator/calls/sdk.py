@@ -8,6 +8,7 @@ SDK = Sdk(
     package="openai",
     client_suffix="OpenAI",
     resource="completions",
+    successor="responses",
     senders=("create", "parse"),
     reading_methods=("create", "acreate", "parse", "stream"),
     typed_dicts=r"openai\.types\.[\w.]*(Param|_param\.[A-Z]\w+)$|openai\.types\.shared_params\.",

@@ -47,6 +47,7 @@ class Sdk(NamedTuple):
     package: str
     client_suffix: str  # of the classes that `import *` brings
     resource: str  # the attribute whose methods are the calls
+    successor: str  # the resource that they move to
     senders: tuple[str, ...]  # those of its methods that are known under another name too
     reading_methods: tuple[str, ...]  # which change none of their arguments
     typed_dicts: str  # a pattern for the full names of the classes that build plain dicts
@@ -154,5 +155,7 @@ def _sends_request(tracer: Tracer, call: Node) -> bool:
     """Whether a call runs a method of the SDK's resource under another name, or hands it keywords for later."""
     methods = [*call.positional[:1], *tracer.partial_origins(call["func"])]
     methods += [one.positional[0] for one in methods if isinstance(one, Node) and one.positional]
-    senders = tuple(f".{tracer.sdk.resource}.{name}" for name in tracer.sdk.senders)
-    return any(isinstance(one, Node) and one.dotted.endswith(senders) for one in methods)
+    senders = [
+        (resource, name) for resource in (tracer.sdk.resource, tracer.sdk.successor) for name in tracer.sdk.senders
+    ]
+    return any(isinstance(one, Node) and one.ends_with(*sender) for one in methods for sender in senders)

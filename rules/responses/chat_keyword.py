@@ -29,12 +29,12 @@ rule = Rule(
 
 _SHARED = ("top_p", "extra_body")
 _NEW_NAMES = {**RENAMED, "logprobs": "include"}
-_CHAT_ONLY = (*_NEW_NAMES, *(key for key in NO_OPS if key not in _SHARED))
+CHAT_ONLY = (*_NEW_NAMES, *(key for key in NO_OPS if key not in _SHARED))
 
 
 @rule.on(CALL)
 def keywords(call: Call) -> Steps:
-    for entry in call.keywords(*_CHAT_ONLY):
+    for entry in call.keywords(*CHAT_ONLY):
         is_class = entry.key == "response_format" and call.request.parses and not _is_dict(call, entry)
         target = "text_format" if is_class else _NEW_NAMES.get(entry.key, "")
         edits, obstacle = _edits(call, entry, target)

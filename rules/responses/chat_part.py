@@ -13,7 +13,7 @@ rule = Rule(
     "A content part sent to Responses has Chat's shape",
     """
     The server refuses the part types `text`, `image_url` and `file`. They are `input_text`, `input_image` and
-    `input_file`, with no inner dict: an image's URL is a bare string.
+    `input_file`, with no inner dict: an image's URL is a bare string. Audio is a data URL in `audio_url`.
     """,
     Example(
         """
@@ -44,6 +44,9 @@ def parts(call: Call) -> Steps:
             yield from part.repair("`image_url` must be a string", "give the URL itself", _flat(part, "image_url"))
         elif kind == "input_file" and _is_nested(part, "file"):
             yield from part.repair("`input_file` has no inner `file`", "move its items up a level", _flat(part, "file"))
+        elif kind == "input_audio" and "input_audio" in part.known.keys and call.has_openais_api:
+            remedy = "pass `data:audio/wav;base64,` or `data:audio/mpeg;base64,` and then the data as `audio_url`"
+            yield from part.repair("An `input_audio` part has no inner `input_audio`", remedy)
 
 
 def _chat_part(part: Sent, kind: str, owner: Sent) -> Steps:

@@ -34,7 +34,7 @@ rule = Rule(
 )
 
 _FIELDS = ("name", "arguments", "parsed_arguments")
-_CHAT_TYPES = ("function", "tool_call", "tool_calls")
+CHAT_TYPES = ("function", "tool_call", "tool_calls")
 
 
 @rule.on(CALL)
@@ -63,6 +63,6 @@ def kind(call: Call) -> Steps:
     for found in compared:
         nearby = (other.other for other in compared if other.node.statement is found.node.statement)
         is_covered = any("function_call" in strings_in(call.tracer, other) for other in nearby)
-        if found.other.string in _CHAT_TYPES and found.operator in ("Equal", "NotEqual") and not is_covered:
+        if found.other.string in CHAT_TYPES and found.operator in ("Equal", "NotEqual") and not is_covered:
             message = f"No output item has the type `{found.other.string}`"
             yield Repair(found.node, message, [restring(found.other, "function_call")], "compare with `function_call`")

@@ -1,18 +1,19 @@
-from migrator.rule import Example, Hold, Rule, Steps
-from migrator.rule.spec import ResultPart
-from migrator.rule.syntax import conditions
+from migrator.rule import Example, Rule, Steps
+from migrator.rule.spec import TYPES, field_names, kind_of
 
 from .support.call import CALL, Call
-from .support.guards import ANY_OTHER, has_fallback, may_be
+from .support.guards import has_fallback
+from .support.misreads import EVENTS, described, is_of_another_event, lacking, path_to, raises
+from .support.names import Guess, unknown_name
 
 rule = Rule(
     "RM516",
     "delta-fields",
-    "`name` or `call_id` is read from an arguments event",
+    "An event is read for a field that only other events have",
     """
-    The `response.function_call_arguments` events carry only the arguments, `item_id` and `output_index`. The
-    call's name and id are on `event.item` of `response.output_item.added`, and `response.output_item.done` has the
-    whole call.
+    Each type of event has its own fields: a piece of text is `delta`, and only `response.output_text.done` has the
+    `text`. The `response.function_call_arguments` events carry no `name` or `call_id`. Those are on `event.item` of
+    `response.output_item.added`, and `response.output_item.done` has the whole call.
     """,
     Example(
         """
@@ -30,21 +31,27 @@ rule = Rule(
     ),
 )
 
-_EVENTS = ("response.function_call_arguments.delta", "response.function_call_arguments.done")
+_OF_THE_CALL = ("name", "call_id", "item")
+_POSITIONS = {"type", "sequence_number", "item_id", "output_index", "content_index", "summary_index"}
 
 
 @rule.on(CALL)
 def reads(call: Call) -> Steps:
-    for use, field in call.reads(ResultPart.EVENT, "name", "call_id", "item"):
-        is_probed = field.spelling != "attribute" and has_fallback(field.node)
-        if is_probed or not call.outputs.is_sure(use.node) or may_be(call.tracer, use.node, ANY_OTHER):
+    for holder, field, types in lacking(call):
+        name = field.name
+        is_for_the_call = name in _OF_THE_CALL and any("arguments" in kind_of(one) for one in types)
+        is_silent = field.spelling == "getattr" and is_for_the_call and len(types) <= 2 and not has_fallback(field.node)
+        if not is_of_another_event(types, name) or not (raises(field) or is_silent):
             continue
-        kinds = [kind for kind in _EVENTS if may_be(call.tracer, use.node, kind)]
-        has_an_item = may_be(call.tracer, use.node, "response.output_item.done")
-        if (
-            kinds
-            and not has_an_item
-            and not any(test.mentions("getattr", "hasattr") for test, _ in conditions(field.node))
-        ):
-            advice = "Take it from `event.item` of `response.output_item.added` or `.done`."
-            yield Hold(field.node, f"`{kinds[0]}` has no `{field.name}`", advice)
+        if is_for_the_call:
+            remedy = "take it from `event.item` of `response.output_item.added` or `.done`"
+        elif path := path_to(types, name):
+            remedy = f"read `{path}`"
+        elif any(name in TYPES[one] and kind_of(one) in map(kind_of, types) for one in EVENTS):
+            remedy = "call `responses.stream`, whose events have it"
+        else:
+            own = ", ".join(f"`{one}`" for one in sorted(field_names(types) - _POSITIONS))
+            remedy = f"read a field that it has: {own}" if own and len(types) <= 2 else "test for an event that has it"
+        yield from unknown_name(
+            call, field.node, f"{described(holder, types)} has no `{name}`", remedy, Guess(is_mistake=True)
+        )

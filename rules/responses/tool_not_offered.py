@@ -13,8 +13,8 @@ rule = Rule(
     "tool-not-offered",
     "`tool_choice` names a tool that is not offered",
     """
-    The server refuses the request. Tools are not inherited through `previous_response_id` or a conversation, so
-    each call must list its own.
+    The server refuses the request, as it does `required` with no tools. Tools are not inherited through
+    `previous_response_id` or a conversation, so each call must list its own.
     """,
     Example(
         """
@@ -45,6 +45,17 @@ def choice(call: Call) -> Steps:
         if one.is_sure and names and NOT_CONSTANT not in names and names.isdisjoint(offered):
             advice = "Add the tool to `tools`, or name one that is there."
             yield Hold(one.keyword.holder, f"`{min(map(str, names))}` is not among the call's tools", advice)
+
+
+@rule.on(CALL)
+def required(call: Call) -> Steps:
+    given = call.given("tool_choice")
+    if given and all(one.node.string == "required" for one in given) and not call.tools and _offered(call) == set():
+        yield Hold(
+            given[0].keyword.holder,
+            "A tool is required, and none is offered",
+            "Pass `tools`, or leave `tool_choice` out.",
+        )
 
 
 def _names(tool: Sent) -> set[Any]:

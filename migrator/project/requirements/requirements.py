@@ -26,7 +26,7 @@ class Requirements:
 
     def lowest(self, path: Path) -> str | None:
         """The lowest SDK version that the file's manifests name, if any sets a bound."""
-        bounds = [bound for pin in self._pins(path) if (bound := pin.range.lowest)]
+        bounds = [bound for pin in self.pins(path) if (bound := pin.range.lowest)]
         return str(min(bounds)) if bounds else None
 
     def allows(self, path: Path, version: str) -> bool:
@@ -34,6 +34,17 @@ class Requirements:
         if lowest := self.lowest(path):
             return Version(lowest) >= Version(version)
         return not any(self._conflicts(path, Version(version)))
+
+    def below(self, path: Path, version: str) -> list[Pin]:
+        """The pins that rule out this SDK version and all later ones, unless another pin asks for one of those."""
+        pins = self.pins(path)
+        if any(pin.range.lowest and pin.range.lowest >= Version(version) for pin in pins):
+            return []
+        return [pin for pin in pins if not pin.range.reaches(Version(version))]
+
+    def is_beyond(self, path: Path, version: str) -> bool:
+        """Whether some manifest or lock names a later SDK than this."""
+        return any(pin.range.lowest and pin.range.lowest > Version(version) for pin in self.pins(path))
 
     def others(self, path: Path, names: tuple[str, ...]) -> list[Pin]:
         """The pins of other packages in the environment that runs a file."""
@@ -47,7 +58,7 @@ class Requirements:
                 reason = f"The SDK version is unknown, as this file cannot be read. {failure.message}"
                 return Blocker(place, CODE, reason, "Repair the file.")
         # The pin that a person wrote explains more than the lock made from it.
-        pins = sorted(self._pins(path), key=lambda pin: pin.upkeep.value)
+        pins = sorted(self.pins(path), key=lambda pin: pin.upkeep.value)
         if blocker := next(filter(None, (self._blocker(pin, Version(floor), path) for pin in pins)), None):
             return blocker
         for pin, needed in self._conflicts(path, Version(floor)):
@@ -58,7 +69,7 @@ class Requirements:
 
     def _conflicts(self, path: Path, floor: Version) -> Iterator[tuple[Pin, SpecifierSet]]:
         """The pins that would keep this SDK from installing, each with what the SDK needs."""
-        current = [pin.range.lowest for pin in self._pins(path) if pin.range.lowest]
+        current = [pin.range.lowest for pin in self.pins(path) if pin.range.lowest]
         needs = new_needs(min(current, default=None), floor)
         if not needs:
             return
@@ -81,7 +92,7 @@ class Requirements:
         """The manifests' changes for migrated files that need these versions, and notes for the summary."""
         needs: dict[Pin, Version] = {}
         for path, floor in sorted(floors.items(), key=lambda item: Version(item[1])):
-            needs |= dict.fromkeys(self._pins(path), Version(floor))
+            needs |= dict.fromkeys(self.pins(path), Version(floor))
         low = sorted((pin for pin in needs if not pin.range.guarantees(needs[pin])), key=lambda pin: pin.place)
         edited = [pin for pin in low if self._is_editable(pin)]
         notes = [_edit_note(pin, needs[pin]) if pin in edited else _reminder(pin, needs[pin]) for pin in low]
@@ -96,16 +107,16 @@ class Requirements:
         notes += [f"{_becomes(pin, version)}, which that SDK needs." for pin, version in companions.items()]
 
         for path in floors:  # a lock records the requirement that it was made from
-            if any(pin in edited for pin in self._pins(path)):
-                stale = (pin for pin in self._pins(path) if pin.upkeep is Upkeep.GENERATED and pin not in low)
+            if any(pin in edited for pin in self.pins(path)):
+                stale = (pin for pin in self.pins(path) if pin.upkeep is Upkeep.GENERATED and pin not in low)
                 notes += [f"Regenerate {display(pin.place.path)}, as the openai requirement changes." for pin in stale]
-        if unpinned := [Version(floor) for path, floor in floors.items() if not self._pins(path)]:
+        if unpinned := [Version(floor) for path, floor in floors.items() if not self.pins(path)]:
             notes.append(
                 f"The migrated code needs openai>={max(unpinned)}. No manifest asks for it: check your install."
             )
         return _changes(raised | companions), list(dict.fromkeys(notes))
 
-    def _pins(self, path: Path) -> list[Pin]:
+    def pins(self, path: Path) -> list[Pin]:
         return [pin for pin in self._manifests.governing(path) if isinstance(pin, Pin)]
 
     def _is_editable(self, pin: Pin) -> bool:

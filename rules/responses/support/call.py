@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from migrator.rule import Hold, Topic
-from migrator.rule.calls import Entry, Request, addresses, is_absent
+from migrator.rule.calls import Entry, Request, addresses, is_absent, is_azure, is_on_azure
 from migrator.rule.spec import JSON_PARSERS, ResultPart
 from migrator.rule.syntax import Field, Node, builtin_call, comparison_of, conditions, frame_of, is_in_try, is_target
 from migrator.rule.trace import Box, Invocation, writes_through
@@ -16,6 +16,7 @@ from .guards import has_fallback
 from .inputs import Sent, elements, lists, presumed_elements, values
 from .outputs import Outputs, Piece, ResultUse
 from .ownership import keyword_arrives
+from .typed import Typed
 
 _REASONING_MODELS = re.compile(r"o\d|gpt-(?:[5-9]|oss)(?!.*-chat)")
 _REASON_ONLY_IF_ASKED = re.compile(r"gpt-5\.[124]\b")
@@ -31,6 +32,10 @@ class Review:
     @cached_property
     def outputs(self) -> Outputs:
         return Outputs(self.calls[0].tracer, list(self.by_request))
+
+    @cached_property
+    def typed(self) -> Typed:
+        return Typed(self.calls[0].tracer, [call.request for call in self.calls if not call.is_beta])
 
 
 class Call:
@@ -108,6 +113,28 @@ class Call:
             or any(not address.host.endswith("api.openai.com") for address in addresses(self.tracer, client))
             for client in self.request.clients
         )
+
+    @property
+    def has_openais_api(self) -> bool:
+        """Whether the server is OpenAI's or Azure's, which take the same requests and give the same replies."""
+        clients = self.request.clients
+        is_azures = all(
+            is_azure(self.tracer, one) or any(map(is_on_azure, addresses(self.tracer, one))) for one in clients
+        )
+        return not self.is_beta and (self.goes_to_openai or is_azures)
+
+    @property
+    def is_beta(self) -> bool:
+        """`client.beta.responses` has types of its own."""
+        return self.request.site.client.text == "beta"
+
+    @property
+    def typed(self) -> Typed:
+        return self.review.typed
+
+    @cached_property
+    def typed_reads(self) -> list[tuple[Node, Field]]:
+        return self.typed.reads(self.request)
 
     @property
     def outputs(self) -> Outputs:

@@ -2,41 +2,51 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
+from migrator.rule.spec import kinds_by_class
 from migrator.rule.syntax import NOT_CONSTANT, Node, assigned_name, field_read, is_ruled_out, is_tested, variable_of
-from migrator.rule.trace import ITEM, Box, Edge, Tracer, constant
+from migrator.rule.trace import ITEM, Box, Edge, Slots, Tracer, constant
 
 ANY_OTHER = "\0"  # a type that no test names
-_ITEM_CLASSES = {
-    "reasoning": "ResponseReasoningItem",
-    "function_call": "ResponseFunctionToolCall",
-    "message": "ResponseOutputMessage",
-}
 
 
 def may_be(tracer: Tracer, node: Node, kind: str) -> bool:
     """Whether an item or event of this type can get past the tests on its way to an expression."""
-    waiting = [(node, False)]
-    for at, is_list in waiting:
-        if is_list:
+    return gets_past(tracer, node, lambda at: _is_stopped(tracer, at, kind))
+
+
+def gets_past(tracer: Tracer, node: Node, stops: Callable[[Node], bool]) -> bool:
+    """Whether a value has a way to an expression on which `stops` holds for no expression that has the value."""
+    waiting: list[tuple[Node, Slots]] = [(node, ())]
+    for at, take in waiting:
+        if take:
             boxes = [value for value in tracer.origins(at) if constant(value) is not None]
             if not all(isinstance(box, Box) for box in boxes):
                 return True
             feeds: list[Any] = [edge for box in boxes if isinstance(box, Box) for edge in tracer.edges_into(box)]
-        elif _is_stopped(tracer, at, kind):
+            feeds = [
+                feed for feed in feeds if not isinstance(feed, Edge) or not _is_another_slot(feed.put[-1], take[0])
+            ]
+        elif stops(at):
             continue
         else:
             feeds = [feed for feed in tracer.feeds(at) if isinstance(feed, Edge) or constant(feed) is not None]
         if not all(isinstance(feed, Edge) for feed in feeds):
             return True
-        waiting += [step for step in ((edge.source, bool(edge.take)) for edge in feeds) if step not in waiting]
+        waiting += [step for step in ((edge.source, edge.take) for edge in feeds) if step not in waiting]
     return False
 
 
+def _is_another_slot(put: object, taken: object) -> bool:
+    """As with the count that `enumerate` puts beside each element."""
+    return isinstance(put, int) and isinstance(taken, int) and put != taken
+
+
 def _is_stopped(tracer: Tracer, node: Node, kind: str) -> bool:
-    fails_a_test = is_ruled_out(node, lambda test: _answer(tracer, test, node, kind))
-    return fails_a_test or not _suits_its_case(node, kind)
+    fails_a_test = is_ruled_out(node, lambda test: answer_for(tracer, test, node, kind))
+    return fails_a_test or not suits_its_case(node, kind)
 
 
 def has_fallback(read: Node) -> bool:
@@ -52,7 +62,7 @@ def strings_in(tracer: Tracer, node: Node) -> list[Any]:
     return [constant(one) for v in values for one in (tracer.contents(v, ITEM) if isinstance(v, Box) else [v])]
 
 
-def _suits_its_case(node: Node, kind: str) -> bool:
+def suits_its_case(node: Node, kind: str) -> bool:
     for case in (above for above in node.ancestors() if above.kind == "MatchCase"):
         patterns = case["pattern"].children if case["pattern"].kind == "MatchOr" else [case["pattern"]]
         names = [pattern.string for pattern in patterns]
@@ -71,7 +81,7 @@ def _is_type(tracer: Tracer, node: Node, holder: Node) -> bool:
     return any(_reads_type(read, holder) for read in reads)
 
 
-def _answer(tracer: Tracer, test: Node, holder: Node, kind: str) -> bool | None:
+def answer_for(tracer: Tracer, test: Node, holder: Node, kind: str) -> bool | None:
     """What a test gives if the holder has this type. None if that does not decide it."""
     if test.kind == "Comparison" and len(test.children) == 2:
         return _compared(tracer, test, holder, kind)
@@ -95,8 +105,12 @@ def _asked(tracer: Tracer, call: Node, holder: Node, kind: str) -> bool | None:
         ends = strings_in(tracer, first) if _is_type(tracer, function["value"], holder) else [NOT_CONSTANT]
         matches = kind.startswith if function.text == "startswith" else kind.endswith
         return matches(tuple(map(str, ends))) if all(isinstance(end, str) for end in ends) else None
-    classes = {node.text.lower().removeprefix("parsed") for node in last.walk()}
-    if function.dotted == "isinstance" and first.is_same_as(holder) and any(c.startswith("response") for c in classes):
-        own = _ITEM_CLASSES.get(kind) or f"{kind.replace('.', '').replace('_', '')}Event"
-        return own.lower() in classes
+    if function.dotted == "isinstance" and first.is_same_as(holder):
+        classes = [node for node in last.walk() if node.dotted and node.parent.kind != "Attribute"]
+        names = ("".join(tracer.outside_names(node)[:1]) for node in classes)
+        kinds = [
+            kinds_by_class().get(name.rpartition(".")[2]) if name.startswith("openai.") else None for name in names
+        ]
+        if kind in kinds or None not in kinds:
+            return kind in kinds
     return None

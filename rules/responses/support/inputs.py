@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from migrator.rule import Built, Hold, Inspect, Repair, Rewrite, Shape, Steps, ask_first
 from migrator.rule.calls import Entries, Entry, Request, dict_entries
 from migrator.rule.edit import Edit, pass_through
-from migrator.rule.syntax import Node, is_generated
+from migrator.rule.syntax import Node, comparison_of, is_generated
 from migrator.rule.trace import ITEM, SAME, Box, Edge, Element, Value, writes_through
 
 from .ownership import arrives_unchanged, is_examined_anywhere, other_user
@@ -37,6 +37,26 @@ class Sent(Built, frozen=True, dict=True):
         """What the dict has under a key or, with `each`, in the list there."""
         finder = elements if each else values
         return [one for entry in self.known.named(key) for one in finder(self.request, entry.value, self.keyword, self)]
+
+    @property
+    def is_text(self) -> bool:
+        return isinstance(self.value, Node) and self.value.is_a("SimpleString", "FormattedString", "ConcatenatedString")
+
+    @property
+    def string(self) -> str | None:
+        """The text of a literal, unless code compares it on the way, and so may send something else in its place."""
+        if self.node is not self.value or self.node.string is None:
+            return None
+        uses = (use.node for use in self.tracer.uses(self.node) if not use.within)
+        return None if any(comparison_of(use) or use.is_in("Match", "subject") for use in uses) else self.node.string
+
+    @property
+    def is_list(self) -> bool:
+        return isinstance(self.value, Box) and self.value.kind != "dict"
+
+    def elements(self) -> list[Sent]:
+        """What the expression that gives this list may hold."""
+        return list(elements(self.request, self.given, self.keyword, self.owner))
 
     @cached_property
     def is_sure(self) -> bool:

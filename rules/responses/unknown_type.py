@@ -1,0 +1,155 @@
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from migrator.rule import Example, Rule, Steps
+from migrator.rule.calls import dict_entries
+from migrator.rule.edit import restring
+from migrator.rule.spec import MODEL_MEMBERS, TYPES, all_kinds, field_of, kind_of, values_of
+from migrator.rule.syntax import Field, Node, comparison_of, field_read, frame_of
+from migrator.rule.trace import constant, method_call
+
+from .chat_tool_call import CHAT_TYPES
+from .support.call import CALL, Call
+from .support.chat_reads import helper_reads
+from .support.misreads import family_of
+from .support.names import guess_value, listed, unknown_name
+
+rule = Rule(
+    "RM543",
+    "unknown-type",
+    "A type or a status is compared with a name that it never has",
+    """
+    The comparison is silently false. There is no event `response.error`, no item `text` and no status `complete`.
+    `fix` mends a name that differs only in spelling, if the code under the test suits the right one.
+
+    A name that resembles none of the SDK's may be new, and is a warning. Code that also tests for the right name
+    draws nothing.
+    """,
+    Example(
+        """
+        for event in client.responses.create(model="gpt-5.5", input="Hi", stream=True, store=False):
+            if event.type in ("response.error", "response.failed"):
+                raise RuntimeError(event.type)
+        """,
+        """
+        for event in client.responses.create(model="gpt-5.5", input="Hi", stream=True, store=False):
+            if event.type in ("error", "response.failed"):
+                raise RuntimeError(event.type)
+        """,
+    ),
+)
+
+# The server has more values for other fields, such as an error's `code`, than the SDK lists.
+_FIELDS = ("type", "status", "reason", "phase")
+
+
+class _Test(NamedTuple):
+    node: Node
+    literals: list[Node]
+    is_prefix: bool = False
+
+
+@rule.on(CALL)
+def compared(call: Call) -> Steps:
+    reads = [(holder, field) for holder, field in call.typed_reads if field.name in _FIELDS]
+    for holder, field in reads:
+        types = call.typed.before_tests(holder)
+        right = values_of(field_of(types, field.name))
+        if not right or (field.name == "type" and len(right) == 1):
+            continue
+        nearby = (other for node, other in reads if frame_of(node) is frame_of(holder) and node.is_same_as(holder))
+        tested = {one.string for other in nearby for test in _tests(call, other) for one in test.literals}
+        for test in _tests(call, field):
+            wrong = [one for one in test.literals if not _matches(one.string or "", right, test)]
+            for literal in wrong:
+                if not _is_chats(call, literal, test, family_of(types)):
+                    yield from _wrong(
+                        call, holder, field, test, literal, right, tested, len(wrong) == len(test.literals)
+                    )
+
+
+def _matches(name: str, right: set[str], test: _Test) -> bool:
+    return not name or name in right or (test.is_prefix and any(one.startswith(name) for one in right))
+
+
+def _is_chats(call: Call, literal: Node, test: _Test, family: str) -> bool:
+    """Whether one of the rules for Chat's names reports it."""
+    is_alone = literal.parent.is_a("Comparison", "ComparisonTarget")
+    return is_alone and ((family == "item" and literal.string in CHAT_TYPES) or literal in helper_reads(call))
+
+
+def _wrong(
+    call: Call,
+    holder: Node,
+    field: Field,
+    test: _Test,
+    literal: Node,
+    right: set[str],
+    tested: set[str | None],
+    never_passes: bool,
+) -> Steps:
+    name = literal.string or ""
+    guess = guess_value(name, right)
+    if guess.right in tested or not (never_passes or guess.is_mistake):
+        return
+    family = family_of(call.typed.before_tests(holder))
+    if field.name == "type" and name in all_kinds():
+        guess = guess._replace(is_mistake=True)
+        if family == "item" and name in ("output_text", "refusal"):
+            guess = guess._replace(right="message")
+    subject = family if family in ("event", "item", "Response") else "such object"
+    message = f"No {subject} has the {field.name} `{name}`"
+    remedy = f"compare with {listed([guess.right] if guess.right else right)}"
+    if not guess.right and len(right) > 8:
+        remedy = f"compare with a {field.name} that exists"
+    is_inline = test.node.contains(literal)
+    is_certain = guess.is_certain and is_inline and not test.is_prefix and _suits(call, holder, test, guess.right)
+    edits = [restring(literal, guess.right)] if is_certain and literal.kind == "SimpleString" else []
+    yield from unknown_name(call, literal if is_inline else test.node, message, remedy, guess, edits)
+
+
+def _tests(call: Call, field: Field) -> Iterator[_Test]:
+    """Each place where the field's value is set against strings."""
+    tracer = call.tracer
+    for node in (use.node for use in tracer.uses(field.node) if not use.within):
+        if any(value is not field.node and constant(value) not in (None, "") for value in tracer.origins(node)):
+            continue
+        compared, called = comparison_of(node), method_call(node)
+        if compared and (
+            compared.operator in ("Equal", "NotEqual") or (node.role == "left" and not compared.other.string)
+        ):
+            yield _Test(compared.node, _literals(call, compared.other))
+        elif called and called[0] == "startswith" and called[1].positional:
+            yield _Test(called[1], _literals(call, called[1].positional[0]), is_prefix=True)
+        elif node.is_in("Match", "subject"):
+            for pattern in (case["pattern"] for case in node.parent.all("cases")):
+                yield _Test(pattern, [one for one in pattern.walk() if one.string])
+        elif table := _table_of(node):
+            entries = dict_entries(tracer, tracer.origins(table), table)
+            for box in entries.boxes:
+                yield _Test(box.node, [entry.name for entry in entries.found if entry.box == box and entry.name.string])
+
+
+def _table_of(key: Node) -> Node | None:
+    """The dict, in `handlers[key]` or `handlers.get(key)`."""
+    lookup = key.parent.parent
+    if lookup.calls("get") and lookup.positional[:1] == [key]:
+        return lookup["func"].get("value")
+    return key.parent["value"] if key.is_in("Subscript", "slice") else None
+
+
+def _literals(call: Call, node: Node) -> list[Node]:
+    return [value for value in call.tracer.origins_or_items(node) if isinstance(value, Node) and value.string]
+
+
+def _suits(call: Call, holder: Node, test: _Test, kind: str) -> bool:
+    """Whether the code that a mended test would let run reads only fields that this type has."""
+    classes = [one for one in call.typed.before_tests(holder) if kind_of(one) == kind]
+    branch = test.node.statement if test.node.parent.kind != "MatchCase" else test.node.parent
+    guarded = [
+        node
+        for node in branch.walk()
+        if node.is_same_as(holder) and not any(one.contains(node) for one in branch.all("orelse"))
+    ]
+    names = {field.name for node in guarded if (field := field_read(node))}
+    return all(names <= {*TYPES[one], *MODEL_MEMBERS} for one in classes)
