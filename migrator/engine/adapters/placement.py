@@ -110,11 +110,17 @@ class Placement:
             return folder.parent if folder.parent in self._files_by_folder else None
         has_company = any(path != module.path for path in self._files_by_folder.get(folder, []))
         is_top_level = folder == self.project.root and not self.layout.is_package(folder)
-        is_sure = is_sure and not _is_served(module) and not self.layout.is_test(module.path)
+        is_sure = is_sure and not _is_served(module) and not self._is_for_a_test_runner(module)
         is_sure = is_sure and not self._loads_by_path
         if not module.path.suffix:  # such a script gets installed by itself
             return None
         return folder if has_company and (is_top_level or is_sure) else None
+
+    def _is_for_a_test_runner(self, module: Module) -> bool:
+        """A runner may import a file by a dotted name. But many a `test_*.py` is a script that has no test."""
+        has_tests = any(node.kind == "FunctionDef" and node.text.startswith("test") for node in module.nodes)
+        is_script = module.path.name.startswith("test_") and not has_tests
+        return self.layout.is_test(module.path) and not is_script
 
     def _importers(self, path: Path) -> tuple[bool, bool]:
         """Whether some file imports this one by its bare name, and whether some file does through its folder."""

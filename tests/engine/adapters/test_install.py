@@ -119,6 +119,16 @@ LAYOUTS = {
         ["responses_adapters.py"],
         ["tests/test_a.py"],
     ),
+    "scripts named like tests": (
+        {"try/test_a.py": USE + MAIN, "try/test_b.py": USE + MAIN},
+        ["try/responses_adapters_try.py"],
+        ["try/test_a.py"],
+    ),
+    "tests outside a package": (
+        {"t/test_a.py": f"def test(): ...\n{USE}{MAIN}", "t/test_b.py": ""},
+        [],
+        ["t/test_a.py", "-m t.test_a"],
+    ),
     "streamlit page": (
         {
             "Home.py": "import runpy\nrunpy.run_path('pages/1_a.py', run_name='__main__')\n",
