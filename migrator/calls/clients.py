@@ -44,7 +44,8 @@ class Make(Enum):
 class Client(Struct, frozen=True):
     make: Make
     node: Node  # where it is built, or where we lose it
-    name: str = ""  # the SDK's class, or `openai` for the module; for an unknown client, why it is unknown
+    # The SDK's class, or `openai` for the module. A look-alike's package. For an unknown client, why it is unknown.
+    name: str = ""
     options: dict[str, list[Node]] = field(default_factory=dict)  # what may be given for those in `OPTIONS`
     gap: Unknown | None = None  # where other options may come from
 
@@ -63,6 +64,15 @@ def clients_of(tracer: Tracer, node: Node) -> list[Client]:
     if all(client.make is Make.UNKNOWN for client in found) and _imports_only_other_sdks(node):
         return [replace(client, make=Make.LOOK_ALIKE) for client in found]
     return found or [Client(Make.UNKNOWN, node, "we cannot tell where it comes from")]
+
+
+def may_wrap_the_sdk(tracer: Tracer, look_alike: Client) -> bool:
+    """Whether its `responses` may be the SDK's own, which would get round what its `chat` does."""
+    cls = look_alike.node
+    if cls.kind != "ClassDef":
+        return look_alike.name not in _OTHER_SDKS or look_alike.name == "instructor"
+    members = members_of(family(tracer, Instance(cls, exact=False)))
+    return any(outside_bases(tracer, cls)) or not members.isdisjoint(("responses", "__getattr__", "__getattribute__"))
 
 
 def is_a_siblings(tracer: Tracer, made: Node, asked: Node) -> bool:
@@ -131,8 +141,8 @@ def _home_made(tracer: Tracer, node: Node) -> Client:
 
 
 def _foreign(name: str, node: Node) -> Client:
-    if name.partition(".")[0] in _OTHER_SDKS:
-        return Client(Make.LOOK_ALIKE, node)
+    if (package := name.partition(".")[0]) in _OTHER_SDKS:
+        return Client(Make.LOOK_ALIKE, node, package)
     return Client(Make.UNKNOWN, node, f"it comes from `{name}`")
 
 
@@ -190,10 +200,9 @@ def _by_annotation(tracer: Tracer, unknown: Unknown) -> Iterator[Client]:
     written = (part for annotation in annotations for part in annotation.walk() if part.is_a("Name", "Attribute"))
     names = [name for part in written for name in tracer.outside_names(part)]
     sdk = [found[1] for name in names if (found := _SDK_CLASS.match(name))]
-    is_foreign = any(name.partition(".")[0] in _OTHER_SDKS for name in names)
-    if is_foreign:
-        yield Client(Make.LOOK_ALIKE, node)
-    if sdk or not is_foreign:
+    foreign = sorted(_OTHER_SDKS.intersection(name.partition(".")[0] for name in names))
+    yield from (Client(Make.LOOK_ALIKE, node, package) for package in foreign)
+    if sdk or not foreign:
         yield Client(Make.UNKNOWN, node, unknown.why)
 
 

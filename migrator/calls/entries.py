@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Set
 from typing import Any
 
 from msgspec import Struct, field
 
 from migrator.syntax.guards import are_alternatives
+from migrator.syntax.module import variable_of
 from migrator.syntax.tree import NOT_CONSTANT, Node
 from migrator.trace.tracer import Tracer
-from migrator.trace.values import ITEM, SAME, Box, Edge, Outside, Unknown, Value, constant, node_of
+from migrator.trace.values import ANY, ITEM, SAME, Box, Edge, Feed, Outside, Unknown, Value, constant, node_of
 from migrator.trace.writes import method_call
 
 _NOT_GIVEN = ("NOT_GIVEN", "NotGiven", "omit", "Omit")
@@ -52,7 +54,8 @@ def call_entries(tracer: Tracer, call: Node, *, skipped: int = 0) -> Entries:
         if argument.text:
             entries.found.append(Entry(argument.text, argument["value"], argument))
         elif argument.mark == "**":
-            _gather(tracer, tracer.origins(argument["value"]), argument["value"], entries, frozenset())
+            splat = argument["value"]
+            _gather(tracer, tracer.origins(splat), splat, entries, frozenset(), _other_callers(tracer, splat))
         else:
             entries.gaps.append(Unknown(argument, "it is a positional argument"))
     return entries
@@ -64,7 +67,14 @@ def dict_entries(tracer: Tracer, values: list[Value], where: Node) -> Entries:
     return entries
 
 
-def _gather(tracer: Tracer, values: list[Value], where: Node, entries: Entries, taken: frozenset[str]) -> None:
+def _gather(
+    tracer: Tracer,
+    values: list[Value],
+    where: Node,
+    entries: Entries,
+    taken: frozenset[str],
+    skipped: Set[Feed] = frozenset(),
+) -> None:
     for value in values:
         if not (isinstance(value, Box) and value.kind == "dict"):
             if not is_absent(value):
@@ -77,14 +87,55 @@ def _gather(tracer: Tracer, values: list[Value], where: Node, entries: Entries, 
             {node.text for node in value.node.siblings if "*" not in node.mark} if value.node.kind == "Param" else ()
         )
         for edge in tracer.edges_into(value):
+            if edge in skipped:
+                continue
             if isinstance(edge, Unknown):
                 entries.gaps.append(edge)
             elif edge.put == (SAME,):
-                _gather(tracer, tracer.origins(edge.source), edge.source, entries, taken.union(named))
+                _gather(tracer, tracer.origins(edge.source), edge.source, entries, taken.union(named), skipped)
             elif not isinstance(key := edge.put[0], str):
                 entries.gaps.append(Unknown(edge.source.parent, "its key is known only at run time"))
             elif key not in taken:
                 entries.found.append(_entry(key, edge.source, value))
+
+
+def _other_callers(tracer: Tracer, splat: Node) -> set[Feed]:
+    """In `**with_defaults(...)`, the keywords that other calls give that function, which cannot get here."""
+    call = _only_value(splat)
+    functions = tracer.origins(call["func"]) if call.kind == "Call" else []
+    found: set[Feed] = set()
+    for function in (one for one in functions if isinstance(one, Node) and one.kind == "FunctionDef"):
+        keywords = next((node for node in function.all("params") if node.mark == "**"), None)
+        if keywords and _is_not_kept(tracer, keywords, call):
+            for feed in tracer.feeds(keywords):
+                is_own = isinstance(feed, Edge) and (call.contains(feed.source) or function.contains(feed.source))
+                if not is_own:
+                    found.add(feed)
+    return found
+
+
+def _only_value(splat: Node) -> Node:
+    """The expression itself or, for a name that is set once and gets no other dict's items, what it is set to."""
+    if splat.kind != "Name":
+        return splat
+    variable = variable_of(splat)
+    is_set_once = [node.parent.kind for node in variable.definitions] == ["Assign"] and variable.scope.kind != "Module"
+    is_plain = all(read.parent.mark == "**" or read.is_in("Subscript", "value") for read in variable.reads)
+    return (variable.definitions[0].parent.get("value") if is_set_once and is_plain else None) or splat
+
+
+def _is_not_kept(tracer: Tracer, keywords: Node, call: Node) -> bool:
+    """Whether what one call gives in `**keywords` has no way to come out of this other one."""
+    function = keywords.parent
+    for use in tracer.uses(keywords, (ANY,)):
+        node = use.node
+        if not use.within or node is call:
+            continue
+        is_local = node.kind == "Name" and variable_of(node).scope is function
+        is_built = node.is_a("Param", "Dict", "BinaryOperation") or node.calls("dict", "copy", "deepcopy")
+        if call.contains(node) or (function.contains(node) and not (is_local or is_built)):
+            return False
+    return True
 
 
 def _entry(key: str, source: Node, box: Box) -> Entry:

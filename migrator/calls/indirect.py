@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from migrator.syntax.tree import Node
+from migrator.trace.calls import sent_at
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import Edge, How, Outside, constant
 
@@ -21,6 +22,7 @@ class Route(NamedTuple):
     call: Node  # it gives the result
     partial: Node | None = None  # the `functools.partial` that has some of the keywords
     is_threaded: bool = False  # `call` is to a runner such as `asyncio.to_thread`
+    forwarded_at: Node | None = None  # `call` is to a helper of the project, which runs the method here
 
 
 def routes_from(tracer: Tracer, function: Node, partial: Node | None = None) -> list[Route] | None:
@@ -87,12 +89,19 @@ def _routes_at(tracer: Tracer, function: Node, partial: Node | None) -> list[Rou
         if routes and "**" in marks and not all(_runs_at_once(route.call, call) for route in routes):
             return None
         return routes
+    if (forwarded_at := _forwarding_call(tracer, call)) and "*" not in marks:
+        return [Route(call, forwarded_at=forwarded_at)]
     runner = call["func"].text
     if _TASK_POSITIONS.get(runner) != len(call.positional) - 1 or "*" in marks:
         return None
     passes_keywords = runner in _KEYWORD_RUNNERS and _adds_to(partial, call)
     has_none = partial is not None and len(call.all("args")) == len(call.positional)
     return [Route(call, partial, is_threaded=True)] if passes_keywords or has_none else None
+
+
+def _forwarding_call(tracer: Tracer, call: Node) -> Node | None:
+    helper, *others = tracer.origins(call["func"])
+    return None if others else sent_at(tracer, helper, call)
 
 
 def _runs_at_once(call: Node, partial: Node) -> bool:

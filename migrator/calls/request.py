@@ -130,7 +130,8 @@ class Request(Struct, eq=False, dict=True):
 
     @cached_property
     def handlers(self) -> list[Handler]:
-        return handlers_of(self.tracer, self.node, is_pending=self.is_pending)
+        inside = handlers_of(self.tracer, self.site.forwarded_at) if self.site.forwarded_at else []
+        return list(dict.fromkeys([*inside, *handlers_of(self.tracer, self.node, is_pending=self.is_pending)]))
 
     def may_be_caught(self, *lineage: str) -> bool:
         return any(handler.catches(lineage) for handler in self.handlers)

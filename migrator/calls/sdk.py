@@ -8,8 +8,8 @@ SDK = Sdk(
     package="openai",
     client_suffix="OpenAI",
     resource="completions",
-    successor="responses",
-    senders=("create", "parse"),
+    senders=("completions.create", "completions.parse", "ChatCompletion.create", "ChatCompletion.acreate"),
+    successors=("responses.create", "responses.parse"),
     reading_methods=("create", "acreate", "parse", "stream"),
     typed_dicts=r"openai\.types\.[\w.]*(Param|_param\.[A-Z]\w+)$|openai\.types\.shared_params\.",
     # As of langfuse 5.4.0, langsmith 0.18.5, braintrust 0.58.0 and opik 2.2.122. All of them record Responses too.

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from migrator.calls.entries import Entries, call_entries
 from migrator.calls.indirect import Route, known_routes, routes_from
 from migrator.syntax.module import Module
-from migrator.syntax.scopes import is_target
+from migrator.syntax.scopes import frame_of, is_target
 from migrator.syntax.tree import Node
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import How, Outside, Value, constant
@@ -49,6 +49,10 @@ class Site(Struct, frozen=True):
         return self.route.partial if self.route else None
 
     @property
+    def forwarded_at(self) -> Node | None:
+        return self.route.forwarded_at if self.route else None
+
+    @property
     def node(self) -> Node:
         return self.call or self.method
 
@@ -61,8 +65,11 @@ class Site(Struct, frozen=True):
         """The keywords that the method is given."""
         if self.call is None:
             return Entries()
-        is_threaded = self.route is not None and self.route.is_threaded
-        entries = call_entries(tracer, self.call, skipped=len(self.call.positional) if is_threaded else 0)
+        is_handed = self.route is not None and (self.route.is_threaded or self.route.forwarded_at is not None)
+        entries = call_entries(tracer, self.call, skipped=len(self.call.positional) if is_handed else 0)
+        if self.forwarded_at:
+            own = {node.text for node in frame_of(self.forwarded_at).all("params") if "*" not in node.mark}
+            entries.found = [entry for entry in entries.found if entry.key not in own]
         if self.partial:
             early = call_entries(tracer, self.partial, skipped=1)
             kept = [entry for entry in early.found if not self.call.keyword(entry.key)]
@@ -167,9 +174,10 @@ def _old_sites(tracer: Tracer, module: Module) -> Iterator[Site]:
         resource = method["value"]
         is_mocked = is_target(method) or method.parent.kind == "Attribute"
         if not is_mocked and (named := _old_class(tracer, resource)):
-            # The keywords that become a client's must stand in the same expression as the method.
+            # The client is made where the method is named, and at import its settings may still be missing.
             route, *others = _routes(tracer, method)
-            is_followed = route is not None and not others and route.call.contains(method)
+            is_in_time = method.text == "create" and frame_of(method).kind == "FunctionDef"
+            is_followed = route is not None and not others and (route.call.contains(method) or is_in_time)
             yield Site(Api.OLD_CHAT, named, resource, method, route=route if is_followed else None)
 
 

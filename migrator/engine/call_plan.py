@@ -78,6 +78,7 @@ class Plan(Struct, eq=False, kw_only=True):
 class CallPlan(Plan, eq=False):
     request: Request
     bridged_over: list[Hold] = field(default_factory=list)  # what would hold the call but for the bridge
+    rekeyed: dict[str, str | None] = field(default_factory=dict)  # keywords renamed, or left out, only at the call
     pin: Blocker | None = None  # the line of a requirements file that holds the call
 
     @property

@@ -5,16 +5,15 @@ from __future__ import annotations
 from msgspec.structs import replace
 
 from migrator.calls.entries import Entry
-from migrator.calls.observers import observers
 from migrator.calls.sites import METHODS
 from migrator.engine.arguments import Reshaping
-from migrator.engine.call_plan import CallPlan, Lessons, Need, adapters_in, excerpt
+from migrator.engine.call_plan import CallPlan, Lessons, Need, adapters_in
 from migrator.engine.lost_effects import lost_effects
 from migrator.engine.reads import ReadWalk
+from migrator.engine.shared_keywords import rekey_at_the_call, settle_shared
 from migrator.rule import Hold, Keep, Keyword, Provides, Request, Requires, Reshape, Rewrite, Rule, Step
 from migrator.rule.facts import Moves
 from migrator.rule.registry import answers, ask_all
-from migrator.trace.values import Unknown
 
 _SPELL_OUT = "Pass --bridge, or write the keywords in the call itself."
 
@@ -38,6 +37,8 @@ def plan_call(request: Request, lessons: Lessons, *, is_thorough: bool = False) 
         is_lost = bool(plan.holds) and not (request.settings.bridge or is_thorough)
         for entry in (one for one in request.entries.found if not is_lost or _is_in_plain_sight(one)):
             _plan_setting(plan, lessons, entry, is_thorough)
+    if plan.rekeyed:
+        rekey_at_the_call(plan)
     if given_up := lessons.given_up(request, request):
         plan.holds.append(given_up)
     if not plan.holds or (is_thorough and request.site.call and request.method in METHODS):
@@ -88,6 +89,7 @@ def _plan_setting(plan: CallPlan, lessons: Lessons, entry: Entry, is_thorough: b
         # In a dict it may be the project's own, and be taken out before the call.
         hold = Hold(entry.holder, f"`{entry.key}` is no keyword that we know.", _SPELL_OUT, entry.box is not None)
         plan.holds.append(hold)
+    first = len(plan.rewrites)
     for rule, step in steps:
         if isinstance(step, Hold):
             plan.holds.append(step)
@@ -96,15 +98,7 @@ def _plan_setting(plan: CallPlan, lessons: Lessons, entry: Entry, is_thorough: b
         elif isinstance(step, Reshape):
             Reshaping(plan, lessons, rule, step).run()
     if entry.box and any(isinstance(step, Reshape) or (isinstance(step, Rewrite) and step.edits) for _, step in steps):
-        rule = steps[0][0]
-        for observer in observers(plan.request.requests, entry.box.node, key=entry.key):
-            if isinstance(observer, Unknown):
-                reason = f"`{entry.key}` must change in a dict that other code sees: {observer.why}."
-                plan.holds.append(Hold(observer.node, reason, _SPELL_OUT, can_bridge=True, rule=rule.name))
-            else:
-                reason = f"The dict with `{entry.key}` is shared with `{excerpt(observer.site.method)}`, which stays."
-                hold = Hold(observer.node, reason, "Free that call, or give each its own dict.", True, rule=rule.name)
-                plan.needs.append(Need(Moves(observer), plan.request, hold))
+        settle_shared(plan, lessons, entry, steps[0][0], first)
 
 
 def _refuse_adapters(plan: CallPlan) -> None:

@@ -38,6 +38,7 @@ class ReadWalk:
 
     def finish(self) -> None:
         self.claimed.edits = self.plan.edits
+        self.claimed.left_out = {key for key, name in self.plan.rekeyed.items() if name is None}
         for rule, step in ask_all("tidy", self.claimed):
             self.take(rule, step, self.request, self.request)
 

@@ -1,7 +1,7 @@
 """The API calls, with their clients, keywords and results."""
 
 from migrator.calls.caps import tiny_caps
-from migrator.calls.clients import Client, Make, clients_of
+from migrator.calls.clients import Client, Make, clients_of, may_wrap_the_sdk
 from migrator.calls.entries import Entries, Entry, call_entries, dict_entries, is_absent, literals, may_be_set
 from migrator.calls.hosts import (
     AZURE_HOSTS,

@@ -160,6 +160,7 @@ class ClaimedReads(Struct):
     reads: list[Read] = field(default_factory=list)
     same_as: dict[Node, Node] = field(default_factory=dict)
     edits: list[Edit] = field(default_factory=list)
+    left_out: set[str] = field(default_factory=set)  # keywords that stay in their dict, but are not sent
 
     def is_gone(self, node: Node) -> bool:
         """Whether an edit drops the node from the code."""

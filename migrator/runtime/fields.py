@@ -14,3 +14,8 @@ def _is_set(value: object) -> bool:
 def _known(value: Any, *known: str) -> dict[str, Any]:
     """The `known` keys of a dict or SDK object that are set. Chat ignored any other."""
     return {k: item for k, item in dict(value).items() if k in known and _is_set(item)}
+
+
+def rekeyed(keywords: Any, /, **names: str | None) -> dict[str, Any]:
+    """The keywords with some under new names, and without those named None."""
+    return {new: v for key, v in keywords.items() if (new := names.get(key, key))}

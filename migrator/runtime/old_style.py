@@ -1,9 +1,20 @@
-"""A bridged `create` with the manners of the 0.x SDK's."""
+"""What code that was written for the 0.x SDK still counts on."""
 
 from __future__ import annotations
 
 import json
+from types import SimpleNamespace
 from typing import Any
+
+import openai
+
+
+def old_error(kind: Any, status: int, message: Any) -> Any:
+    """One of the SDK's errors, which cannot be built without an HTTP response."""
+    http = SimpleNamespace(status_code=status, headers={})
+    http.request = openai.DefaultHttpxClient().build_request("POST", "")
+    http.history, http.next_request = [], None
+    return kind(str(message), response=http, body=None)
 
 
 def old_style(create: Any) -> Any:

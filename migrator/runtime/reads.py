@@ -56,6 +56,16 @@ async def require_success_async(call: Awaitable[_T]) -> _T:
     return require_success(await call)
 
 
+def raising(create: Any) -> Any:
+    """`create`, but raising for a failed reply."""
+    return lambda **keywords: require_success(create(**keywords))
+
+
+def raising_async(create: Any) -> Any:
+    """`create`, but raising for a failed reply."""
+    return lambda **keywords: require_success_async(create(**keywords))
+
+
 def get_content(response: Any) -> str | Any:
     """Chat's `content`: None without an answer, and commentary only before a call."""
     if getattr(response, "status", None) == "failed":

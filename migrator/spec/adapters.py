@@ -17,7 +17,7 @@ _INLINE: Final = re.compile(f"{re.escape(INLINE_START)}.*?{re.escape(INLINE_END)
 _BY_FLOOR: Final = {
     Floor.RESPONSES: (
         "to_input", "to_plain_input", "to_content", "pair_function_calls", "split_custom_calls", "to_tools",
-        "functions_to_tools", "to_tool_choice", "to_format",
+        "functions_to_tools", "to_tool_choice", "to_format", "rekeyed", "raising", "raising_async", "old_error",
         "unknown_model_as_404", "require_success", "require_success_async",
     ),
     Floor.NESTED_MODELS: (

@@ -11,9 +11,30 @@ from migrator.syntax.contexts import in_annotation
 from migrator.syntax.scopes import frame_of
 from migrator.syntax.tree import FUNCTIONS, Node
 from migrator.trace import library, objects
-from migrator.trace.functions import decorator_names, fixture_decorator, is_method, opaque_decorator, results
+from migrator.trace.functions import (
+    decorator_names,
+    fixture_decorator,
+    forwarding_call,
+    is_method,
+    opaque_decorator,
+    results,
+)
 from migrator.trace.solver import bounded
-from migrator.trace.values import ITEM, SAME, Box, Cause, Edge, Feed, How, Instance, Outside, Unknown, Value, too_wide
+from migrator.trace.values import (
+    ITEM,
+    NONE,
+    SAME,
+    Box,
+    Cause,
+    Edge,
+    Feed,
+    How,
+    Instance,
+    Outside,
+    Unknown,
+    Value,
+    too_wide,
+)
 
 if TYPE_CHECKING:
     from migrator.trace.tracer import Tracer
@@ -79,6 +100,14 @@ def _runner_position(call: Node) -> int | None:
     return position if position is not None and position < len(call.positional) else None
 
 
+def sent_at(tracer: Tracer, helper: Value, call: Node) -> Node | None:
+    """Where a method of the SDK runs, if the call hands it to a helper that does no more with it."""
+    is_handed = len(call.positional) == 1 and library.is_among(call.positional[0], tracer.sdk.senders)
+    if is_handed and isinstance(helper, Node) and helper.kind == "FunctionDef" and not opaque_decorator(tracer, helper):
+        return forwarding_call(helper)
+    return None
+
+
 @bounded(too_wide)
 def invocations(tracer: Tracer, call: Node) -> Iterator[Invocation | Value]:
     """The project's functions that a call may run, and the callees that are something else."""
@@ -90,6 +119,8 @@ def invocations(tracer: Tracer, call: Node) -> Iterator[Invocation | Value]:
         if isinstance(value, Instance):
             methods = objects.lookup(tracer, value.cls, "__call__")
             yield from (Invocation(call, method, is_bound=True) for method in methods) if methods else [value]
+        elif sent_at(tracer, value, call):
+            yield value  # each such call has a result of its own
         elif isinstance(value, Node) and _is_function(value):
             yield Invocation(call, value, is_bound=_is_bound(tracer, value, callee))
         elif isinstance(value, Node) and value.kind == "ClassDef":
@@ -126,6 +157,8 @@ def result(tracer: Tracer, call: Node) -> Iterator[Feed]:
             yield callee
         elif isinstance(callee, Outside):
             yield from library.function_result(tracer, call, callee.name)
+        elif _is_function(callee):
+            yield from (call, NONE)
         elif callee is call["func"] and call["func"].kind == "Attribute":
             yield from library.method_result(tracer, call, call["func"])
         else:

@@ -102,6 +102,28 @@ def _only_forwards(decorator: Node, is_made: bool) -> bool:
     return True
 
 
+def forwarding_call(helper: Node) -> Node | None:
+    """In a helper such as `retry(function, *args, **kwargs)`, the one call that runs its first argument.
+
+    None unless the helper leaves the keywords unread, and returns that call's result, unread, or nothing.
+    """
+    function = next(iter(helper.all("params")[is_method(helper) :]), None)
+    reads = [read for read in variable_of(function).reads if read.parent.kind != "Attribute"] if function else []
+    if len(reads) != 1 or not reads[0].is_in("Call", "func") or frame_of(reads[0]) is not helper:
+        return None
+    call = reads[0].parent
+    marks = [argument.mark for argument in call.all("args")]
+    if marks not in (["**"], ["*", "**"]) or own_nodes(helper, "Yield") or not _passes_through(call):
+        return None
+    result, keywords = awaited(call), variable_of(call.all("args")[-1]["value"])
+    names = [variable_of(name) for name in result.parent.all("target")]
+    if len(keywords.reads) > 1 or any(len(name.definitions) > 1 for name in names):
+        return None
+    given = [result, *(read for name in names for read in name.reads)]
+    returned = (value for node in own_nodes(helper, "Return") for value in node.children)
+    return call if all(value in given or value.constant is None for value in returned) else None
+
+
 def _passes_through(call: Node) -> bool:
     for argument in call.all("args"):
         value = argument["value"]

@@ -47,8 +47,8 @@ class Sdk(NamedTuple):
     package: str
     client_suffix: str  # of the classes that `import *` brings
     resource: str  # the attribute whose methods are the calls
-    successor: str  # the resource that they move to
-    senders: tuple[str, ...]  # those of its methods that are known under another name too
+    senders: tuple[str, ...]  # how the methods that send a request are written, which are known by other names too
+    successors: tuple[str, ...]  # the same for those that they move to
     reading_methods: tuple[str, ...]  # which change none of their arguments
     typed_dicts: str  # a pattern for the full names of the classes that build plain dicts
     aliases: Mapping[str, str] = {}  # the full names under which other libraries hand out its own objects
@@ -155,7 +155,9 @@ def _sends_request(tracer: Tracer, call: Node) -> bool:
     """Whether a call runs a method of the SDK's resource under another name, or hands it keywords for later."""
     methods = [*call.positional[:1], *tracer.partial_origins(call["func"])]
     methods += [one.positional[0] for one in methods if isinstance(one, Node) and one.positional]
-    senders = [
-        (resource, name) for resource in (tracer.sdk.resource, tracer.sdk.successor) for name in tracer.sdk.senders
-    ]
-    return any(isinstance(one, Node) and one.ends_with(*sender) for one in methods for sender in senders)
+    senders = (*tracer.sdk.senders, *tracer.sdk.successors)
+    return any(isinstance(one, Node) and is_among(one, senders) for one in methods)
+
+
+def is_among(method: Node, spellings: tuple[str, ...]) -> bool:
+    return any(method.ends_with(*spelling.split(".")) for spelling in spellings)

@@ -13,6 +13,7 @@ from migrator.rule.calls import (
     is_among,
     is_azure,
     is_on_azure,
+    may_wrap_the_sdk,
     option_values,
 )
 from migrator.rule.spec import CHAT_ONLY_HOSTS
@@ -37,9 +38,9 @@ rule = Rule(
 
     Evidence against wins over `--assume-responses`: an old Azure version, even as a fallback, an address that names
     a deployment or Chat's route, a host in `chat-hosts`, or another vendor's client behind the same variable. So does
-    another vendor's model on Azure, until `responses-hosts` names your Azure host. Where an old version or a
-    built-in Chat-only host stands in a settings file, or in only some of several clients, `--bridge` can move the call.
-    It leaves such a client on Chat at run time.
+    another vendor's model on Azure, until `responses-hosts` names your Azure host. Where only some runs get an old
+    version, a built-in Chat-only host or another vendor's client, `--bridge` can move the call. It leaves such a client
+    on Chat at run time.
     """,
     Example(
         """
@@ -49,6 +50,7 @@ rule = Rule(
     ),
 )
 
+_OWN_CALL = "Give OpenAI's client its own call."
 _OTHER_VENDORS = r"claude|gemini|gemma|llama|deepseek|mi[sx]tral|ministral|qwen|grok|glm-|kimi|cohere|\bphi-?\d"
 
 
@@ -63,7 +65,8 @@ def serves_responses(request: Request) -> Steps:
     yield from _evidence_against_all(request, real)
     for client in request.clients:
         if client.make is Make.LOOK_ALIKE:
-            yield Hold(client.node, "The client may also be this look-alike.", "Give OpenAI's client its own call.")
+            can_bridge = not may_wrap_the_sdk(request.tracer, client)
+            yield Hold(client.node, "The client may also be this look-alike.", _OWN_CALL, can_bridge)
     if not request.settings.assume_responses:
         for client in request.clients:
             if client.make is Make.UNKNOWN:
@@ -84,14 +87,14 @@ def _evidence_against(request: Request, client: Client, *, has_free_client: bool
     for version in versions:
         if is_old(version):
             reason = f"Azure's version {version.value}{version.source} has no Responses API."
-            hold = Hold(version.node, reason, "Use 2025-03-01-preview or later.", has_free_client or bool(version.path))
+            may_be_newer = has_free_client or bool(version.path) or not all(map(is_old, versions))
+            hold = Hold(version.node, reason, "Use 2025-03-01-preview or later.", can_bridge=may_be_newer)
             yield with_upgrade(request, client, hold)
     for address in addresses(tracer, client):
         node, source = address.node, address.shown.source
         if is_among(address, request.settings.chat_hosts):
             reason = f"The client may point at {address.host}{source}, which serves only Chat Completions."
-            can_bridge = address.host in CHAT_ONLY_HOSTS and (has_free_client or bool(address.shown.path))
-            yield Hold(node, reason, "Give OpenAI's client its own call.", can_bridge)
+            yield Hold(node, reason, _OWN_CALL, can_bridge=address.host in CHAT_ONLY_HOSTS)
         elif "/deployments/" in address.path:
             way_forward = "End the address at the host for Azure's client, or in `/openai/v1/` for the plain one."
             yield Hold(node, f"Azure serves no Responses under a deployment's path{source}.", way_forward)
@@ -139,12 +142,13 @@ def _doubts(request: Request, client: Client) -> Steps:
             if kind.value not in ("openai", "open_ai"):
                 yield _doubt(kind.node, f"The kind of server{kind.source} is unknown.")
     found = addresses(tracer, client)
+    known_hosts = *OPENAI_HOSTS, *request.settings.responses_hosts, *request.settings.chat_hosts
     # A host that the project shows says more than one that it does not, so it comes first.
     for address in sorted(found, key=lambda address: not address.host):
         source = address.shown.source
         if not address.host and not on_azure and not (request.settings.upgrade_azure and is_on_azure(address)):
             yield _doubt(address.node, f"The client's address{source} is known only at run time.")
-        elif address.host and not is_among(address, (*OPENAI_HOSTS, *request.settings.responses_hosts)):
+        elif address.host and not is_among(address, known_hosts):
             way_forward = "If it serves Responses, add it to `responses-hosts` or pass --assume-responses."
             yield _doubt(address.node, f"The client points at {address.host}{source}.", way_forward)
     if found or on_azure:

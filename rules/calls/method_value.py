@@ -1,9 +1,10 @@
 from collections.abc import Iterator
 
-from migrator.rule import ClaimedReads, Example, Hold, Request, Rule, Steps
+from migrator.rule import ClaimedReads, Example, Hold, Request, Rewrite, Rule, Steps
 from migrator.rule.calls import Api
-from migrator.rule.edit import Adapter, builtin, parts_of
-from migrator.rule.syntax import Node, is_target
+from migrator.rule.edit import Adapter, builtin, parts_of, pass_through
+from migrator.rule.spec import RENAMED
+from migrator.rule.syntax import Node, frame_of, is_target
 
 from ..mocks.support.flow import tests_matching
 from ..mocks.support.survey import survey_for
@@ -16,6 +17,10 @@ rule = Rule(
     `fix` follows `create` within its file through a name, through `functools.partial`, and into a thread, as with
     `asyncio.to_thread`, `run_in_executor` or an executor's `submit`. The calls that share it move together. The 0.x
     SDK's `create` is followed where it is handed to the thread in the same expression, and so is a partial with `**`.
+
+    It also follows `create` into a helper of yours such as `retry(function, *args, **kwargs)`, in any file, if that
+    leaves the keywords and the result unread. The helper stays as it is, and gets the method through the generated
+    `raising`, so that it still sees a failed reply as an error.
 
     It holds them if the value also goes elsewhere, if a call overrides one of the partial's keywords, if a stream is
     opened in a thread, or if a partial, or a job that is awaited later, would get a converted copy of a list that may
@@ -55,8 +60,15 @@ def _obstacle(request: Request) -> str:
     if route is None:
         return "" if request.site.call else "The method is passed on as a value, and we lose track of its calls."
     # What `parse` and a stream are wrapped in must get their result, or be awaited in its place.
-    if request.method != "create" and not (request.method == "parse" and _is_only_awaited(request)):
+    is_awaited_parse = request.method == "parse" and _is_only_awaited(request) and not route.forwarded_at
+    if not (request.method == "create" or is_awaited_parse or (request.method == "acreate" and route.forwarded_at)):
         return f"`{request.method}` is passed on as a value."
+    if route.forwarded_at and (request.streams is not False or request.site.accessor):
+        return "A helper opens the stream or gets the raw response, and would not see it fail."
+    if route.forwarded_at and request.is_async and route.forwarded_at.parent.kind != "Await":
+        return "The helper hands back a coroutine, which fails outside it."
+    if route.forwarded_at and (taken := _names_taken(route.forwarded_at)):
+        return f"The helper takes `{taken[0]}` for itself."
     if route.is_threaded and request.streams is not False:
         return "The stream is opened in another thread."
     if route.partial and survey_for(request).mocks[request]:
@@ -66,11 +78,26 @@ def _obstacle(request: Request) -> str:
     return ""
 
 
+def _names_taken(forwarded_at: Node) -> list[str]:
+    """The keywords of the migrated call that would not get past the helper's own parameters."""
+    new = {"store", "include", *(name.partition(".")[0] for name in RENAMED.values())}
+    return [node.text for node in frame_of(forwarded_at).all("params") if node.text in new]
+
+
+@rule.rewrites_call
+def fails_within_the_helper(request: Request) -> Steps:
+    """A failed reply must raise where the helper's retry can see it."""
+    if forwarded_at := request.site.forwarded_at:
+        adapter = "raising_async" if forwarded_at.parent.kind == "Await" else "raising"
+        yield Rewrite(request.node, "", [pass_through(adapter, request.site.method)])
+
+
 def _patched_name(request: Request) -> str:
     """A name of the project's own for the method, if a test has it in a string."""
     tracer, site = request.tracer, request.site
     stores = (use.node for use in tracer.uses(site.partial or site.method) if is_target(use.node))
-    names = (node.text for node in stores if node.text)
+    helpers = [frame_of(site.forwarded_at)] if site.forwarded_at else []
+    names = (node.text for node in (*stores, *helpers) if node.text)
     return next((name for name in names if tests_matching(tracer, name, rf"""[."']{name}["']""", site.method)), "")
 
 

@@ -4,7 +4,7 @@ from functools import partial
 
 from migrator.rule import Example, Hold, Rewrite, Rule, Steps
 from migrator.rule.calls import Requests
-from migrator.rule.edit import Edit, Imported, Part, Removal, Splice, indentation, replace, starts_line
+from migrator.rule.edit import Adapter, Edit, Imported, Part, Removal, Splice, indentation, replace, starts_line
 from migrator.rule.syntax import Node, comparison_of, frame_of, in_annotation, passed_to
 from migrator.rule.trace import How, position
 
@@ -29,7 +29,8 @@ rule = Rule(
     such a pair apart without `except`, or that compares a class's name, holds the 0.x calls.
 
     Most of today's errors can be built only from an HTTP response. So `raise` takes `OpenAIError` if nothing
-    catches the class by name, and otherwise holds the 0.x calls.
+    catches the class by name, and otherwise the generated `old_error`. An error that has no status, or that is
+    given more than a message, then holds the 0.x calls.
     """,
     Example(
         """
@@ -62,6 +63,10 @@ _NOW_OVERLAP = (
     ("APIError", "ServiceUnavailableError"),
     ("ServiceUnavailableError", "APIError"),
 )
+_STATUSES = {
+    "InvalidRequestError": 400, "AuthenticationError": 401, "PermissionError": 403, "TryAgain": 409,
+    "RateLimitError": 429, "APIError": 500, "ServiceUnavailableError": 503,
+}  # fmt: skip
 _TAKE_TUPLES = (
     "isinstance", "issubclass", "raises", "retry", "on_exception", "retry_if_exception_type",
     "retry_if_not_exception_type", "retry_unless_exception_type",
@@ -148,7 +153,12 @@ def _raised(requests: Requests, found: Survey, mention: Mention) -> Rewrite | Ho
         all(not arg.text and not arg.mark for arg in call.all("args")[:1])
         and all(arg["value"].constant is None or arg["value"].string is not None for arg in extras)
     )
-    if (old != "OpenAIError" and is_caught) or not is_plain:
+    keeps_its_class = old != "OpenAIError" and is_caught
+    if keeps_its_class and call and call.positional and is_plain and old in _STATUSES:
+        kind = _spelled(found, mention, node, CLASSES[old][0])
+        built = replace(call, Adapter("old_error"), "(", kind, f", {_STATUSES[old]}, ", call.positional[0], ")")
+        return Rewrite(node, f"The 0.x SDK's `{old}`", [built], "build it with `old_error`", answers_for_effects=True)
+    if keeps_its_class or not is_plain:
         return Hold(node, f"The current SDK cannot build this `{old}` without an HTTP response.", _BY_HAND)
     edits: list[Edit] = [replace(node, _spelled(found, mention, node, "OpenAIError")), *map(Removal, extras)]
     return Rewrite(node, f"The 0.x SDK's `{old}`", edits, "raise `OpenAIError`")

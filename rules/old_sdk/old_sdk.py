@@ -98,7 +98,9 @@ def _client(request: Request) -> list[Part] | Hold:
         mention = None
     if mention is None:
         return Hold(site.resource, "`ChatCompletion` goes by another name here.", "Write `openai.ChatCompletion` out.")
-    is_async = request.is_async and not site.route  # a thread is awaited, but the method in it blocks
+    if not request.node.contains(site.method) and (given := request.entries.named(*CONNECTION)):
+        return Hold(given[0].holder, f"`{given[0].key}` now belongs to a client.", "Call the method here.")
+    is_async = request.method == "acreate" or (request.is_async and not site.route)  # a thread's method blocks
     return client_for(request.requests, request.node, mention.sdk, request.entries, is_async=is_async)
 
 

@@ -66,7 +66,7 @@ _CALLS = ("tool_calls", "function_call")
 @rule.tidies
 def still_raises(claimed: ClaimedReads) -> Steps:
     request = claimed.request
-    if request.method not in ("create", "acreate") or request.streams is not False:
+    if request.method not in ("create", "acreate") or request.streams is not False or request.site.forwarded_at:
         return  # the adapters for these raise by themselves
     checks, exact_checks = _reads_through(claimed, _RAISING_ADAPTERS), _reads_through(claimed, _WITH_CHATS_ERRORS)
     enough = exact_checks if checks and tells_classes_apart(request) else checks

@@ -28,7 +28,6 @@ _KEYWORDS = (
     "messages max_tokens max_completion_tokens response_format reasoning_effort functions tool_calls tool_call_id",
     "input max_output_tokens text.format reasoning.effort function_call call_id",
 )
-_PAIRS = (UNKNOWN_MODEL, _OVERFLOW, _AZURE_FILTER, _KEYWORDS)
 _SHARED = (
     "Error code: 429 Rate limit reached for model on tokens per min (TPM), requests per min (RPM). Please try again "
     "in. Request too large for. rate_limit_exceeded You exceeded your current quota. insufficient_quota Incorrect API "
@@ -46,7 +45,10 @@ def may_differ(phrase: str, *, is_pattern: bool = False, is_about_the_request: b
         sought = re.compile(phrase if is_pattern else re.escape(phrase), re.IGNORECASE)
     except re.error:
         return True
-    found = [(bool(sought.search(chat)), bool(sought.search(responses))) for chat, responses in _PAIRS]
+    # A word such as "limit" is after the rate limit. Only some of Chat's models have it in their error for an overflow.
+    overflow = (_CHATS_OVERFLOW, _OVERFLOW[1]) if sought.search(_SHARED) else _OVERFLOW
+    pairs = (UNKNOWN_MODEL, overflow, _AZURE_FILTER, _KEYWORDS)
+    found = [(bool(sought.search(chat)), bool(sought.search(responses))) for chat, responses in pairs]
     if any(on_chat != on_responses for on_chat, on_responses in found):
         return True
     if (True, True) in found or sought.search(_SHARED):

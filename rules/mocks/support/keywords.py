@@ -26,7 +26,7 @@ class Keywords:
         gone = {edit.anchor for edit in claimed.edits if isinstance(edit, Removal)}
         found = self.request.entries.found
         kept = {entry.key for entry in found if gone.isdisjoint((entry.holder, entry.holder.statement))}
-        self.removed = {entry.key for entry in found} - kept
+        self.removed = ({entry.key for entry in found} - kept) | claimed.left_out
         additions = (edit for edit in claimed.edits if isinstance(edit, Addition) and edit.anchor is self.request.node)
         self.added = {str(edit.parts[0]).rstrip("="): edit.parts[1:] for edit in additions}
         self.renamed = dict(RENAMED)
