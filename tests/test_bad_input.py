@@ -25,6 +25,9 @@ MIGRATES = {
     "mutual recursion": "def a(x): return b([x])\ndef b(x): return a(x[0]) if x else x\n" + asking("str(a(1))"),
     "a list that holds itself": "loop = []\nloop.append(loop)\n" + asking("str(loop[0][0])"),
     "a form feed and a spaced handler": "\f" + asking("'x'") + "try: pass\nexcept Exception : pass\n",
+    "form feeds in indentation": "if a:\n\f    b\n\f    if c:\n \f        d\n    e\n" + asking("'x'"),
+    "3,500 adjacent literals": asking("\n'a' # (\n" * 3500),
+    "Python 3.14": "try: t'{a}' t'b'\nexcept A, B: pass\n" + asking("'x'"),
     "old Mac line ends": asking("'x'").replace("\n", "\r"),
     "no final line end": asking("'x'").rstrip(),
 }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import takewhile
 
 from migrator.edit.lines import (
     comments_within,
@@ -89,10 +90,15 @@ def restring(literal: Node, text: str) -> Splice:
 def rename(node: Node, name: str) -> Splice:
     """Rename an attribute, a keyword argument, a name, a parameter or a string key."""
     if node.kind == "Attribute":
-        return Splice(node, node.end - len(node.text), node.end, (name,))
+        return Splice(node, node.end - _name_length(reversed(node.code)), node.end, (name,))
     if node.is_a("Arg", "Name", "Param"):
-        return Splice(node, node.start, node.start + len(node.text), (name,))
+        return Splice(node, node.start, node.start + _name_length(node.code), (name,))
     return restring(node, name)
+
+
+def _name_length(characters: Iterable[str]) -> int:
+    """As it is written. With a ligature, that is shorter than the name that Python reads."""
+    return len(list(takewhile(lambda character: f"_{character}".isidentifier(), characters)))
 
 
 def add_pair(holder: Node, key: str, *value: Part) -> Addition:

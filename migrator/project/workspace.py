@@ -19,7 +19,7 @@ from migrator.project.imports import Import, read_imports
 from migrator.project.layout import Layout
 from migrator.project.search import EVERYWHERE, SELECTED, Search, Searcher
 from migrator.project.trees import cached_tree
-from migrator.syntax.comments import code_of
+from migrator.syntax.comments import code_of, normalised
 from migrator.syntax.module import Module
 from migrator.syntax.parse import ParseError, flat_tree
 from migrator.syntax.source import Source, SourceError, load_source
@@ -48,7 +48,7 @@ class Workspace:
         self.project, self.cache = project, cache
         self.failures: dict[Path, Failure] = {}
         self.footprint = Footprint.empty()
-        self.searcher = Searcher(self._files_in, self._data, self._code)
+        self.searcher = Searcher(self._files_in, self._searchable, self._code)
         self._modules: dict[Path, Module | None] = {}
         self._sources: dict[Path, Source | None] = {}
         self._codes: dict[Path, str] = {}
@@ -63,6 +63,13 @@ class Workspace:
         except SourceError as error:
             self.failures[path] = error.failure
             return b""
+
+    def _searchable(self, path: Path) -> bytes:
+        data = self._data(path)
+        if data.isascii():
+            return data
+        text = data.decode(errors="surrogateescape")
+        return data if (plain := normalised(text)) == text else plain.encode(errors="surrogateescape")
 
     def _loaded(self, path: Path) -> Source | None:
         try:

@@ -1,18 +1,22 @@
 """Cheap looks at text, which decide whether a file is worth parsing."""
 
 import re
+import unicodedata
 
-_PROSE = re.compile(
-    r"""
-      \#[^\r\n]*
-    | \"\"\"(?:[^"\\]++|\\.|"(?!""))*+\"\"\"
+COMMENT = r"\#[^\r\n]*"
+STRING = r"""(?xs:
+      \"\"\"(?:[^"\\]++|\\.|"(?!""))*+\"\"\"
     | '''(?:[^'\\]++|\\.|'(?!''))*+'''
     | "(?:[^"\\\r\n]++|\\.)*+"
     | '(?:[^'\\\r\n]++|\\.)*+'
-    """,
-    re.VERBOSE | re.DOTALL,
-)
+)"""
+_PROSE = re.compile(f"{COMMENT}|{STRING}")
 _TEMPLATE_PREFIX = re.compile(r"[fFtT][rR]?$")
+
+
+def normalised(text: str) -> str:
+    """With names as Python reads them, so that `\ufb01le`, with a ligature, is `file`."""
+    return unicodedata.normalize("NFKC", text)
 
 
 def code_of(text: str) -> str:
@@ -26,7 +30,7 @@ def code_of(text: str) -> str:
             return piece
         return _with_holes(piece) if _TEMPLATE_PREFIX.search(text, max(start - 2, 0), start) else '""'
 
-    return _PROSE.sub(keep, text)
+    return normalised(_PROSE.sub(keep, text))
 
 
 def _with_holes(template: str) -> str:

@@ -9,6 +9,7 @@ from typing import Any, Final
 
 import libcst
 
+from migrator.syntax.comments import normalised
 from migrator.syntax.grammar import NODES, OPERATOR_WORDS, SAME_AS, WRAPPERS
 
 # kind, role, text, mark, start, end, lo, hi, the number of the parent's row
@@ -95,10 +96,10 @@ def lower(tree: libcst.Module, text: str) -> tuple[list[Row], list[tuple[int, in
                     at = visit(value, child_role, parent)
             elif action == _TEXT:
                 if type(value) is str:
-                    row[2] = value
+                    row[2] = normalised(value) if kind == "Name" else value
                     at = take(value)
                 elif type(value).__name__ == "Name":
-                    row[2] = value.value
+                    row[2] = normalised(value.value)
                     at = take(value.value)
                 elif field == "relative":
                     row[2] = "." * len(value)

@@ -33,9 +33,15 @@ def flat_tree(text: str) -> FlatTree:
     try:
         return deeply(lambda: lower(libcst.parse_module(text), text))
     except libcst.ParserSyntaxError as error:
-        raise ParseError(error.message, error.raw_line, error.raw_column) from None
-    except (libcst.CSTValidationError, ValueError, SyntaxError) as error:
-        raise ParseError(str(error)) from None
+        failure = ParseError(error.message, error.raw_line, error.raw_column)
+    except (libcst.CSTValidationError, libcst.CSTLogicError, ValueError, SyntaxError) as error:
+        failure = ParseError(str(error))
+    from migrator.syntax.stand_in import StandIn
+
+    stand_in = StandIn(text)
+    if stand_in.text == text:
+        raise failure
+    return stand_in.fitted(flat_tree(stand_in.text))
 
 
 def build(rows: Iterable[Sequence[Any]], module: Module | None = None) -> list[Node]:

@@ -5,6 +5,7 @@ import tokenize
 import pytest
 
 from migrator.syntax.parse import ParseError, flat_tree, parse
+from migrator.syntax.stack import deeply
 
 EVERY_KIND = '''\
 @decorate(1)  # a ( comment ] with "quotes
@@ -68,3 +69,17 @@ def test_an_error_has_its_place():
         parse("x = 1\n\nprint 'old'\n")
 
     assert raised.value.line == 3
+
+
+def test_what_only_a_stand_in_gets_past_libcst_keeps_its_places_and_values():
+    literals = "'a'\n" * 3001 + "'b'"
+    text = f"\fif x:\n\f    y = ({literals}.upper())  # one\n\f    if z:\n \f        t'c' t'd'\n    '''\n\f'''\n"
+
+    first, inner, last = parse(text)["body"].all("body")
+
+    joined, templates = first["value"]["func"]["value"], inner["body"]["value"]
+    assert deeply(lambda: joined.constant) == "a" * 3001 + "b"
+    assert text[joined.lo : joined.hi] == literals
+    assert (templates.kind, text[templates.lo : templates.hi]) == ("ConcatenatedString", "t'c' t'd'")
+    assert last["value"].constant == "\n\f"
+    assert [text[slice(*span)] for span in flat_tree(text)[1]] == ["# one"]

@@ -23,6 +23,7 @@ FOLLOWED = {
     "through another module": ({"deps.py": "from bot import llm"}, "import deps", "deps.llm.ask"),
     "through a star": ({"deps.py": "from bot import llm"}, "from deps import *", "llm.ask"),
     "after a backslash": ({"bot/other.py": ""}, "from bot import other, \\\n    llm as ai", "ai.ask"),
+    "by a name that Python takes for the same": ({}, "from bot import \uff4clm", "ll\uff4d.\uff41sk"),
     "by importlib": ({}, "import importlib", 'importlib.import_module("bot.llm").ask'),
     "handed over": (
         {"deps.py": "from bot import llm\ndef get():\n    return llm"},
