@@ -49,14 +49,15 @@ def plan_job(workspace: Workspace, job: Job, backlog: Backlog, *, rewrite: bool)
 
 def _fresh_start(workspace: Workspace) -> Requests:
     """Nothing that was traced before is known, so that the new footprint shows all that the work depends on."""
-    workspace.footprint, workspace.project.asked = Footprint.empty(), Asked({}, {}, {})
+    workspace.footprint, workspace.project.asked = Footprint.empty(), Asked.empty()
+    workspace.layout.forget()
     words = dict.fromkeys(word for settings in workspace.project.settings.all for word in telltales(settings))
     return Requests(Tracer(workspace, SDK, list(words)), Requirements(workspace.project))
 
 
 def _finished(workspace: Workspace, ignores: Ignores, findings: list[Finding]) -> PartialResult:
     footprint, workspace.footprint = workspace.footprint, Footprint.empty()
-    asked, workspace.project.asked = workspace.project.asked, Asked({}, {}, {})
+    asked, workspace.project.asked = workspace.project.asked, Asked.empty()
     failures = [workspace.failures[path] for path in footprint.files & workspace.failures.keys()]
     return PartialResult(footprint, asked, findings, list(ignores.used), failures)
 

@@ -29,7 +29,7 @@ def _files_naming_a_checker(tracer: Tracer) -> Iterator[Path]:
     yield from (path for path in project.texts_holding("") if path.name in _OWN_FILES)
     for path in project.manifests:
         with suppress(SourceError):
-            if not is_lock(path) and _names_a_checker(path, project.read(path)):
+            if not is_lock(path) and project.probe(path) and _names_a_checker(path, project.read(path)):
                 yield path
     texts = {path: data for sign in _SIGNS for path, data in project.texts_holding(sign).items()}
     for path, data in texts.items():

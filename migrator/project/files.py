@@ -1,7 +1,7 @@
 """The files that a run analyses, and those among them that it may report on and edit."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -35,11 +35,17 @@ _NOT_FETCHED = "It is outside the sparse checkout, and git does not have its con
 
 
 class Asked(NamedTuple):
-    """What a project has answered, beyond its list of files and their contents."""
+    """What a project has answered, beyond the contents of its sources."""
 
     probes: dict[str, str]
     covered: dict[str, bool]
     texts: dict[str, str]
+    pins: dict[tuple[str, tuple[str, ...]], str]  # for a file and some packages
+    names: set[str]  # of the modules and folders that were looked for; with a final slash, of folders that were listed
+
+    @classmethod
+    def empty(cls) -> "Asked":
+        return cls({}, {}, {}, {}, set())
 
 
 # The same settings for every file, or a function that reads them from the project's `settings_files`.
@@ -82,7 +88,7 @@ class Project:
         self._pyprojects: dict[Path, Pyproject] = {}
         self._outside_links: set[str] = set()
         self.notes, self.failures = [], []
-        self.asked = Asked({}, {}, {})
+        self.asked = Asked.empty()
         self.progress = no_progress
 
         start = common_folder(paths)
@@ -158,12 +164,20 @@ class Project:
         """Stands for which of the files are selected."""
         if self.is_all_selected:
             return ALL_SELECTED
-        return digest(bytes(path in self.selected for path in self.files)).hex()
+        return digest(ascii(sorted(map(str, self.selected))).encode()).hex()
 
     @property
     def limits(self) -> list[object]:
         """Stands for what cannot be edited or seen, whichever paths are given."""
         return [sorted(self._repositories), self.absent, self.has_unseen_code]
+
+    def files_named(self, stems: Set[str]) -> list[Path]:
+        self.asked.names.update(stems)
+        return [path for path in self.files if path.stem in stems] if stems else []
+
+    def files_under(self, folder: Path) -> list[Path]:
+        self.asked.names.add(f"{folder.name}/")
+        return [path for path in self.files if path.is_relative_to(folder)]
 
     def covers(self, path: Path) -> bool:
         """Whether an absolute path, which need not exist, may be reported on and edited."""

@@ -6,6 +6,7 @@ import re
 import sys
 from collections import defaultdict
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 from migrator.project.files import Project
@@ -24,7 +25,6 @@ class Layout:
         self.project, self._sources = project, sources
         self._nearby: dict[tuple[str, Path], list[Path]] = {}
         self._published: dict[Path, bool] = {}
-        self._sizes: dict[Path | None, int] = {}
         self._linked: dict[Path, list[Path]] = {}
 
     @cached_property
@@ -45,7 +45,19 @@ class Layout:
             found[name.rpartition("/")[2]].append(name)
         return found
 
+    @property
+    def outline(self) -> list[object]:
+        """Stands for all that the layout makes of the project, other than its answers about modules by name."""
+        needs = [(user, used) for user in self._wheels for used in self._wheels if self._depends(user, used)]
+        return [*map(sorted, (self._distributions, self._large, self._applications, self._wheels)), needs]
+
+    def forget(self) -> None:
+        """From now on, the project hears again of each name that an answer depends on."""
+        self._nearby.clear()
+        self._published.clear()
+
     def file(self, package: Path) -> Path | None:
+        self.project.asked.names.add(package.name)
         return self._files.get(package.as_posix())
 
     def spellings(self, path: Path) -> list[Path]:
@@ -53,7 +65,7 @@ class Layout:
         return [path, *(link for link, target in self.project.links.items() if target == path)]
 
     def exists(self, package: Path) -> bool:
-        return package.as_posix() in self._files or package.as_posix() in self._folders
+        return self.file(package) is not None or package.as_posix() in self._folders
 
     def is_package(self, folder: Path) -> bool:
         file = self.file(folder)
@@ -74,6 +86,7 @@ class Layout:
         if found := [path for path in near if self.file(path)] or [path for path in near if self.exists(path)]:
             return found[:1]
         # Anything else can be reached through `sys.path` or an install.
+        self.project.asked.names.add(name)
         far = map(Path, self._by_name.get(name, []))
         return [path for path in far if not self.is_package(path.parent) and self.file(path) != script]
 
@@ -147,12 +160,15 @@ class Layout:
         return next((part for part in path.relative_to(home).parts if part != "src"), "")
 
     def is_large_library(self, path: Path) -> bool:
-        return self.is_published(path) and self._size(self.distribution(path)) > LARGE_LIBRARY_FILES
+        return self.is_published(path) and self.distribution(path) in self._large
 
-    def _size(self, distribution: Path | None) -> int:
-        if distribution not in self._sizes:
-            self._sizes[distribution] = sum(not self.is_test(path) for path in self._owned[distribution])
-        return self._sizes[distribution]
+    @cached_property
+    def _large(self) -> set[Path]:
+        def is_large(distribution: Path) -> bool:
+            sources = (path for path in self._owned.get(distribution, ()) if not self.is_test(path))
+            return any(islice(sources, LARGE_LIBRARY_FILES, None))
+
+        return set(filter(is_large, self._distributions))
 
     def linked_to(self, distribution: Path | None) -> list[Path]:
         """A distribution's own files, loose files, and those of the distributions that it names or that name it."""

@@ -37,13 +37,14 @@ class Searcher:
                 self._known[search] = [files[number] for number in concordance.holding(_needle(search.word))]
         return self._known[search]
 
-    def catch_up(self, answers: dict[Search, list[Path]], changed: list[Path]) -> None:
-        """Take over the answers of an earlier run, since which these files have changed."""
+    def catch_up(self, answers: dict[Search, list[Path]], changed: set[Path]) -> None:
+        """Take over the answers of an earlier run, since which these files have changed, come or gone."""
         scopes = {search.scope for search in answers} if changed else set()
-        among = {scope: set(changed).intersection(self._files_in(scope)) for scope in scopes}
+        among = {scope: changed.intersection(self._files_in(scope)) for scope in scopes}
         for search, hits in answers.items():
-            flipped = {path for path in among.get(search.scope, ()) if self._finds(search, path) != (path in hits)}
-            self._known[search] = sorted(flipped.symmetric_difference(hits), key=str) if flipped else hits
+            found = {path for path in among.get(search.scope, ()) if self._finds(search, path)}
+            is_same = found == changed.intersection(hits)
+            self._known[search] = hits if is_same else sorted(set(hits) - changed | found, key=str)
 
     def tidy_up(self) -> None:
         """Keeps the list of words only for the whole project, which any job may search."""

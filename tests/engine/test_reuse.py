@@ -56,6 +56,7 @@ EDITS = {
     "a call in a file that had none": {"idle.py": ALONE},
     "an ignore comment in a file that had none": {"idle.py": "x = 1  # migrate-ignore\n"},
     "a caller in a new file": {"more.py": 'from asking import ask\n\nprint(ask("Hi"))\n'},
+    "a package takes a module's place": {"prompts/__init__.py": 'OPENING = {"role": "user", "name": "Al"}\n'},
     "a file goes": {"llm.py": None},
     "a file loses its call": {"alone.py": "x = 1\n"},
     "a file no longer parses": {"alone.py": f"{ALONE}def (\n"},
@@ -140,6 +141,17 @@ def test_only_what_has_read_a_changed_file_is_planned_again(project, planned, na
     report(project)
 
     assert planned == again
+
+
+def test_a_new_file_and_another_requirement_leave_the_results_in_force(project, planned):
+    report(project)
+    planned.clear()
+
+    edit(project, {"a/first.py": ALONE, "idle.py": None, "requirements.txt": "-r deps/base.txt\nrich\n"})
+    cached = report(project)
+
+    assert planned == ["first.py"]
+    assert cached == report(project) == report(project, "--no-cache")
 
 
 def test_a_run_on_one_folder_follows_the_calls_outside_it(project):

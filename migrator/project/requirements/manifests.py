@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -28,6 +29,7 @@ class Manifests:
         """The file's own pins of the SDK, else those of the nearest folder that has any, with the locks further up."""
         if path not in self._by_source:
             self._by_source[path] = self._inline(path, _SDK) or self._nearest(path)
+            self._project.asked.pins[str(path), ()] = _summary(self._by_source[path])
         return self._by_source[path]
 
     def _nearest(self, path: Path) -> list[Declaration]:
@@ -50,7 +52,13 @@ class Manifests:
             found += self._declarations([*manifests, *runtimes, *scripts.get(folder, [])], names)
             if self._declarations([*manifests], _SDK):
                 break
-        return [pin for pin in dict.fromkeys(found) if isinstance(pin, Pin)]
+        pins = [pin for pin in dict.fromkeys(found) if isinstance(pin, Pin)]
+        self._project.asked.pins[str(path), names] = _summary(pins)
+        return pins
+
+    def answer(self, path: Path, names: tuple[str, ...]) -> str:
+        """What the project would now record for one of these two questions."""
+        return _summary(self.beside_the_sdk(path, names) if names else self.governing(path))
 
     @cached_property
     def _by_home(self) -> dict[Path, list[Path]]:
@@ -114,3 +122,7 @@ class Manifests:
             return [*inline_pins(load_source(path, data), names)] if may_have_pins else []
         except SourceError as error:
             return [error.failure]
+
+
+def _summary(found: Sequence[Declaration]) -> str:
+    return ascii([(str(one), one.place, one.upkeep, one.is_commit) if isinstance(one, Pin) else one for one in found])

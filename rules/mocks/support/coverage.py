@@ -90,8 +90,7 @@ class Coverage:
         root = node.module.root
         texts = root.strings if root.mentions(*_LOADERS) else []
         words = {word for text in texts for word in re.findall(r"[\w-]+", text)}
-        scripts = {path for path in self.workspace.project.files if path.stem in words} if words else set()
-        return self._calls_imported_by(scripts)
+        return self._calls_imported_by(set(self.workspace.project.files_named(words)))
 
     @cached_property
     def _callers(self) -> set[Path]:
@@ -126,7 +125,7 @@ class Coverage:
     def _modules_under(self, unit: Node) -> set[Node]:
         path = unit.module.path
         if path.name == "conftest.py":
-            others = [other for other in self.workspace.project.files if other.is_relative_to(path.parent)]
+            others = self.workspace.project.files_under(path.parent)
         else:
             others = self.workspace.holding(path.stem, path)
         # Only their imports matter, so they are not parsed.
