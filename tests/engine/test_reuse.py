@@ -92,9 +92,9 @@ def planned(monkeypatch):
     """The names of the files that runs set out to plan."""
     names, plan = [], run._plan_files
 
-    def spy(workspace, settings, first, *rest, **options):
+    def spy(workspace, first, *rest, **options):
         names.extend(path.name for path in first)
-        return plan(workspace, settings, first, *rest, **options)
+        return plan(workspace, first, *rest, **options)
 
     monkeypatch.setattr(run, "_plan_files", spy)
     return names
@@ -147,10 +147,10 @@ def test_a_new_file_and_another_requirement_leave_the_results_in_force(project, 
     report(project)
     planned.clear()
 
-    edit(project, {"a/first.py": ALONE, "idle.py": None, "requirements.txt": "-r deps/base.txt\nrich\n"})
+    edit(project, {"a/first.py": "y = 2\n", "idle.py": None, "requirements.txt": "-r deps/base.txt\nrich\n"})
     cached = report(project)
 
-    assert planned == ["first.py"]
+    assert planned == []
     assert cached == report(project) == report(project, "--no-cache")
 
 
