@@ -9,6 +9,7 @@ from migrator.cli.errors import ToolError
 from migrator.cli.run import Run
 from migrator.engine.adapters.faults import refreshed
 from migrator.engine.adapters.install import Installer
+from migrator.engine.tidy import tidied
 from migrator.model.results import Change
 from migrator.project.root import display
 from migrator.project.workspace import Workspace
@@ -38,6 +39,7 @@ def refresh(paths: tuple[Path, ...], diff: bool) -> None:
         left += [f"`{copy.local_name}` in {display(module.path)}" for copy in kept]
         if text != source.text:
             changes.append(Change(module.path, source.data, source.encode(text)))
+    changes = tidied(changes, run.project.root)
     failures = [workspace.failures[path] for path in generated if path in workspace.failures]
     if failures := failures or ([] if diff else write_changes(changes, run.project.root)):
         raise ToolError(f"{display(failures[0].path)}: {failures[0].message}")

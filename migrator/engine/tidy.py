@@ -27,6 +27,7 @@ from migrator.syntax.source.text import first_newline, split_lines
 from migrator.syntax.stack import deeply
 
 _SETTINGS = ("pyproject.toml", "ruff.toml", ".ruff.toml")
+_NOQA = "# ruff: noqa: "
 _MOST_ROUNDS = 3  # one fix may call for another
 
 
@@ -168,7 +169,8 @@ def _exempt_generated_code(file: Path, complaints: list[_Complaint]) -> None:
     for start, end in reversed(generated_spans(text)):
         codes = ", ".join(sorted({str(one.code) for one in style if start <= _offset(one.location, starts) < end}))
         if codes and MODULE_HEADER in text:
-            text = f"# ruff: noqa: {codes}{newline}{text}"
+            rest = f", {text.removeprefix(_NOQA)}" if text.startswith(_NOQA) else newline + text
+            text = _NOQA + codes + rest
         elif codes:
             block = newline.join([f"# ruff: disable[{codes}]", text[start:end], f"# ruff: enable[{codes}]"])
             text = text[:start] + block + text[end:]

@@ -41,6 +41,13 @@ def _files_naming_a_checker(tracer: Tracer) -> Iterator[Path]:
 def _names_a_checker(path: Path, data: bytes) -> bool:
     """In a key or a value of a settings file, or on a line of a script or a list of requirements."""
     file = TextFile(path, data)
-    stated = [str(word) for keys, value in file.items.items() for word in (*keys, value)] if file.items else []
-    lines = (line.partition("#")[0].strip() for text in stated or [file.text] for line in text.splitlines())
+    stated = [file.text] if file.items is None else _keys_and_values(file.documents())
+    lines = (line.partition("#")[0].strip() for text in stated for line in text.splitlines())
     return any(_COMMAND.search(line) or _TY.fullmatch(line) for line in lines)
+
+
+def _keys_and_values(data: object) -> list[str]:
+    """An empty table's name too."""
+    if isinstance(data, dict):
+        data = [*data, *data.values()]
+    return [text for item in data for text in _keys_and_values(item)] if isinstance(data, list) else [str(data)]

@@ -43,11 +43,11 @@ class TextFile:
     def items(self) -> dict[Keys, str] | None:
         """Each scalar of a data file under its keys, the first of which numbers the file's documents."""
         try:
-            return dict(_flattened(self._documents()))
+            return dict(_flattened(self.documents()))
         except Exception:  # each parser has errors of its own, and overflows on deep nesting
             return None
 
-    def _documents(self) -> list[Any]:
+    def documents(self) -> list[Any]:
         if self.suffix in (".yml", ".yaml"):
             import yaml
 

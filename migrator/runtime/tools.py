@@ -54,7 +54,9 @@ def to_tool_choice(choice: Any) -> ToolChoice:
         flat["tools"] = [to_tool_choice(tool) for tool in flat["tools"]]
         return cast("ToolChoice", flat)
     # Chat also took a whole tool definition here, and read only its name.
-    return cast("ToolChoice", _known(flat, "type", "name"))
+    return cast(
+        "ToolChoice", {key: flat[key] for key in ("type", "name") if key in flat}
+    )
 
 
 def to_format(response_format: Any) -> ResponseFormatTextConfigParam:

@@ -16,6 +16,7 @@ print(reply.choices[0].message.refusal)
 CHECKED = {
     "mypy.ini": "[mypy]\n",
     "pyproject.toml": '[dependency-groups]\ndev = ["ty>=1"]\n',
+    "app/pyproject.toml": "[tool.pyright]\n",
     "app/requirements-dev.txt": "pyright==1.1.400\n",
     ".github/workflows/ci.yml": "jobs:\n  lint:\n    steps:\n      - run: uvx ty check\n",
 }
