@@ -21,7 +21,9 @@ from migrator.model.settings import Settings, SettingsTree
 from migrator.project.requirements.requirements import Requirements
 from migrator.spec.adapters import generated_spans
 from migrator.spec.errors import FAILED_REPLY
-from migrator.syntax.module import Module
+from migrator.syntax.guards import known_tests
+from migrator.syntax.module import Module, variable_of
+from migrator.syntax.scopes import frame_of
 from migrator.syntax.tree import Node
 from migrator.trace.handlers import Handler, handlers_of
 from migrator.trace.tracer import Tracer
@@ -102,7 +104,20 @@ class Request(Struct, eq=False, dict=True):
         """None if that is decided at run time."""
         if self.method == "stream" or not self.may_set("stream"):
             return self.method == "stream"
-        return True if self.always_sets("stream") and all(v is True for v in self.literals("stream")) else None
+        if not self.always_sets("stream"):
+            return None
+        return True if all(value is True for value in self.literals("stream")) else self._tested_stream_flag()
+
+    def _tested_stream_flag(self) -> bool | None:
+        """The answer of an `if stream:` on the way to the call, for a parameter that keeps its value."""
+        flag, *others = (entry.value for entry in self.entries.named("stream"))
+        if others or flag.kind != "Name" or frame_of(flag) is not frame_of(self.node):
+            return None
+        variable = variable_of(flag)
+        if [node.kind for node in variable.definitions] != ["Param"]:
+            return None
+        tests = ((test, answer) for test, answer in known_tests(self.node) if test.kind == "Name")
+        return next((answer for test, answer in tests if variable_of(test) is variable), None)
 
     def always_sets(self, key: str) -> bool:
         """Whether the keyword is in the call itself, or is among the first keys of the one dict that is unpacked."""

@@ -37,6 +37,14 @@ _DISPLAYS = {
         *_LOG_LEVELS,
     },
 }  # fmt: skip
+_PAGES = {
+    "flask": {"jsonify", "abort", "flash"},
+    "quart": {"jsonify", "abort", "flash"},
+    "fastapi": {"HTTPException", "JSONResponse"},
+    "starlette": {"HTTPException", "JSONResponse"},
+    "django": {"JsonResponse", "HttpResponse"},
+    "gradio": {"Error", "Warning"},
+}
 _REPORTERS = {
     *(_LOG_LEVELS - {"success"}), "print", "pprint", "print_exc", "print_exception", "echo", "secho", "write",
     "markdown", "toast", "capture_exception", "record_exception", "reply", "reply_text", "send_message", "say",
@@ -58,11 +66,14 @@ _TRIMMING_METHODS = {
 _MOST_STEPS = 100
 
 
-def is_only_shown(request: Request, text: Node) -> bool:
+def is_only_shown(request: Request, text: Node, *, is_error: bool = False) -> bool:
+    """An error is also shown if a web framework tells the client of it."""
     texts = [text]
     for current in texts:
         for use in request.tracer.uses(current):
             if _passes_by(use) or is_sent(request, use) or is_displayed(request.tracer, use.node):
+                continue
+            if is_error and _is_answered_with(request.tracer, use.node):
                 continue
             if use.how is not How.USED and use.within:
                 return False
@@ -86,6 +97,10 @@ def is_displayed(tracer: Tracer, node: Node) -> bool:
     if node.parent.kind == "Expr":  # unread, or what a notebook's cell shows
         return True
     return node.parent.is_in("Call", "args") and _displays(tracer, node.parent.parent)
+
+
+def _is_answered_with(tracer: Tracer, node: Node) -> bool:
+    return node.parent.is_in("Call", "args") and _is_one_of(tracer, node.parent.parent, _PAGES)
 
 
 def only_shows(tracer: Tracer, statement: Node) -> bool:

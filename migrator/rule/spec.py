@@ -25,6 +25,7 @@ from migrator.spec.mapping import (
     MIN_OUTPUT_TOKENS,
     NO_OPS,
     PART_TYPES,
+    PLAIN_MODELS,
     RENAMED,
     UNCHANGED,
     USAGE_NAMES,

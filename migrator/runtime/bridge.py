@@ -11,8 +11,9 @@ from openai.resources.responses import Responses
 
 from .chat_shapes import _chat_message, _to_completion
 from .fields import _is_set
-from .reads import get_finish_reason
-from .request import _model_for, _to_request
+from .messages import to_input
+from .reads import get_finish_reason, require_success
+from .request import _model_for, _screened, _to_request
 
 if TYPE_CHECKING:
     from types import ModuleType
@@ -66,11 +67,13 @@ class _Bridge:
             return getattr(_use_chat(self.client, str(error)), method)(**chat)
         return self.send(method, request, given)
 
+    def converters(self) -> dict[str, Any]:
+        """For each keyword whose value changes shape, the function that converts it."""
+        drop_names = "name" in self.options.get("drop", ())
+        return {"messages": lambda given: to_input(map(_screened, given), drop_names)}
+
     def to_request(self, method: str, chat: dict[str, Any]) -> dict[str, Any]:
-        request = _to_request(chat, self.options.get("drop", ()))
-        is_forced = "name" in request.get("tool_choice", "")
-        if is_forced and self.options.get("reads_finish"):
-            raise ValueError("The finish reason after a forced tool differs by model")
+        request = _to_request(chat, self.converters(), self.options.get("drop", ()))
         model = _model_for(self.client, chat["model"], self.options)
         return {**request, "model": model, "input": request["input"]}
 
@@ -81,7 +84,8 @@ class _Bridge:
         return self.to_chat(result, chat)
 
     def to_chat(self, result: Any, chat: dict[str, Any]) -> Any:
-        completion = _to_completion(result, self.to_choice(result, chat))
+        choice = self.to_choice(require_success(result), chat)
+        completion = _to_completion(result, choice)
         completion._request_id = getattr(result, "_request_id", None)
         return completion
 

@@ -16,11 +16,12 @@ from migrator.spec.mapping import LOGPROBS_INCLUDE
 
 from .bridge import _Bridge, _use_chat
 from .chat_shapes import to_chat_message, to_chat_usage
+from .chunkers import _Chunker
 from .chunks import chat_stream, chat_stream_async
 from .finished import require_finished
 from .messages import pair_function_calls, split_custom_calls
 from .reads import get_finish_reason, get_logprobs
-from .tools import functions_to_tools, to_tools
+from .tools import functions_to_tools, to_format, to_tool_choice, to_tools
 
 
 class WithAsync(_Bridge):
@@ -52,7 +53,9 @@ class _Streaming(_Bridge):
         wants_usage = chat.get("stream_options", {}).get("include_usage")
         usage = to_chat_usage if wants_usage else None
         stream = self.client.responses.create(**request)
-        return self.reader()(stream, usage=usage, legacy=bool(chat.get("functions")))
+        chunker = self.options.get("chunker", _Chunker)
+        legacy = {"legacy": True} if chat.get("functions") else {}
+        return self.reader()(stream, chunker=chunker, usage=usage, **legacy)
 
 
 class WithStreams(_Streaming):
@@ -67,8 +70,26 @@ class WithAsyncStreams(_Streaming):
         return chat_stream_async if awaits else super().reader()
 
 
+class WithTools(_Bridge):
+    def converters(self) -> dict[str, Any]:
+        own = {"tools": to_tools, "tool_choice": to_tool_choice}
+        return {**super().converters(), **own}
+
+    def to_request(self, method: str, chat: dict[str, Any]) -> dict[str, Any]:
+        request = super().to_request(method, chat)
+        is_forced = "name" in request.get("tool_choice", "")
+        if is_forced and self.options.get("reads_finish"):
+            raise ValueError("The finish reason after a forced tool differs by model")
+        return request
+
+
+class WithFormats(_Bridge):
+    def converters(self) -> dict[str, Any]:
+        return {**super().converters(), "response_format": to_format}
+
+
 class WithFunctions(_Bridge):
-    """The `functions=` that came before tools."""
+    """The `functions=` that came before tools. It needs `WithTools` too."""
 
     def to_request(self, method: str, chat: dict[str, Any]) -> dict[str, Any]:
         if functions := chat.pop("functions", None):

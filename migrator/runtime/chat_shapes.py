@@ -20,7 +20,6 @@ from .reads import (
     get_content,
     get_finish_reason,
     get_refusal,
-    require_success,
 )
 
 if TYPE_CHECKING:
@@ -68,7 +67,7 @@ def to_chat_tool_calls(response: Any) -> Any:
 
 
 def _chat_message(response: Response) -> dict[str, Any]:
-    calls = _chat_calls(require_success(response))
+    calls = _chat_calls(response)
     said = {"content": get_content(response), "refusal": get_refusal(response)}
     message: dict[str, Any] = {"role": "assistant", **said, "annotations": []}
     return {**message, "tool_calls": calls} if calls else message

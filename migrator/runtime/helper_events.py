@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from openai.lib.streaming.chat import ChatCompletionStreamState
 
-from .chunks import _Chunker
+from .chunkers import _Chunker
 
 if TYPE_CHECKING:
     from collections.abc import AsyncIterator, Iterator
@@ -37,10 +37,12 @@ def chat_events_async(
 class _Accumulator:
     """`response_format` is the class to parse the text as."""
 
-    def __init__(self, response_format: Any = None, **options: Any) -> None:
+    def __init__(
+        self, response_format: Any = None, chunker: Any = _Chunker, **options: Any
+    ) -> None:
         parsing = {"response_format": response_format} if response_format else {}
         self.state: Any = ChatCompletionStreamState(**parsing)
-        self.chunker = _Chunker(**options)
+        self.chunker = chunker(**options)
 
     def feed(self, event: Any) -> Iterator[Any]:
         for chunk in self.chunker.feed(event):

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import copy
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast, overload
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
 import openai
 
@@ -67,18 +67,19 @@ def raising_async(create: Any) -> Any:
 
 
 def get_content(response: Any) -> str | Any:
-    """Chat's `content`: None without an answer, and commentary only before a call."""
+    """Chat's `content`: the answer, or None if something else took its place."""
     if getattr(response, "status", None) == "failed":
         request = openai.DefaultHttpxClient().build_request("POST", "")
-        raise openai.APIError(f"{response.error}", request, body=response.error)
-    output = response.output
-    has_calls = any(item.type.endswith("_call") for item in output)
-    said = [i for i in output if has_calls or getattr(i, "phase", "") != "commentary"]
-    parts = [part for item in said if item.type == "message" for part in item.content]
-    text = "".join(part.text or "" for part in parts if part.type == "output_text")
-    is_refused = any(part.type == "refusal" for part in parts)
-    is_filtered = "content_filter" in f"{getattr(response, 'incomplete_details', '')}"
-    return text or (None if has_calls or is_refused or is_filtered else "")
+        raise openai.APIError(str(response.error), request, body=response.error)
+    has_calls = any(i.type.endswith("_call") for i in response.output)
+    items = [i for i in response.output if i.type == "message"]
+    if not has_calls:  # commentary is content only before a tool call
+        items = [i for i in items if getattr(i, "phase", "") != "commentary"]
+    parts = [part for item in items for part in item.content]
+    text = "".join(p.text or "" for p in parts if p.type == "output_text")
+    cut_off = str(getattr(response, "incomplete_details", ""))
+    is_withheld = "filter" in cut_off or any(p.type == "refusal" for p in parts)
+    return text or (None if has_calls or is_withheld else "")
 
 
 _FinishReason = Literal[
@@ -88,10 +89,6 @@ _FinishReason = Literal[
 
 def get_finish_reason(response: Any, *, legacy: bool = False) -> _FinishReason:
     """Why the model stopped, in Chat's words. `legacy` is for `functions=` calls."""
-    return cast("_FinishReason", _finish_reason(require_success(response), legacy))
-
-
-def _finish_reason(response: Any, legacy: bool) -> str:
     if response.status == "incomplete":
         reason = getattr(response.incomplete_details, "reason", None)
         return "content_filter" if reason == "content_filter" else "length"

@@ -18,15 +18,9 @@ from migrator.spec.mapping import (
     UNCHANGED,
 )
 
-from .messages import to_input
-from .tools import to_format, to_tool_choice, to_tools
 
-
-def _to_request(chat: dict[str, Any], drop: Any) -> dict[str, Any]:
+def _to_request(chat: dict[str, Any], convert: Any, drop: Any) -> dict[str, Any]:
     """Convert the keywords of a Chat call. Raises ValueError if it needs Chat."""
-    convert: dict[str, Any] = {"tools": to_tools, "tool_choice": to_tool_choice}
-    convert["response_format"] = to_format
-    convert["messages"] = lambda given: to_input(map(_screened, given), "name" in drop)
     no_ops: Any = {**NO_OPS, "stream": [False], "logprobs": [False]}
     request: dict[str, Any] = {"store": False}
     for key, value in chat.items():
@@ -59,8 +53,9 @@ def _needs_chat(key: str, value: Any) -> bool:
         return bool(value < MIN_OUTPUT_TOKENS)
     if key == "top_p":  # Responses reads 0 as the model's default, and may refuse 1
         return value in (0, 1)
-    left_out = {"moderation", "stream", "functions", "function_call"}
-    return key not in {*UNCHANGED, *RENAMED} - left_out
+    if key in ("moderation", "stream", "functions", "function_call", "response_format"):
+        return True
+    return key not in UNCHANGED and key not in RENAMED
 
 
 def _model_for(client: Any, model: str, options: dict[str, Any]) -> str:

@@ -61,19 +61,19 @@ async def checked_answer_async(stream: AsyncIterable[_T]) -> AsyncIterator[_T]:
 
 
 def _sift(event: Any, held: dict[int, list[Any]]) -> list[Any]:
-    """Commentary is content only if a tool call follows, so it waits in `held`."""
-    if event.type == "response.output_item.added" and event.item:
-        if getattr(event.item, "phase", None) == "commentary":
-            held[event.output_index] = []
-        elif event.item.type.endswith("_call"):
-            return [text for index in list(held) for text in held.pop(index)] + [event]
-    elif held and "text.delta" in str(event.type) and event.output_index in held:
+    """The events to pass on. Commentary waits in `held` until a tool call follows."""
+    item = event.item if event.type == "response.output_item.added" else None
+    if getattr(item, "phase", None) == "commentary":
+        held[event.output_index] = []
+    elif item and item.type.endswith("_call"):
+        return [text for index in list(held) for text in held.pop(index)] + [event]
+    elif held and str(event.type).endswith("text.delta") and event.output_index in held:
         held[event.output_index].append(event)
         return []
     return [event]
 
 
-def checked_start(stream: Iterable[_T]) -> openai.Stream[_T]:
+def checked_early(stream: Iterable[_T]) -> Iterator[_T]:
     """Wait until the model starts, so that a refused request raises here."""
     events, head = (_unless_failed(event) for event in stream), []
     try:
@@ -85,24 +85,22 @@ def checked_start(stream: Iterable[_T]) -> openai.Stream[_T]:
         if isinstance(error.body, dict):  # or else the connection failed
             raise _status_error(error.body) from None
         raise
-    return _Relay(stream, itertools.chain(head, events))
+    return itertools.chain(head, events)
 
 
-async def checked_start_async(
-    call: Awaitable[AsyncIterable[_T]],
-) -> openai.AsyncStream[_T]:
+async def checked_early_async(call: Awaitable[AsyncIterable[_T]]) -> AsyncIterator[_T]:
     """Wait until the model starts, so that a refused request raises here."""
-    return await _start_async(await call)
+    return await _wait_for_output(await call)
 
 
-async def _start_async(stream: Any) -> openai.AsyncStream[Any]:
+async def _wait_for_output(stream: Any) -> AsyncIterator[Any]:
     async def replay() -> AsyncIterator[Any]:
         for event in head:
             yield event
         async for event in events:
             yield event
 
-    events, head = (_unless_failed(event) async for event in stream), []
+    events, head = checked_async(stream), []
     try:
         async for event in events:
             head.append(event)
@@ -112,7 +110,23 @@ async def _start_async(stream: Any) -> openai.AsyncStream[Any]:
         if isinstance(error.body, dict):  # or else the connection failed
             raise _status_error(error.body) from None
         raise
-    return _AsyncRelay(stream, replay())
+    return replay()
+
+
+def checked_start(stream: Iterable[_T]) -> openai.Stream[_T]:
+    """`checked_early` for code that needs a real `Stream`."""
+    return _Relay(stream, checked_early(stream))
+
+
+async def checked_start_async(
+    call: Awaitable[AsyncIterable[_T]],
+) -> openai.AsyncStream[_T]:
+    """`checked_early_async` for code that needs a real `AsyncStream`."""
+    return await _start_async(await call)
+
+
+async def _start_async(stream: Any) -> openai.AsyncStream[Any]:
+    return _AsyncRelay(stream, await _wait_for_output(stream))
 
 
 class _Relay(openai.Stream[_T]):

@@ -26,17 +26,21 @@ _BY_FLOOR: Final = {
         "checked", "checked_async", "checked_answer", "checked_answer_async", "checked_start", "checked_start_async",
         "checked_stream", "checked_stream_async", "chat_chunks", "chat_chunks_async", "chat_stream",
         "chat_stream_async", "if_stream", "if_stream_async", "chat_events", "chat_events_async",
+        "text_pieces", "text_pieces_async", "checked_early", "checked_early_async", "ToolChunker", "FullChunker",
     ),
     Floor.RAW_PARSE: ("require_parsed", "require_finished", "require_finished_async"),
     Floor.SHARED_KEYWORDS: (
         "get_logprobs", "via_responses", "WithAsync", "WithStreams", "WithAsyncStreams", "WithFunctions",
         "WithCustomTools", "WithLogprobs", "WithCitations", "WithParse", "WithHelper", "old_style", "old_style_async",
+        "WithTools", "WithFormats",
     ),
 }  # fmt: skip
 # The lowest version of `openai` on which each adapter runs.
 SDK_FLOORS: Final = {name: floor for floor, names in _BY_FLOOR.items() for name in names}
-# Those around a call that give Chat's chunks for it.
-CHUNK_ADAPTERS: Final = frozenset({"chat_chunks", "chat_chunks_async", "chat_stream", "chat_stream_async"})
+# Those that give Chat's chunks for a stream, or each one's text.
+CHUNK_ADAPTERS: Final = frozenset(
+    {"chat_chunks", "chat_chunks_async", "chat_stream", "chat_stream_async", "text_pieces", "text_pieces_async"}
+)
 
 
 def generated_spans(text: str) -> list[tuple[int, int]]:

@@ -11,6 +11,7 @@ class Floor(StrEnum):
     LOGPROBS = "1.92.0"
     SHARED_KEYWORDS = "1.92.0"  # `responses.create` takes each keyword that Chat then shared with it
     CUSTOM_TOOLS = "1.99.3"
+    ERROR_EVENT = "1.99.3"  # before it, an `error` event has no `type`
     VERBOSITY = "1.100.1"
     HELPER_KEYWORDS = "1.103.0"  # until then `parse` and `stream` lacked some keywords of `create`
     CALLABLE_KEY = "1.106.0"  # `api_key` may be a function, which the async client awaits

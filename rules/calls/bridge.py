@@ -17,7 +17,7 @@ rule = Rule(
     generated `via_responses`. It takes Chat's keywords, calls Responses, and gives back real `ChatCompletion`
     objects and chunks. A request that turns out to use a Chat-only setting still goes to Chat Completions, and
     `logging` says so once. Only the parts that the call needs are copied: the classes that are passed to
-    `via_responses` add awaiting, streams, `parse` and rarer things.
+    `via_responses` add awaiting, streams, tools, formats, `parse` and rarer things.
     """,
     Example(
         """
@@ -26,7 +26,17 @@ rule = Rule(
         """,
         """
         def chat(**options):
-            return via_responses(client, WithStreams, WithCitations, reads_finish=True).create(**options)
+            return via_responses(
+                client,
+                WithStreams,
+                WithTools,
+                WithFormats,
+                WithCitations,
+                chunker=FullChunker,
+                reads_finish=True,
+            ).create(
+                **options
+            )
         """,
         options="--bridge",
     ),
@@ -54,7 +64,10 @@ def via_responses(request: Request, *client: Part) -> list[Part]:
     """The bridge for a call, and for the others that go through the same mention of `completions`."""
     others = (request.requests.at(site.node) for site in request.site.shares_resource)
     calls = sorted({request, *filter(None, others)}, key=lambda call: position(call.node))
-    options: list[str | list[Part]] = [[Adapter(name)] for name in _parts(calls)]
+    parts = _parts(calls)
+    options: list[str | list[Part]] = [[Adapter(name)] for name in parts]
+    if chunker := _chunker(calls, parts):
+        options.append(["chunker=", Adapter(chunker)])
     if dropped := sorted(request.settings.drop):
         options.append("drop=[" + ", ".join(f'"{name}"' for name in dropped) + "]")
     if any(map(vendor_reads, calls)):
@@ -71,18 +84,37 @@ def _parts(calls: list[Request]) -> list[str]:
     methods = {call.method for call in calls}
     kinds = {is_async for call in calls for is_async in _may_be_async(call)}
     streams = any(map(_may_stream, calls))
+    has_functions = any(_may_set(call, "functions", "function_call") for call in calls)
     needed = {
         "WithAsync": True in kinds,
         "WithStreams": streams and False in kinds,
         "WithAsyncStreams": streams and True in kinds,
+        "WithTools": has_functions or any(_may_be_given(call, "tools", "tool_choice") for call in calls),
+        "WithFormats": any(_may_be_given(call, "response_format") for call in calls),
         "WithParse": bool(methods & {"parse", "completions"}),
         "WithHelper": bool(methods & {"stream", "completions"}),
-        "WithFunctions": any(_may_set(call, "functions", "function_call") for call in calls),
+        "WithFunctions": has_functions,
         "WithLogprobs": any(_may_set(call, "logprobs") for call in calls),
         "WithCitations": any(map(_may_read_citations, calls)),
         "WithCustomTools": any(Trait.CUSTOM_TOOLS in call.traits for call in calls),
     }
     return [name for name, is_needed in needed.items() if is_needed]
+
+
+def _chunker(calls: list[Request], parts: list[str]) -> str:
+    """Unlike a missing part, too simple a chunker would lose pieces, so this is no guess."""
+    if "WithStreams" not in parts and "WithAsyncStreams" not in parts:
+        return ""
+    is_rare = not {"WithFunctions", "WithLogprobs", "WithCustomTools"}.isdisjoint(parts)
+    if is_rare or any(map(_has_unseen_keywords, calls)):
+        return "FullChunker"
+    return "ToolChunker" if "WithTools" in parts else ""
+
+
+def _may_be_given(request: Request, *keys: str) -> bool:
+    """Any keywords that we cannot see may hold the common ones. Even an empty list of tools needs its part."""
+    values = (value for key in keys for value in request.literals(key))
+    return _has_unseen_keywords(request) or any(value is not None for value in values)
 
 
 def _has_unseen_keywords(request: Request) -> bool:

@@ -27,7 +27,8 @@ rule = Rule(
         reply = client.responses.create(model="gpt-5.5", input=messages, tools=tools, store=False)
         if reply.status == "failed":
             raise RuntimeError(reply.error)
-        messages.extend(reply.output if reply.output and reply.output[-1].type != "reasoning" else [])
+        if reply.output and reply.output[-1].type != "reasoning":
+            messages.extend(reply.output)
         tool_calls = [item for item in reply.output if item.type == "function_call"]
         for call in tool_calls:
             messages.append({"type": "function_call_output", "call_id": call.call_id, "output": "noon"})

@@ -1,6 +1,6 @@
 from migrator.rule import ClaimedReads, Example, Rewrite, Rule, Steps
 from migrator.rule.edit import Edit, Removal, Splice, owns_lines, replace
-from migrator.rule.syntax import Node, assigned_name, frame_of, variable_of
+from migrator.rule.syntax import Node, assigned_name, awaited, frame_of, variable_of
 
 rule = Rule(
     "RM310",
@@ -8,7 +8,8 @@ rule = Rule(
     "A name for the choice or the message would only repeat the Response",
     """
     `message = response.choices[0].message` would become `message = response`. Where the two names surely hold
-    the same Response at every use, `fix` takes the line out and uses the first name.
+    the same Response at every use, `fix` takes the line out and uses the first name. Where the call's own statement
+    gives the Response a name such as `message` or `choice`, which no other file reads, that becomes `response`.
     """,
     Example(
         """
@@ -40,6 +41,24 @@ def inline(claimed: ClaimedReads) -> Steps:
             roots |= dict.fromkeys(reads, root)
             claimed.same_as |= dict.fromkeys(reads, root)
             yield Rewrite(alias.parent, f"`{alias.text}` would only repeat `{root.text}`", edits, "take it out")
+
+
+@rule.tidies
+def rename_the_result(claimed: ClaimedReads) -> Steps:
+    request = claimed.request
+    named = {claimed.shrunk(node): name for node in claimed.same_as if (name := assigned_name(node))}
+    name = named.get(awaited(request.node))
+    if name is None or request.parses or name.text.rpartition("_")[2] not in ("message", "msg", "choice"):
+        return
+    variable, frame = variable_of(name), frame_of(name)
+    is_taken = any(frame.contains(node) for node in name.module.names.get("response", []))
+    has_rival = sum(frame.contains(other.node) for other in request.requests.starting_in(name.module)) > 1
+    if is_taken or has_rival or variable.definitions != [name] or variable.scope is not frame:
+        return
+    # `inline` may spell the old name in place of an alias, and a use that no rule claims may show it.
+    is_plain = {read.base for read in claimed.reads}.difference(named).issuperset(variable.reads)
+    if is_plain and request.tracer.is_read_only_by(name, variable.reads):
+        yield Rewrite(name, "", [replace(node, "response") for node in (name, *variable.reads)])
 
 
 def _agrees(root: Node, alias: Node, read: Node) -> bool:

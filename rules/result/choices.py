@@ -2,6 +2,7 @@ from migrator.rule import Example, Follow, Hold, Read, Rewrite, Rule, Shape, Ste
 from migrator.rule.edit import Edit, replace, settle, unwrap
 from migrator.rule.syntax import (
     Node,
+    builtin_call,
     comparison_of,
     emptiness_test,
     is_negation,
@@ -19,7 +20,7 @@ rule = Rule(
     """
     Its `output` lists items, such as reasoning, messages and tool calls, and those are not alternatives. The one
     choice that Chat gave is the Response itself. So `choices[0]` goes, a loop over the choices runs once, and a
-    test for an empty list is taken out. A guard that raises or returns asks instead whether there is any `output`.
+    test for an empty list asks instead whether there is any `output`.
     """,
     Example(
         """
@@ -49,29 +50,23 @@ def choices(read: Read) -> Steps:
             yield Hold(parent, "Responses gives one answer, not several choices.", "Make one call for each.")
             return
     test = emptiness_test(node)
-    if test and _guards_against_nothing(*test):
+    if test and _asks_for_several(node):
+        if read.base.dotted and (edits := settle(test[0], False)):
+            yield Rewrite(node, _MESSAGE, edits, "take out the test, since there is always one answer")
+            return
+    elif test:
         whole, is_for_nothing = (test[0].parent, not test[1]) if is_negation(test[0].parent) else test
         edit = replace(whole, read.base, ".output is None" if is_for_nothing else ".output is not None")
         yield Rewrite(node, _MESSAGE, [edit], "test for a reply with no `output` at all")
-        return
-    if test and read.base.dotted and (edits := settle(test[0], not test[1])):
-        yield Rewrite(node, _MESSAGE, edits, "take out the test, since there is always one answer")
-        return
-    if test and test[0].is_in("Assert", "test") and not test[1]:
-        yield Rewrite(node, _MESSAGE, [replace(test[0], read.base, " is not None")], "assert that there is a Response")
         return
     edits = _unrolled(read) or [read.becomes("[", read.base, "]")]
     yield Rewrite(node, _MESSAGE, edits, "use the Response as the one choice")
     yield Follow(node, Shape.CHOICE, each=True)
 
 
-def _guards_against_nothing(test: Node, is_true_for_nothing: bool) -> bool:
-    """Whether a test leads to an error or an early return when a server sends no reply, which its owner wants kept."""
-    while is_negation(test.parent) or test.parent.kind == "BooleanOperation":
-        is_true_for_nothing ^= is_negation(test.parent)
-        test = test.parent
-    branch = test.parent.all("body" if is_true_for_nothing else "orelse") if test.is_in("If", "test") else []
-    return any(statement.is_a("Raise", "Return") for statement in branch)
+def _asks_for_several(choices: Node) -> bool:
+    compared = comparison_of(builtin_call(choices, "len") or choices)
+    return compared is not None and (compared.operator, compared.other.constant) == ("GreaterThan", 1)
 
 
 def _unrolled(read: Read) -> list[Edit] | None:

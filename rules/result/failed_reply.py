@@ -57,9 +57,8 @@ rule = Rule(
     ),
 )
 
-_WITH_CHATS_ERRORS = {Adapter("get_finish_reason"), Adapter("to_chat_message"), Adapter("to_chat_completion")}
-_RAISING_ADAPTERS = {Adapter("get_content"), *_WITH_CHATS_ERRORS}
-_VERDICTS = ("refusal", "annotations", "logprobs")
+_RAISING_ADAPTERS = {Adapter("get_content"), Adapter("to_chat_message"), Adapter("to_chat_completion")}
+_VERDICTS = ("finish_reason", "refusal", "annotations", "logprobs")
 _CALLS = ("tool_calls", "function_call")
 
 
@@ -68,19 +67,19 @@ def still_raises(claimed: ClaimedReads) -> Steps:
     request = claimed.request
     if request.method not in ("create", "acreate") or request.streams is not False or request.site.forwarded_at:
         return  # the adapters for these raise by themselves
-    checks, exact_checks = _reads_through(claimed, _RAISING_ADAPTERS), _reads_through(claimed, _WITH_CHATS_ERRORS)
-    enough = exact_checks if checks and tells_classes_apart(request) else checks
-    if any(_comes_first(claimed, read) for read in enough) or _only_shows_text(claimed, checks):
+    checks = _raising_reads(claimed)
+    is_checked = any(_comes_first(claimed, read) for read in checks) and not tells_classes_apart(request)
+    if is_checked or _only_shows_text(claimed, checks):
         return
     name = _result_name(claimed)
     parse = ".parse()" if request.site.accessor else ""
     block = request.node.parent.parent if request.node.is_in("WithItem", "item") else None
     check = Adapter("require_success")
-    if name and owns_lines(name.parent) and not (exact_checks or parse) and _takes_any_error(request):
-        test = f'if {name.text}.status == "failed":\n{indent_step(name.module)}raise RuntimeError({name.text}.error)'
-        edit = insert_after(name.parent, test)
+    if name and owns_lines(name.parent) and not parse and _takes_any_error(request):
+        test = f'.status == "failed":\n{indent_step(name.module)}'
+        edit = insert_after(name.parent, "if ", name, test, "raise RuntimeError(", name, ".error)")
     elif name and owns_lines(name.parent):
-        edit = insert_after(name.parent, check, f"({name.text}{parse})")
+        edit = insert_after(name.parent, check, "(", name, f"{parse})")
     elif not request.site.accessor:
         edit = pass_through("require_success_async" if request.is_pending else check.name, awaited(request.node))
     elif block and (name := request.node.parent.get("asname")) and starts_line(block["body"]):
@@ -94,8 +93,8 @@ def still_raises(claimed: ClaimedReads) -> Steps:
     yield Rewrite(request.node, "", [edit])
 
 
-def _reads_through(claimed: ClaimedReads, adapters: set[Adapter]) -> list[Read]:
-    anchors = {edit.anchor for edit in claimed.edits if not adapters.isdisjoint(parts_of(edit))}
+def _raising_reads(claimed: ClaimedReads) -> list[Read]:
+    anchors = {edit.anchor for edit in claimed.edits if not _RAISING_ADAPTERS.isdisjoint(parts_of(edit))}
     return [read for read in claimed.reads if read.node in anchors]
 
 

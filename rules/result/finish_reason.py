@@ -25,6 +25,8 @@ rule = Rule(
         """,
         """
         completion = client.responses.create(model="gpt-5.5", input=[{"role": "user", "content": "Hi"}], store=False)
+        if completion.status == "failed":
+            raise RuntimeError(completion.error)
         print(get_finish_reason(completion) == "length")
         """,
     ),

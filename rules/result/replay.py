@@ -13,12 +13,13 @@ from migrator.rule import (
     Steps,
     Trait,
 )
-from migrator.rule.edit import Edit, Layer, Part, Span, Splice, as_chat_message, rename
+from migrator.rule.edit import Edit, Layer, Part, Span, Splice, as_chat_message, guard, rename
 from migrator.rule.spec import Floor
 from migrator.rule.syntax import Node, is_known_set, passed_to
 from migrator.rule.trace import Value, method_call
 
 from .support.accounts import account_of
+from .support.models import may_reason
 from .support.reply_copies import copied_reply, dumped
 
 rule = Rule(
@@ -44,17 +45,13 @@ rule = Rule(
         completion = client.responses.create(model="gpt-5.5", input=history, store=False)
         if completion.status == "failed":
             raise RuntimeError(completion.error)
-        history.extend(
-            completion.output
-            if completion.output and completion.output[-1].type != "reasoning"
-            else []
-        )
+        if completion.output and completion.output[-1].type != "reasoning":
+            history.extend(completion.output)
         """,
     ),
 )
 
 _MESSAGE = "The reply is kept as one message"
-_WITHOUT_REASONING = ("gpt-3", "gpt-4", "chatgpt-4")
 
 
 @rule.uses(Shape.REPLY)
@@ -104,15 +101,17 @@ def _element(reply: Node) -> Node | None:
 
 def _replayed(read: Read, element: Node) -> list[Edit]:
     output: list[Part] = [Span(read.base.lo, read.base.hi), ".output"]
-    is_guarded = _may_end_in_reasoning(read)
-    if is_guarded:
-        output += [" if ", *output, " and ", *output, '[-1].type != "reasoning" else []']
+    test = [*output, " and ", *output, '[-1].type != "reasoning"'] if _may_end_in_reasoning(read) else []
     if element.parent.kind == "List":
-        unpacked = ("*(", *output, ")") if is_guarded else ("*", *output)
+        unpacked = ("*(", *output, " if ", *test, " else [])") if test else ("*", *output)
         return [Splice(element, element.lo, element.hi, unpacked, layer=Layer.CONVERT)]
     append = element.parent.parent
-    argument = Splice(element, append["func"].hi, append.end, ("(", *output, ")"), layer=Layer.CONVERT)
-    return [rename(append["func"], "extend"), argument]
+    edits: list[Edit] = [rename(append["func"], "extend")]
+    if test and append.parent.kind == "Expr" and (guarded := guard([append.parent], *test)):
+        edits.append(guarded)
+    elif test:
+        output += [" if ", *test, " else []"]
+    return [*edits, Splice(element, append["func"].hi, append.end, ("(", *output, ")"), layer=Layer.CONVERT)]
 
 
 def _can_be_replayed(read: Read) -> bool:
@@ -124,6 +123,4 @@ def _can_be_replayed(read: Read) -> bool:
 
 def _may_end_in_reasoning(read: Read) -> bool:
     """A limit or a filter can stop a reply while the model reasons."""
-    models = read.request.literals("model")
-    never_reasons = bool(models) and all(isinstance(one, str) and one.startswith(_WITHOUT_REASONING) for one in models)
-    return not never_reasons and not is_known_set(read.base, "tool_calls")
+    return may_reason(read.request) and not is_known_set(read.base, "tool_calls")

@@ -1,15 +1,19 @@
+from contextlib import suppress
+
 from msgspec import structs
 
 from migrator.rule import Example, Follow, Hold, Keyword, Read, Request, Rewrite, Rule, Shape, Steps, Trait
-from migrator.rule.calls import is_only_shown
-from migrator.rule.edit import Layer, legacy, pass_through
-from migrator.rule.syntax import Node
+from migrator.rule.edit import Edit, Layer, Span, Splice, indent_step, indentation, line_end, pass_through, starts_line
+from migrator.rule.spec import Floor
 from migrator.rule.trace import ITEM
 
+from ..result.support.models import tells_commentary
 from .support.chat_shape import as_chunks, includes_usage
-from .support.chunk_loop import EventLoop, IntricateError, require
+from .support.chunk_loop import EventLoop, IntricateError, renamed_target, require
 from .support.chunks import ChunkReads, Piece
-from .support.places import iterator_place, only_loops, readers_of, twin
+from .support.failures import takes_any_error, tells_failures_apart
+from .support.piece_loop import over_pieces
+from .support.places import iterator_place, needs_only_an_iterator, only_loops, readers_of, sole_loop, twin
 
 rule = Rule(
     "RM401",
@@ -19,13 +23,15 @@ rule = Rule(
     A loop that reads text, refusals, the finish reason or the usage is rewritten to test each event's type.
     Guards against empty `choices` go, and so does `include_usage`, since the last event always has the usage.
 
-    Responses reports a failure as one more event, which such a loop would pass over. So the stream goes through
-    the generated `checked`, which raises. Unless the text is only shown, that is `checked_answer`, which also leaves
-    out the model's commentary. Where a handler or a retry could tell an error's class or its moment, the call goes
-    through `checked_start`, which raises a refusal there, in Chat's class.
+    Responses reports a failure as one more event, which such a loop would pass over. So the loop raises for it, or,
+    where a handler may look at the error, the generated `checked` does. Unless the text is only shown or the model
+    writes no commentary, that is `checked_answer`, which also leaves commentary out. Where a handler or a retry could
+    tell an error's class or its moment, the call goes through `checked_early`, which raises a refusal there, in Chat's
+    class.
 
-    An intricate loop, such as one that gathers tool calls by index or acts on every chunk, keeps its body, and
-    the generated `chat_chunks` or `chat_stream` turns the events back into chunks.
+    Chat also opens with an empty piece of text and ends with None. A loop that reads only the text and could tell
+    gets it from the generated `text_pieces`. Any other loop, such as one that gathers tool calls by index, keeps its
+    body, and the generated `chat_chunks` or `chat_stream` turns the events back into chunks.
     """,
     Example(
         """
@@ -42,12 +48,16 @@ rule = Rule(
             stream=True,
             store=False,
         )
-        for event in checked(stream):
+        for event in stream:
+            if event.type in ("error", "response.failed"):
+                raise RuntimeError(event)
             if event.type == "response.output_text.delta":
                 print(event.delta, end="")
         """,
     ),
 )
+
+_MESSAGE = "The loop reads Chat's chunks"
 
 
 @rule.setting("stream_options")
@@ -60,40 +70,70 @@ def stream_options(keyword: Keyword) -> Steps:
 
 @rule.uses(Shape.STREAM)
 def stream(read: Read) -> Steps:
-    try:
-        require(not read.stays_chat)
-        yield from list(_as_events(read))
-    except IntricateError:
-        yield from as_chunks(read.request, read.traits, read.tracer.uses(read.base, (ITEM,)))
+    if not read.stays_chat and all(only_loops(read.request, use) for use in read.tracer.uses(read.base)):
+        for form in (_as_events, _as_pieces):
+            with suppress(IntricateError):
+                yield from list(form(read))
+                return
+    yield from as_chunks(read.request, read.traits, read.tracer.uses(read.base, (ITEM,)))
 
 
 def _as_events(read: Read) -> Steps:
     request = read.request
-    require(all(only_loops(request, use) for use in read.tracer.uses(read.base)))
-    is_exact = False
+    texts = []
     for loop in readers_of(request):
         reads = ChunkReads.of(loop.parent, is_dict_like=Trait.DICT_LIKE in read.traits)
         reads_the_end = not {Piece.FINISH, Piece.USAGE}.isdisjoint(reads.leaves.values())
         is_type_checked = reads_the_end and request.is_type_checked
-        edits = EventLoop(reads, legacy(read.traits), is_type_checked=is_type_checked).rewrite()
-        yield Rewrite(
-            loop.parent, "The loop reads Chat's chunks", edits, "test each event's type", answers_for_effects=True
-        )
+        edits = EventLoop(reads, read.traits, is_type_checked=is_type_checked).rewrite()
+        yield Rewrite(loop.parent, _MESSAGE, edits, "test each event's type", answers_for_effects=True)
         for leaf, piece in reads.leaves.items():
             if piece is Piece.USAGE:
                 require(includes_usage(request))
                 yield Follow(leaf, Shape.USAGE, can_convert=True)
-            elif piece is Piece.TEXT and not is_only_shown(request, leaf):
-                is_exact = True
-    yield from _checked(request, readers_of(request), is_exact=is_exact)
+            elif piece is Piece.TEXT:
+                texts.append(leaf)
+    is_exact = tells_commentary(request, texts)
+    if not is_exact and (branch := _failure_branch(request)):
+        yield Rewrite(request.node, "", [branch], floor=Floor.ERROR_EVENT)
+    else:
+        yield from _checked(request, is_exact=is_exact)
 
 
-def _checked(request: Request, loops: list[Node], *, is_exact: bool) -> Steps:
+def _as_pieces(read: Read) -> Steps:
+    request, loop = read.request, sole_loop(read.request)
+    if loop is None or read.traits & (Trait.TOOLS | Trait.DICT_LIKE) or includes_usage(request) is not False:
+        raise IntricateError
+    reads = ChunkReads.of(loop.parent, is_dict_like=False)
+    pieces = structs.replace(pass_through(twin(request, "text_pieces"), loop), layer=Layer.ENCLOSE, order=1)
+    edits = [*over_pieces(reads), pieces]
+    yield Rewrite(loop.parent, _MESSAGE, edits, "loop over the pieces of text", answers_for_effects=True)
+    yield from _checked(request, is_exact=tells_commentary(request, reads.texts))
+
+
+def _failure_branch(request: Request) -> Edit | None:
+    """A test at the top of the loop, where the error's class does not matter. An async stream would stay open."""
+    place = sole_loop(request)
+    if place is None or place.parent.kind != "For" or request.is_async or not request.allows_sdk(Floor.ERROR_EVENT):
+        return None
+    loop, first = place.parent, place.parent["body"]
+    if not starts_line(first) or not takes_any_error(request, place) or tells_failures_apart(request, [place]):
+        return None
+    event, margin = renamed_target(loop, "event"), "\n" + indentation(first)
+    test = f'{margin}if {event}.type in ("error", "response.failed"):'
+    body = f"{margin}{indent_step(loop.module)}raise RuntimeError({event})"
+    end = line_end(loop.module.source.text, place.hi).start()
+    return Splice(loop, place.hi, end, (Span(place.hi, end), test, body))
+
+
+def _checked(request: Request, *, is_exact: bool) -> Steps:
     adapter = twin(request, "checked_answer" if is_exact else "checked")
     if place := iterator_place(request, may_be_in_loop=True):
         yield Rewrite(request.node, "", [pass_through(adapter, place)])
         return
-    yield Rewrite(request.node, "", [pass_through(twin(request, "checked_start"), request.node)])
+    start = "checked_early" if needs_only_an_iterator(request) else "checked_start"
+    yield Rewrite(request.node, "", [pass_through(twin(request, start), request.node)])
     if is_exact:
+        loops = readers_of(request)
         require(len(loops) == 1)  # what one loop holds back, another would not get
         yield Rewrite(request.node, "", [structs.replace(pass_through(adapter, loops[0]), layer=Layer.ENCLOSE)])

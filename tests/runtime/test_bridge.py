@@ -7,6 +7,7 @@ import pytest
 
 from migrator.engine.adapters.copying import new_module
 from migrator.runtime import bridge, bridge_parts
+from migrator.runtime.chunkers import FullChunker
 from migrator.verify.compare import compare_requests
 from migrator.verify.server import Reply, ToolCall
 
@@ -22,7 +23,7 @@ PARTS = [part for name, part in vars(bridge_parts).items() if name.startswith("W
 
 
 def via_responses(client, **options):
-    return bridge.via_responses(client, *PARTS, **options)
+    return bridge.via_responses(client, *PARTS, chunker=FullChunker, **options)
 
 
 def dump(completion):
@@ -182,6 +183,8 @@ def test_only_openai_knows_the_hosts(host, is_bridged):
     [
         {"stream": True},
         {"logprobs": True},
+        {"tools": [{"type": "function", "function": {"name": "City"}}]},
+        {"response_format": {"type": "json_object"}},
         {"functions": [{"name": "City"}]},
         {"messages": [{"role": "function", "name": "City", "content": OSLO}]},
     ],
@@ -214,4 +217,4 @@ def test_a_failed_reply_raises(server, client):
 
 def test_a_blocking_create_brings_nothing_else():
     code = new_module(["via_responses"])
-    assert [word for word in ("async def", "Chunk", "def parse", "openai.lib") if word in code] == []
+    assert [word for word in ("async def", "Chunk", "def parse", "def to_tools", "openai.lib") if word in code] == []

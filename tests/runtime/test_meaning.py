@@ -4,7 +4,15 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from migrator.runtime.bridge import via_responses
-from migrator.runtime.bridge_parts import WithCustomTools, WithFunctions, WithLogprobs, WithStreams
+from migrator.runtime.bridge_parts import (
+    WithCustomTools,
+    WithFormats,
+    WithFunctions,
+    WithLogprobs,
+    WithStreams,
+    WithTools,
+)
+from migrator.runtime.chunkers import FullChunker
 from migrator.verify.compare import compare_requests
 from migrator.verify.server import Reply
 
@@ -111,9 +119,8 @@ def conversations(draw):
 def test_a_converted_request_means_the_same(listening, client, messages, tools, options):
     listening.play([Reply(text="{}")])
     client.chat.completions.create(messages=messages, **tools, **options)
-    via_responses(client, WithFunctions, WithCustomTools, WithLogprobs, WithStreams).create(
-        messages=messages, **tools, **options
-    )
+    parts = (WithTools, WithFormats, WithFunctions, WithCustomTools, WithLogprobs, WithStreams)
+    via_responses(client, *parts, chunker=FullChunker).create(messages=messages, **tools, **options)
     old, new = listening.requests
     assert new.api == "responses"
     assert compare_requests(old, new) == []

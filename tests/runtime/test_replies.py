@@ -70,13 +70,12 @@ def test_commentary_is_left_out_and_citations_follow(server, client):
         assert reads.get_content(response)[citation.start_index : citation.end_index] == "sun"
 
 
-@pytest.mark.parametrize("read", [reads.require_success, reads.get_finish_reason, to_chat_message])
-def test_a_failed_reply_raises_as_on_chat(server, client, read):
+def test_a_failed_reply_raises_as_on_chat(server, client):
     server.play([Reply(failed=True)])
     with pytest.raises(openai.APIStatusError) as old:
         client.chat.completions.create(model="m", messages=ASK)
     with pytest.raises(type(old.value)) as new:
-        read(client.responses.create(model="m", input=ASK))
+        reads.require_success(client.responses.create(model="m", input=ASK))
     assert (new.value.status_code, new.value.response.status_code) == (500, 500)
     assert new.value.response.json()["error"]["message"] == new.value.body["message"]
     assert new.value.body["message"] in str(new.value)

@@ -7,6 +7,7 @@ import pydantic
 import pytest
 
 from migrator.runtime.chat_shapes import to_chat_usage
+from migrator.runtime.chunkers import FullChunker, ToolChunker
 from migrator.runtime.chunks import (
     chat_chunks,
     chat_chunks_async,
@@ -16,6 +17,7 @@ from migrator.runtime.chunks import (
     if_stream_async,
 )
 from migrator.runtime.helper_events import chat_events, chat_events_async
+from migrator.runtime.pieces import text_pieces, text_pieces_async
 from migrator.runtime.stream_helper import checked_stream, checked_stream_async
 from migrator.runtime.streams import (
     checked,
@@ -137,7 +139,7 @@ def test_chunks(server, client, run_async, reply, legacy, include_usage):
     options = {"model": "m", "stream": True, "stream_options": {"include_usage": include_usage}}
     old = watch(lambda: client.chat.completions.create(messages=ASK, **options, **tools), whole_chunk)
     request = {"model": "m", "input": ASK, "stream": True, "tools": to_tools(TOOLS)}
-    options = {"usage": to_chat_usage if include_usage else None, "legacy": legacy}
+    options = {"chunker": FullChunker, "usage": to_chat_usage if include_usage else None, "legacy": legacy}
     server.play([reply])
     assert watch(lambda: chat_stream(client.responses.create(**request), **options), whole_chunk) == old
     server.play([reply])
@@ -189,15 +191,18 @@ def test_the_helpers_events_are_rebuilt(server, client, run_async, reply, form):
 
     async def read(client):
         async with checked_stream_async(client.responses.stream(**request)) as stream:
-            return [whole_event(event) async for event in chat_events_async(stream, response_format=form)]
+            return [
+                whole_event(event)
+                async for event in chat_events_async(stream, response_format=form, chunker=ToolChunker)
+            ]
 
     server.play([reply])
     with client.chat.completions.stream(model="m", messages=ASK, tools=tools, response_format=form) as stream:
         old = [whole_event(event) for event in stream]
     server.play([reply])
     with checked_stream(client.responses.stream(**request)) as stream:
-        first = whole_event(next(chat_events(stream, response_format=form)))
-        assert [first, *map(whole_event, chat_events(stream, response_format=form))] == old
+        first = whole_event(next(chat_events(stream, response_format=form, chunker=ToolChunker)))
+        assert [first, *map(whole_event, chat_events(stream, response_format=form, chunker=ToolChunker))] == old
     server.play([reply])
     assert run_async(read) == old
 
@@ -227,6 +232,18 @@ def test_commentary_is_content_only_before_a_call(server, client, run_async, rep
             assert "".join(filter(None, map(event_text, events))) == content
 
 
+@pytest.mark.parametrize(
+    "reply", [Reply(text="Sunny all day."), Reply(text="Sun", cut="length"), Reply(refusal="No."), Reply(cut="length")]
+)
+def test_pieces_are_each_chunks_content(server, client, run_async, reply):
+    async def read(client):
+        return [piece async for piece in text_pieces_async(await events_of(client))]
+
+    server.play([reply])
+    old = list(map(chunk_text, client.chat.completions.create(model="m", messages=ASK, stream=True)))
+    assert list(text_pieces(events_of(client))) == run_async(read) == old
+
+
 @pytest.mark.parametrize("reply", FAILURES)
 def test_the_short_form_raises_from_the_loop(server, client, run_async, reply):
     async def read(client):
@@ -254,7 +271,7 @@ def test_an_error_event_as_older_sdks_wrap_it():
 @pytest.mark.parametrize(("count", "opens_a_call"), [(1, True), (2, False)])
 def test_only_a_lone_call_opens_in_the_first_chunk(server, client, count, opens_a_call):
     server.play([Reply(calls=CALLS[:count])])
-    delta = next(chat_chunks(events_of(client))).choices[0].delta
+    delta = next(chat_chunks(events_of(client), ToolChunker)).choices[0].delta
     assert (delta.role, delta.content, bool(delta.tool_calls)) == ("assistant", None, opens_a_call)
 
 
@@ -264,14 +281,14 @@ def test_only_a_lone_call_opens_in_the_first_chunk(server, client, count, opens_
 def test_a_call_that_must_be_alone_is_not_held_back(server, client, options):
     server.play([Reply(calls=CALLS[:1])])
     events = iter(list(events_of(client, tools=to_tools(TOOLS), **options)))
-    next(chat_chunks(events))
+    next(chat_chunks(events, ToolChunker))
     assert next(events).type == "response.function_call_arguments.delta"
 
 
 def test_arguments_that_come_only_whole(server, client):
     server.play([Reply(calls=CALLS[:1])])
     events = [event for event in events_of(client) if not event.type.endswith(".delta")]
-    calls = [call for chunk in chat_chunks(events) for call in chunk.choices[0].delta.tool_calls or []]
+    calls = [call for chunk in chat_chunks(events, ToolChunker) for call in chunk.choices[0].delta.tool_calls or []]
     assert "".join(call.function.arguments for call in calls) == CALLS[0].arguments
 
 

@@ -30,10 +30,11 @@ _FIRST_CHUNK = "sends a chunk before a lone tool call, which Chat does not"
 _LATE = "raises a plain `APIError` from the loop where Chat raised `InternalServerError` from the call"
 _WRAPPED = "misses a stream that a tracing library has wrapped"
 _CHUNK_OPTIONS = (
-    'usage = $to_chat_usage if options.get("include_usage") else None\nlegacy = options.get("legacy", False)\n'
+    'usage = $to_chat_usage if options.get("include_usage") else None\n'
+    'options = dict(chunker=$FullChunker, usage=usage, legacy=options.get("legacy", False))\n'
 )
 _EVENTS = _CHUNK_OPTIONS + (
-    "chunks = $chat_chunks{suffix}(stream, usage=usage, legacy=legacy)\n"
+    "chunks = $chat_chunks{suffix}(stream, **options)\n"
     "state = $_chat_state(stream)\n"
     "events = (event {loop} chunk in chunks for event in state.handle_chunk(chunk))\n"
     'kept: {kind}[Any] = vars(stream).setdefault("_as_chat", events)\n'
@@ -42,10 +43,13 @@ _EVENTS = _CHUNK_OPTIONS + (
 FAULTS = {
     "get_content": Fault(_FAILURE, "return $get_content($require_success(response))"),
     "get_final_text": Fault(_FAILURE, 'return $get_content($require_success(response)) or ""'),
-    "to_chat_message": Fault(_FAILURE, "return $to_chat_message(response, legacy=legacy)", "get_content"),
+    "to_chat_message": Fault(
+        _FAILURE, "return $to_chat_message($require_success(response), legacy=legacy)", "get_content"
+    ),
     "require_finished": Fault(_FAILURE, "return $require_finished(raw)"),
     "get_finish_reason": Fault(
-        'gives "stop" for a failed reply and after a forced tool', "return $get_finish_reason(response, legacy=legacy)"
+        'gives "stop" for a failed reply and after a forced tool',
+        "return $get_finish_reason($require_success(response), legacy=legacy)",
     ),
     "checked": Fault(
         _LATE,
@@ -56,22 +60,16 @@ FAULTS = {
         "events = await $_start_async(stream)\n"
         "return $_AsyncRelay(events, $checked_answer_async(events)) if answer_only else events",
     ),
-    "chat_chunks": Fault(
-        _FIRST_CHUNK, _CHUNK_OPTIONS + "return $chat_stream(stream, usage=usage, legacy=legacy)", "_Chunker"
-    ),
+    "chat_chunks": Fault(_FIRST_CHUNK, _CHUNK_OPTIONS + "return $chat_stream(stream, **options)", "_Chunker"),
     "chat_chunks_async": Fault(
-        _FIRST_CHUNK, _CHUNK_OPTIONS + "return await $chat_stream_async(call, usage=usage, legacy=legacy)", "_Chunker"
+        _FIRST_CHUNK, _CHUNK_OPTIONS + "return await $chat_stream_async(call, **options)", "_Chunker"
     ),
     "chat_events": Fault(_FIRST_CHUNK, _EVENTS.format(suffix="", loop="for", kind="Iterator"), "_Chunker"),
     "chat_events_async": Fault(
         _FIRST_CHUNK, _EVENTS.format(suffix="_async", loop="async for", kind="AsyncIterator"), "_Chunker"
     ),
-    "chunks_if_stream": Fault(
-        _WRAPPED, _CHUNK_OPTIONS + "return $if_stream(result, $chat_stream, usage=usage, legacy=legacy)"
-    ),
-    "chunks_if_stream_async": Fault(
-        _WRAPPED, _CHUNK_OPTIONS + "return await $if_stream_async(call, usage=usage, legacy=legacy)"
-    ),
+    "chunks_if_stream": Fault(_WRAPPED, _CHUNK_OPTIONS + "return $if_stream(result, $chat_stream, **options)"),
+    "chunks_if_stream_async": Fault(_WRAPPED, _CHUNK_OPTIONS + "return await $if_stream_async(call, **options)"),
 }
 
 

@@ -24,6 +24,8 @@ _MODULES = (
     "runtime/chat_shapes",
     "runtime/finished",
     "runtime/streams",
+    "runtime/pieces",
+    "runtime/chunkers",
     "runtime/chunks",
     "runtime/stream_helper",
     "runtime/helper_events",

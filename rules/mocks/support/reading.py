@@ -12,7 +12,7 @@ from migrator.rule.trace import ITEM, How, Slots, returned_by
 
 _READ_OUTPUT = {
     "get_finish_reason", "get_refusal", "get_content", "get_citations", "get_logprobs",
-    "to_chat_message", "to_chat_tool_calls",
+    "to_chat_message", "to_chat_tool_calls", ".output", ".output is None", ".output is not None",
 }  # fmt: skip
 
 
@@ -30,13 +30,13 @@ class Needs:
     def __init__(self, claimed: ClaimedReads) -> None:
         new, request = written(claimed.edits), claimed.request
         self.fields = {read.name for read in claimed.reads}  # by their Chat names
-        if "get_finish_reason" in new:
+        if any(text == "get_finish_reason" or '== "response.completed"' in text for text in new):
             self.fields.add("finish_reason")
         if request.streams and any(".response.usage" in text for text in new):
             self.fields.add("usage")
         texts = [read.node for read in claimed.reads if read.shape is Shape.REPLY and read.name == "content"]
         self.copes_with_no_text = Trait.TOOLS in request.traits or all(_is_guarded(claimed, text) for text in texts)
-        self.output = bool(new & {*_READ_OUTPUT, ".output"} or self.fields & {"tool_calls", "function_call"})
+        self.output = bool(new & _READ_OUTPUT or self.fields & {"tool_calls", "function_call"})
         self.status = "get_finish_reason" in new or request.method == "parse"
         self.is_text_exact = bool(new & {"get_content", "to_chat_message"})
         self.reads_whole_message = bool(new & {"get_citations", "to_chat_message", ".output"})

@@ -25,8 +25,14 @@ def includes_usage(request: Request) -> bool | None:
 
 
 def chunk_options(request: Request, traits: Trait) -> list[str | list[Part]]:
-    usage: list[list[Part]] = [["usage=", Adapter("to_chat_usage")]] if includes_usage(request) else []
-    return [*usage, *legacy(traits)]
+    options: list[list[Part]] = []
+    if traits & (Trait.FUNCTIONS | Trait.CUSTOM_TOOLS) or request.may_set("logprobs"):
+        options.append(["chunker=", Adapter("FullChunker")])
+    elif Trait.TOOLS in traits:
+        options.append(["chunker=", Adapter("ToolChunker")])
+    if includes_usage(request):
+        options.append(["usage=", Adapter("to_chat_usage")])
+    return [*options, *legacy(traits)]
 
 
 def as_chunks(request: Request, traits: Trait, uses: list[Use]) -> Steps:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from itertools import groupby
 from typing import NamedTuple
 
+from migrator.rule import Trait
 from migrator.rule.edit import (
     Adapter,
     Edit,
@@ -18,6 +19,7 @@ from migrator.rule.edit import (
     Splice,
     guard,
     insert_before,
+    legacy,
     owns_lines,
     replace,
     unwrap,
@@ -39,6 +41,7 @@ from .chunks import ChunkReads, Piece
 from .empty_text import ignores_empty, is_joined
 
 _EVENTS = {Piece.TEXT: TEXT_EVENT, Piece.REFUSAL: REFUSAL_EVENT}
+_FALSE_NAMES = ("completion", "delta", "event", "token")
 _JUMPS: tuple[Kind, ...] = ("Break", "Continue", "Return", "Raise")
 
 
@@ -58,22 +61,26 @@ class Asked(NamedTuple):
     may_be_empty: bool = False
 
 
-def event_name(loop: Node) -> str:
-    """The loop's variable, with `event` in place of `chunk` if that name is free."""
+def renamed_target(loop: Node, word: str) -> str:
+    """The loop's variable, with this word in place of one that is now false, if such a name is free."""
     target, frame = loop["target"], frame_of(loop)
-    old, new = target.text, target.text.replace("chunk", "event")
-    is_taken = any(frame.contains(node) for node in loop.module.names.get(new, []))
+    old = target.text
     is_shared = frame.kind == "Module" and any(node.kind == "ImportStar" for node in loop.module.imports)
     is_nested = any(node.kind == "For" and node["target"].text == old for node in loop.ancestors())
-    is_own = target.kind == "Name" and frame.contains(variable_of(target).scope)
-    return new if is_own and not (is_taken or is_shared or is_nested) else old
+    if target.kind != "Name" or not frame.contains(variable_of(target).scope) or is_shared or is_nested:
+        return old
+    new = word if old in _FALSE_NAMES else old.replace("chunk", word)
+    for name in (new, f"stream_{new}"):
+        if name == old or not any(frame.contains(node) for node in loop.module.names.get(name, [])):
+            return name
+    return old
 
 
 class EventLoop:
-    def __init__(self, reads: ChunkReads, finish_options: list[str], *, is_type_checked: bool) -> None:
+    def __init__(self, reads: ChunkReads, traits: Trait, *, is_type_checked: bool) -> None:
         self.is_type_checked = is_type_checked
-        self.reads, self.loop, self.finish_options = reads, reads.loop, finish_options
-        self.event = event_name(reads.loop)
+        self.reads, self.loop, self.traits = reads, reads.loop, traits
+        self.event = renamed_target(reads.loop, "event")
         self.edits: list[Edit] = []
         self.settled: set[Node] = set()
         self.has_choice = False  # whether the code here is skipped for the chunk that has only usage
@@ -122,7 +129,7 @@ class EventLoop:
 
     def value(self, piece: Piece) -> list[Part]:
         if piece is Piece.FINISH:
-            options = "".join(f", {option}" for option in self.finish_options)
+            options = "".join(f", {option}" for option in legacy(self.traits))
             return [Adapter("get_finish_reason"), f"({self.event}.response{options})"]
         return [f"{self.event}.response.usage" if piece is Piece.USAGE else f"{self.event}.delta"]
 
@@ -215,6 +222,9 @@ class EventLoop:
             return None, False, []
         require(piece is not Piece.USAGE or not self.has_choice)
         parts: list[Part] = [self.is_kind(piece), *([" and ", *self.value(piece)] if piece is Piece.USAGE else [])]
+        if others and piece is Piece.FINISH and (reason := self.compared_with_stop(others[0])):
+            self.settled.add(reason)
+            parts, others = [f'{self.event}.type == "response.completed"'], others[1:]
         for term in others:
             self.substitute(piece, term, keeps_names=False)
             parts += [" and ", term]
@@ -229,6 +239,14 @@ class EventLoop:
                 values = compared.other.children if compared.operator == "In" else [compared.other]
                 if compared.operator in ("Equal", "In") and values and all(value.string for value in values):
                     return Asked(Piece.FINISH)
+        return None
+
+    def compared_with_stop(self, term: Node) -> Node | None:
+        """The read in `finish_reason == "stop"`. Without tools, every reply that is completed ends so."""
+        for leaf in self.reads.within(term):
+            compared = comparison_of(leaf)
+            if compared and compared.node is term and (compared.operator, compared.other.string) == ("Equal", "stop"):
+                return None if Trait.TOOLS in self.traits else leaf
         return None
 
     def choice_loop(self, loop: Node) -> None:

@@ -34,6 +34,7 @@ class ChunkReads(Struct):
     loop: Node
     is_dict_like: bool
     leaves: dict[Node, Piece] = field(default_factory=dict)
+    texts: list[Node] = field(default_factory=list)  # each `delta.content` itself
     padded: set[Node] = field(default_factory=set)  # leaves that give "" for None: `text or ""`
     guards: dict[Node, bool] = field(default_factory=dict)  # tests that a chunk with a choice decides, and how
     aliases: list[Node] = field(default_factory=list)  # statements that only name a piece
@@ -75,6 +76,8 @@ class ChunkReads(Struct):
         elif found and piece:
             default = found.default.constant if found.default else None
             self.is_understood &= default in (None, "")
+            if piece is Piece.TEXT:
+                self.texts.append(found.node)
             self._leaf(found.node, piece, is_padded=default == "" and found.spelling == "get")
         elif found and inner in _LEAD_TO_PIECES:
             self._follow(found.node, inner)

@@ -31,6 +31,13 @@ def tells_failures_apart(request: Request, readers: list[Node]) -> bool:
     return any(_handlers(request, one) != at_call or not _follows_at_once(request.node, one) for one in readers)
 
 
+def takes_any_error(request: Request, place: Node) -> bool:
+    """Whether each handler that takes the SDK's error here takes a `RuntimeError` too, and looks at neither."""
+    classes = (*_BASES, *_subclasses(request), "RuntimeError")
+    handlers = (handler for handler in handlers_of(request.tracer, place) if handler.catches(classes))
+    return all(handler.is_readable and handler.catches(()) and not handler.node.get("name") for handler in handlers)
+
+
 def _handlers(request: Request, place: Node) -> set[Handler]:
     classes = (*_BASES, *_subclasses(request))
     return {handler for handler in handlers_of(request.tracer, place) if handler.catches(classes)}
@@ -49,7 +56,8 @@ def _tells_class(request: Request, handler: Handler) -> bool:
         is_hook = handler.node.text == "excepthook"
         return is_library or is_hook or request.requests.remember(_names_a_subclass, request.node)
     reads = (read for name in handler.node.all("name") for read in variable_of(name).reached_by(name))
-    return not all(read.parent.is_a("Raise", "From") or is_only_shown(request, read) for read in reads)
+    kept = (read for read in reads if not read.parent.is_a("Raise", "From"))
+    return not all(is_only_shown(request, read, is_error=True) for read in kept)
 
 
 def _names_a_subclass(requests: Requests, near: Node) -> bool:

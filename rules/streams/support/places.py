@@ -54,11 +54,16 @@ def iterator_place(request: Request, *, may_be_in_loop: bool) -> Node | None:
         place = loop
     elif request.is_async and awaited(call) is call:
         return None
-    elif all(use.node in readers or _takes_an_iterator(request, use) for use in request.tracer.uses(call)):
+    elif needs_only_an_iterator(request):
         place = awaited(call)
     else:
         return None
     return None if tells_failures_apart(request, readers) else place
+
+
+def needs_only_an_iterator(request: Request) -> bool:
+    readers = readers_of(request)
+    return all(use.node in readers or _takes_an_iterator(request, use) for use in request.tracer.uses(request.node))
 
 
 def _takes_an_iterator(request: Request, use: Use) -> bool:

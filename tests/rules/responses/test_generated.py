@@ -20,8 +20,11 @@ history.append(completion.choices[0].message)
 for call in completion.choices[0].message.tool_calls:
     history.append({"role": "tool", "tool_call_id": call.id, "content": "noon"})
 print(history)
-for chunk in client.chat.completions.create(model="gpt-5.5", messages=history, stream=True):
-    print(chunk.choices[0].delta.content or "", end="")
+try:
+    for chunk in client.chat.completions.create(model="gpt-5.5", messages=history, stream=True):
+        print(chunk.choices[0].delta.content or "", end="")
+except Exception as error:
+    print(error)
 for piece in client.chat.completions.create(model="gpt-5.5", messages=history, stream=True):
     print(piece.choices and piece.choices[0].delta.tool_calls)
 """
