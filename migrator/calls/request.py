@@ -11,14 +11,16 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
-from migrator.calls.clients import Client, Make, clients_of
+from migrator.calls.clients import Client, Make, clients_of, telltales
 from migrator.calls.entries import Entries, dict_entries, literals, may_lose
 from migrator.calls.prefilter import CHAT_SIGNS
+from migrator.calls.sdk import SDK
 from migrator.calls.sites import Api, Site, sites_in
 from migrator.evidence.checkers import is_type_checked
 from migrator.model.options import Option
 from migrator.model.settings import Settings, SettingsTree
 from migrator.project.requirements.requirements import Requirements
+from migrator.project.workspace import Workspace
 from migrator.spec.adapters import generated_spans
 from migrator.spec.errors import FAILED_REPLY
 from migrator.syntax.guards import known_tests
@@ -181,6 +183,13 @@ class Requests:
         self._searches: dict[Hashable, Any] = {}
         self._under_way: list[Hashable] = []
         self._resting_on_settings: set[Hashable] = set()
+
+    @classmethod
+    def of(cls, workspace: Workspace) -> Requests:
+        # A client of unknown origin is held anyway, unless the user vouches for it: then evidence against it counts.
+        vouching = (settings for settings in workspace.project.settings.all if settings.assume_responses)
+        words = dict.fromkeys(word for settings in vouching for word in telltales(settings))
+        return cls(Tracer(workspace, SDK, list(words)), Requirements(workspace.project))
 
     def settings_at(self, node: Node) -> Settings:
         self._resting_on_settings.update(self._under_way)

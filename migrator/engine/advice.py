@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
-from migrator.calls.request import Request, Requests
+from migrator.calls.request import Requests
 from migrator.engine.call_plan import CallPlan, Lessons
 from migrator.engine.ignores import Ignores
 from migrator.engine.migration import Migration
 from migrator.engine.planning import plan_call
 from migrator.model.options import Option
 from migrator.model.results import Way
-from migrator.rule import Hold
+from migrator.syntax.tree import Node
 
 Options = frozenset[Option]
-Held = dict[Request, CallPlan]
+Held = dict[Node, list[CallPlan]]  # one call may be made on several clients
 
 
 class Advice(NamedTuple):
@@ -26,64 +27,85 @@ class Advice(NamedTuple):
 
 def advise(plans: list[CallPlan], requests: Requests) -> dict[CallPlan, Advice]:
     """Whether the bridge is worth its lines depends on the whole project, so each call gets a way with and without."""
-    held = {plan.request: plan for plan in plans}
-    trials = _Trials(requests, held)
+    trials = _Trials(requests, plans)
     plain, bridged = trials.ways(may_bridge=False), trials.ways(may_bridge=True)
     advice = {}
-    for call, plan in held.items():
-        thorough = [] if call in plain else [plan_call(call, Lessons(), is_thorough=True)]
+    for plan in plans:
+        call = plan.request.node
+        thorough = [] if call in plain else [plan_call(plan.request, Lessons(), is_thorough=True)]
         advice[plan] = Advice([*thorough, *trials.plans_of(call)], plain.get(call, ()), bridged.get(call, ()))
     return advice
 
 
 class _Trials:
-    """The planner's answer for each set of options. The trees and traces are the same for all."""
+    """The planner's answer for each set of options."""
 
-    def __init__(self, requests: Requests, held: Held) -> None:
-        self._requests, self._calls = requests, list(held)
-        self._results: dict[Options, Held] = {frozenset(): held}
+    def __init__(self, requests: Requests, held: list[CallPlan]) -> None:
+        self._requests, self._calls = requests, _held(held)
+        self._results: dict[Options, Held] = {frozenset(): self._calls}
 
-    def plans_of(self, call: Request) -> list[CallPlan]:
-        return [held[call] for held in self._results.values() if call in held]
+    def plans_of(self, call: Node) -> list[CallPlan]:
+        return [plan for held in self._results.values() for plan in held.get(call, [])]
 
-    def ways(self, *, may_bridge: bool) -> dict[Request, Way]:
+    def ways(self, *, may_bridge: bool) -> dict[Node, Way]:
         """For each call that options free, the steps up to the one from which on it is free."""
         steps = Option.ordered(self._useful(may_bridge))
-        ways: dict[Request, Way] = {}
+        ways: dict[Node, Way] = {}
         for number in range(1, len(steps) + 1):
-            held = {call.node for call in self._held_with(steps[:number])}  # one call may be made on several clients
-            ways = {call: ways.get(call, steps[:number]) for call in self._calls if call.node not in held}
+            held = self._held_with(frozenset(steps[:number]))
+            ways = {call: ways.get(call, steps[:number]) for call in self._calls if call not in held}
         return ways
 
     def _useful(self, may_bridge: bool) -> Options:
         """Takes the first option that a held call asks for, until none does. A call that stays has no say."""
-        staying: set[Request] = set()
+        staying: set[Node] = set()
         while True:
             options: Options = frozenset()
-            asking: set[Request] = set()
+            asking: set[Node] = set()
             while True:
                 held = self._held_with(options)
-                asked = {call: set(_asked(held[call], options, may_bridge)) for call in held if call not in staying}
-                if not (wanted := set().union(*asked.values()) - options):
+                plans = (plan for call in held.keys() - staying for plan in held[call])
+                asked = [(option, plan) for plan in plans for option in _asked(plan, options, may_bridge)]
+                if not (wanted := {option for option, _ in asked} - options):
                     break
                 first = Option.ordered(wanted)[0]
                 options |= {first}
-                asking |= {call for call in asked if first in asked[call]}
+                asking.update(plan.request.node for option, plan in asked if option is first)
             if asking.isdisjoint(held):
                 return options
             staying.update(held)
 
-    def _held_with(self, options: Iterable[Option]) -> Held:
-        key = frozenset(options)
-        if key not in self._results:
-            with self._requests.trying(key):
-                plans = Migration(self._requests, Ignores()).plan_calls(self._calls)
-            self._results[key] = {plan.request: plan for plan in plans if plan.holds}
-        return self._results[key]
+    def _held_with(self, options: Options) -> Held:
+        if options not in self._results:
+            # The bridge only takes calls that would be held, so those that are free without it stay free.
+            calls = self._calls.keys() & self._results.get(options - {Option.BRIDGE}, self._calls)
+            requests = self._vouching if Option.ASSUME_RESPONSES in options else self._requests
+            with requests.trying(options):
+                found = requests.chat_calls_in(dict.fromkeys(call.module.path for call in self._calls))
+                plans = Migration(requests, Ignores()).plan_calls([one for one in found if one.node in calls])
+            self._results[options] = _held(plans)
+        return self._results[options]
+
+    @cached_property
+    def _vouching(self) -> Requests:
+        """In a large library this option makes traces go further. Anywhere else, those made so far still hold."""
+        workspace = self._requests.tracer.workspace
+        if not workspace.layout.may_have_large_library:
+            return self._requests
+        with self._requests.trying([Option.ASSUME_RESPONSES]):
+            return Requests.of(workspace)
+
+
+def _held(plans: list[CallPlan]) -> Held:
+    held: Held = {}
+    for plan in plans:
+        if plan.holds:
+            held.setdefault(plan.request.node, []).append(plan)
+    return held
 
 
 def _asked(plan: CallPlan, options: Options, may_bridge: bool) -> Iterator[Option]:
-    holds: list[Hold] = plan.holds
+    holds = plan.holds
     if Option.BRIDGE in options or plan.request.settings.bridge:
         # Nothing need be given up for a hold that the bridge lifts.
         holds = [hold for hold in holds if hold.option and not hold.can_bridge] or holds

@@ -6,10 +6,8 @@ from collections.abc import Set
 from itertools import islice
 from pathlib import Path
 
-from migrator.calls.clients import telltales
 from migrator.calls.prefilter import RESPONSES_SIGNS, files_to_plan, relevant_files
 from migrator.calls.request import Requests
-from migrator.calls.sdk import SDK
 from migrator.edit.model import Edit
 from migrator.engine.call_plan import CallPlan
 from migrator.engine.findings import call_findings, outdated_adapters, unused_ignores
@@ -21,10 +19,8 @@ from migrator.engine.partial_result import PartialResult
 from migrator.engine.review import Linted, chat_warnings, lint, responses_calls, route_findings
 from migrator.model.results import Change, Failure, Finding
 from migrator.project.files import Asked
-from migrator.project.requirements.requirements import Requirements
 from migrator.project.workspace import Footprint, Workspace
 from migrator.rule import Hold, HoldError
-from migrator.trace.tracer import Tracer
 
 _MOST_BYTES_TRACED_AGAIN = 60_000
 
@@ -51,8 +47,7 @@ def _fresh_start(workspace: Workspace) -> Requests:
     """Nothing that was traced before is known, so that the new footprint shows all that the work depends on."""
     workspace.footprint, workspace.project.asked = Footprint.empty(), Asked.empty()
     workspace.layout.forget()
-    words = dict.fromkeys(word for settings in workspace.project.settings.all for word in telltales(settings))
-    return Requests(Tracer(workspace, SDK, list(words)), Requirements(workspace.project))
+    return Requests.of(workspace)
 
 
 def _finished(workspace: Workspace, ignores: Ignores, findings: list[Finding]) -> PartialResult:

@@ -170,6 +170,10 @@ class Layout:
 
         return set(filter(is_large, self._distributions))
 
+    @property
+    def may_have_large_library(self) -> bool:
+        return bool(self._large)
+
     def linked_to(self, distribution: Path | None) -> list[Path]:
         """A distribution's own files, loose files, and those of the distributions that it names or that name it."""
         if distribution is None or len(self._distributions) == 1:
