@@ -11,6 +11,7 @@ from migrator.calls.clients import Client, is_a_siblings
 from migrator.evidence.files import HOLE, Shown
 from migrator.evidence.values import shown_in_environment, shown_values
 from migrator.syntax.tree import NOT_CONSTANT, Node
+from migrator.trace.solver import remembered
 from migrator.trace.tracer import Tracer
 
 AZURE_HOSTS = (
@@ -48,12 +49,13 @@ class Address(NamedTuple):
 def given_values(tracer: Tracer, client: Client, *keys: str) -> list[Shown]:
     """The values that the code gives an option."""
     nodes = (node for key in keys for node in client.options.get(key, []))
-    found = ((node, shown) for node in nodes for shown in shown_values(tracer, node))
-    return [
-        shown
-        for node, shown in found
-        if not is_a_siblings(tracer, shown.node, node) and not _is_test_data(tracer, shown.node, client)
-    ]
+    return [shown for node in nodes for shown in _given_at(tracer, node, client.node)]
+
+
+@remembered
+def _given_at(tracer: Tracer, node: Node, client: Node) -> list[Shown]:
+    own = (shown for shown in shown_values(tracer, node) if not is_a_siblings(tracer, shown.node, node))
+    return [shown for shown in own if not _is_test_data(tracer, shown.node, client)]
 
 
 def option_values(tracer: Tracer, client: Client, *keys: str) -> list[Shown]:
@@ -65,9 +67,9 @@ def option_values(tracer: Tracer, client: Client, *keys: str) -> list[Shown]:
     return [shown for shown in found if shown.value is not None]
 
 
-def _is_test_data(tracer: Tracer, node: Node, client: Client) -> bool:
+def _is_test_data(tracer: Tracer, node: Node, client: Node) -> bool:
     """What a test passes says nothing of where the program runs."""
-    return node.constant is not NOT_CONSTANT and tracer.in_tests(node) and not tracer.in_tests(client.node)
+    return node.constant is not NOT_CONSTANT and tracer.in_tests(node) and not tracer.in_tests(client)
 
 
 def is_azure(tracer: Tracer, client: Client) -> bool:

@@ -8,6 +8,7 @@ from migrator.syntax.module import variable_of
 from migrator.syntax.tree import Node
 from migrator.trace.annotations import meanings
 from migrator.trace.objects import lineage, outside_bases, own_members
+from migrator.trace.solver import remembered
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import Element, Instance, Outside, Unknown, Value, node_of
 
@@ -37,6 +38,7 @@ def fields_named(tracer: Tracer, cls: Node, name: str) -> list[Node]:
     return [member.annotations[0].parent["target"] for member in members if member and member.annotations][:1]
 
 
+@remembered
 def classes_of(tracer: Tracer, node: Node, depth: int = 0) -> list[Node]:
     """The project's classes that an expression is declared to be, or to hold."""
     written = list(variable_of(node).annotations) if node.kind == "Name" else []

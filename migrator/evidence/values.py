@@ -19,6 +19,7 @@ from migrator.evidence.lookups import Lookups
 from migrator.evidence.services import speaks_for
 from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import NOT_CONSTANT, Node
+from migrator.trace.solver import remembered
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import Box, Edge, Element, Unknown, Value, constant, node_of
 
@@ -39,10 +40,12 @@ _DOTTED_KEY = re.compile(r"\w+(?:\.\w+)+")
 _TEXT_METHODS = ("strip", "rstrip", "lstrip", "lower", "removesuffix")
 
 
+@remembered
 def shown_values(tracer: Tracer, node: Node) -> list[Shown]:
     return _Search(tracer).expression(node)
 
 
+@remembered
 def shown_in_environment(tracer: Tracer, name: str, reader: Node) -> list[Shown]:
     """The values of a variable, for the code at `reader`."""
     return list(_Search(tracer).variable(name, reader))

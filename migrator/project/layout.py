@@ -24,6 +24,7 @@ class Layout:
         """`sources` are the files that can be imported, for another version of the project."""
         self.project, self._sources = project, sources
         self._nearby: dict[tuple[str, Path], list[Path]] = {}
+        self._tests: dict[Path, bool] = {}
         self._published: dict[Path, bool] = {}
         self._linked: dict[Path, list[Path]] = {}
 
@@ -72,7 +73,9 @@ class Layout:
         return file is not None and file.name == "__init__.py"
 
     def is_test(self, path: Path) -> bool:
-        return bool(_TESTS.search(path.as_posix().removeprefix(self.project.root.as_posix())))
+        if path not in self._tests:
+            self._tests[path] = bool(_TESTS.search(path.as_posix().removeprefix(self.project.root.as_posix())))
+        return self._tests[path]
 
     def top_level(self, name: str, importer: Path) -> list[Path]:
         """What `import name` may mean in a file; nothing if it is no module of the project."""

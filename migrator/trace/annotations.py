@@ -9,6 +9,7 @@ from migrator.syntax.parse import ParseError, parse
 from migrator.syntax.scopes import scope_of
 from migrator.syntax.tree import Node
 from migrator.trace import imports
+from migrator.trace.solver import remembered
 from migrator.trace.values import Edge, Feed, Outside, Package, Unknown
 
 if TYPE_CHECKING:
@@ -94,6 +95,7 @@ def _generic(tracer: Tracer, node: Node, at: Node, aliases: frozenset[Node]) -> 
                 yield inner, is_own and is_see_through and is_outermost
 
 
+@remembered
 def meanings(tracer: Tracer, dotted: str, at: Node) -> list[Feed]:
     """What a dotted name means at a place: an outside name, a definition, or the expression that is assigned to it.
 

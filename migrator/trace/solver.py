@@ -42,6 +42,7 @@ class Solver:
     """A worklist over set-valued functions. Answers only grow, and are whole when the outermost one returns."""
 
     def __init__(self) -> None:
+        self.conclusions: dict[Key, list[Any]] = {}
         self._questions: dict[Key, _Question] = {}
         self._too_wide: set[Key] = set()
         self._asking: list[_Question] = []
@@ -179,7 +180,7 @@ class Solver:
         earlier = {read for question in self._open for read in question.reads if read.breadth}
         breadth = len(self._open) + sum(read.breadth for read in earlier)
         for question in self._open:
-            question.breadth = min(breadth, MOST_QUESTIONS + 1)
+            question.breadth = min(breadth, len(self._questions), MOST_QUESTIONS + 1)
             question.readers.clear()
         self._asking, self._open, self._stale, self._waiting = [], [], {}, {}
         self._facts = self._pages = 0
@@ -244,6 +245,19 @@ def bounded(
 ) -> Callable[[Callable[Concatenate[S, P], Iterable[T]]], Callable[Concatenate[S, P], list[T]]]:
     """Like `query`. If the question is too wide, its whole answer is what `unknown` makes of the arguments."""
     return lambda function: _asking(function, lambda tracer, *args: [unknown(*args)])
+
+
+def remembered(function: Callable[Concatenate[S, P], Iterable[T]]) -> Callable[Concatenate[S, P], list[T]]:
+    """For work on whole answers, which no setting affects. Unlike a query, it has no limit and may not reach itself."""
+
+    @wraps(function)
+    def recall(tracer: S, /, *args: P.args, **kwargs: P.kwargs) -> list[T]:
+        known = tracer.solver.conclusions if tracer.solver.is_idle else {}
+        if (key := (function, *args)) not in known:
+            known[key] = list(function(tracer, *args, **kwargs))
+        return list(known[key])
+
+    return recall
 
 
 def _asking(

@@ -15,7 +15,11 @@ from msgspec import Struct
 from migrator.syntax.tree import NOT_CONSTANT, Node
 
 
-class Wild(Enum):
+class _Symbol(Enum):
+    __hash__ = object.__hash__  # traces hash these by the million, and Enum's own is written in Python
+
+
+class Wild(_Symbol):
     ITEM = auto()  # some element of a sequence
     ANY = auto()  # under a key or an index that is known only at run time
     SAME = auto()  # in a copy: whichever slot it was in
@@ -67,7 +71,7 @@ class Element(Struct, frozen=True):
     of: Node
 
 
-class Cause(Enum):
+class Cause(_Symbol):
     """Why a trace stops, where some code acts on the difference."""
 
     OTHER = auto()
@@ -135,7 +139,7 @@ class Edge(Struct, frozen=True):
 Feed = Edge | Value
 
 
-class How(Enum):
+class How(_Symbol):
     MOVED = auto()  # it flows on as it is
     OPENED = auto()  # something is taken out of it
     USED = auto()  # the code around it decides what happens
