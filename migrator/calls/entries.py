@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from migrator.spec.mapping import CAPS
 from migrator.syntax.guards import are_alternatives
 from migrator.syntax.module import variable_of
 from migrator.syntax.tree import NOT_CONSTANT, Node
@@ -30,9 +31,14 @@ class Entry(Struct, frozen=True):
             return self.holder if self.holder.text else self.holder.parent.positional[0]  # or `setdefault`
         return self.holder["key" if self.holder.kind == "DictElement" else "slice"]
 
+    @property
+    def is_computed(self) -> bool:
+        """Whether the key is picked at run time, so that no edit can rename it where it stands."""
+        return self.name.kind != "Arg" and self.name.string is None
+
     def may_meet(self, other: Entry) -> bool:
         """Whether one request may have both entries, as far as the branches around them tell."""
-        return not are_alternatives(self.holder, other.holder)
+        return other.holder is not self.holder and not are_alternatives(self.holder, other.holder)
 
 
 class Entries(Struct):
@@ -59,6 +65,19 @@ def call_entries(tracer: Tracer, call: Node, *, skipped: int = 0) -> Entries:
         else:
             entries.gaps.append(Unknown(argument, "it is a positional argument"))
     return entries
+
+
+def with_either_cap(tracer: Tracer, entries: Entries) -> Entries:
+    """Much code picks the name of Chat's token cap by the model. Such a key is an entry for each name, and no gap."""
+    caps, closed = [], []
+    for box in entries.boxes if entries.gaps else ():
+        for edge in tracer.edges_into(box):
+            if isinstance(edge, Edge) and edge.put == (ANY,) and edge.source.parent.is_a("DictElement", "Assign"):
+                keys = set(tracer.constants(_entry("", edge.source, box).name))
+                if keys.issubset(CAPS):
+                    caps += [_entry(key, edge.source, box) for key in sorted(keys)]
+                    closed.append(edge.source.parent)
+    return Entries(entries.found + caps, [gap for gap in entries.gaps if gap.node not in closed], entries.boxes)
 
 
 def dict_entries(tracer: Tracer, values: list[Value], where: Node) -> Entries:

@@ -8,7 +8,7 @@ from enum import Enum, auto
 from msgspec import Struct
 from msgspec.structs import replace
 
-from migrator.calls.entries import Entries, call_entries
+from migrator.calls.entries import Entries, call_entries, with_either_cap
 from migrator.calls.indirect import Route, known_routes, routes_from
 from migrator.syntax.module import Module
 from migrator.syntax.scopes import frame_of, is_target
@@ -73,8 +73,8 @@ class Site(Struct, frozen=True):
         if self.partial:
             early = call_entries(tracer, self.partial, skipped=1)
             kept = [entry for entry in early.found if not self.call.keyword(entry.key)]
-            return Entries(kept + entries.found, early.gaps + entries.gaps, early.boxes + entries.boxes)
-        return entries
+            entries = Entries(kept + entries.found, early.gaps + entries.gaps, early.boxes + entries.boxes)
+        return entries if self.api is Api.RESPONSES else with_either_cap(tracer, entries)
 
 
 def sites_in(tracer: Tracer, module: Module) -> list[Site]:

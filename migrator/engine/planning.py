@@ -10,12 +10,10 @@ from migrator.engine.arguments import Reshaping
 from migrator.engine.call_plan import CallPlan, Lessons, Need, adapters_in
 from migrator.engine.lost_effects import lost_effects
 from migrator.engine.reads import ReadWalk
-from migrator.engine.shared_keywords import rekey_at_the_call, settle_shared
+from migrator.engine.shared_keywords import SPELL_OUT, rekey_at_the_call, settle_shared
 from migrator.rule import Hold, Keep, Keyword, Provides, Request, Requires, Reshape, Rewrite, Rule, Step
 from migrator.rule.facts import Moves
 from migrator.rule.registry import answers, ask_all
-
-_SPELL_OUT = "Pass --bridge, or write the keywords in the call itself."
 
 
 def plan_call(request: Request, lessons: Lessons, *, is_thorough: bool = False) -> CallPlan:
@@ -31,7 +29,7 @@ def plan_call(request: Request, lessons: Lessons, *, is_thorough: bool = False) 
             return plan
     if request.site.call:
         for gap in request.entries.gaps:
-            hold = Hold(gap.node, f"Not all of the call's keywords can be traced: {gap.why}.", _SPELL_OUT, True)
+            hold = Hold(gap.node, f"Not all of the call's keywords can be traced: {gap.why}.", SPELL_OUT, True)
             plan.holds.append(hold)
         # Of a call that is lost, only what is plain to see is worth a look.
         is_lost = bool(plan.holds) and not (request.settings.bridge or is_thorough)
@@ -87,7 +85,7 @@ def _plan_setting(plan: CallPlan, lessons: Lessons, entry: Entry, is_thorough: b
         steps = [(rule, step if isinstance(step, Hold) else Keep()) for rule, step in steps]
     if not steps:
         # In a dict it may be the project's own, and be taken out before the call.
-        hold = Hold(entry.holder, f"`{entry.key}` is no keyword that we know.", _SPELL_OUT, entry.box is not None)
+        hold = Hold(entry.holder, f"`{entry.key}` is no keyword that we know.", SPELL_OUT, entry.box is not None)
         plan.holds.append(hold)
     first = len(plan.rewrites)
     for rule, step in steps:

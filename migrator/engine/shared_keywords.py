@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from migrator.calls.entries import Entry, dict_entries
+from migrator.calls.entries import Entry, dict_entries, with_either_cap
 from migrator.calls.observers import observers
 from migrator.edit.build import each_after, wrap
 from migrator.edit.model import Adapter, Edit
@@ -16,6 +16,8 @@ from migrator.rule.facts import Fact
 from migrator.rule.registry import rule_named
 from migrator.spec.mapping import RENAMED
 from migrator.trace.values import Unknown
+
+SPELL_OUT = "Pass --bridge, or write the keywords in the call itself."
 
 
 class _ChangedInItsDict(Fact, frozen=True):
@@ -52,11 +54,13 @@ def settle_shared(plan: CallPlan, lessons: Lessons, entry: Entry, rule: Rule, fi
 def _others(request: Request, entry: Entry, rule: Rule) -> Iterator[tuple[Request | None, Hold]]:
     """Each call that gets the entry, or None for other code that sees it, with what to say if it is in the way."""
     assert entry.box
+    if entry.is_computed:
+        reason = f"`{entry.key}` must change, but the key is picked at run time."
+        yield None, Hold(entry.holder, reason, SPELL_OUT, can_bridge=True, rule=rule.name)
     for observer in observers(request.requests, entry.box.node, key=entry.key):
         if isinstance(observer, Unknown):
             reason = f"`{entry.key}` must change in a dict that other code sees: {observer.why}."
-            way_forward = "Pass --bridge, or write the keywords in the call itself."
-            yield None, Hold(observer.node, reason, way_forward, can_bridge=True, rule=rule.name)
+            yield None, Hold(observer.node, reason, SPELL_OUT, can_bridge=True, rule=rule.name)
         elif entry in observer.entries.found or observer.entries.gaps:
             reason = f"The dict with `{entry.key}` is shared with `{excerpt(observer.site.method)}`, which stays."
             way_forward = "Free that call, or give each its own dict."
@@ -68,7 +72,7 @@ def rekey_at_the_call(plan: CallPlan) -> None:
     calls = filter(None, (request.site.partial, request.node))
     edits: list[Edit] = []
     for splat in (argument["value"] for call in calls for argument in call.all("args") if argument.mark == "**"):
-        keys = dict_entries(tracer, tracer.origins(splat), splat).keys
+        keys = with_either_cap(tracer, dict_entries(tracer, tracer.origins(splat), splat)).keys
         changes = [f'{old}="{new}"' if new else f"{old}=None" for old, new in plan.rekeyed.items() if old in keys]
         if changes:
             edits.append(wrap(splat, [Adapter("rekeyed"), "("], [*each_after(", ", changes), ")"], order=-1))

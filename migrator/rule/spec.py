@@ -18,6 +18,7 @@ from migrator.spec.events import HELPER_EVENTS, LAST_EVENTS, PIECE_FIELDS, REFUS
 from migrator.spec.floors import Floor, keyword_floor
 from migrator.spec.frameworks import FRAMEWORKS, UNKNOWN, Entrance, Framework
 from migrator.spec.mapping import (
+    CAPS,
     CHAT_ONLY_HOSTS,
     CHAT_ONLY_MODELS,
     FIRST_AZURE_VERSION,

@@ -8,6 +8,8 @@ RENAMED = {
     "response_format": "text.format",
 }  # fmt: skip
 
+CAPS = ("max_tokens", "max_completion_tokens")
+
 UNCHANGED = {
     "extra_headers", "extra_query", "metadata", "model", "moderation", "user",
     "parallel_tool_calls", "prompt_cache_key", "prompt_cache_options", "top_p",

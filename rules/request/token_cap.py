@@ -1,7 +1,7 @@
 from migrator.rule import Example, Hold, Keyword, Option, Request, Rewrite, Rule, Steps
 from migrator.rule.calls import observers, tiny_caps
 from migrator.rule.edit import Edit, Part, builtin, inner, operand, replace
-from migrator.rule.spec import MIN_OUTPUT_TOKENS, RENAMED
+from migrator.rule.spec import CAPS, MIN_OUTPUT_TOKENS, RENAMED
 from migrator.rule.syntax import Node, is_known_set, is_target
 from migrator.rule.trace import Value, constant, may_have_effect
 
@@ -10,8 +10,9 @@ rule = Rule(
     "token-cap",
     "The token cap is `max_output_tokens` in Responses",
     """
-    Both `max_tokens` and `max_completion_tokens` are renamed. Responses refuses a cap under 16, so one that may
-    be lower holds the call, whether the code, a default or one of the project's settings files shows it.
+    Both `max_tokens` and `max_completion_tokens` are renamed. Where the code picks between the two names at run time,
+    or other code sees the dict, the generated `rekeyed` does that at the call. Responses refuses a cap under 16, so one
+    that may be lower holds the call, whether the code, a default or one of the project's settings files shows it.
 
     `--raise-caps` is consent to lift such a cap to 16, so a reply that it cut short may get longer.
     """,
@@ -33,8 +34,6 @@ rule = Rule(
         """,
     ),
 )
-
-_CAPS = ("max_tokens", "max_completion_tokens")
 
 
 def _too_low(keyword: Keyword) -> Steps:
@@ -73,11 +72,11 @@ def _is_number(value: Value) -> bool:
     return is_computed or isinstance(constant(value), int)
 
 
-@rule.setting(*_CAPS)
+@rule.setting(*CAPS)
 def cap(keyword: Keyword) -> Steps:
     yield from _too_low(keyword)
     entry, name = keyword.entry, RENAMED[keyword.key]
-    rivals = [other for other in keyword.request.entries.named(*_CAPS) if other.key != entry.key]
+    rivals = [other for other in keyword.request.entries.named(*CAPS) if other.key != entry.key]
     if rivals and keyword.is_never_set:
         yield keyword.removal(f"`{entry.key}` is never set")
     elif any(entry.may_meet(other) for other in rivals) and keyword.request.may_set(rivals[0].key):
@@ -91,7 +90,7 @@ def raised_for_the_bridge(request: Request) -> Steps:
     """The bridge would send every request with such a cap to Chat."""
     if not request.settings.raise_caps:
         return
-    for keyword in (Keyword(request, entry) for entry in request.entries.named(*_CAPS)):
+    for keyword in (Keyword(request, entry) for entry in request.entries.named(*CAPS)):
         box = keyword.entry.box
         for raised in (step for step in _too_low(keyword) if isinstance(step, Rewrite)):
             if box is None or all(one is request for one in observers(request.requests, box.node, key=keyword.key)):

@@ -42,8 +42,10 @@ def sites_near(requests: Requests, near: Node) -> list[MockSite]:
 class _Search(MockSites):
     def run(self, requests: Requests) -> list[MockSite]:
         module = self.module
-        calls = (request.site for request in requests.starting_in(module))
-        self.explained |= {call.resource for call in calls if not is_mock(self.tracer, call.client)}
+        for call in requests.starting_in(module):
+            # A whole request moves like any other, also on a mock. A bare call only gets at the mock's result.
+            if not is_mock(self.tracer, call.site.client) or "messages" in call.entries.keys:
+                self.explained.add(call.site.resource)
         for patch in patches_in(module):
             self._patch(patch)
         for node in module.attributes.get("completions", []):
