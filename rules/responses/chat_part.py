@@ -44,9 +44,14 @@ def parts(call: Call) -> Steps:
             yield from part.repair("`image_url` must be a string", "give the URL itself", _flat(part, "image_url"))
         elif kind == "input_file" and _is_nested(part, "file"):
             yield from part.repair("`input_file` has no inner `file`", "move its items up a level", _flat(part, "file"))
-        elif kind == "input_audio" and "input_audio" in part.known.keys and call.has_openais_api:
+        elif (
+            kind == "input_audio"
+            and part.entries
+            and part.known.keys.isdisjoint({"audio_url", "file_id"})
+            and call.has_openais_api
+        ):
             remedy = "pass `data:audio/wav;base64,` or `data:audio/mpeg;base64,` and then the data as `audio_url`"
-            yield from part.repair("An `input_audio` part has no inner `input_audio`", remedy)
+            yield from part.repair("An `input_audio` part needs `audio_url` or `file_id`", remedy)
 
 
 def _chat_part(part: Sent, kind: str, owner: Sent) -> Steps:

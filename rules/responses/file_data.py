@@ -30,7 +30,7 @@ rule = Rule(
     ),
 )
 
-_DATA, _ADDRESS, _UPLOAD, _BASE64 = "a data URL", "an address", "an upload's id", "bare base64"
+_DATA, _ADDRESS, _UPLOAD, _BASE64 = "a data URL", "an address", "an upload's id", "bare bytes or base64"
 # For each type of part, the field that takes each form.
 _FIELDS = {
     "input_file": {_DATA: "file_data", _ADDRESS: "file_url", _UPLOAD: "file_id"},
@@ -83,7 +83,7 @@ def _starts(tracer: Tracer, value: Value, depth: int) -> Iterator[str]:
         yield HOLE
     elif value.string is not None or (value.kind == "FormattedString" and value.pieces[0]):
         yield value.string or (value.pieces[0] if value.kind == "FormattedString" else HOLE)
-    elif value.calls("b64encode", "standard_b64encode"):
+    elif value.calls("b64encode", "standard_b64encode", "read_bytes"):
         yield _BASE64
     elif first := _first_piece(value):
         for inner in tracer.origins(first):

@@ -43,6 +43,8 @@ _COMPLETION = re.compile(r"response\.?completed", re.IGNORECASE)
 @rule.on(CALL)
 def loops(call: Call) -> Steps:
     is_checked = call.outputs.results[call.request].is_checked or call.reads(ResultPart.STREAM, *_RAISING)
+    if call.tracer.in_tests(call.node):  # whose assertions notice
+        return
     if is_checked or call.escapes(ResultPart.STREAM) or call.reads(ResultPart.RESPONSE, "status", "error"):
         return
     events = call.uses(ResultPart.EVENT)

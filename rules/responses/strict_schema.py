@@ -83,10 +83,11 @@ def _object(schema: Sent) -> Steps:
         remedy = 'make it `False`, or write `"strict": False`'
         yield from schema.repair("A strict schema has an open object", remedy, at=others[0].holder)
     required = [name for entry in schema.known.named("required") for name in strings_in(schema.tracer, entry.value)]
-    optional = [name for table in schema.under("properties") for name in table.known.keys if name not in required]
+    optional = [one for table in schema.under("properties") for one in table.known.found if one.key not in required]
     if optional and NOT_CONSTANT not in required:
         remedy = 'list it in `required`, with `"null"` as a second type if it may be missing'
-        yield from schema.repair(f"A strict schema has the optional property `{min(optional)}`", remedy)
+        message = f"A strict schema has the optional property `{optional[0].key}`"
+        yield from schema.repair(message, remedy, at=optional[0].holder)
 
 
 def _from_pydantic(schema: Sent) -> Steps:

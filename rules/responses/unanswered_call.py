@@ -61,7 +61,9 @@ def chained(call: Call) -> Steps:
         is_unanswered = not may_answer or (call.earlier == [maker] and not may_send(call, *RESULTS))
         if is_unanswered and _goes_on(maker, call) and not any(item.only("type") in RESULTS for item in call.items):
             for entry in call.keywords("previous_response_id"):
-                yield Hold(entry.holder, "The earlier reply's tool calls get no results", _ADVICE)
+                # After a tool's result the model usually answers, though it may call again.
+                is_rare = bool(of_type(maker, *RESULTS)) and not maker.forces_a_tool
+                yield Hold(entry.holder, "The earlier reply's tool calls get no results", _ADVICE, is_warning=is_rare)
 
 
 def _goes_on(maker: Call, later: Call) -> bool:

@@ -1,7 +1,7 @@
 from migrator.rule import Example, Hold, Repair, Rule, Steps
 from migrator.rule.edit import rename, replace
-from migrator.rule.spec import TYPES, Types, field_names
-from migrator.rule.syntax import Field, Node, frame_of
+from migrator.rule.spec import JSON_PARSERS, TYPES, Types, field_names
+from migrator.rule.syntax import Field, Node, frame_of, passed_to
 
 from .support.call import CALL, Call
 from .support.misreads import (
@@ -14,8 +14,8 @@ from .support.misreads import (
     path_to,
     raises,
 )
-from .support.names import guess_name, is_known_name, unknown_name
-from .support.typed import STREAMS
+from .support.names import guess_name, unknown_name
+from .support.typed import RESPONSES, STREAMS
 
 rule = Rule(
     "RM542",
@@ -27,7 +27,8 @@ rule = Rule(
     JSON text. `fix` mends a spelling, the path to a count of tokens, and a key that should be an attribute.
 
     A name that resembles none of the SDK's may be new, and is a warning. So is `getattr` with a default for a count
-    of tokens that is somewhere else. Code that is ready for other shapes draws nothing.
+    of tokens that is somewhere else, and a Response's `text`, which is the request's format, in place of its
+    `output_text`. Code that is ready for other shapes draws nothing.
     """,
     Example(
         """
@@ -59,25 +60,28 @@ def attributes(call: Call) -> Steps:
 def _attribute(call: Call, holder: Node, field: Field, message: str, path: str) -> Steps:
     types, name = call.typed.at(holder), field.name
     guess = guess_name(name, field_names(types))
-    right = guess.right if guess.is_certain else path or guess.right
-    remedy = f"read `{right}`" if right else "read a field that it has"
-    if name == "output_parsed" or name.startswith("parsed"):
-        remedy = "call `parse` with `text_format`, or parse the text yourself"
-    elif holder.text == "output" and name in _TEXT_NAMES:
-        remedy = "read the Response's `output_text`, or loop over the items"
-    elif holder.text == "text" and name in dir(str):
-        remedy, guess = "read `output_text`, as `text` is the request's format", guess._replace(is_mistake=True)
+    right = guess.right if guess.is_certain or guess.right == "output_text" else path or guess.right
+    remedy = _remedy(holder, types, name) or (f"read `{right}`" if right else "read a field that it has")
+    is_mistake = guess.is_mistake or name in dir(str)
     if types.isdisjoint(TYPES) or types <= STREAMS:
-        # No later SDK adds to a list. But a progress bar around one has members of its own.
-        if is_known_name(name) or name in dir(str) or "str" in types:
-            yield Repair(field.node, message, [], _plain_remedy(holder) if "str" in types else remedy)
+        # No SDK or host adds to a string or a list. But a progress bar around a list has members of its own.
+        if is_mistake or "str" in types:
+            yield Repair(field.node, message, [], remedy)
         return
-    is_certain = (guess.is_certain or (path.endswith("_tokens") and "[" not in path)) and field.spelling == "attribute"
-    yield from unknown_name(call, field.node, message, remedy, guess, [rename(field.node, right)] if is_certain else [])
+    is_certain = guess.is_certain or (path.endswith("_tokens") and "[" not in path)
+    edits = [rename(field.node, right)] if is_certain and field.spelling == "attribute" else []
+    yield from unknown_name(call, field.node, message, remedy, guess._replace(is_mistake=is_mistake), edits)
 
 
-def _plain_remedy(text: Node) -> str:
-    return "parse it with `json.loads` first" if text.text == "arguments" else "use the text itself, or parse it first"
+def _remedy(holder: Node, types: Types, name: str) -> str:
+    """For the mistakes that no nearby name mends."""
+    if name in ("output_parsed", "parsed", "parsed_arguments"):
+        return "call `parse` with a pydantic model, or parse the text yourself"
+    if "str" in types:
+        return "parse it with `json.loads` first" if holder.text == "arguments" else "use the text itself, or parse it"
+    if holder.text in ("output", "text") and name in (*_TEXT_NAMES, *dir(str)):
+        return "read the Response's `output_text`"
+    return ""
 
 
 def _is_read_nearby(call: Call, holder: Node, path: str) -> bool:
@@ -93,7 +97,7 @@ def keys(call: Call) -> Steps:
             continue
         message = f"{described(holder, types)} is no dict"
         if field.name not in field_names(types):
-            remedy = _plain_remedy(holder) if "str" in types else "read one of its attributes"
+            remedy = _remedy(holder, types, field.name) or "read one of its attributes"
             yield Repair(field.node, message, [], remedy)
             continue
         is_plain = field.default is None and all(field.name in field_names([one]) for one in types)
@@ -112,3 +116,16 @@ def called(call: Call) -> Steps:
         if field.node.is_in("Call", "func") and field.spelling == "attribute" and call.typed.at(field.node):
             edits = [] if use.all("args") else [replace(use, field.node)]
             yield Repair(use, f"`{field.name}` is no method", edits, "read it without calling it")
+
+
+@rule.on(CALL)
+def format_as_text(call: Call) -> Steps:
+    reads = [field for holder, field in call.typed_reads if call.typed.at(holder) <= RESPONSES]
+    if any(field.name in ("output", "output_text") for field in reads):
+        return
+    for field in (field for field in reads if field.name == "text" and raises(field)):
+        uses = [use.node for use in call.tracer.uses(field.node)]
+        if not any(node.is_in("Attribute", "value") and node.parent.text in ("format", "verbosity") for node in uses):
+            is_parsed = any(passed_to(node, *JSON_PARSERS) for node in uses)
+            message = "A Response's `text` is the request's format"
+            yield Hold(field.node, message, "Read `output_text`.", is_warning=not is_parsed)

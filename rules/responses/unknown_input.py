@@ -1,4 +1,5 @@
 from migrator.rule import Example, Rule, Steps
+from migrator.rule.calls import Entry
 from migrator.rule.edit import rename, restring
 from migrator.rule.spec import PART_TYPES, TYPES, Types, all_kinds, elements_of, field_names, field_of, values_of
 
@@ -13,8 +14,8 @@ rule = Rule(
     "A request has a type, a key or a value that the API lacks",
     """
     The SDK sends items, parts, tools and settings unchecked, and the server refuses a name that it does not know:
-    an item `function_call_result`, a part `image`, a `timestamp` in a message, or an effort `hard`. `fix` mends a
-    name that differs only in spelling.
+    an item `function_call_result`, a part `image`, a `timestamp` in a message, or an effort `hard`. It also
+    refuses a string where a dict belongs, and a dict where a list does. `fix` mends a name that is only misspelt.
 
     A name that resembles none of the SDK's may be new, and is a warning.
     """,
@@ -33,16 +34,9 @@ rule = Rule(
 # `tool_choice` and `prompt` have rules of their own, as have Chat's shapes and a format that is no dict.
 _KEYWORDS = ("input", "tools", "text", "reasoning", "include", "truncation", "stream_options", "context_management")
 _CHAT_KEYS = {
-    "function",
-    "custom",
-    "json_schema",
-    "tool_calls",
-    "function_call",
-    "tool_call_id",
-    "file",
-    "input_audio",
-    "include_usage",
-}
+    "function", "custom", "json_schema", "tool_calls", "function_call", "tool_call_id", "file", "include_usage",
+}  # fmt: skip
+_MOST_LISTED = 8
 
 
 @rule.on(CALL)
@@ -55,60 +49,85 @@ def names(call: Call) -> Steps:
 def _check(call: Call, sent: Sent, types: Types, name: str) -> Steps:
     if "any" in types or not types:
         return
+    classes, strings = frozenset(types & TYPES.keys()), values_of(types)
     if sent.is_list:
         for element in sent.elements():
             yield from _check(call, element, elements_of(types), name)
-    elif sent.entries and not _is_reported_elsewhere(sent, name):
-        yield from _dict(call, sent, frozenset(types & TYPES.keys()), name)
-    elif (right := values_of(types)) and sent.node.string not in right and sent.string:
-        yield from _value(call, sent, right, name)
+    elif sent.entries and classes:
+        if not _is_reported_elsewhere(sent, name):
+            yield from _dict(call, sent, classes, name)
+    elif strings:
+        if sent.node.string not in strings and sent.string and sent.is_sure:
+            yield from _value(call, sent, strings, name)
+    elif name not in ("text", "format", "output") and call.has_openais_api and sent.node is sent.given:
+        if sent.seen and elements_of(types):
+            yield from sent.repair(f"`{name}` takes a list of these", "put it in a list")
+        elif sent.is_text and classes and "str" not in types:
+            key = "effort" if name == "reasoning" else "role" if name == "input" else "type"
+            yield from sent.repair(f"`{name}` takes no string here", f"give it a dict with its `{key}`")
 
 
 def _is_reported_elsewhere(sent: Sent, name: str) -> bool:
     kind, keys = sent.only("type"), sent.known.keys
-    is_chats = not keys.isdisjoint(_CHAT_KEYS) or sent.only("role") in ("tool", "function")
+    if not keys.isdisjoint(_CHAT_KEYS) or sent.only("role") in ("tool", "function"):
+        return True
     if name == "input":
-        return is_chats or ("role" in keys and "name" in keys) or (kind == "function_call_output" and "content" in keys)
-    is_misplaced_format = (name == "text" and "type" in keys) or (name == "format" and kind in ("object", None))
-    return is_chats or is_misplaced_format or (name in ("content", "output") and (kind in PART_TYPES or kind is None))
+        return {"role", "name"} <= keys or (kind == "function_call_output" and "content" in keys)
+    if name in ("content", "output"):
+        return kind in (*PART_TYPES, "input_audio", None)
+    return (name == "text" and "type" in keys) or (name == "format" and kind in ("object", None))
 
 
 def _dict(call: Call, sent: Sent, classes: Types, name: str) -> Steps:
-    kinds = values_of(field_of(classes, "type"))
-    if kinds and (given := sent.under("type")):
-        for one in given if len(sent.known.named("type")) == 1 else []:
-            yield from _check(call, one, field_of(classes, "type"), "type")
-        if not all(one.node.string in kinds for one in given):
-            return
-        classes = frozenset(cls for cls in classes if values_of(field_of([cls], "type")) & sent.constants("type"))
+    kinds, given = values_of(field_of(classes, "type")), sent.constants("type")
+    if kinds and given - kinds:
+        # Where the SDK knows one type, the server may take more, such as `input_image` for a screenshot.
+        if len(kinds) > 1 and len(sent.known.named("type")) == 1:
+            for kind in sent.under("type"):
+                yield from _check(call, kind, field_of(classes, "type"), "type")
+        return
+    if kinds and given:
+        classes = frozenset(cls for cls in classes if values_of(field_of([cls], "type")) & given)
     elif name == "input":
         classes = frozenset(cls for cls in classes if "role" in TYPES[cls] and "role" in sent.known.keys)
-    right = field_names(classes)
+    elif name == "tools" and "name" in sent.known.keys and call.has_openais_api:
+        yield from sent.repair("The tool has no `type`", 'add `"type": "function"`')
+        return
     for entry in sent.known.found if classes else []:
-        if entry.key not in right and sent.is_sure:
-            guess = guess_name(entry.key, right)
-            is_free = sent.items is not None and guess.right not in sent.known.keys
-            edits = [rename(entry.name, guess.right)] if guess.is_certain and is_free and _is_private(sent) else []
-            remedy = f"rename it to `{guess.right}`" if guess.right and is_free else "leave it out of the request"
-            message = f"The API takes no `{entry.key}` here"
-            yield from unknown_name(call, entry.holder, message, remedy, guess, edits)
-    for key in sorted(sent.known.keys & right - {"type"}):
-        is_overwritten = len(sent.known.named(key)) > 1
-        for inner in [] if is_overwritten else sent.under(key):
-            yield from _check(call, inner, field_of(classes, key), key)
+        if entry.key not in field_names(classes):
+            yield from _key(call, sent, entry, classes)
+        elif len(sent.known.named(entry.key)) == 1:  # of several, one may take another's place
+            for inner in sent.under(entry.key):
+                yield from _check(call, inner, field_of(classes, entry.key), entry.key)
+
+
+def _key(call: Call, sent: Sent, entry: Entry, classes: Types) -> Steps:
+    if not sent.is_sure:
+        return
+    guess = guess_name(entry.key, field_names(classes) - sent.known.keys)
+    remedy = f"rename it to `{guess.right}`" if guess.right else "leave it out of the request"
+    if "format" in field_names(classes) and entry.key in field_names(field_of(classes, "format")):
+        remedy = "move it into `format`"
+    edits = [rename(entry.name, guess.right)] if guess.is_certain and sent.items and _is_private(sent) else []
+    yield from unknown_name(call, entry.holder, f"The API takes no `{entry.key}` here", remedy, guess, edits)
 
 
 def _value(call: Call, sent: Sent, right: set[str], name: str) -> Steps:
-    text = sent.node.string or ""
-    if not sent.is_sure:
-        return
+    text = sent.string or ""
     guess = guess_value(text, right)
     if name == "role" or (name == "type" and text in all_kinds()):
         guess = guess._replace(is_mistake=True)
+    elif name == "include":  # for which the server has older names too
+        guess = guess._replace(is_mistake=guess.is_certain)
     is_certain = guess.is_certain and sent.node is sent.given and sent.node.kind == "SimpleString"
     edits = [restring(sent.node, guess.right)] if is_certain and _is_private(sent.owner or sent) else []
-    remedy = f"write {listed([guess.right] if guess.right else right)}"
-    yield from unknown_name(call, sent.given, f"`{text}` is no `{name}` that the API takes here", remedy, guess, edits)
+    if "message" in right and text in PART_TYPES.values():
+        remedy = "put the part in the `content` of a message"
+    elif guess.right or len(right) <= _MOST_LISTED:
+        remedy = f"write {listed([guess.right] if guess.right else right)}"
+    else:
+        remedy = "write one that the SDK's types list"
+    yield from unknown_name(call, sent.given, f"The API takes no {name} `{text}` here", remedy, guess, edits)
 
 
 def _is_private(sent: Sent) -> bool:

@@ -231,7 +231,7 @@ class Call:
         return (
             is_read
             or is_matched
-            or bool(self.reads(ResultPart.RESPONSE, "choices"))
+            or bool(self.reads(ResultPart.RESPONSE, "choices", "tool_calls"))
             or self.escapes(ResultPart.OUTPUT, ResultPart.ITEM)
         )
 

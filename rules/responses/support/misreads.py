@@ -16,17 +16,7 @@ _UNDECLARED = {
     "event": {"obfuscation"},
 }
 # To the tracer, a task or a future stands for its value.
-_OF_FUTURES = {
-    "add_done_callback",
-    "cancel",
-    "cancelled",
-    "close",
-    "done",
-    "exception",
-    "result",
-    "running",
-    "set_name",
-}
+_OF_FUTURES = {"add_done_callback", "cancel", "cancelled", "close", "done", "exception", "result", "running"}
 # Chat's names have rules of their own, which can rewrite all that follows from the read.
 CHAT_NAMES = {
     "Response": {
@@ -40,7 +30,7 @@ CHAT_NAMES = {
 }  # fmt: skip
 _LEADS_DOWN = (
     "response", "item", "part", "usage", "input_tokens_details", "output_tokens_details", "incomplete_details",
-    "error", "output", "content", "annotations", "action",
+    "error", "content", "output", "annotations", "action",
 )  # fmt: skip
 EVENTS = elements_of(STREAMS)
 ITEMS = elements_of(field_of(RESPONSES, "output"))
@@ -76,7 +66,9 @@ def lacking(call: Call) -> Iterator[tuple[Node, Field, Types]]:
     for holder, field in call.typed_reads:
         types = call.typed.at(holder)
         family = family_of(types)
-        known = members_of(types) | _OF_FUTURES | _UNDECLARED.get(family, set()) | CHAT_NAMES.get(family, set())
+        known = members_of(types) | _UNDECLARED.get(family, set()) | CHAT_NAMES.get(family, set())
+        if field.node.is_in("Call", "func"):
+            known |= _OF_FUTURES
         if field.name not in known and not field.name.startswith("_"):
             yield holder, field, types
 
@@ -101,9 +93,9 @@ def path_to(types: Types, name: str) -> str:
     """The shortest way to a field of this name further down, such as `usage.input_tokens`."""
     ways = [("", types)]
     for path, outer in ways:
+        if elements := elements_of(outer):
+            path, outer = f"{path}[...]", elements
         if path and name in field_names(outer):
             return f"{path}.{name}".removeprefix(".")
-        if elements := elements_of(outer):
-            ways.append((f"{path}[...]", elements))
         ways += [(f"{path}.{field}", field_of(outer, field)) for field in _LEADS_DOWN if field in field_names(outer)]
     return ""

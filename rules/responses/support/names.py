@@ -35,11 +35,13 @@ _FOREIGN = {
     **dict.fromkeys(("json_schema", "response", "response_model", "response_schema", "output_format"), "text"),
     **dict.fromkeys(("thread_id", "conversation_id"), "conversation"),
     **dict.fromkeys(("get_final_message", "get_final_text", "final_response"), "get_final_response"),
+    **dict.fromkeys(("answer", "completion", "final_output", "messages", "reply", "result"), "output_text"),
     **dict.fromkeys(("engine", "deployment_id", "deployment_name"), "model"),
     **dict.fromkeys(("assistant_id", "top_k", "stop_sequences", "api_key", "base_url", "headers"), ""),
     **dict.fromkeys(("text_stream", "candidates", "required_action", "get", "items", "keys", "values"), ""),
     "args": "arguments", "input_schema": "parameters",
-    "final_output": "output_text", "last_error": "error", "max_new_tokens": "max_output_tokens",
+    "event": "type", "response_id": "id", "url_citation": "url",
+    "last_error": "error", "max_new_tokens": "max_output_tokens",
     "request_timeout": "timeout", "stop_reason": "status", "thinking": "reasoning", "tool_call_id": "call_id",
     "tool_name": "name", "tool_resources": "tools",
 }  # fmt: skip
@@ -67,8 +69,9 @@ def guess_value(name: str, right: Collection[str]) -> Guess:
 
 def guess_name(name: str, right: Collection[str]) -> Guess:
     """For a keyword, a key or an attribute. A name that belongs somewhere else is a mistake."""
-    if _FOREIGN.get(name) in right:
-        return Guess(_FOREIGN[name], is_mistake=True)
+    meant = _FOREIGN.get(name) or _FOREIGN.get(name.removesuffix("s"))
+    if meant and meant in right and name not in right:
+        return Guess(meant, is_mistake=True)
     guess = guess_value(name, right)
     return guess._replace(is_mistake=guess.is_mistake or is_known_name(name))
 
@@ -119,5 +122,6 @@ def unknown_name(
 
 
 def listed(names: Iterable[str]) -> str:
+    """As in "`a`, `b` or `c`"."""
     quoted = [f"`{name}`" for name in sorted(names)]
     return " or ".join(filter(None, [", ".join(quoted[:-1]), quoted[-1]]))

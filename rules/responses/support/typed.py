@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from migrator.rule.calls import Request
-from migrator.rule.spec import Types, elements_of, field_of
+from migrator.rule.spec import Types, elements_of, field_of, kind_of
 from migrator.rule.syntax import Field, Node, builtin_call, field_read, is_generated, is_target
 from migrator.rule.trace import ITEM, Box, Element, Tracer, Value, constant, method_call
 
@@ -11,6 +11,8 @@ from .narrowing import narrowed
 
 STREAMS = frozenset({"Stream", "ResponseStream"})
 RESPONSES = frozenset({"Response", "ParsedResponse"})
+# Until openai 3, the first was a plain dict and the second a string.
+_RETYPED = {("response.output_text.annotation.added", "annotation"), ("mcp_call", "error")}
 _UNKNOWN: Types = frozenset()
 
 
@@ -79,8 +81,10 @@ class Typed:
         return _UNKNOWN
 
     def _field(self, holder: Node, name: str) -> Types:
-        found = field_of(self.at(holder), name)
-        return _UNKNOWN if found & {"any", "any[]"} else found
+        types = self.at(holder)
+        found = field_of(types, name)
+        is_retyped = any((kind_of(cls), name) in _RETYPED for cls in types)
+        return _UNKNOWN if is_retyped or found & {"any", "any[]"} else found
 
     def _parsed(self, raw: Node) -> Types:
         requests = [
@@ -91,7 +95,7 @@ class Typed:
 
 
 def _result_of(request: Request) -> Types:
-    if request.method != "create" and request.method != "retrieve":
+    if request.parses:
         return frozenset({"ParsedResponse" if request.method == "parse" else "ResponseStream"})
     if request.streams:
         return frozenset({"Stream"})
