@@ -22,7 +22,7 @@ from migrator.model.results import Change
 from migrator.spec.adapters import MODULE_HEADER, generated_spans
 from migrator.syntax.module import Module
 from migrator.syntax.parse import recent_flat_tree
-from migrator.syntax.source import load_source
+from migrator.syntax.source import SourceError, load_source
 from migrator.syntax.source.text import first_newline, split_lines
 from migrator.syntax.stack import deeply
 
@@ -55,7 +55,7 @@ class _Complaint(msgspec.Struct):
 
 
 def tidied(changes: list[Change], root: Path) -> list[Change]:
-    sources = [change for change in changes if change.path.suffix == ".py" and not change.after.startswith(BOM_UTF8)]
+    sources = [one for one in changes if one.path.suffix in (".py", ".ipynb") and not one.after.startswith(BOM_UTF8)]
     with TemporaryDirectory() as scratch:
         copies = _mirrored(sources, root, Path(scratch).resolve())
         _tidy(copies, _in_mirror(root, Path(scratch).resolve()))
@@ -77,7 +77,8 @@ def _tidy(copies: dict[Path, Change], root: Path) -> None:
         _ruff(["format"], formatted, root)
         new = defaultdict(list)
         for complaint in _check(copies, root):
-            if (complaint.filename, complaint.code) not in known:
+            # A notebook is only formatted, since ruff counts its lines by cell.
+            if (complaint.filename, complaint.code) not in known and complaint.filename.endswith(".py"):
                 new[Path(complaint.filename)].append(complaint)
         mended = [copy for copy in new if rounds_left and _apply_fixes(copy, new[copy])]
         if not mended:
@@ -90,6 +91,10 @@ def _proven(change: Change, data: bytes) -> Change:
     if data == change.after:
         return change
     source = load_source(change.path, change.after)
+    try:
+        data = source.encode(load_source(change.path, data).text)  # a notebook keeps the layout of its JSON
+    except SourceError:
+        return change
     is_flawed = flaw_in(Module(source, recent_flat_tree(source.text)), data)
     return change if is_flawed else change._replace(after=data)
 

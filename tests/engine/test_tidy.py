@@ -9,7 +9,7 @@ from ruff import find_ruff_bin
 from migrator.engine.tidy import tidied
 from migrator.model.results import Change
 from tests.harness import migrate
-from tests.trees import plant
+from tests.trees import notebook, plant
 
 SETTINGS = '[tool.ruff]\nline-length = 70\n[tool.ruff.format]\nquote-style = "single"\n'
 TIDY = """import json
@@ -101,3 +101,14 @@ def test_a_result_of_ruffs_that_fails_the_proof_is_not_written(tmp_path):
     change = Change(tmp_path / "a.py", b"x = 0  # why\n", b"x = 1  # why\n")
     with patch("migrator.engine.tidy._tidy", lose_the_comment):
         assert tidied([change], tmp_path) == [change]
+
+
+def test_a_formatted_notebook_stays_so_and_keeps_the_layout_of_its_json(tmp_path):
+    plant(tmp_path, {"pyproject.toml": SETTINGS, "a.ipynb": notebook("%ls", TIDY.strip(), indent=3), "zebra.py": ""})
+    assert complaints(tmp_path) == []
+
+    migrate(tmp_path, "fix", "--no-cache", exits=(0,))
+
+    assert complaints(tmp_path) == []
+    after = (tmp_path / "a.ipynb").read_text()
+    assert "get_content(reply)" in after and after.startswith('{\n   "cells"')
