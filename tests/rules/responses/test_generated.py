@@ -20,11 +20,8 @@ history.append(completion.choices[0].message)
 for call in completion.choices[0].message.tool_calls:
     history.append({"role": "tool", "tool_call_id": call.id, "content": "noon"})
 print(history)
-try:
-    for chunk in client.chat.completions.create(model="gpt-5.5", messages=history, stream=True):
-        print(chunk.choices[0].delta.content or "", end="")
-except Exception as error:
-    print(error)
+for chunk in client.chat.completions.create(model="gpt-5.5", messages=history, stream=True):
+    print(chunk.choices[0].delta.content or "", end="")
 for piece in client.chat.completions.create(model="gpt-5.5", messages=history, stream=True):
     print(piece.choices and piece.choices[0].delta.tool_calls)
 """
@@ -32,7 +29,8 @@ for piece in client.chat.completions.create(model="gpt-5.5", messages=history, s
 
 @pytest.fixture(params=[{}, {"other.py": "import main\n"}], ids=["inline", "shared"])
 def migrated(request, tmp_path):
-    harness.migrate(plant(tmp_path, {"main.py": CHAT, **request.param}), "fix", "--no-cache")
+    files = {"main.py": CHAT, "requirements.txt": "openai==1.92.0\n", **request.param}
+    harness.migrate(plant(tmp_path, files), "fix", "--no-cache")
     return tmp_path
 
 
