@@ -241,13 +241,13 @@ class Requests:
     def remember(self, search: Callable[[Requests, Node], T], near: Node) -> T:
         """Run a search of the whole project once for all the files that can exchange values with a node's."""
         key = search, self.tracer.workspace.layout.distribution(near.module.path)
-        return self._recall(key, lambda: search(self, near))
+        return self.recall(key, lambda: search(self, near))
 
     def once(self, work: Callable[..., Iterable[T]], *arguments: Hashable) -> tuple[T, ...]:
         """What `work(requests, *arguments)` gives, without repeats. Calls that share a value ask the same of it."""
-        return self._recall((work, *arguments), lambda: tuple(dict.fromkeys(work(self, *arguments))))
+        return self.recall((work, *arguments), lambda: tuple(dict.fromkeys(work(self, *arguments))))
 
-    def _recall(self, key: Hashable, search: Callable[[], T]) -> T:
+    def recall(self, key: Hashable, search: Callable[[], T]) -> T:
         if key not in self._searches:
             self._under_way.append(key)
             try:

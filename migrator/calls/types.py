@@ -19,8 +19,14 @@ from migrator.trace.values import Box
 _CHAT_TYPE = re.compile(
     r"openai\.types\.(chat\.|completion_usage\.|CompletionUsage|shared_params\.(?!.*ResponseFormat(Text|JSONObject)$))"
 )
+_SIGNS = ("openai.types", "ChatCompletion", "shared_params")
 _TYPING = {"Any", "Dict", "Iterable", "List", "None", "Optional", "Sequence", "Tuple", "Type", "Union"}
 _NAME_IN_STRING = re.compile(r"[^\W\d][\w.]*")
+
+
+def may_name_chat_types(tracer: Tracer, near: Node) -> bool:
+    """Whether it is worth following a value to look for them."""
+    return any(tracer.workspace.holding(word, near.module.path) for word in _SIGNS)
 
 
 def annotations_at(place: Node) -> list[Node]:

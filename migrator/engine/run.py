@@ -31,7 +31,7 @@ def plan_job(workspace: Workspace, job: Job, backlog: Backlog, *, rewrite: bool)
         workspace.tidy_up(waiting)
     results = [_survey(workspace)] if job.surveys else []
     # If results are small, most can be used again after an edit, but each traces afresh what they have in common.
-    opened, count = set[Path](), len(waiting) if rewrite else 1
+    opened, count = set[Path](), 1 if workspace.cache and not rewrite else len(waiting)
     while waiting:
         result = _plan_files(workspace, list(islice(waiting, count)), waiting.keys(), backlog, rewrite=rewrite)
         results.append(result)

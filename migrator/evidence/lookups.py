@@ -11,6 +11,7 @@ from migrator.evidence.formats import real_name
 from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import Node
 from migrator.trace.objects import descendants
+from migrator.trace.solver import remembered
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import Box, Edge, Element, Unknown, Value, node_of
 
@@ -19,6 +20,11 @@ _FILE_NAME = re.compile(r"[^/\\]*\.(?:jsonl?|ya?ml|toml|ini|cfg|conf)$")
 _LOADERS = ("load", "loads", "safe_load", "full_load", "ConfigParser", "RawConfigParser", "Dynaconf")
 _GETTERS = ("get", "getint", "getfloat", "pop")
 _SETTINGS_NAME = re.compile(r"conf|cfg|settings|secrets", re.IGNORECASE)
+
+
+@remembered
+def lookups_of(tracer: Tracer, value: Value) -> list[Lookup]:
+    return Lookups(tracer).of(value)
 
 
 class Lookups:

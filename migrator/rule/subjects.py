@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from migrator.calls.entries import Entries, Entry, dict_entries, literals
-from migrator.calls.request import Request, Trait
+from migrator.calls.request import Request, Requests, Trait
 from migrator.edit.build import pairs_of, rename, replace
 from migrator.edit.lines import owns_lines
 from migrator.edit.model import Edit, Part, Removal, Splice
@@ -66,13 +66,25 @@ class Keyword(Struct, frozen=True):
         return Rewrite(self.node, message, [self.removed()], remedy)
 
 
+class WhichCallError(Exception):
+    """What a rule says of a value depends on the call that sends it."""
+
+
 class Built(Struct, frozen=True):
     """A value that goes into a request, where it is made."""
 
-    request: Request
+    requests: Requests
+    sender: Request | None
     value: Value
     given: Node  # the expression that hands it to its list or keyword
     seen: Entries | None  # if it is a dict
+
+    @property
+    def request(self) -> Request:
+        """Ask for it last. What a rule says without it is worked out once, for all calls that send the value."""
+        if self.sender is None:
+            raise WhichCallError
+        return self.sender
 
     @property
     def entries(self) -> Entries | None:
@@ -81,7 +93,7 @@ class Built(Struct, frozen=True):
 
     @property
     def tracer(self) -> Tracer:
-        return self.request.tracer
+        return self.requests.tracer
 
     @property
     def node(self) -> Node:

@@ -2,7 +2,7 @@
 
 from migrator.evidence.declarations import annotations_of, classes_of, dumped, fields_named
 from migrator.evidence.files import HOLE, Shown, files_holding
-from migrator.evidence.lookups import Lookups
+from migrator.evidence.lookups import lookups_of
 from migrator.evidence.services import speaks_for
 from migrator.evidence.values import shown_in_environment, shown_numbers, shown_values
 from migrator.rule.effects import may_have_effect
@@ -13,6 +13,7 @@ from migrator.trace.handlers import Handler, handlers_of, may_be_caught
 from migrator.trace.importers import may_run_together
 from migrator.trace.imports import member, modules_named
 from migrator.trace.objects import lineage, lookup, outside_bases, own_members
+from migrator.trace.solver import remembered
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import (
     ANY,

@@ -91,7 +91,7 @@ def _around(tracer: Tracer, node: Node, depth: int = 0) -> Iterator[Handler]:
     for above in (node, *node.ancestors()):
         if above is frame:
             return
-        if above.role != "body":
+        if above.role != "body" or not above.parent.is_a("Try", "With"):
             continue
         for clause in above.parent.all("handlers"):
             handler = Handler(clause, _classes(tracer, clause.all("type")))

@@ -253,7 +253,7 @@ def remembered(function: Callable[Concatenate[S, P], Iterable[T]]) -> Callable[C
     @wraps(function)
     def recall(tracer: S, /, *args: P.args, **kwargs: P.kwargs) -> list[T]:
         known = tracer.solver.conclusions if tracer.solver.is_idle else {}
-        if (key := (function, *args)) not in known:
+        if (key := (function, *args, *kwargs.items())) not in known:
             known[key] = list(function(tracer, *args, **kwargs))
         return list(known[key])
 

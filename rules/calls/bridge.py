@@ -2,8 +2,8 @@ from migrator.rule import Example, Request, Rewrite, Rule, Shape, Steps, Trait
 from migrator.rule.calls import Api, Make, fields_read, is_harmless, result_uses
 from migrator.rule.edit import Adapter, Part, each_after, inner, replace
 from migrator.rule.spec import DUMPS
-from migrator.rule.syntax import NOT_CONSTANT, Module, builtin_call, field_read, is_generated
-from migrator.rule.trace import How, position
+from migrator.rule.syntax import NOT_CONSTANT, Module, Node, builtin_call, field_read, is_generated
+from migrator.rule.trace import How, Tracer, position, remembered
 
 from ..result.finish_reason import tells_forced_finish
 from ..result.vendor_field import vendor_reads
@@ -127,12 +127,13 @@ def _may_set(request: Request, *keys: str) -> bool:
         return any(map(request.may_set, keys))
     workspace = request.tracer.workspace
     paths = sorted({path for key in keys for path in workspace.holding(key, request.node.module.path)})
-    return any(_names(module, keys) for module in workspace.modules(paths[:_MOST_FILES]))
+    return any(_naming(request.tracer, module, keys) for module in workspace.modules(paths[:_MOST_FILES]))
 
 
-def _names(module: Module, keys: tuple[str, ...]) -> bool:
+@remembered
+def _naming(tracer: Tracer, module: Module, keys: tuple[str, ...]) -> list[Node]:
     own = (node for node in module.root.children if not is_generated(node))
-    return any(node.mentions(*keys) or set(node.strings).intersection(keys) for node in own)
+    return [node for node in own if node.mentions(*keys) or set(node.strings).intersection(keys)]
 
 
 def _may_be_async(request: Request) -> set[bool]:

@@ -69,7 +69,7 @@ def part(built: Built) -> Steps:
 
 def unseen_parts(built: Built, content: Node) -> Steps:
     """Convert a message's content, if it may be a list of parts that we cannot see."""
-    why = may_hide_parts(built.request.requests, content)
+    why = may_hide_parts(built.requests, content)
     if not why:
         return
     roles: list[Part] = []

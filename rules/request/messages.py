@@ -90,7 +90,7 @@ def message(built: Built) -> Steps:
                 entry.holder, f"Responses refuses `{entry.key}` in a message.", "Leave it out of the request.", True
             )
         yield Opaque(entry.holder, f"a message with `{entry.key}` becomes other items")
-    if "name" not in built.request.settings.drop and (key := zipped_name(tracer, built.node)):
+    if (key := zipped_name(tracer, built.node)) and "name" not in built.request.settings.drop:
         yield _named(key)
     if not built.seen.keys >= _PLAIN:
         yield Opaque(built.node, "a message may lack its content")

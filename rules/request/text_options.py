@@ -5,7 +5,7 @@ from migrator.rule.calls import Entry
 from migrator.rule.edit import Edit, Layer, Part, lifted, wrap
 from migrator.rule.spec import Floor
 from migrator.rule.syntax import Node
-from migrator.rule.trace import Box, Lookups, Tracer, Value, annotations_of, declared, lookup
+from migrator.rule.trace import Box, Tracer, Value, annotations_of, declared, lookup, lookups_of
 
 rule = Rule(
     "RM207",
@@ -47,7 +47,7 @@ def _is_class(request: Request, entry: Entry) -> bool:
 
 def _is_data(tracer: Tracer, value: Value) -> bool:
     is_loaded = isinstance(value, Node) and value.calls(*_DICT_MAKERS)
-    return isinstance(value, Box) or is_loaded or any(lookup.files for lookup in Lookups(tracer).of(value))
+    return isinstance(value, Box) or is_loaded or any(lookup.files for lookup in lookups_of(tracer, value))
 
 
 def _formats(request: Request) -> list[Entry]:

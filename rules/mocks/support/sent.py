@@ -136,7 +136,7 @@ class Sent:
             elif isinstance(value, Box) and not step.each:
                 entries = dict_entries(self.tracer, [value], step.node)
                 entries.gaps.clear()  # it is handed to an assertion, which changes nothing
-                built = Built(self.request, value, step.node, entries)
+                built = Built(self.request.requests, self.request, value, step.node, entries)
                 asked = ask_first(("build", step.shape), built) or ask_first(("build last", step.shape), built)
                 steps = [found for _, found in asked] or [None]
             elif not isinstance(value, Box) and may_stay:

@@ -12,7 +12,6 @@ from migrator.rule.trace import (
     Box,
     How,
     Instance,
-    Lookups,
     Shown,
     Tracer,
     Unknown,
@@ -21,7 +20,9 @@ from migrator.rule.trace import (
     dumped,
     fields_named,
     files_holding,
+    lookups_of,
     node_of,
+    remembered,
     speaks_for,
     writes_through,
 )
@@ -51,9 +52,9 @@ def _dicts_with(
 ) -> Iterator[tuple[Node, dict[str, Node]]]:
     """Each dict or call that is written with this key, and one of these values if any are given, and its items."""
     workspace = tracer.workspace
-    pattern = rf"""\b{key}["']?\s*[:=]\s*""" + (rf"""["'](?:{"|".join(values)})["']""" if values else "")
+    pattern = rf"""{key}(?<!\w{key})["']?\s*[:=]\s*""" + (rf"""["'](?:{"|".join(values)})["']""" if values else "")
     if beside:
-        other = rf"""\b{beside}["']?\s*[:=]"""
+        other = rf"""{beside}(?<!\w{beside})["']?\s*[:=]"""
         pattern = rf"(?s){pattern}.{{0,400}}{other}|{other}.{{0,400}}{pattern}"
     for path in workspace.matching(key, pattern, near.module.path):
         if not speaks_for(tracer, path, near.module):
@@ -142,14 +143,19 @@ def declared_name(tracer: Tracer, value: Value) -> Node | None:
 
 def added_name(tracer: Tracer, value: Value) -> Node | None:
     """Where the project sets a `name` on a message that we cannot see, or on one in such a list."""
+    return next(iter(_added_names(tracer, value)), None)
+
+
+@remembered
+def _added_names(tracer: Tracer, value: Value) -> list[Node]:
     node = node_of(value)
     if node is None or (isinstance(value, Unknown) and node.kind != "Param"):
-        return None
+        return []
     if isinstance(value, Instance):  # a subclass of dict
         messages = [name for name in node.module.names.get("self", []) if node.contains(name)]
     else:
         messages = [use.node for within in ((), (ITEM,)) for use in tracer.uses(node, within) if not use.within]
-    return next((edge.source for one in messages for edge in writes_through(one) if edge.put == ("name",)), None)
+    return [edge.source for one in messages for edge in writes_through(one) if edge.put == ("name",)]
 
 
 def writes(tracer: Tracer, near: Node, key: str, value: str, beside: str) -> bool:
@@ -162,7 +168,7 @@ def stated_dicts(tracer: Tracer, value: Value, key: str, *values: str, beside: s
     node, wanted = node_of(value), beside or key
     if node is None:
         return
-    for place in (place for place in Lookups(tracer).of(value) if place.files):
+    for place in (place for place in lookups_of(tracer, value) if place.files):
         for file in files_holding(tracer, wanted, node.module, place):
             items = file.items or {}
             for keys in (keys for keys in items if keys[-1] == key and items[keys] in values):

@@ -164,6 +164,6 @@ def _spliced(request: Request, node: Node) -> Iterator[tuple[Node, Value]]:
 def _sent(request: Request, value: Value, given: Node, keyword: Entry, owner: Sent | None) -> Iterator[Sent]:
     is_dict = isinstance(value, Box) and value.kind == "dict"
     seen = dict_entries(request.tracer, [value], given) if is_dict else None
-    sent = Sent(request, value, given, seen, keyword, owner)
+    sent = Sent(request.requests, request, value, given, seen, keyword, owner)
     if not is_generated(sent.node):
         yield sent
