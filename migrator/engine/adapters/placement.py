@@ -11,7 +11,7 @@ from migrator.edit.names import first_statement, uses
 from migrator.edit.statements import imports_of, is_import, top_imports
 from migrator.project.imports import Import
 from migrator.project.workspace import Workspace
-from migrator.spec.adapters import generated_spans
+from migrator.spec.adapters import MODULE_HEADER, generated_spans
 from migrator.syntax.contexts import comparison_of
 from migrator.syntax.module import Module
 from migrator.syntax.source import SourceError
@@ -46,6 +46,8 @@ class Placement:
         for top in tops:
             if path.is_relative_to(top) and (not self.layout.is_package(top.parent) or top.parent == self.project.root):
                 return self._absolute(path, top)
+        if package := next((top for top in tops if self._lends_its_module(top, path)), None):
+            return Home(package, f"{package.name}.")
         as_top_level, as_member = self._importers(path)
         has_entry = _has_entry(module)
         is_script = has_entry or (not as_member and any(map(_does_work, module.root.children)))
@@ -62,6 +64,17 @@ class Placement:
             is_run_from_inside = not as_member and not self.layout.is_published(path)
             return Home(folder) if is_run_from_inside and any(self._is_sibling(top, folder) for top in tops) else None
         return Home(folder)
+
+    def _lends_its_module(self, top: Path, path: Path) -> bool:
+        """Whether a file can use the module of a package that it imports, which has one or has calls of its own."""
+        services = {manifest.parent for manifest in self.project.manifests}
+        is_same_service = services.intersection(path.parents) == services.intersection(top.parents)
+        if not is_same_service or not self.layout.is_package(top) or self.layout.is_package(top.parent):
+            return False
+        if self.layout.is_published(top / "__init__.py") and not self.layout.is_test(path):
+            return False  # an example may be run against a release
+        holders = (*self.workspace.holding("completions"), *self.workspace.holding(MODULE_HEADER))
+        return any(holder.is_relative_to(top) for holder in holders)
 
     def _is_sibling(self, top: Path, folder: Path) -> bool:
         """A `redis.py` that imports `redis` shows that the bare name means the library."""

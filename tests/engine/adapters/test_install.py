@@ -87,6 +87,20 @@ LAYOUTS = {
         ["src/p/responses_adapters.py"],
         ["src: -m p.q.a"],
     ),
+    "a test and a script of a package that has calls": (
+        {
+            "p/__init__.py": "completions = 1\n" + USE,
+            "tests/test_a.py": "import p\ndef test(): ...\n" + USE + MAIN,
+            "main.py": "import p\n" + USE + MAIN,
+        },
+        ["p/responses_adapters.py"],
+        ["main.py", "-m tests.test_a"],
+    ),
+    "an example of a published package": (
+        {"p/__init__.py": "completions = 1\n", "setup.py": "", "examples/a.py": "import p\n" + USE + MAIN},
+        [],
+        ["-m examples.a"],
+    ),
     "namespace above a package": (
         {"n/p/__init__.py": "", "n/p/c.py": "", "n/p/a.py": "import n.p.c\n" + USE + MAIN},
         ["n/p/responses_adapters.py"],
