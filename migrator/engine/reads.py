@@ -81,7 +81,8 @@ class ReadWalk:
         for use in uses:
             if not is_harmless(use):
                 if not self.is_dead(use.node):
-                    self.refuse(fallback, self.unclaimed(use, follow))
+                    is_anothers = follow.shape is Shape.COMPLETION and self.may_read_another(use)
+                    self.refuse(self.or_result(fallback) if is_anothers else fallback, self.unclaimed(use, follow))
             elif (edits := retyped(self.tracer, use.node)) is None:
                 self.refuse(fallback, self.hold(use.node, "Its annotation names a Chat type with no counterpart."))
             elif edits:
@@ -113,11 +114,19 @@ class ReadWalk:
             self.take(rule, step, subject, fallback)
         return True
 
+    def or_result(self, fallback: Hashable) -> Hashable:
+        """Before the call is given up on, a rule may yet give its whole result Chat's shape."""
+        result = awaited(self.request.node)
+        return result if fallback is self.request and not self.lessons.given_up(result, self.request) else fallback
+
+    def may_read_another(self, use: Use) -> bool:
+        """Whether a field is read where another provider's result may be too."""
+        made = filter(None, (node_of(value) for value in self.tracer.origins(use.node) if not is_inert(value)))
+        return not use.within and bool(field_read(use.node)) and not all(map(self.request.requests.at, made))
+
     def need_only_ours(self, node: Node, follow: Follow, fallback: Hashable, *, allows_none: bool = True) -> None:
         """Code can be rewritten only if all that reaches it changes shape too."""
-        result = awaited(self.request.node)
-        if fallback is self.request and not self.lessons.given_up(result, self.request):
-            fallback = result  # a rule may yet give the whole result Chat's shape at the call
+        fallback = self.or_result(fallback)
         reason = f"`{excerpt(node)}` may also hold a value that stays as it is"
         for value in self.tracer.origins(node):
             if (made := node_of(value)) and self.is_dead(made):

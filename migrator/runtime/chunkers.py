@@ -50,9 +50,11 @@ class _Chunker:
 
     def chunk(self, delta: Any, end: Any = None, **fields: Any) -> Any:
         choice = {"index": 0, "delta": delta, "finish_reason": end, "logprobs": None}
-        fields = {**_envelope(self.response), "choices": [choice], **fields}
-        fields = {"usage": None, **fields} if self.usage else fields
-        return ChatCompletionChunk.construct(object="chat.completion.chunk", **fields)
+        fields.setdefault("choices", [choice])
+        fields.update(_envelope(self.response), object="chat.completion.chunk")
+        if self.usage:
+            fields.setdefault("usage", None)
+        return ChatCompletionChunk.construct(**fields)
 
 
 class ToolChunker(_Chunker):

@@ -54,12 +54,13 @@ _MOST_STEPS = 5
 
 @rule.uses(Shape.COMPLETION)
 def beside_another_result(read: Read) -> Steps:
-    """Only a result whose reads could all be rewritten is given up on in this way."""
+    """Only the bridge may hand a rebuilt result to code that we cannot read."""
     request, node = read.request, read.node
     is_plain = request.streams is False and not (request.site.route or request.is_pending)
     if read.stays_chat and node is awaited(request.node) and is_plain and Trait.DICT_LIKE not in read.traits:
         message = "The code that reads this result also reads one that keeps Chat's shape"
-        if request.settings.adapters and _can_be_rebuilt(read):
+        leaves = any(use.escapes for use in read.tracer.uses(node))
+        if request.settings.adapters and not leaves and _can_be_rebuilt(read):
             yield Rewrite(node, message, [pass_through("to_chat_completion", node)], "rebuild it here")
             yield Converts(node)
 
