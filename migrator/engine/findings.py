@@ -53,7 +53,10 @@ def _held(plan: CallPlan) -> Finding:
 def _blockers(plans: list[CallPlan]) -> tuple[Blocker, ...]:
     found: dict[tuple[Place, str], Blocker] = {}
     for plan in plans:
-        for hold in _by_urgency(plan):
+        holds = _by_urgency(plan)
+        if plan.request.settings.bridge:  # it lifts the others
+            holds = [hold for hold in holds if not hold.can_bridge] or holds
+        for hold in holds:
             option = hold.option or (Option.BRIDGE if hold.can_bridge else None)
             code = rule_named(hold.rule).code
             blocker = plan.pin or Blocker(place_of(hold.node), code, hold.reason, hold.way_forward, option)

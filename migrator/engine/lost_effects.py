@@ -22,7 +22,13 @@ def lost_effects(tracer: Tracer, plan: Plan) -> Iterator[Hold]:
             # Most edits drop nothing by their own quotes, and then the other edits need no look.
             if _first_lost(tracer, edit, _quotes(edit)) and (node := _first_lost(tracer, edit, _kept(edit, edits))):
                 reason = f"Rewriting this would drop `{excerpt(node)}`, which may do more than give a value."
-                yield Hold(node, reason, "Work it out in a statement of its own.", can_bridge=True, rule=rule.name)
+                yield Hold(
+                    node,
+                    reason,
+                    "Work it out in a statement of its own, and use the variable here.",
+                    can_bridge=True,
+                    rule=rule.name,
+                )
 
 
 def _first_lost(tracer: Tracer, edit: Edit, kept: list[Span]) -> Node | None:

@@ -54,7 +54,7 @@ class Migration:
                 and adapters_in([edit])
             ):
                 reason = "This needs an adapter, and this file's settings allow none."
-                plan.holds.append(Hold(edit.anchor, reason, "Allow them."))
+                plan.holds.append(Hold(edit.anchor, reason, "Set `adapters = true` for this file."))
         for path in dict.fromkeys(edit.anchor.module.path for edit in plan.edits):
             if not plan.holds and (pin := self.requests.sdk.obstacle(path, plan.floor)):
                 plan.pin = pin

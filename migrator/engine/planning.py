@@ -85,8 +85,9 @@ def _plan_setting(plan: CallPlan, lessons: Lessons, entry: Entry, is_thorough: b
         steps = [(rule, step if isinstance(step, Hold) else Keep()) for rule, step in steps]
     if not steps:
         # In a dict it may be the project's own, and be taken out before the call.
-        hold = Hold(entry.holder, f"`{entry.key}` is no keyword that we know.", SPELL_OUT, entry.box is not None)
-        plan.holds.append(hold)
+        reason = f"`{entry.key}` is no keyword that we know."
+        way_forward = "Keep it out of this dict, or pass --bridge." if entry.box else "Take it out of the call."
+        plan.holds.append(Hold(entry.holder, reason, way_forward, can_bridge=entry.box is not None))
     first = len(plan.rewrites)
     for rule, step in steps:
         if isinstance(step, Hold):

@@ -20,7 +20,7 @@ from migrator.syntax.contexts import awaited, field_read
 from migrator.syntax.tree import Node
 from migrator.trace.values import ITEM, Element, How, Use, is_inert, node_of
 
-_BY_HAND = "Pass --bridge to keep the Chat shape, or read only the fields that you need."
+_BY_HAND = "Pass --bridge to keep the Chat shape, or use only the fields that you need here, such as the text."
 
 
 class KeepsChatShape(Fact, frozen=True):
@@ -148,7 +148,8 @@ class ReadWalk:
         if node.parent.is_in("Call", "args"):
             return self.hold(node, f"The {name} is passed to `{excerpt(node.parent.parent['func'])}`.")
         if not use.within and (field := field_read(node)):
-            return self.hold(field.node, f"`{field.name}` of the {name} has no safe form in Responses.")
+            reason = f"`{field.name}` of the {name} has no safe form in Responses."
+            return self.hold(field.node, reason, "Do without it, or pass --bridge.")
         return self.hold(node, f"The {name} is used whole, and would look different.")
 
     def hold(self, node: Node, reason: str, way_forward: str = _BY_HAND) -> Hold:

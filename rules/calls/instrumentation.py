@@ -77,7 +77,7 @@ _OWN_KEYWORDS = {
     "langsmith_extra": "langsmith.wrap_openai",
 }
 _DISTRIBUTIONS = tuple(dict.fromkeys(library.distribution for library in _LIBRARIES))
-_BY_HAND = "Record the calls with a library that knows Responses."
+_BY_HAND = "Take it out, and record the calls with a library that knows Responses."
 
 
 @rule.checks_call

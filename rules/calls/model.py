@@ -53,7 +53,8 @@ def names_the_deployment(keyword: Keyword) -> Steps:
     name = deployment_at(tracer, deployments[0], keyword.value) if is_always_set and not _has_rival(keyword) else None
     if name is None:
         reason = "Responses ignores `azure_deployment`, and `model` may name another deployment."
-        yield Hold(deployments[0], reason, "Pass the deployment's name as `model`, or pass --bridge.", True)
+        way_forward = "Take `azure_deployment` off the client and give it to each call as `model`, or pass --bridge."
+        yield Hold(deployments[0], reason, way_forward, can_bridge=True)
     else:
         message = "`model` is not the client's `azure_deployment`"
         yield Rewrite(keyword.node, message, [replace(keyword.value, name)], "name the deployment")

@@ -137,7 +137,8 @@ def _server_kind(tracer: Tracer, found: Survey, node: Node, value: Node) -> Step
             yield Hold(node, reason, f"Set `openai.{setting}`.")
         for store in (*found.stores("api_base"), *found.stores("api_version"), *found.stores("api_type")):
             if _may_change(found, store):
-                yield Hold(store, "On Azure, the current SDK reads this setting only once.", "Build a client for each.")
+                way_forward = "Set it once, or migrate these calls by hand with a client for each value."
+                yield Hold(store, "On Azure, the current SDK reads this setting only once.", way_forward)
     if value.string and "other" not in kinds and value.string not in kinds:
         yield Rewrite(node, "The 0.x SDK's `api_type`", [restring(value, min(kinds))], f"write `{min(kinds)}`")
 

@@ -52,7 +52,9 @@ def removed_or_held(keyword: Keyword) -> Steps:
         yield _needs_chat(keyword, real)
     elif zeros := [shown for shown in shown_numbers(keyword.request.tracer, keyword.value) if shown.value == 0]:
         reason = f"Responses replaces `top_p=0`{zeros[0].source} with the model's default."
-        yield Hold(keyword.node, reason, "Use `temperature=0`.", can_bridge=keyword.varies)
+        yield Hold(
+            keyword.node, reason, "Take `top_p` out, and set `temperature=0` in its place.", can_bridge=keyword.varies
+        )
 
 
 def _needs_chat(keyword: Keyword, real: list[object]) -> Hold:
