@@ -36,7 +36,7 @@ _BEFORE_A_ROUTE = rf"""(?:://|\b[fF]["'].*\}}|{_BEFORE_A_PATH}\w?["'])[^"'\s]*""
 ROUTE_SIGNS = {
     "chat/completions": rf"""{_BEFORE_A_ROUTE}chat/completions(?:/?["']|\?)""",
     "/responses": rf"""{_BEFORE_A_ROUTE}/responses(?:/?["']|\?)""",
-    "}responses": r"""\}responses["']""",
+    "responses": r"""(?:\}|post\(\s*["'])responses["']""",
 }
 
 

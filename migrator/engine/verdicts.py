@@ -58,8 +58,7 @@ class Verdicts:
         self.flaws: dict[tuple[Node, Rule, str], Flaw] = {}
 
     def add(self, rule: Rule, step: Hold | Repair, request: Request | None) -> None:
-        places = [step.node, request.node] if request else [step.node]
-        if is_generated(step.node) or any(is_harmless(self.tracer, place) for place in places):
+        if is_generated(step.node) or is_harmless(self.tracer, step.node, request):
             return
         message, remedy = (step.reason, step.way_forward) if isinstance(step, Hold) else (step.message, step.remedy)
         flaw = Flaw(rule, step.node, message, remedy, self._is_off(rule, step.node))

@@ -1,6 +1,8 @@
+from collections.abc import Iterator
+
 from migrator.rule import Example, Hold, Rule, Severity, Steps
 from migrator.rule.spec import ResultPart
-from migrator.rule.syntax import NOT_CONSTANT, Node, conditions, is_in_try
+from migrator.rule.syntax import NOT_CONSTANT, Node, conditions, frame_of, is_in_try, variable_of
 
 from .support.call import CALL, Call
 from .support.order import places_of
@@ -38,16 +40,33 @@ def picks(call: Call) -> Steps:
     if not call.offers_functions or not is_free or call.request.entries.gaps or call.tracer.in_tests(call.node):
         return
     for use, _ in call.reads(ResultPart.ITEM, "name", "arguments", "parsed_arguments", "call_id"):
-        way = way_back(call, use.node)
-        for pick in (node for node in way if is_pick(call, node)):
-            # `output-index` reports an index into `output` itself.
-            is_direct = pick.kind == "Subscript" and call.outputs.pieces_at(pick["value"], ResultPart.OUTPUT)
-            may_be_none = None in call.tracer.constants(use.node)
-            risks = [node for node in way if node.role != "target"][:1] if may_be_none else [pick]
-            is_assumed = (takes_one(pick) and not is_direct) or may_be_none
-            if is_assumed and not any(_is_guarded(call, place) for node in risks for place in _places(call, node)):
+        for risk in _risks(call, use.node):
+            if not any(_is_guarded(call, place) for place in _places(call, risk)):
                 advice = 'Test that there is one, or pass `tool_choice="required"`.'
-                yield Hold(pick if takes_one(pick) else use.node, "The model may answer without a tool call", advice)
+                yield Hold(risk, "The model may answer without a tool call", advice)
+
+
+def _risks(call: Call, item: Node) -> Iterator[Node]:
+    """Where code that reads this item fails if there is no call."""
+    for pick in (node for node in way_back(call, item) if is_pick(call, node)):
+        # `output-index` reports an index into `output` itself.
+        is_direct = pick.kind == "Subscript" and call.outputs.pieces_at(pick["value"], ResultPart.OUTPUT)
+        is_after_its_loop = (
+            pick.is_in("For", "target") and pick.parent.end <= item.start and frame_of(pick) is frame_of(item)
+        )
+        if None in call.tracer.constants(item) or is_after_its_loop:
+            yield item
+        elif takes_one(pick) and not is_direct:
+            yield pick
+        elif pick.is_in("For", "target") and item.statement.kind == "Assign" and not pick.parent.get("orelse"):
+            yield from _reads_after(pick.parent, item.statement["target"])
+
+
+def _reads_after(loop: Node, name: Node) -> list[Node]:
+    """The first read, after a loop, of a variable that only this loop sets."""
+    if name.kind != "Name" or variable_of(name).definitions != [name]:
+        return []
+    return [read for read in variable_of(name).reads if read.start >= loop.end and frame_of(read) is frame_of(loop)][:1]
 
 
 def _places(call: Call, node: Node) -> list[Node]:

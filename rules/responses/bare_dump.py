@@ -5,6 +5,7 @@ from migrator.rule.syntax import Node, field_read, passed_to
 from migrator.rule.trace import ITEM, Element, How
 
 from .support.call import CALL, Call
+from .support.guards import may_be
 from .support.history import is_own_dump, is_parsed, may_have_type
 from .support.inputs import Sent
 from .support.ownership import other_user
@@ -87,3 +88,17 @@ def descriptions(call: Call) -> Steps:
             ):
                 edits = [replace(node, described)] if is_item and sent.owner is None else []
                 yield from sent.repair("Python's description of an item is replayed", "replay the item itself", edits)
+
+
+@rule.on(CALL)
+def copies(call: Call) -> Steps:
+    for item in call.items:
+        copied = item.node.positional if item.node.calls("dict", "vars") and len(item.node.all("args")) == 1 else []
+        for one in copied:
+            pieces = call.outputs.pieces_at(one, ResultPart.ITEM)
+            if (
+                pieces
+                and not any(piece.dump for piece in pieces)
+                and any(may_be(call.tracer, one, kind) for kind in _REFUSED)
+            ):
+                yield from item.repair("The server refuses the unset fields in this copy", "replay the item itself")

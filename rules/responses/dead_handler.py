@@ -64,6 +64,7 @@ def overflow(call: Call) -> Steps:
     if not call.tracer.workspace.matching("context", "context.(?:length|window)", call.node.module.path):
         return
     loops = [use.node for use in call.uses(ResultPart.STREAM) if use.node.role == "iter"]
+    loops += [field.node for _, field in call.reads(ResultPart.STREAM, "get_final_response", "until_done")]
     is_streamed = call.request.streams and loops and not call.outputs.results[call.request].is_checked
     for clause in (clause for attempt in _attempts_up_the_stack(call) for clause in attempt.all("handlers")):
         signs = _signs(call, clause)

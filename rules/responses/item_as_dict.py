@@ -19,6 +19,7 @@ from migrator.rule.trace import ITEM, Box, Slots, Use
 from .support.call import CALL, Call
 from .support.guards import may_be
 from .support.history import CALLS, RESULTS
+from .support.inputs import loaded_lists
 from .support.order import comes_too_late
 from .support.ownership import loses_a_key
 
@@ -55,16 +56,33 @@ _NO_ROLE = "Use `.get`, or test the item's `type` first."
 
 @rule.on(CALL)
 def objects(call: Call) -> Steps:
+    if any(
+        field.spelling in ("key", "get") and not use.dump for use, field in call.reads(ResultPart.RESPONSE, "output")
+    ):
+        return  # the client may be a wrapper that gives plain data
     for use, source in call.outputs.results[call.request].places:
-        if source.dump or source.shape not in _OBJECTS:
-            continue
-        field, encoder = field_read(use.node), _encoder(call, use)
-        is_keyed = source.shape is ResultPart.ITEM and field and field.spelling in ("key", "get") and not use.within
-        if encoder and _arrives(call, source.node, _within(source), use, _is_asked_about):
-            yield Hold(encoder, "`json` cannot encode the SDK's objects", "Convert each with `to_dict()` first.")
-        elif field and is_keyed and _arrives(call, source.node, _within(source), use, _is_asked_about):
-            advice = "Convert each item with `to_dict()` first, and read what it may lack with `.get`."
-            yield Hold(field.node, f"An output item is no dict, so reading `{field.name}` raises", advice)
+        if not source.dump and source.shape in _OBJECTS:
+            yield from _misuse(call, source, use)
+
+
+@rule.on(CALL)
+def loaded(call: Call) -> Steps:
+    """The tracer does not follow an item into a history that was read from a file."""
+    for item in (item for item in call.replayed if item.is_presumed and not call.outputs.pieces[item.value].dump):
+        for history in loaded_lists(item.keyword, call.tracer):
+            for use in call.tracer.uses(history, (ITEM,)):
+                if not comes_too_late(call.tracer, item.given, use.node, [Box(history, "list")]):
+                    yield from _misuse(call, Source(history, ResultPart.ITEM, each=True), use)
+
+
+def _misuse(call: Call, source: Source[ResultPart], use: Use) -> Steps:
+    field, encoder = field_read(use.node), _encoder(call, use)
+    is_keyed = source.shape is ResultPart.ITEM and field and field.spelling in ("key", "get") and not use.within
+    if encoder and _arrives(call, source.node, _within(source), use, _is_asked_about):
+        yield Hold(encoder, "`json` cannot encode the SDK's objects", "Convert each with `to_dict()` first.")
+    elif field and is_keyed and _arrives(call, source.node, _within(source), use, _is_asked_about):
+        advice = "Convert each item with `to_dict()` first, and read what it may lack with `.get`."
+        yield Hold(field.node, f"An output item is no dict, so reading `{field.name}` raises", advice)
 
 
 @rule.on(CALL)

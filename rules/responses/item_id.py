@@ -107,6 +107,8 @@ def _is_made_up(call: Call, node: Node) -> bool:
             parts = [hole["expression"] for hole in made.children]
         elif made.is_a("BinaryOperation", "AugAssign"):
             parts = made.children
+        elif made.calls("format") and made["func"].kind == "Attribute":
+            parts = [made["func"]["value"], *(argument["value"] for argument in made.all("args"))]
         elif made.calls("str") or (made.kind == "Attribute" and made.text == "hex"):
             parts = made.positional or made.all("value")
         else:

@@ -12,7 +12,7 @@ rule = Rule(
     "`instructions` or `tools` is sent on a chain's first turn only",
     """
     Neither `previous_response_id` nor a conversation carries them over. The model goes on with no system prompt or no
-    tools, and nothing tells you. A last call that leaves the tools out to get an answer draws nothing.
+    tools, and nothing tells you. A call that sends results and leaves the tools out to get an answer draws nothing.
     """,
     Example(
         """
@@ -55,7 +55,8 @@ def _needed(call: Call) -> list[str]:
         return []
     has_a_prompt = any(item.only("role") in ("system", "developer") for item in call.items)
     expects_calls = call.reads(ResultPart.ITEM, "arguments", "call_id") or call.request.entries.named("tools")
-    needs = {"instructions": not has_a_prompt, "tools": expects_calls or call in call.earlier}
+    is_a_new_turn = not any(earlier.reads(ResultPart.ITEM, "call_id") for earlier in call.earlier)
+    needs = {"instructions": not has_a_prompt, "tools": expects_calls or is_a_new_turn}
     return [key for key, is_needed in needs.items() if is_needed]
 
 

@@ -16,7 +16,8 @@ rule = Rule(
     "A plain HTTP request to Responses keeps Chat's body or reads",
     """
     A new address is not enough: the server refuses Chat's keys, nested tools and Chat's parts, and the reply has no
-    `choices`. Nor has it `output_text`, which the SDK works out from the `output` items.
+    `choices`. Nor has it `output_text`, which the SDK works out from the `output` items. The body of a Batch line is
+    checked too.
     """,
     Example(
         """
@@ -60,6 +61,17 @@ def requests(route: Route) -> Steps:
         if any(entry.key == "model" for entry in entries):  # many services have a route of this name
             yield from _chat_body(tracer, entries, request)
             yield from _chat_reads(tracer, request)
+
+
+@rule.on(RESPONSES_ROUTE)
+def batch_lines(route: Route) -> Steps:
+    for line in (url.parent.parent for url in route.uses() if url.is_in("DictElement", "value")):
+        entries = dict_entries(route.tracer, route.tracer.origins(line), line)
+        if "custom_id" in entries.keys and all(
+            len(route.tracer.origins(url.value)) == 1 for url in entries.named("url")
+        ):
+            for body in entries.named("body"):
+                yield from _chat_body(route.tracer, _body(route.tracer, body.value), line)
 
 
 def _body(tracer: Tracer, argument: Node) -> list[Entry]:

@@ -1,6 +1,6 @@
 from migrator.rule import Example, Hold, Rule, Severity, Steps
 from migrator.rule.syntax import Node, frame_of, is_target
-from migrator.rule.trace import Box, Edge, Value, method_call
+from migrator.rule.trace import Box, Edge, Value, method_call, node_of
 
 from .support.call import CALL, Call
 
@@ -48,7 +48,7 @@ def resent(call: Call) -> Steps:
 def _in_its_conversation(call: Call) -> list[Call]:
     """The calls that may have added to this one's conversation before: itself, unless it makes a new one each time."""
     given = _conversations(call) if call.request.always_sets("conversation") else []
-    if len(given) != 1 or not isinstance(made := given[0], Node) or made.constant is None:
+    if len(given) != 1 or (made := node_of(given[0])) is None or made.constant is None:
         return []
     others = [other for other in call.review.calls if other is not call and _conversations(other) == given]
     earlier = [one for one in others if frame_of(one.node) is frame_of(call.node) and one.node.end < call.node.end]

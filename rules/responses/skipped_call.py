@@ -1,6 +1,6 @@
 from migrator.rule import Example, Hold, Rule, Severity, Steps
 from migrator.rule.spec import ResultPart
-from migrator.rule.syntax import Node, frame_of, is_target, variable_of
+from migrator.rule.syntax import Node, comparison_of, frame_of, is_ruled_out, is_target, variable_of
 
 from .support.call import CALL, Call
 from .support.history import RESULTS, comes_with_all_output, makers_of, of_type
@@ -15,7 +15,8 @@ rule = Rule(
     """
     A reply can hold several calls, and the server refuses the next request unless each has its result. This fires
     where all of them are sent back, and the code answers only the first or the last, asks again after each, or skips
-    one whose tool raised. It also fires where a global holds the `call_id`, since any other call overwrites that.
+    a tool or a call that raised. It also fires where a global holds the `call_id`, since any other call overwrites
+    that.
     """,
     Example(
         """
@@ -60,6 +61,8 @@ def results(call: Call) -> Steps:
                     yield Hold(entry.value, "Only one of the reply's calls is answered", _ANSWER_ALL)
                 for handler in (one for pick in picks for one in _skipping_handlers(call, pick, result)):
                     yield Hold(handler, "A call whose tool raises gets no result", "Send the error as its result.")
+                for name in (one for pick in picks for one in _forgotten(call, pick, makers)):
+                    yield Hold(result.node, f"A call of `{name}` gets no result", "Answer each tool that is offered.")
 
 
 def _is_global_set_elsewhere(node: Node, result: Sent) -> bool:
@@ -98,3 +101,19 @@ def _skipping_handlers(call: Call, pick: Node, result: Sent) -> list[Node]:
         if is_skipped and not any(map(handler.contains, places)):
             found.append(handler.get("type") or handler)
     return found
+
+
+def _forgotten(call: Call, pick: Node, makers: list[Call]) -> list[str]:
+    """The tools that a loop never names, though it gives results only to those that it does."""
+    loop = pick.parent
+    names = {field.node for maker in makers for _, field in maker.reads(ResultPart.ITEM, "name")}
+
+    def for_another_tool(test: Node) -> bool | None:
+        compared = comparison_of(test["left"]) if test.kind == "Comparison" and test["left"] in names else None
+        return compared.operator == "NotEqual" if compared and compared.other.string else None
+
+    results = [item.given for item in call.items if item.only("type") in RESULTS]
+    if loop.kind != "For" or not all(loop.contains(one) and is_ruled_out(one, for_another_tool) for one in results):
+        return []
+    offered = (tool.only("name") for maker in makers for tool in maker.tools if tool.only("type") == "function")
+    return [name for name in offered if isinstance(name, str) and name not in loop.strings]

@@ -1,9 +1,10 @@
+from functools import partial
+
 from migrator.rule import Example, Hold, Rule, Steps
 from migrator.rule.spec import ResultPart
-from migrator.rule.syntax import frame_of
+from migrator.rule.syntax import Node, answer_of, conditions, frame_of, is_ruled_out
 
 from .support.call import CALL, Call
-from .support.guards import may_be
 from .support.history import CALLS, RESULTS, is_in_time, makers_of, may_have_type, may_send, of_type
 
 rule = Rule(
@@ -45,8 +46,9 @@ _ADVICE = "Answer each call with a `function_call_output` item that has its `cal
 def replayed(call: Call) -> Steps:
     places = [item.node for item in of_type(call, *CALLS)]
     for item in call.replayed:
-        is_a_call = may_have_type(call, item, "function_call")
-        if is_a_call and any(_goes_on(maker, call) for maker in makers_of(call, item.value)) and is_in_time(call, item):
+        makers = makers_of(call, item.value) if may_have_type(call, item, "function_call") else []
+        keeping = [maker for maker in makers if not is_ruled_out(item.given, partial(_with_a_call, maker))]
+        if any(_goes_on(maker, call) for maker in keeping) and is_in_time(call, item):
             places.append(item.given)
     if places and not may_send(call, *RESULTS):
         yield from (Hold(place, "The history gets tool calls, and never their results", _ADVICE) for place in places)
@@ -55,9 +57,8 @@ def replayed(call: Call) -> Steps:
 @rule.on(CALL)
 def chained(call: Call) -> Steps:
     for maker in call.earlier:
-        may_answer = maker.reads(ResultPart.ITEM, "call_id", "id") or maker.escapes(
-            ResultPart.RESPONSE, ResultPart.ITEM
-        )
+        is_handed_on = maker.escapes(ResultPart.RESPONSE, ResultPart.ITEM)
+        may_answer = is_handed_on or maker.reads(ResultPart.ITEM, "call_id", "id")
         is_unanswered = not may_answer or (call.earlier == [maker] and not may_send(call, *RESULTS))
         if is_unanswered and _goes_on(maker, call) and not any(item.only("type") in RESULTS for item in call.items):
             for entry in call.keywords("previous_response_id"):
@@ -72,11 +73,30 @@ def _goes_on(maker: Call, later: Call) -> bool:
         return False
     if maker.forces_a_tool or not maker.looks_at_items:
         return True
-    reads = [use.node for use, _ in maker.reads(ResultPart.ITEM, "type", "name", "arguments")]
-    handling = [node for node in reads if not may_be(maker.tracer, node, "message") or node.parent.text != "type"]
-    loops = [loop for node in handling if (loop := node.enclosing("For")) and not loop.contains(maker.node)]
+    reads = maker.reads(ResultPart.ITEM, "name", "arguments")
+    loops = [loop for use, _ in reads if (loop := use.node.enclosing("For")) and not loop.contains(maker.node)]
     if any(loop.contains(item.given) for loop in loops for item in later.items if "role" in item.known.keys):
-        return True
-    code = (node for frame in set(map(frame_of, reads)) for node in frame.walk())
-    can_stop = any(node.is_a("Break", "Continue", "Return", "Raise") or node.calls("exit") for node in code)
-    return bool(handling) and not can_stop and not later.node.enclosing("If")
+        return True  # the result goes in as a message
+    if frame_of(maker.node) is not frame_of(later.node):
+        return False
+    has_a_call, loop = partial(_with_a_call, maker), later.node.enclosing("For", "While")
+    is_repeated = loop is not None and loop.contains(maker.node)
+    code = (node for node in frame_of(later.node).walk() if node.start >= maker.node.end)
+    between = (node for node in code if node.end <= later.node.start or (loop and is_repeated and loop.contains(node)))
+    stops = any(_leaves(node, later.node) and not is_ruled_out(node, has_a_call) for node in between)
+    tests = [
+        (test, wanted) for test, wanted in conditions(later.node) if test.end > maker.node.end or test.parent is loop
+    ]
+    return not stops and all(answer_of(test, has_a_call) is wanted for test, wanted in tests)
+
+
+def _leaves(node: Node, later: Node) -> bool:
+    loop = node.enclosing("For", "While") if node.is_a("Break", "Continue") else None
+    return node.is_a("Return", "Raise") or node.calls("exit") or (loop is not None and loop.contains(later))
+
+
+def _with_a_call(maker: Call, test: Node) -> bool | None:
+    """What a test gives after a reply with a call, if it asks only whether the list of calls is empty."""
+    places = maker.outputs.results[maker.request].places
+    is_the_list = any(use.node is test and use.within and source.shape is ResultPart.ITEM for use, source in places)
+    return True if is_the_list or test.constant is True else None

@@ -75,8 +75,7 @@ def _is_saved(call: Call, text: Node) -> bool:
     """Whether the text goes to a file or a database, perhaps trimmed or joined to more."""
     texts = [text]
     for node in (use.node for one in texts for use in call.tracer.uses(one)):
-        saver = passed_to(node, "write", *_SAVERS)
-        if saver and (saver.calls(*_SAVERS) or _is_a_file(call, saver["func"])):
+        if passed_to(node, *_SAVERS) or any(one.calls("open") for one in _files(call, node)):
             return True
         called = method_call(node)
         longer = called[1] if called and called[0] in ("strip", "rstrip", "encode") else longer_text(node)
@@ -85,5 +84,8 @@ def _is_saved(call: Call, text: Node) -> bool:
     return False
 
 
-def _is_a_file(call: Call, write: Node) -> bool:
-    return any(one.calls("open") for file in write.all("value") for one in call.tracer.origin_nodes(file, "Call"))
+def _files(call: Call, text: Node) -> list[Node]:
+    """What made the object that the text is written or printed to."""
+    writer, printer = passed_to(text, "write"), passed_to(text, "print")
+    file = writer["func"].get("value") if writer else printer and printer.keyword("file")
+    return call.tracer.origin_nodes(file, "Call") if file else []

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from migrator.rule.spec import ResultPart
-from migrator.rule.syntax import NOT_CONSTANT, Node
+from migrator.rule.syntax import NOT_CONSTANT, Node, comparison_of
 from migrator.rule.trace import ITEM, Box, Value, is_inert
 
 from .call import Call
@@ -71,9 +71,20 @@ def never_stores(call: Call) -> bool:
 
 
 def dumps_without(call: Call, kind: str, key: str) -> list[Node]:
-    """The dumps in the input that leave a field out of the items of this type."""
-    dumps = (item for item in call.replayed if is_own_dump(call, item))
-    return [item.node for item in dumps if may_have_type(call, item, kind) and _leaves_out(call, item.node, key)]
+    """The dumps in the input that leave a field out of the items of this type, or whose copies do."""
+    own = (item for item in call.replayed if is_own_dump(call, item) and may_have_type(call, item, kind))
+    copies = (item.node["for_in"] for item in call.items if item.node.kind == "DictComp")
+    methods = (loop["iter"] for loop in copies if _is_filtered_out(call, loop, key) and loop["iter"].calls("items"))
+    copied = (dump for method in methods for dump in call.tracer.origin_nodes(method["func"]["value"], "Call"))
+    dumps = [item.node for item in own if _leaves_out(call, item.node, key)]
+    return dumps + [dump for dump in copied if dump in call.outputs.pieces]
+
+
+def _is_filtered_out(call: Call, loop: Node, key: str) -> bool:
+    """Whether `for name, value in ... if name != "key"` skips this key."""
+    tests = (test for test in loop.all("ifs") if test.kind == "Comparison")
+    found = filter(None, (comparison_of(test["left"]) for test in tests))
+    return any(one.operator in ("NotEqual", "NotIn") and key in strings_in(call.tracer, one.other) for one in found)
 
 
 def _leaves_out(call: Call, dump: Node, key: str) -> bool:

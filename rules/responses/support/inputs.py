@@ -12,7 +12,7 @@ from migrator.rule import Built, Hold, Inspect, Repair, Rewrite, Shape, Steps, a
 from migrator.rule.calls import Entries, Entry, Request, dict_entries
 from migrator.rule.edit import Edit, pass_through
 from migrator.rule.syntax import Node, comparison_of, is_generated
-from migrator.rule.trace import ITEM, SAME, Box, Edge, Element, Value, writes_through
+from migrator.rule.trace import ITEM, SAME, Box, Edge, Element, Tracer, Value, writes_through
 
 from .ownership import arrives_unchanged, is_examined_anywhere, other_user
 
@@ -133,15 +133,25 @@ def elements(request: Request, node: Node, keyword: Entry, owner: Sent | None = 
 
 
 def presumed_elements(request: Request, keyword: Entry) -> Iterator[Sent]:
-    """What the file puts into a list on an object of some framework, such as `st.session_state.messages`."""
-    node = keyword.value
-    if node.kind != "Attribute" or not node.dotted or lists(request, node):
+    """What goes into a list that is loaded, or is on an object of some framework, as `st.session_state.messages` is."""
+    node, tracer = keyword.value, request.tracer
+    if lists(request, node):
         return
-    for twin in (twin for twin in node.module.attributes[node.text] if twin.dotted == node.dotted):
-        edges = [Edge(twin, (ITEM,))] if twin.is_in("Assign", "target") else writes_through(twin)
+    twins = [twin for twin in node.module.attributes.get(node.text, []) if node.dotted and twin.dotted == node.dotted]
+    twins += [use.node for made in loaded_lists(keyword, tracer) for use in tracer.uses(made) if not use.within]
+    for twin in dict.fromkeys(twins):
+        edges = (
+            [Edge(twin, (ITEM,))]
+            if twin.is_in("Assign", "target") and twin.kind == "Attribute"
+            else writes_through(twin)
+        )
         for edge in edges:
             found = (elements if edge.take else values)(request, edge.source, keyword)
             yield from (replace(sent, is_presumed=True) for sent in found)
+
+
+def loaded_lists(keyword: Entry, tracer: Tracer) -> list[Node]:
+    return [made for made in tracer.origin_nodes(keyword.value, "Call") if made.calls("load", "loads")]
 
 
 def lists(request: Request, node: Node) -> list[Box]:

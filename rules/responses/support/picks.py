@@ -27,5 +27,6 @@ def is_pick(call: Call, node: Node) -> bool:
 
 
 def takes_one(pick: Node) -> bool:
-    """Whether it is `items[0]` or `next(items)`, and so takes the same item each time."""
-    return pick.calls("next") or (pick.kind == "Subscript" and isinstance(pick["slice"].constant, int))
+    """Whether it is `items[0]`, `next(items)` or `[item] = items`, and so takes the same item each time."""
+    is_unpacked = pick.parent.is_in("Assign", "target") and pick.parent.children == [pick]
+    return is_unpacked or pick.calls("next") or (pick.kind == "Subscript" and isinstance(pick["slice"].constant, int))

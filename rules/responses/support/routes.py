@@ -14,7 +14,7 @@ from migrator.rule.syntax import Module, Node, is_generated, passed_to
 from migrator.rule.trace import How, Tracer
 
 _CHAT = re.compile(r"chat/completions/?(?:\?\S*)?$")
-_RESPONSES = re.compile(r"[/*]responses/?(?:\?\S*)?$")
+_RESPONSES = re.compile(r"(?:^|[/*])responses/?(?:\?\S*)?$")
 _SENDERS = ("post", "request", "stream", "Request", "urlopen", "build_request", "fetch")
 _JOINERS = ("urljoin", "join", "format", "rstrip")
 
