@@ -3,8 +3,10 @@ from collections.abc import Iterator
 from migrator.rule import Example, Hold, Rule, Severity, Steps
 from migrator.rule.spec import ResultPart
 from migrator.rule.syntax import NOT_CONSTANT, Node, conditions, frame_of, is_in_try, variable_of
+from migrator.rule.trace import position
 
 from .support.call import CALL, Call
+from .support.history import makers_of
 from .support.order import places_of
 from .support.picks import is_pick, takes_one, way_back
 
@@ -36,14 +38,22 @@ rule = Rule(
 
 @rule.on(CALL)
 def picks(call: Call) -> Steps:
-    is_free = all(choice in (None, "auto") for choice in call.request.literals("tool_choice"))
-    if not call.offers_functions or not is_free or call.request.entries.gaps or call.tracer.in_tests(call.node):
+    if not _may_answer_in_words(call) or call.tracer.in_tests(call.node):
         return
-    for use, _ in call.reads(ResultPart.ITEM, "name", "arguments", "parsed_arguments", "call_id"):
-        for risk in _risks(call, use.node):
-            if not any(_is_guarded(call, place) for place in _places(call, risk)):
-                advice = 'Test that there is one, or pass `tool_choice="required"`.'
-                yield Hold(risk, "The model may answer without a tool call", advice)
+    items = (use.node for use, _ in call.reads(ResultPart.ITEM, "name", "arguments", "parsed_arguments", "call_id"))
+    # A helper may be given forced replies too.
+    free = (item for item in items if all(map(_may_answer_in_words, makers_of(call, *call.tracer.origins(item)))))
+    first: dict[Node, Node] = {}  # in each function
+    for risk in sorted((risk for item in free for risk in _risks(call, item)), key=position):
+        if not any(_is_guarded(call, place) for place in _places(call, risk)):
+            first.setdefault(frame_of(risk), risk)
+    advice = 'Test that there is one, or pass `tool_choice="required"`.'
+    yield from (Hold(risk, "The model may answer without a tool call", advice) for risk in first.values())
+
+
+def _may_answer_in_words(call: Call) -> bool:
+    is_free = all(choice in (None, "auto") for choice in call.request.literals("tool_choice"))
+    return is_free and call.offers_functions and not call.request.entries.gaps
 
 
 def _risks(call: Call, item: Node) -> Iterator[Node]:

@@ -5,6 +5,7 @@ from migrator.rule.syntax import Node, are_alternatives, comparison_of, is_ruled
 from migrator.rule.trace import Outside, node_of, position
 
 from .support.call import CALL, Call
+from .support.history import RESULTS, of_type
 
 rule = Rule(
     "RM610",
@@ -55,8 +56,8 @@ def _needed(call: Call) -> list[str]:
         return []
     has_a_prompt = any(item.only("role") in ("system", "developer") for item in call.items)
     expects_calls = call.reads(ResultPart.ITEM, "arguments", "call_id") or call.request.entries.named("tools")
-    is_a_new_turn = not any(earlier.reads(ResultPart.ITEM, "call_id") for earlier in call.earlier)
-    needs = {"instructions": not has_a_prompt, "tools": expects_calls or is_a_new_turn}
+    may_answer = of_type(call, *RESULTS) or any(earlier.reads(ResultPart.ITEM, "call_id") for earlier in call.earlier)
+    needs = {"instructions": not has_a_prompt, "tools": expects_calls or not may_answer}
     return [key for key, is_needed in needs.items() if is_needed]
 
 

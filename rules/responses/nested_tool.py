@@ -1,5 +1,7 @@
-from migrator.rule import Example, Hold, Rule, Shape, Steps
-from migrator.rule.edit import Edit, lifted, wrap
+from migrator.rule import Example, Hold, Repair, Rule, Shape, Steps
+from migrator.rule.edit import Edit, lifted, replace, wrap
+from migrator.rule.syntax import conditions, field_read, frame_of, is_in_try
+from migrator.rule.trace import Box
 
 from ..request.tools import FUNCTION_KEYS
 from .support.call import CALL, Call
@@ -12,7 +14,7 @@ rule = Rule(
     """
     Responses wants `name` and the schema beside `type`, not under `function`. `pydantic_function_tool` gives the
     nested shape too, and only `parse` and `stream` convert it. `fix` moves the items up, and leaves `strict` as you
-    wrote it.
+    wrote it. Code that still reads `tool["function"]` from a flat tool raises.
     """,
     Example(
         """
@@ -76,3 +78,19 @@ def choice(call: Call) -> Steps:
                 edits, obstacle = edits_among(lifted(one, kind, {"name"}, set(), {})) if kind in _KEYS else ([], None)
                 message = f"The tool choice is nested under `{kind}`"
                 yield from one.repair(message, _REMEDY, edits, obstacle, adapter="to_tool_choice")
+
+
+@rule.on(CALL)
+def nested_reads(call: Call) -> Steps:
+    flat = [tool for tool in call.tools if tool.only("type") == "function" and "function" not in tool.known.keys]
+    for node in (use.node for tool in flat for use in call.tracer.uses(tool.node) if not use.within):
+        field = field_read(node)
+        if not field or (field.name, field.spelling) != ("function", "key") or is_in_try(node):
+            continue
+        others = set(call.tracer.origins(node)) - {tool.value for tool in flat}
+        is_tested = any(part.is_same_as(node) for test, _ in conditions(node) for part in test.walk())
+        # Unseen tools may be nested, but in the call's own function they would be refused.
+        is_near = frame_of(node) is frame_of(call.node) and not any(isinstance(other, Box) for other in others)
+        if not is_tested and (not others or is_near):
+            edits = [] if others else [replace(field.node, node)]
+            yield Repair(field.node, "This tool is flat, and has no `function`", edits, "use the tool itself")
