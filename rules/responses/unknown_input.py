@@ -5,7 +5,7 @@ from migrator.rule.spec import PART_TYPES, TYPES, Types, all_kinds, elements_of,
 
 from .support.call import CALL, Call
 from .support.inputs import Sent
-from .support.names import guess_name, guess_value, listed, unknown_name
+from .support.names import choices, guess_name, guess_value, unknown_name
 from .support.ownership import other_user
 
 rule = Rule(
@@ -36,7 +36,6 @@ _KEYWORDS = ("input", "tools", "text", "reasoning", "include", "truncation", "st
 _CHAT_KEYS = {
     "function", "custom", "json_schema", "tool_calls", "function_call", "tool_call_id", "file", "include_usage",
 }  # fmt: skip
-_MOST_LISTED = 8
 
 
 @rule.on(CALL)
@@ -121,12 +120,8 @@ def _value(call: Call, sent: Sent, right: set[str], name: str) -> Steps:
         guess = guess._replace(is_mistake=guess.is_certain)
     is_certain = guess.is_certain and sent.node is sent.given and sent.node.kind == "SimpleString"
     edits = [restring(sent.node, guess.right)] if is_certain and _is_private(sent.owner or sent) else []
-    if "message" in right and text in PART_TYPES.values():
-        remedy = "put the part in the `content` of a message"
-    elif guess.right or len(right) <= _MOST_LISTED:
-        remedy = f"write {listed([guess.right] if guess.right else right)}"
-    else:
-        remedy = "write one that the SDK's types list"
+    is_a_part = "message" in right and text in PART_TYPES.values()
+    remedy = "put the part in the `content` of a message" if is_a_part else f"write {choices(guess, right)}"
     yield from unknown_name(call, sent.given, f"The API takes no {name} `{text}` here", remedy, guess, edits)
 
 

@@ -12,7 +12,7 @@ from .chat_tool_call import CHAT_TYPES
 from .support.call import CALL, Call
 from .support.chat_reads import helper_reads
 from .support.misreads import family_of
-from .support.names import guess_value, listed, unknown_name
+from .support.names import Guess, choices, guess_value, unknown_name
 
 rule = Rule(
     "RM543",
@@ -48,60 +48,44 @@ class _Test(NamedTuple):
     literals: list[Node]
     is_prefix: bool = False
 
+    def matches(self, literal: Node, right: set[str]) -> bool:
+        name = literal.string or ""
+        return name in right or (self.is_prefix and any(one.startswith(name) for one in right))
+
 
 @rule.on(CALL)
 def compared(call: Call) -> Steps:
     reads = [(holder, field) for holder, field in call.typed_reads if field.name in _FIELDS]
     for holder, field in reads:
-        types = call.typed.before_tests(holder)
-        right = values_of(field_of(types, field.name))
-        if not right or (field.name == "type" and len(right) == 1):
+        right = values_of(field_of(call.typed.before_tests(holder), field.name))
+        if len(right) < 2:
             continue
         nearby = (other for node, other in reads if frame_of(node) is frame_of(holder) and node.is_same_as(holder))
         tested = {one.string for other in nearby for test in _tests(call, other) for one in test.literals}
         for test in _tests(call, field):
-            wrong = [one for one in test.literals if not _matches(one.string or "", right, test)]
+            wrong = [one for one in test.literals if not test.matches(one, right)]
             for literal in wrong:
-                if not _is_chats(call, literal, test, family_of(types)):
-                    yield from _wrong(
-                        call, holder, field, test, literal, right, tested, len(wrong) == len(test.literals)
-                    )
+                guess = _guess(literal.string or "", right)
+                if guess.right not in tested and (guess.is_mistake or wrong == test.literals):
+                    yield from _wrong(call, holder, field, test, literal, guess)
 
 
-def _matches(name: str, right: set[str], test: _Test) -> bool:
-    return not name or name in right or (test.is_prefix and any(one.startswith(name) for one in right))
-
-
-def _is_chats(call: Call, literal: Node, test: _Test, family: str) -> bool:
-    """Whether one of the rules for Chat's names reports it."""
-    is_alone = literal.parent.is_a("Comparison", "ComparisonTarget")
-    return is_alone and ((family == "item" and literal.string in CHAT_TYPES) or literal in helper_reads(call))
-
-
-def _wrong(
-    call: Call,
-    holder: Node,
-    field: Field,
-    test: _Test,
-    literal: Node,
-    right: set[str],
-    tested: set[str | None],
-    never_passes: bool,
-) -> Steps:
-    name = literal.string or ""
+def _guess(name: str, right: set[str]) -> Guess:
+    if "message" in right and name in ("output_text", "refusal"):  # these are its parts
+        return Guess("message", is_mistake=True)
     guess = guess_value(name, right)
-    if guess.right in tested or not (never_passes or guess.is_mistake):
-        return
-    family = family_of(call.typed.before_tests(holder))
-    if field.name == "type" and name in all_kinds():
-        guess = guess._replace(is_mistake=True)
-        if family == "item" and name in ("output_text", "refusal"):
-            guess = guess._replace(right="message")
+    return guess._replace(is_mistake=guess.is_mistake or name in all_kinds())
+
+
+def _wrong(call: Call, holder: Node, field: Field, test: _Test, literal: Node, guess: Guess) -> Steps:
+    types = call.typed.before_tests(holder)
+    family = family_of(types)
+    is_chats = (family == "item" and literal.string in CHAT_TYPES) or literal in helper_reads(call)
+    if is_chats and literal.parent.is_a("Comparison", "ComparisonTarget"):
+        return  # one of the rules for Chat's names reports it
     subject = family if family in ("event", "item", "Response") else "such object"
-    message = f"No {subject} has the {field.name} `{name}`"
-    remedy = f"compare with {listed([guess.right] if guess.right else right)}"
-    if not guess.right and len(right) > 8:
-        remedy = f"compare with a {field.name} that exists"
+    message = f"No {subject} has the {field.name} `{literal.string}`"
+    remedy = f"compare with {choices(guess, values_of(field_of(types, field.name)))}"
     is_inline = test.node.contains(literal)
     is_certain = guess.is_certain and is_inline and not test.is_prefix and _suits(call, holder, test, guess.right)
     edits = [restring(literal, guess.right)] if is_certain and literal.kind == "SimpleString" else []

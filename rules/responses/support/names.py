@@ -45,6 +45,7 @@ _FOREIGN = {
     "request_timeout": "timeout", "stop_reason": "status", "thinking": "reasoning", "tool_call_id": "call_id",
     "tool_name": "name", "tool_resources": "tools",
 }  # fmt: skip
+_MOST_LISTED = 8
 _CHAT_NAMES = {*RENAMED, *NO_OPS, *(name for fields in CHAT.values() for name in fields)}
 
 
@@ -119,6 +120,13 @@ def unknown_name(
         yield Repair(node, message, edits, remedy)
     elif guess.is_mistake or is_described:
         yield Hold(node, f"{message} in openai {SDK_VERSION}", f"{remedy[0].upper()}{remedy[1:]}.", is_warning=True)
+
+
+def choices(guess: Guess, right: Collection[str]) -> str:
+    """What to write in place of a wrong value."""
+    if guess.right:
+        return f"`{guess.right}`"
+    return listed(right) if len(right) <= _MOST_LISTED else "one that the SDK's types list"
 
 
 def listed(names: Iterable[str]) -> str:

@@ -116,15 +116,18 @@ def _falls_back(clause: Node, holder: Node) -> bool:
 
 
 def _may_be_stopped(tracer: Tracer, holder: Node, cls: str) -> bool:
+    """Whether code that we cannot decide may keep values of this class from an expression."""
     is_of_an_event = holder.kind == "Attribute" and holder.text in ("item", "part")
     if not is_of_an_event and not (holder.is_a("Name", "Param") and _is_each_element(tracer, holder)):
         return True
     assumption = partial(_answer, tracer, holder, cls)
     tests = (test for test, _ in conditions(holder) if answer_of(test, assumption) is None)
-    if _is_under_a_pattern(holder) or any(_depends_on(test, holder, cls) for test in tests):
+    if holder.enclosing("MatchCase") or any(_depends_on(test, holder, cls) for test in tests):
         return True
     for jump in _jumps_before(holder):
-        is_selective = _is_under_a_pattern(jump) or any(_depends_on(test, holder, cls) for test, _ in conditions(jump))
+        is_selective = jump.enclosing("MatchCase") or any(
+            _depends_on(test, holder, cls) for test, _ in conditions(jump)
+        )
         if is_selective and not is_ruled_out(jump, assumption):
             return True
     return False
@@ -170,12 +173,6 @@ def _depends_on(test: Node, holder: Node, cls: str) -> bool:
     names = (node for node in test.walk() if node.kind == "Name")
     definitions = (one for name in names for one in variable_of(name).definitions)
     return test.mentions("self") or any(frame_of(one) is frame_of(holder) and one.start >= start for one in definitions)
-
-
-def _is_under_a_pattern(node: Node) -> bool:
-    """Whether a case that is no plain string may decide what gets there."""
-    cases = (above for above in node.ancestors() if above.kind == "MatchCase")
-    return any(case["pattern"].string is None or case.get("guard") for case in cases)
 
 
 def _jumps_before(holder: Node) -> Iterator[Node]:
