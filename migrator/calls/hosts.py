@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from fnmatch import fnmatch
 from typing import NamedTuple
 
-from migrator.calls.clients import Client, is_a_siblings
+from migrator.calls.clients import Client, Make, is_a_siblings
 from migrator.evidence.files import HOLE, Shown
 from migrator.evidence.values import shown_in_environment, shown_values
 from migrator.syntax.tree import NOT_CONSTANT, Node
@@ -77,6 +77,11 @@ def is_azure(tracer: Tracer, client: Client) -> bool:
     if kinds := option_values(tracer, client, "api_type"):
         return any(str(kind.value).startswith("azure") for kind in kinds)
     return "Azure" in client.name or (client.name == "openai" and bool(option_values(tracer, client, "azure_endpoint")))
+
+
+def is_plain(tracer: Tracer, client: Client) -> bool:
+    """Whether a client is the SDK's, and nothing points it away from OpenAI's own server."""
+    return client.make is Make.SDK and not (client.gap or is_azure(tracer, client) or addresses(tracer, client))
 
 
 def addresses(tracer: Tracer, client: Client) -> list[Address]:

@@ -1,7 +1,9 @@
 """New code that several rules write."""
 
+from migrator.calls.hosts import is_plain
+from migrator.calls.result_uses import fields_read, result_uses
 from migrator.edit.build import call, loosely, wrap
-from migrator.edit.model import Edit, Part
+from migrator.edit.model import Adapter, Edit, Part
 from migrator.rule import Read, Rewrite, Steps, Trait
 from migrator.rule.effects import may_have_effect
 from migrator.syntax.contexts import is_condition, none_test
@@ -14,7 +16,16 @@ def legacy(traits: Trait) -> list[str]:
 
 
 def as_chat_message(read: Read) -> list[Part]:
-    return call("to_chat_message", read.base, *legacy(read.traits))
+    *opening, closing = call("to_chat_message", read.base, *legacy(read.traits))
+    cite: list[Part] = [", cite=", Adapter("to_chat_citations")] if _may_cite(read) else []
+    return [*opening, *cite, closing]
+
+
+def _may_cite(read: Read) -> bool:
+    """A search holds a call to OpenAI, but another server's model may search by itself."""
+    request = read.request
+    is_read = bool(fields_read(result_uses(request), "annotations"))
+    return is_read or not all(is_plain(read.tracer, client) for client in request.clients)
 
 
 def as_constant(read: Read, value: str) -> Steps:

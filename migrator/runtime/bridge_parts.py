@@ -15,7 +15,7 @@ from openai.types.chat import ParsedChatCompletion
 from migrator.spec.mapping import LOGPROBS_INCLUDE
 
 from .bridge import _Bridge, _use_chat
-from .chat_shapes import to_chat_message, to_chat_usage
+from .chat_shapes import _make_legacy, to_chat_citations, to_chat_message, to_chat_usage
 from .chunkers import _Chunker
 from .chunks import chat_stream, chat_stream_async
 from .finished import require_finished
@@ -105,7 +105,7 @@ class WithFunctions(_Bridge):
         choice = super().to_choice(response, chat)
         if chat.get("functions"):
             choice["finish_reason"] = get_finish_reason(response, legacy=True)
-            choice["message"] = to_chat_message(response, legacy=True)
+            _make_legacy(choice["message"])
         return choice
 
 
@@ -130,8 +130,9 @@ class WithLogprobs(_Bridge):
 
 class WithCitations(_Bridge):
     def to_choice(self, response: Any, chat: dict[str, Any]) -> dict[str, Any]:
-        message = to_chat_message(response, legacy=bool(chat.get("functions")))
-        return {**super().to_choice(response, chat), "message": message}
+        choice = super().to_choice(response, chat)
+        choice["message"]["annotations"] = to_chat_citations(response)
+        return choice
 
 
 class WithParse(_Bridge):
@@ -160,7 +161,8 @@ class WithParse(_Bridge):
             return super().to_chat(result, chat)
         response = require_finished(result)
         fields = super().to_chat(response, chat).to_dict(warnings=False)
-        message = to_chat_message(response, legacy=bool(chat.get("functions")))
+        legacy, cite = bool(chat.get("functions")), to_chat_citations
+        message = to_chat_message(response, legacy=legacy, cite=cite)
         fields["choices"][0]["message"] = message
         parsed: Any = ParsedChatCompletion.construct(**fields)
         parsed._request_id = result.request_id

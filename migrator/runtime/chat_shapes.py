@@ -15,7 +15,6 @@ from migrator.spec.mapping import USAGE_NAMES
 
 from .reads import (
     _T,
-    _answer_parts,
     get_citations,
     get_content,
     get_finish_reason,
@@ -29,29 +28,32 @@ if TYPE_CHECKING:
 
 @overload
 def to_chat_message(
-    response: ParsedResponse[_T], *, legacy: bool = False
+    response: ParsedResponse[_T], *, legacy: bool = False, cite: Any = None
 ) -> ParsedChatCompletionMessage[_T]: ...
 @overload
 def to_chat_message(
-    response: Response, *, legacy: bool = False
+    response: Response, *, legacy: bool = False, cite: Any = None
 ) -> ChatCompletionMessage: ...
-def to_chat_message(response: Response, *, legacy: bool = False) -> Any:
+def to_chat_message(response: Any, *, legacy: bool = False, cite: Any = None) -> Any:
     """The reply as a Chat message. `legacy` is for `functions=` calls."""
     message = _chat_message(response)
-    for citation in get_citations(response):
-        fields = citation.to_dict()
-        message["annotations"].append(
-            {"type": fields.pop("type"), "url_citation": fields}
-        )
-    if legacy and "tool_calls" in message:
-        message["function_call"] = message.pop("tool_calls")[0]["function"]
+    if cite:
+        message["annotations"] = cite(response)
+    if legacy:
+        _make_legacy(message)
     if not hasattr(response, "output_parsed"):
         return ChatCompletionMessage.construct(**message)
-    parts = _answer_parts(response)
-    values = [getattr(part, "parsed", None) for part in parts]
+    items = [item for item in response.output if item.type == "message"]
+    values = [getattr(part, "parsed", None) for item in items for part in item.content]
     message["parsed"] = next((value for value in values if value is not None), None)
     message.setdefault("tool_calls", None)
     return ParsedChatCompletionMessage.construct(**message)
+
+
+def to_chat_citations(response: Response) -> list[dict[str, Any]]:
+    """The web pages cited, as in a Chat message's `annotations`."""
+    citations = [citation.to_dict() for citation in get_citations(response)]
+    return [{"type": one.pop("type"), "url_citation": one} for one in citations]
 
 
 @overload
@@ -71,6 +73,11 @@ def _chat_message(response: Response) -> dict[str, Any]:
     said = {"content": get_content(response), "refusal": get_refusal(response)}
     message: dict[str, Any] = {"role": "assistant", **said, "annotations": []}
     return {**message, "tool_calls": calls} if calls else message
+
+
+def _make_legacy(message: dict[str, Any]) -> None:
+    if calls := message.pop("tool_calls", None):
+        message["function_call"] = calls[0]["function"]
 
 
 def _chat_calls(response: Response) -> list[dict[str, Any]]:
@@ -96,10 +103,11 @@ def to_chat_usage(usage: ResponseUsage | None) -> CompletionUsage | None:
         return None
     counts: dict[str, Any] = usage.to_dict()
     renamed = {old: counts[new] for old, new in USAGE_NAMES.items() if new in counts}
-    predicted = ["accepted_prediction_tokens", "rejected_prediction_tokens"]
-    for kind, names in (("prompt", []), ("completion", predicted)):
-        zeros = dict.fromkeys(["audio_tokens", *names], 0)
-        (renamed.get(f"{kind}_tokens_details") or {}).update(zeros)
+    if details := renamed.get("prompt_tokens_details"):
+        details.update(audio_tokens=0)
+    if details := renamed.get("completion_tokens_details"):
+        details.update(audio_tokens=0)
+        details.update(accepted_prediction_tokens=0, rejected_prediction_tokens=0)
     return CompletionUsage.construct(**renamed)
 
 

@@ -20,7 +20,7 @@ class _Chunker:
 
     def __init__(self, usage: Any = None) -> None:
         self.usage, self.is_open = usage, False
-        self.commentary: dict[int, list[Any]] = {}
+        self.commentary: dict[int, list[object]] = {}
 
     def feed(self, event: Any) -> Iterator[Any]:
         if hasattr(_unless_failed(event), "response"):
@@ -50,11 +50,8 @@ class _Chunker:
 
     def chunk(self, delta: Any, end: Any = None, **fields: Any) -> Any:
         choice = {"index": 0, "delta": delta, "finish_reason": end, "logprobs": None}
-        fields.setdefault("choices", [choice])
-        fields.update(_envelope(self.response), object="chat.completion.chunk")
-        if self.usage:
-            fields.setdefault("usage", None)
-        return ChatCompletionChunk.construct(**fields)
+        fields.update(_envelope(self.response), choices=fields.get("choices", [choice]))
+        return ChatCompletionChunk.construct(object="chat.completion.chunk", **fields)
 
 
 class ToolChunker(_Chunker):
@@ -63,7 +60,7 @@ class ToolChunker(_Chunker):
     def __init__(self, usage: Any = None) -> None:
         super().__init__(usage)
         self.calls: dict[int, bool] = {}  # by output index: whether arguments came
-        self.unsent: list[dict[str, Any]] = []
+        self.unsent: list[dict[str, object]] = []
 
     def read(self, event: Any) -> Iterator[Any]:
         if piece := self.piece(event):
@@ -82,10 +79,10 @@ class ToolChunker(_Chunker):
         if event.type == "response.function_call_arguments.done":
             is_sent = self.calls[event.output_index]  # some models send no pieces
             return None if is_sent else {"function": {"arguments": event.arguments}}
-        is_new = event.type == "response.output_item.added" and event.item
-        if is_new and event.item.type == "function_call":
-            function = {"name": event.item.name, "arguments": ""}
-            return {"id": event.item.call_id, "type": "function", "function": function}
+        item = event.item if event.type == "response.output_item.added" else None
+        if item and item.type == "function_call":
+            function = {"name": item.name, "arguments": ""}
+            return {"id": item.call_id, "type": "function", "function": function}
         return None
 
     def flush(self) -> Iterator[Any]:
@@ -118,10 +115,10 @@ class FullChunker(ToolChunker):
         if event.type == "response.custom_tool_call_input.done":
             is_sent = self.calls[event.output_index]
             return None if is_sent else {"custom": {"input": event.input}}
-        is_new = event.type == "response.output_item.added" and event.item
-        if is_new and event.item.type == "custom_tool_call":
-            custom = {"name": event.item.name, "input": ""}
-            return {"id": event.item.call_id, "type": "custom", "custom": custom}
+        item = event.item if event.type == "response.output_item.added" else None
+        if item and item.type == "custom_tool_call":
+            custom = {"name": item.name, "input": ""}
+            return {"id": item.call_id, "type": "custom", "custom": custom}
         return super().piece(event)
 
     def chunk(self, delta: Any, end: Any = None, **fields: Any) -> Any:
@@ -129,4 +126,6 @@ class FullChunker(ToolChunker):
             delta["function_call"] = delta.pop("tool_calls")[0]["function"]
         if self.legacy and end == "tool_calls":
             end = "function_call"
+        if self.usage:  # only a dump of the chunk can tell that this is set
+            fields.setdefault("usage", None)
         return super().chunk(delta, end, **fields)

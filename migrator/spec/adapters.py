@@ -26,7 +26,8 @@ _BY_FLOOR: Final = {
         "checked", "checked_async", "checked_answer", "checked_answer_async", "checked_start", "checked_start_async",
         "checked_stream", "checked_stream_async", "chat_chunks", "chat_chunks_async", "chat_stream",
         "chat_stream_async", "if_stream", "if_stream_async", "chat_events", "chat_events_async",
-        "text_pieces", "text_pieces_async", "checked_early", "checked_early_async", "ToolChunker", "FullChunker",
+        "to_chat_citations", "text_pieces", "text_pieces_async", "checked_early", "checked_early_async",
+        "ToolChunker", "FullChunker",
     ),
     Floor.RAW_PARSE: ("require_parsed", "require_finished", "require_finished_async"),
     Floor.SHARED_KEYWORDS: (

@@ -106,7 +106,8 @@ def _chunker(calls: list[Request], parts: list[str]) -> str:
     if "WithStreams" not in parts and "WithAsyncStreams" not in parts:
         return ""
     is_rare = not {"WithFunctions", "WithLogprobs", "WithCustomTools"}.isdisjoint(parts)
-    if is_rare or any(map(_has_unseen_keywords, calls)):
+    may_dump_usage = any(call.may_set("stream_options") and _is_used_whole(call) for call in calls)
+    if is_rare or may_dump_usage or any(map(_has_unseen_keywords, calls)):
         return "FullChunker"
     return "ToolChunker" if "WithTools" in parts else ""
 

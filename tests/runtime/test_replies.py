@@ -5,7 +5,13 @@ import pydantic
 import pytest
 
 from migrator.runtime import reads
-from migrator.runtime.chat_shapes import to_chat_completion, to_chat_message, to_chat_tool_calls, to_chat_usage
+from migrator.runtime.chat_shapes import (
+    to_chat_citations,
+    to_chat_completion,
+    to_chat_message,
+    to_chat_tool_calls,
+    to_chat_usage,
+)
 from migrator.runtime.tools import functions_to_tools, to_tools
 from migrator.verify.server import Citation, Reply, ToolCall
 
@@ -40,8 +46,8 @@ def test_reads_agree_with_chat(server, client, reply):
     assert reads.get_refusal(response) == message.refusal
     assert reads.get_content(response) == message.content
     assert [call.call_id for call in reads.get_tool_calls(response)] == [call.id for call in message.tool_calls or []]
-    assert repr(to_chat_message(response)) == repr(message)
-    assert to_chat_message(response).to_json() == message.to_json()
+    assert repr(to_chat_message(response, cite=to_chat_citations)) == repr(message)
+    assert to_chat_message(response, cite=to_chat_citations).to_json() == message.to_json()
     assert to_chat_tool_calls(response) == message.tool_calls
     assert to_chat_usage(response.usage).to_dict() == completion.usage.to_dict()
     if not reply.citations:

@@ -44,7 +44,9 @@ FAULTS = {
     "get_content": Fault(_FAILURE, "return $get_content($require_success(response))"),
     "get_final_text": Fault(_FAILURE, 'return $get_content($require_success(response)) or ""'),
     "to_chat_message": Fault(
-        _FAILURE, "return $to_chat_message($require_success(response), legacy=legacy)", "get_content"
+        _FAILURE,
+        "return $to_chat_message($require_success(response), legacy=legacy, cite=$to_chat_citations)",
+        "get_content",
     ),
     "require_finished": Fault(_FAILURE, "return $require_finished(raw)"),
     "get_finish_reason": Fault(

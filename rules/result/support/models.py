@@ -1,7 +1,7 @@
 """What the models from before reasoning never send, so that code need not allow for it."""
 
 from migrator.rule import Request
-from migrator.rule.calls import Make, addresses, is_azure, is_only_shown
+from migrator.rule.calls import is_only_shown, is_plain
 from migrator.rule.spec import PLAIN_MODELS
 from migrator.rule.syntax import Node
 
@@ -17,8 +17,4 @@ def tells_commentary(request: Request, texts: list[Node]) -> bool:
 
 def may_comment(request: Request) -> bool:
     """Whether a reply may hold commentary. On any server but OpenAI's, a name may stand for another model."""
-    tracer = request.tracer
-    return may_reason(request) or any(
-        client.make is not Make.SDK or client.gap or is_azure(tracer, client) or addresses(tracer, client)
-        for client in request.clients
-    )
+    return may_reason(request) or not all(is_plain(request.tracer, client) for client in request.clients)
