@@ -5,7 +5,7 @@ from migrator.rule import Example, Rule, Steps
 from migrator.rule.calls import dict_entries
 from migrator.rule.edit import restring
 from migrator.rule.spec import MODEL_MEMBERS, TYPES, all_kinds, field_of, kind_of, values_of
-from migrator.rule.syntax import Field, Node, comparison_of, field_read, frame_of
+from migrator.rule.syntax import Field, Node, comparison_of, field_read, frame_of, variable_of
 from migrator.rule.trace import constant, method_call
 
 from .chat_tool_call import CHAT_TYPES
@@ -60,7 +60,7 @@ def compared(call: Call) -> Steps:
         right = values_of(field_of(call.typed.before_tests(holder), field.name))
         if len(right) < 2:
             continue
-        nearby = (other for node, other in reads if frame_of(node) is frame_of(holder) and node.is_same_as(holder))
+        nearby = (other for node, other in reads if _is_the_same(node, holder))
         tested = {one.string for other in nearby for test in _tests(call, other) for one in test.literals}
         for test in _tests(call, field):
             wrong = [one for one in test.literals if not test.matches(one, right)]
@@ -68,6 +68,12 @@ def compared(call: Call) -> Steps:
                 guess = _guess(literal.string or "", right)
                 if guess.right not in tested and (guess.is_mistake or wrong == test.literals):
                     yield from _wrong(call, holder, field, test, literal, guess)
+
+
+def _is_the_same(one: Node, other: Node) -> bool:
+    if one.kind == other.kind == "Name":
+        return variable_of(one) is variable_of(other)
+    return frame_of(one) is frame_of(other) and one.is_same_as(other)
 
 
 def _guess(name: str, right: set[str]) -> Guess:

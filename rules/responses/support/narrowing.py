@@ -122,12 +122,10 @@ def _may_be_stopped(tracer: Tracer, holder: Node, cls: str) -> bool:
         return True
     assumption = partial(_answer, tracer, holder, cls)
     tests = (test for test, _ in conditions(holder) if answer_of(test, assumption) is None)
-    if holder.enclosing("MatchCase") or any(_depends_on(test, holder, cls) for test in tests):
+    if _is_under_a_pattern(holder) or any(_depends_on(test, holder, cls) for test in tests):
         return True
     for jump in _jumps_before(holder):
-        is_selective = jump.enclosing("MatchCase") or any(
-            _depends_on(test, holder, cls) for test, _ in conditions(jump)
-        )
+        is_selective = _is_under_a_pattern(jump) or any(_depends_on(test, holder, cls) for test, _ in conditions(jump))
         if is_selective and not is_ruled_out(jump, assumption):
             return True
     return False
@@ -173,6 +171,15 @@ def _depends_on(test: Node, holder: Node, cls: str) -> bool:
     names = (node for node in test.walk() if node.kind == "Name")
     definitions = (one for name in names for one in variable_of(name).definitions)
     return test.mentions("self") or any(frame_of(one) is frame_of(holder) and one.start >= start for one in definitions)
+
+
+def _is_under_a_pattern(node: Node) -> bool:
+    """Whether a case decides what gets there by more than a `type` and a plain string."""
+    for case in (above for above in node.ancestors() if above.kind == "MatchCase"):
+        subject = case.parent["subject"]
+        if subject.kind != "Attribute" or subject.text != "type" or not case["pattern"].string or case.get("guard"):
+            return True
+    return False
 
 
 def _jumps_before(holder: Node) -> Iterator[Node]:
