@@ -11,6 +11,7 @@ from migrator.report.model import Report, by_reason, where
 from migrator.report.terminal import count, printable
 
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow"}
+_MOST_REASONS = 2
 _MOST_BLOCKERS = 10
 
 
@@ -65,8 +66,13 @@ def _finding(report: Report, finding: Finding) -> Iterator[str]:
             yield from located(blocker.place, "magenta", "-")
         yield remark("help", "cyan", blocker.way_forward)
         for way_forward, alike in _by_way_forward(finding.blockers[1:]).items():
-            for group in by_reason(alike):
+            groups = by_reason(alike)
+            # One option lifts them all, whereas each edit by hand has to be named.
+            shown = groups[:_MOST_REASONS] if all(one.option for one in alike) else groups
+            for group in shown:
                 yield remark("also held", "magenta", f"{group[0].reason} [{group[0].code}] {_places(group)}")
+            if left_out := len(groups) - len(shown):
+                yield remark("also held", "magenta", f"For {count(left_out, 'more reason')}, which the JSON lists.")
             yield remark("help", "cyan", way_forward)
     elif finding.remedy:
         yield remark("help", "cyan", finding.remedy)

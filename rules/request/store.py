@@ -6,9 +6,10 @@ rule = Rule(
     "store",
     "Responses stores replies by default",
     """
-    Chat Completions keeps nothing unless asked, while Responses keeps a reply for at least 30 days unless told
-    not to. So `fix` writes `store=False` where the call did not set `store`, and sees to it that a value which
-    may be None or absent at run time does not turn storage on.
+    Chat Completions stores a reply only if the call or the project's logging setting asks for it, while Responses
+    keeps one for at least 30 days unless told not to. So `fix` writes `store=False` where the call did not set `store`,
+    and sees to it that a value which may be None or absent at run time does not turn storage on. If you rely on the
+    logging setting to see your calls in the dashboard, write `store=True`.
     """,
     Example(
         """

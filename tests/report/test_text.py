@@ -1,5 +1,6 @@
 import pytest
 
+from migrator.model.options import Option
 from migrator.model.results import Change, Failure
 from migrator.report.text import print_report
 from tests.report.findings import at, call, risk
@@ -93,3 +94,14 @@ def test_exit_codes(report_of, tmp_path):
     reports.append(report_of({}, [call(place)], failures=[Failure(tmp_path / "a.py", "Broken.")]))
     assert [report.exit_code(strict=False) for report in reports] == [0, 0, 1, 2]
     assert [report.exit_code(strict=True) for report in reports] == [0, 1, 1, 2]
+
+
+@pytest.mark.parametrize(("option", "named"), [(Option.BRIDGE, 2), (None, 5)])
+def test_many_reasons_are_counted_only_where_one_option_lifts_them(report_of, shown, option, named):
+    held = call(at("a.py", 1, 1, 2), at("a.py", 1, 1, 2))
+    further = [held.blocker._replace(reason=f"Reason {number}.", option=option) for number in range(5)]
+
+    text = shown(report_of({"a.py": "f()\n"}, [held._replace(blockers=(held.blocker, *further))]))
+
+    assert text.count("also held: Reason") == named
+    assert ("For 3 more reasons" in text) == (named < 5)
