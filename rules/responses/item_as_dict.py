@@ -14,7 +14,7 @@ from migrator.rule.syntax import (
     passed_to,
     variable_of,
 )
-from migrator.rule.trace import ITEM, Box, Slots, Use
+from migrator.rule.trace import ITEM, Box, Slots, Use, method_call
 
 from .support.call import CALL, Call
 from .support.guards import may_be
@@ -140,12 +140,25 @@ def _arrives(call: Call, start: Node, within: Slots, read: Use, is_vetted: Calla
         return is_generated(node) or is_vetted(node) or (is_picked and not call.outputs.is_sure(node))
 
     uses = tracer.walk(start, within, stops)
-    if read not in uses or _is_tried(read.node) or any(use.within and _is_asked_about(use.node) for use in uses):
+    holders = [use.node for use in uses if use.within]
+    if read not in uses or _is_tried(read.node) or any(_is_asked_about(one) or _is_redone(one) for one in holders):
         return False
     joins = (use for use in uses if use.node.is_in("AugAssign", "value") or passed_to(use.node, "append", "extend"))
     changes = [join.node for join in joins if read in tracer.uses(join.node, join.within)]
-    lists = [value for use in uses if use.within for value in tracer.origins(use.node) if isinstance(value, Box)]
-    return not changes or not all(comes_too_late(tracer, change, read.node, lists) for change in changes)
+    lists = [value for holder in holders for value in tracer.origins(holder) if isinstance(value, Box)]
+    # A copy that was taken before the change lacks the items too.
+    copies = (box.node for box in lists if any(box.node.contains(one) and one is not box.node for one in holders))
+    moments = [read.node, *(copy for copy in copies if read in tracer.uses(copy, (ITEM,)))]
+    return not changes or not any(all(comes_too_late(tracer, one, at, lists) for one in changes) for at in moments)
+
+
+def _is_redone(history: Node) -> bool:
+    """Whether the code around a list takes its last items out, replaces one, or sets its field to a new list."""
+    name, method = method_call(history) or ("", history)
+    is_replaced = history.is_in("Subscript", "value") and history.parent.is_in("Assign", "target")
+    targets = history.statement.all("target") if history.statement.kind == "Assign" else []
+    is_rebuilt = history.kind == "Attribute" and history.role == "iter" and any(map(history.is_same_as, targets))
+    return name == "clear" or (name == "pop" and not method.positional) or is_replaced or is_rebuilt
 
 
 def _reads_of(node: Node) -> list[Node]:

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from migrator.rule import Example, Hold, Rule, Steps
 from migrator.rule.calls import Entry, Source, dict_entries
 from migrator.rule.spec import NO_OPS, PART_TYPES, RENAMED, USAGE_NAMES, ResultPart
-from migrator.rule.syntax import Node, are_alternatives, field_read, passed_to, variable_of
+from migrator.rule.syntax import Node, are_alternatives, conditions, field_read, passed_to, variable_of
 from migrator.rule.trace import Tracer, constant, is_inert
 
 from .support.outputs import ReplyWalk
@@ -131,9 +131,11 @@ def _chat_reads(tracer: Tracer, request: Node) -> Iterator[Hold]:
         for one in tracer.origins(body)
     ):
         return  # another API's reply gets here too
-    is_handed_on = any(use.escapes for use, source in places if source.shape is ResultPart.RESPONSE)
+    responses = [use for use, source in places if source.shape is ResultPart.RESPONSE]
+    is_handed_on = any(use.escapes or use.node.parent.is_in("Call", "args") for use in responses)
     for shape, field in reads:
         instead, advice = _MISSING.get((shape, field.name), ("", ""))
-        is_ready = instead in names or (is_handed_on and field.spelling == "get")
+        is_probe = field.spelling == "get" or any(field.name in test.strings for test, _ in conditions(field.node))
+        is_ready = instead in names or (is_handed_on and is_probe)
         if instead and field.spelling in ("key", "get") and not is_ready:
             yield Hold(field.node, f"The JSON of a Response has no `{field.name}`", advice)

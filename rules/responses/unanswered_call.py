@@ -2,9 +2,10 @@ from functools import partial
 
 from migrator.rule import Example, Hold, Rule, Steps
 from migrator.rule.spec import ResultPart
-from migrator.rule.syntax import Node, answer_of, conditions, frame_of, is_ruled_out
+from migrator.rule.syntax import Node, answer_of, conditions, frame_of, is_ruled_out, is_tested
 
 from .support.call import CALL, Call
+from .support.guards import answer_for
 from .support.history import CALLS, RESULTS, is_in_time, makers_of, may_have_type, may_send, of_type
 
 rule = Rule(
@@ -71,12 +72,9 @@ def _goes_on(maker: Call, later: Call) -> bool:
     """Whether a reply may call a tool, and the program then makes the later call. A tool may also end the talk."""
     if not maker.offers_functions:
         return False
-    if maker.forces_a_tool or not maker.looks_at_items:
+    tests_the_text = any(is_tested(use.node) for use in maker.uses(ResultPart.TEXT))
+    if maker.forces_a_tool or not (maker.looks_at_items or tests_the_text) or _answers_with_a_message(maker, later):
         return True
-    reads = maker.reads(ResultPart.ITEM, "name", "arguments")
-    loops = [loop for use, _ in reads if (loop := use.node.enclosing("For")) and not loop.contains(maker.node)]
-    if any(loop.contains(item.given) for loop in loops for item in later.items if "role" in item.known.keys):
-        return True  # the result goes in as a message
     if frame_of(maker.node) is not frame_of(later.node):
         return False
     has_a_call, loop = partial(_with_a_call, maker), later.node.enclosing("For", "While")
@@ -88,6 +86,16 @@ def _goes_on(maker: Call, later: Call) -> bool:
         (test, wanted) for test, wanted in conditions(later.node) if test.end > maker.node.end or test.parent is loop
     ]
     return not stops and all(answer_of(test, has_a_call) is wanted for test, wanted in tests)
+
+
+def _answers_with_a_message(maker: Call, later: Call) -> bool:
+    messages = [item.given for item in later.items if "role" in item.known.keys]
+    for use, _ in maker.reads(ResultPart.ITEM, "name", "arguments"):
+        loop, for_a_call = use.node.enclosing("For"), partial(answer_for, maker.tracer, holder=use.node, kind=CALLS[0])
+        inside = [message for message in messages if loop and loop.contains(message) and not loop.contains(maker.node)]
+        if any(not is_ruled_out(message, for_a_call) for message in inside):
+            return True
+    return False
 
 
 def _leaves(node: Node, later: Node) -> bool:

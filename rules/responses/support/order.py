@@ -34,7 +34,15 @@ def _repeats(tracer: Tracer, first: Node, second: Node, lists: list[Box]) -> boo
             if around.is_a("For", "While") and (place is not first or around.contains(second)):
                 return True
             if around.kind == "FunctionDef":
-                if [type(caller) for caller in tracer.callers(around)] != [Invocation]:
+                if _is_called_again(tracer, around, lists):
                     return True
                 break
     return False
+
+
+def _is_called_again(tracer: Tracer, function: Node, lists: list[Box]) -> bool:
+    """Calls that each bring a list of their own do not count."""
+    callers = tracer.callers(function)
+    calls = [caller.call for caller in callers if isinstance(caller, Invocation)]
+    given = [value for call in calls for argument in call.all("args") for value in tracer.origins(argument["value"])]
+    return not len(calls) == len(callers) == 1 and any(given.count(box) != 1 for box in lists)
