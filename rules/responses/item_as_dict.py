@@ -137,19 +137,31 @@ def _arrives(call: Call, start: Node, within: Slots, read: Use, is_vetted: Calla
 
     def stops(node: Node) -> bool:
         is_picked = node.kind == "Subscript" or node.calls("pop", "next")  # that may well be another element
-        return is_generated(node) or is_vetted(node) or (is_picked and not call.outputs.is_sure(node))
+        return is_generated(node) or is_vetted(node) or (is_picked and not _is_surely_an_item(call, node))
 
     uses = tracer.walk(start, within, stops)
     holders = [use.node for use in uses if use.within]
     if read not in uses or _is_tried(read.node) or any(_is_asked_about(one) or _is_redone(one) for one in holders):
         return False
-    joins = (use for use in uses if use.node.is_in("AugAssign", "value") or passed_to(use.node, "append", "extend"))
-    changes = [join.node for join in joins if read in tracer.uses(join.node, join.within)]
+    changes = [use.node for use in uses if _is_joined(use.node) and read in tracer.uses(use.node, use.within)]
     lists = [value for holder in holders for value in tracer.origins(holder) if isinstance(value, Box)]
     # A copy that was taken before the change lacks the items too.
     copies = (box.node for box in lists if any(box.node.contains(one) and one is not box.node for one in holders))
     moments = [read.node, *(copy for copy in copies if read in tracer.uses(copy, (ITEM,)))]
     return not changes or not any(all(comes_too_late(tracer, one, at, lists) for one in changes) for at in moments)
+
+
+def _is_surely_an_item(call: Call, pick: Node) -> bool:
+    """So is `history[-1]`, in the statement after the one that adds the output."""
+    before = pick.statement.siblings[: pick.statement.siblings.index(pick.statement)][-1:]
+    if pick.kind != "Subscript" or pick["slice"].constant != -1 or not before or before[0].get("body"):
+        return call.outputs.is_sure(pick)
+    is_added = any(before[0].contains(use.node) and _is_joined(use.node) for use in call.uses(ResultPart.OUTPUT))
+    return is_added or call.outputs.is_sure(pick)
+
+
+def _is_joined(node: Node) -> bool:
+    return node.is_in("AugAssign", "value") or passed_to(node, "append", "extend") is not None
 
 
 def _is_redone(history: Node) -> bool:

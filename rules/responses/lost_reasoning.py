@@ -63,6 +63,11 @@ def history(call: Call) -> Steps:
 
 @rule.on(CALL)
 def compacted(call: Call) -> Steps:
+    replayed = {item.value for item in call.replayed if may_have_type(call, item, "compaction")}
+    for kept in (box.node["elt"] for box in call.histories if box.node.kind == "ListComp"):
+        is_a_filter = call.request.may_set("context_management") and not replayed.isdisjoint(call.tracer.origins(kept))
+        if is_a_filter and not may_be(call.tracer, kept, "compaction"):
+            yield Hold(kept, "Compaction items are filtered out of the history", "Keep the latest, and all after it.")
     for item in call.items:
         output = item.value.of if isinstance(item.value, Element) else None
         if output is None or output.kind != "Attribute" or comes_with_all_output(item):

@@ -2,7 +2,7 @@ from migrator.rule import Example, Hold, Repair, Request, Rule, Steps
 from migrator.rule.calls import Api, observers
 from migrator.rule.edit import Edit, Layer, rename, wrap
 from migrator.rule.spec import ResultPart
-from migrator.rule.syntax import Node
+from migrator.rule.syntax import Node, conditions
 from migrator.rule.trace import ITEM, Box
 
 from .support.call import CALL, Call
@@ -58,6 +58,8 @@ def items(call: Call) -> Steps:
 
 def _is_list_of_items(call: Call, item: Sent) -> bool:
     box = item.value
+    if any(test.mentions("isinstance") for test, _ in conditions(item.node)):
+        return False  # a converter makes a list only of a list
     inside = call.tracer.contents(box, ITEM) if isinstance(box, Box) and box.kind == "list" else []
     return any((piece := call.outputs.pieces.get(value)) and piece.shape is ResultPart.ITEM for value in inside)
 

@@ -6,10 +6,20 @@ from collections.abc import Callable
 from typing import Any
 
 from migrator.rule.spec import kinds_by_class
-from migrator.rule.syntax import NOT_CONSTANT, Node, assigned_name, field_read, is_ruled_out, is_tested, variable_of
+from migrator.rule.syntax import (
+    NOT_CONSTANT,
+    Node,
+    assigned_name,
+    comparison_of,
+    field_read,
+    is_ruled_out,
+    is_tested,
+    variable_of,
+)
 from migrator.rule.trace import ITEM, Box, Edge, Slots, Tracer, constant
 
 ANY_OTHER = "\0"  # a type that no test names
+_WITHOUT_A_ROLE = ("reasoning", "compaction", "function_call")
 
 
 def may_be(tracer: Tracer, node: Node, kind: str) -> bool:
@@ -83,9 +93,24 @@ def _is_type(tracer: Tracer, node: Node, holder: Node) -> bool:
 
 def answer_for(tracer: Tracer, test: Node, holder: Node, kind: str) -> bool | None:
     """What a test gives if the holder has this type. None if that does not decide it."""
+    if kind in _WITHOUT_A_ROLE and _wants_a_role(test, holder):
+        return False
     if test.kind == "Comparison" and len(test.children) == 2:
         return _compared(tracer, test, holder, kind)
     return _asked(tracer, test, holder, kind) if test.kind == "Call" and test.positional else None
+
+
+def _wants_a_role(test: Node, holder: Node) -> bool:
+    """Whether only something with a `role` passes, as with `"role" in item` or `item.get("role") == "user"`."""
+    compared = comparison_of(test["left"]) if test.kind == "Comparison" else None
+    if compared and test["left"].string == "role":
+        return compared.operator == "In" and compared.other.is_same_as(holder)
+    if compared and (compared.operator not in ("Equal", "In") or not compared.other.strings):
+        return False
+    read = test["left"] if compared else test
+    fields = filter(None, (field_read(inner) for inner in read.walk() if inner.is_same_as(holder)))
+    probes = (field for field in fields if field.node is read and field.spelling in ("get", "getattr", "hasattr"))
+    return any(field.name == "role" and not (field.default and field.default.constant) for field in probes)
 
 
 def _compared(tracer: Tracer, test: Node, holder: Node, kind: str) -> bool | None:

@@ -45,4 +45,5 @@ def _is_called_again(tracer: Tracer, function: Node, lists: list[Box]) -> bool:
     callers = tracer.callers(function)
     calls = [caller.call for caller in callers if isinstance(caller, Invocation)]
     given = [value for call in calls for argument in call.all("args") for value in tracer.origins(argument["value"])]
-    return not len(calls) == len(callers) == 1 and any(given.count(box) != 1 for box in lists)
+    is_shared = any(given.count(box) != 1 for box in lists if not function.contains(box.node))
+    return is_shared and not len(calls) == len(callers) == 1
