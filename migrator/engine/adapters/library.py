@@ -108,7 +108,7 @@ def _untyped_library() -> dict[str, Definition]:
 
 
 def _untyped(definition: Definition) -> Definition:
-    """Without overloads, casts and the types of signatures, which cost lines that only a type checker reads."""
+    """Without overloads, casts and the types of signatures and empty containers, which only a type checker reads."""
     code, tree = definition.code, ast.parse(definition.code)
     starts = [0, *accumulate(map(len, code.splitlines(keepends=True)))]
 
@@ -123,6 +123,8 @@ def _untyped(definition: Definition) -> Definition:
         match node:
             case ast.FunctionDef(returns=ast.expr() as returns) | ast.AsyncFunctionDef(returns=ast.expr() as returns):
                 cuts.append((code.index("(", start(node)), end(returns), f"({_bare(node.args)})"))
+            case ast.AnnAssign(value=ast.List(elts=[]) | ast.Dict(keys=[])):
+                cuts.append((end(node.target), end(node.annotation), ""))
             case ast.Call(func=ast.Name(id="cast"), args=[_, value]):
                 cuts += [(start(node), start(value), ""), (end(value), end(node), "")]
     for first, last, new in sorted(cuts, reverse=True):
