@@ -21,8 +21,8 @@ CHAT_SIGNS = {
 }
 RESPONSES_SIGNS = {
     "responses": r"\.\s*responses\s*\.\s*(?:with_\w+\s*\.\s*)?(?:create|parse|stream|retrieve)\b",
-    # Many objects have `responses`, so an alias must end its line, or be an argument taken from a client.
-    ".responses": r"(?m)\.responses(?<!\bself\.responses)(?:\.with_\w+)?[ \t\r]*$",
+    # Many objects have `responses`, so an alias must be assigned or returned, or be an argument taken from a client.
+    ".responses": r"(?m)(?:=|return)[ \t]*+(?!self\.responses)\w[^=\r\n]*\.responses(?:\.with_\w+)?[ \t\r]*$",
     "lient.responses": r"lient\.responses[,)]",
 }
 # A resource or a method that the client lacks.
