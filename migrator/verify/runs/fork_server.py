@@ -5,6 +5,7 @@ Importing the SDK takes longer than most runs do. So the process does that once,
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import gc
 import importlib.machinery
@@ -31,7 +32,16 @@ def load_sdk(base_url: str) -> ModuleType | None:
     shadowed = set(filter(_is_shadowed, {name.partition(".")[0] for name in sys.modules.keys() - known}))
     for name in [name for name in sys.modules if name.partition(".")[0] in shadowed]:
         del sys.modules[name]
+    loaded = {name: module for name, module in sys.modules.items() if name.startswith(("openai.", "pydantic"))}
+    atexit.register(_spare, loaded)
     return sys.modules.pop("openai", None)
+
+
+def _spare(modules: dict[str, Any]) -> None:
+    """Taking the SDK's modules apart at exit costs more than a short run. A frozen cycle is never collected."""
+    for name in modules:
+        sys.modules.pop(name, None)
+    modules["cycle"] = modules
 
 
 def _is_shadowed(name: str) -> bool:

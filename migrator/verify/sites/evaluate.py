@@ -50,6 +50,7 @@ class Evaluator:
         self.program, self.results = program, results
         self.variables = Variables(program, self)
         self._dict_style = dict_style  # results of the 0.x SDK could be read like dicts
+        self._known: dict[object, tuple[Any, Bindings]] = {}
         self._steps = self._depth = self._results_used = 0
 
     def value(self, node: ast.AST, bound: Bindings) -> Any:
@@ -73,12 +74,23 @@ class Evaluator:
         value = self.value(node, bound)
         return value, self._results_used > before or any(isinstance(each, BaseModel) for each in bound.values())
 
+    def _variable(self, name: str, node: ast.AST, bound: Bindings) -> Any:
+        """What owes nothing to the API is worked out once. The bindings are kept, so that their ids stay their own."""
+        key = (node, self.variables.parameters.variant, *((holder, id(value)) for holder, value in bound.items()))
+        if key in self._known:
+            return _copied(self._known[key][0])
+        before = self._results_used
+        value = self.variables.value(name, node, bound)
+        if self._results_used == before:
+            self._known[key] = (_copied(value), bound)
+        return value
+
     def _value(self, node: ast.AST, bound: Bindings) -> Any:
         match node:
             case ast.Constant():
                 return node.value
             case ast.Name() | ast.Attribute() if name := variable_name(node):
-                return self.variables.value(name, node, bound)
+                return self._variable(name, node, bound)
             case ast.Attribute():
                 holder, is_result = self.traced(node.value, bound)
                 is_stand_in = type(holder) is str or (not is_result and isinstance(holder, list | dict | None))
@@ -222,3 +234,10 @@ class Evaluator:
         elif isinstance(first, Unknown):
             return PartOfResult(first.label)
         return function(first, *rest, **keywords)
+
+
+def _copied(value: Any) -> Any:
+    """Code may change a container in place."""
+    if type(value) is dict:
+        return {key: _copied(member) for key, member in value.items()}
+    return [_copied(member) for member in value] if type(value) is list else value

@@ -42,7 +42,8 @@ class Sender:
         results: dict[ast.AST, Callable[[], Any]] = {call.whole: partial(self._result, call) for call in calls}
         self.evaluator = Evaluator(program, results, dict_style=any(call.kind == "old SDK" for call in calls))
         self._outcomes: dict[tuple[ApiCall, int, str], Outcome] = {}
-        self._shared: dict[str, Outcome] = {}
+        self._prepared: dict[tuple[ApiCall, int], tuple[Callable[[], Any], str]] = {}
+        self._shared: dict[tuple[str, str], Outcome] = {}
         self._sending: list[ApiCall] = []
         self._replies: dict[ApiCall, Reply] = {}
         self.touched: list[ApiCall] = []  # the calls whose results the last `read` used
@@ -103,22 +104,39 @@ class Sender:
         return outcome.result
 
     def _sent(self, call: ApiCall, reply: Reply | None) -> Outcome:
-        """Evaluates everything first, as the arguments may need other calls to be sent."""
+        prepared = (call, self.evaluator.variables.parameters.variant)
+        if prepared not in self._prepared:
+            self._prepared[prepared] = self._prepare(call)
+        start, form = self._prepared[prepared]
+        key = (form, repr(reply))
+        if reply is None or key not in self._shared:
+            self._shared[key] = self._session.send(
+                lambda: self._session.finish(start()), lambda it: reply or _eventful(it)
+            )
+        return self._shared[key]
+
+    def _prepare(self, call: ApiCall) -> tuple[Callable[[], Any], str]:
+        """What makes the call, and its form. Calls of one form read a reply alike, whatever their conversation.
+
+        Everything is evaluated first, as the arguments may need other calls to be sent.
+        """
         keywords = self._keywords(call)
         wrappers = [self._adapter(wrapper) for wrapper in call.wrappers]
         managers = [self._adapter(manager) for manager in self._managers(call)]
-        bridge = self._adapter(call.receiver) if isinstance(call.receiver, ast.Call) and call.kind == "bridge" else None
         awaits_first = [isinstance(wrapper.args[0], ast.Await) for wrapper in call.wrappers]
-        is_async = bool(bridge or wrappers) and self._is_async(call)
-        client = self._client(call, getattr(call.receiver, "args", [])[0] if bridge else call.receiver, is_async)
+        if isinstance(call.receiver, ast.Call) and call.kind == "bridge":
+            is_async = self._is_async(call)
+            client = self._client(call, call.receiver.args[0], is_async)
+            resource = self._adapter(call.receiver)(client)
+            settings: object = (call, keywords)
+        else:
+            is_async = bool(wrappers) and self._is_async(call)
+            client = self._client(call, call.receiver, is_async)
+            resource = client.responses if call.kind == "responses" else client.chat.completions
+            settings = (call.kind, {**keywords, "messages": None, "input": None})
+        method = getattr(getattr(resource, call.accessor) if call.accessor else resource, call.method.removeprefix("a"))
 
         async def start() -> Any:
-            resource = (
-                bridge(client) if bridge else client.responses if call.kind == "responses" else client.chat.completions
-            )
-            method = getattr(
-                getattr(resource, call.accessor) if call.accessor else resource, call.method.removeprefix("a")
-            )
             with ExitStack() as stack:
                 for manager in managers:
                     stack.enter_context(manager())
@@ -127,14 +145,7 @@ class Sender:
                     result = wrapper(await result if is_async and is_awaited else result)
                 return await result if isawaitable(result) else result
 
-        # What is said in a conversation does not change how the SDK reads a given reply, so calls share that work.
-        settings = {key: value for key, value in keywords.items() if bridge or key not in ("messages", "input")}
-        key = repr((call.kind, call.accessor, call.method, client, settings, bridge, wrappers, managers, reply))
-        if reply is None or key not in self._shared:
-            self._shared[key] = self._session.send(
-                lambda: self._session.finish(start()), lambda it: reply or _eventful(it)
-            )
-        return self._shared[key]
+        return start, repr((call.accessor, call.method, client, settings, wrappers, managers))
 
     def _is_async(self, call: ApiCall) -> bool:
         program = self.evaluator.program

@@ -4,6 +4,7 @@ import ast
 import builtins
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from migrator.spec.adapters import SDK_FLOORS
@@ -11,7 +12,7 @@ from migrator.spec.adapters import SDK_FLOORS
 from ..session import InStream
 from .calls import File, end_of, is_within, last_name, start_of
 from .library import imported
-from .parameters import Parameters
+from .parameters import Parameters, is_too_deep
 from .placeholders import Imported, Unknown, model_like
 from .program import SCOPES, Function, Program, holder_root
 
@@ -34,6 +35,11 @@ class Variables:
     def __init__(self, program: Program, evaluator: "Evaluator") -> None:
         self._program, self._evaluator, self._value = program, evaluator, evaluator.value
         self.parameters = Parameters(program, evaluator)
+        self.conditions, self._loops, self._exits = (
+            cache(self._conditions),
+            cache(self._loops_around),
+            cache(self._exits_of),
+        )
 
     def value(self, name: str, use: ast.AST, bound: Bindings) -> Any:
         program = self._program
@@ -172,7 +178,7 @@ class Variables:
             raise NoElement("the loop does not run")
         return Unknown("item")
 
-    def conditions(self, node: ast.AST, given: ast.AST | None) -> Iterator[tuple[ast.expr | None, bool]]:
+    def _conditions(self, node: ast.AST, given: ast.AST | None) -> list[tuple[ast.expr | None, bool]]:
         """The tests on the way to a node and the results they need, outermost first, but not those that `given` shares.
 
         None stands for an exception that must have been raised.
@@ -191,7 +197,7 @@ class Variables:
                 found += [(guard.test, False) for guard in guards if isinstance(guard.body[-1], ast.Continue)]
             if isinstance(parent, SCOPES):
                 break
-        return reversed(found)
+        return found[::-1]
 
     def may_run(self, node: ast.AST, given: ast.AST | None, bound: Bindings) -> bool:
         """Whether no test is known to keep the node from running. A loop that is not entered yet is judged later."""
@@ -206,7 +212,7 @@ class Variables:
             return False
         return True
 
-    def _loops(self, node: ast.AST, given: ast.AST | None) -> list[ast.For | ast.AsyncFor]:
+    def _loops_around(self, node: ast.AST, given: ast.AST | None) -> list[ast.For | ast.AsyncFor]:
         """The loops around a node that are not also around `given`, outermost first."""
         shared = {parent for parent, _ in self._program.ancestors(given)} if given else set()
         around = (parent for parent, child in self._program.ancestors(node) if isinstance(child, ast.stmt))
@@ -242,12 +248,14 @@ class Variables:
                     container[index] = self._value(assigned, bound)
         return value
 
+    def _exits_of(self, function: Function) -> list[ast.Return | ast.Yield | ast.YieldFrom]:
+        nodes = [it for it in ast.walk(function) if isinstance(it, ast.Return | ast.Yield | ast.YieldFrom)]
+        return sorted((it for it in nodes if self._program.scopes(it)[0] is function), key=start_of)
+
     def returned(self, function: Function, call: ast.Call | None, bound: Bindings) -> Any:
         """What the first `return` that may run gives."""
-        nodes = [it for it in ast.walk(function) if isinstance(it, ast.Return | ast.Yield | ast.YieldFrom)]
-        exits = sorted((it for it in nodes if self._program.scopes(it)[0] is function), key=start_of)
-        unknown = Unknown(f"{function.name}()")
-        if function in bound or not all(isinstance(it, ast.Return) for it in exits):
+        exits, unknown = self._exits(function), Unknown(f"{function.name}()")
+        if function in bound or is_too_deep(bound) or not all(isinstance(it, ast.Return) for it in exits):
             return unknown
         within = {**bound, function: call and (call, bound)}
         try:
