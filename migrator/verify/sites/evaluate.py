@@ -4,7 +4,8 @@ import ast
 import inspect
 import operator
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
@@ -43,6 +44,12 @@ _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
 }
 
 
+class _Known(NamedTuple):
+    value: Any
+    used: list[tuple[ast.AST, Any]]
+    bound: Bindings  # kept, so that the ids of its values stay their own
+
+
 class Evaluator:
     """`results` gives the value of each API call, by its node."""
 
@@ -50,8 +57,9 @@ class Evaluator:
         self.program, self.results = program, results
         self.variables = Variables(program, self)
         self._dict_style = dict_style  # results of the 0.x SDK could be read like dicts
-        self._known: dict[object, tuple[Any, Bindings]] = {}
-        self._steps = self._depth = self._results_used = 0
+        self._known: dict[object, _Known] = {}
+        self._steps = self._depth = 0
+        self._used: list[tuple[ast.AST, Any]] = []  # the calls whose results were used, in order
 
     def value(self, node: ast.AST, bound: Bindings) -> Any:
         self._steps = self._steps + 1 if self._depth else 0
@@ -62,27 +70,37 @@ class Evaluator:
             if node in bound:
                 return bound[node]
             if node in self.results:
-                self._results_used += 1
-                return self.results[node]()
+                return self._result(node)
             return self._value(node, bound)
         finally:
             self._depth -= 1
 
     def traced(self, node: ast.AST, bound: Bindings) -> tuple[Any, bool]:
         """The value, and whether it may come from the API. Any other may lack what code that is not followed adds."""
-        before = self._results_used
+        before = len(self._used)
         value = self.value(node, bound)
-        return value, self._results_used > before or any(isinstance(each, BaseModel) for each in bound.values())
+        return value, len(self._used) > before or any(isinstance(each, BaseModel) for each in bound.values())
+
+    def _result(self, node: ast.AST) -> Any:
+        before = len(self._used)
+        try:
+            result = self.results[node]()
+        finally:
+            del self._used[before:]  # what the call's own arguments used
+        self._used.append((node, result))
+        return result
 
     def _variable(self, name: str, node: ast.AST, bound: Bindings) -> Any:
-        """What owes nothing to the API is worked out once. The bindings are kept, so that their ids stay their own."""
+        """A value holds for as long as the calls that it used give the same results."""
         key = (node, self.variables.parameters.variant, *((holder, id(value)) for holder, value in bound.items()))
-        if key in self._known:
-            return _copied(self._known[key][0])
-        before = self._results_used
+        before = len(self._used)
+        if known := self._known.get(key):
+            with suppress(Exception):
+                if all(self._result(call) is result for call, result in known.used):
+                    return _copied(known.value)
         value = self.variables.value(name, node, bound)
-        if self._results_used == before:
-            self._known[key] = (_copied(value), bound)
+        last_uses = dict(reversed(self._used[before:]))
+        self._known[key] = _Known(_copied(value), [*reversed(last_uses.items())], bound)
         return value
 
     def _value(self, node: ast.AST, bound: Bindings) -> Any:

@@ -10,13 +10,6 @@ if TYPE_CHECKING:
     from .evaluate import Evaluator
     from .variables import Bindings
 
-_MOST_FUNCTIONS = 4
-
-
-def is_too_deep(bound: "Bindings") -> bool:
-    """Each function on the way multiplies the work, and a placeholder serves as well as a far-off value."""
-    return sum(isinstance(node, Function) for node in bound) >= _MOST_FUNCTIONS
-
 
 class Parameters:
     def __init__(self, program: Program, evaluator: "Evaluator") -> None:
@@ -61,8 +54,4 @@ class Parameters:
     def _entry(self, function: Function, bound: "Bindings") -> "tuple[ast.Call, Bindings] | None":
         callers = self._program.callers_of(function)
         self.most_callers = max(self.most_callers, len(callers))
-        return (
-            (callers[self.variant % len(callers)], {function: None, **bound})
-            if callers and not is_too_deep(bound)
-            else None
-        )
+        return (callers[self.variant % len(callers)], {function: None, **bound}) if callers else None

@@ -12,7 +12,7 @@ from migrator.spec.adapters import SDK_FLOORS
 from ..session import InStream
 from .calls import File, end_of, is_within, last_name, start_of
 from .library import imported
-from .parameters import Parameters, is_too_deep
+from .parameters import Parameters
 from .placeholders import Imported, Unknown, model_like
 from .program import SCOPES, Function, Program, holder_root
 
@@ -255,7 +255,7 @@ class Variables:
     def returned(self, function: Function, call: ast.Call | None, bound: Bindings) -> Any:
         """What the first `return` that may run gives."""
         exits, unknown = self._exits(function), Unknown(f"{function.name}()")
-        if function in bound or is_too_deep(bound) or not all(isinstance(it, ast.Return) for it in exits):
+        if function in bound or not all(isinstance(it, ast.Return) for it in exits):
             return unknown
         within = {**bound, function: call and (call, bound)}
         try:
