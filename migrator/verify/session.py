@@ -78,7 +78,7 @@ class Session:
         self._reply: Callable[[Request], Reply]
         self._server = self._stack.enter_context(Server(lambda request: self._reply(request)))
         self._runner = self._stack.enter_context(asyncio.Runner())
-        self._clients: dict[tuple[bool, str | None], Any] = {}
+        self._clients: dict[tuple[bool, bool, str | None], Any] = {}
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -86,21 +86,21 @@ class Session:
             self.finish(client.close())
         self._stack.close()
 
-    def client(self, *, is_async: bool = False, deployment: str | None = None) -> Any:
-        if (is_async, deployment) not in self._clients:
+    def client(self, *, is_async: bool = False, is_azure: bool = False, deployment: str | None = None) -> Any:
+        if (is_async, is_azure, deployment) not in self._clients:
             # No proxy of the environment's, and no certificates to load for plain HTTP.
             http = openai.DefaultAsyncHttpxClient if is_async else openai.DefaultHttpxClient
             options: dict[str, Any] = {"api_key": "dummy", "http_client": http(trust_env=False, verify=False)}
             client: Any
-            if deployment:
+            if is_azure:
                 options |= {"azure_endpoint": self._server.url, "api_version": AZURE_VERSION}
                 client = (openai.AsyncAzureOpenAI if is_async else openai.AzureOpenAI)(
                     azure_deployment=deployment, **options
                 )
             else:
                 client = (openai.AsyncOpenAI if is_async else openai.OpenAI)(base_url=self._server.base_url, **options)
-            self._clients[is_async, deployment] = client
-        return self._clients[is_async, deployment]
+            self._clients[is_async, is_azure, deployment] = client
+        return self._clients[is_async, is_azure, deployment]
 
     def send(self, call: Callable[[], Any], reply: Callable[[Request], Reply]) -> Outcome:
         """What a call sends, and what it gives or raises for a reply."""

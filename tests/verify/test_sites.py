@@ -119,6 +119,23 @@ def test_the_class_of_an_error_counts_only_where_a_handler_sees_it(scratch):
         assert scratch.report("--against", "HEAD", "--scenario", "cut-off")["exit"] == exit_code
 
 
+@pytest.mark.parametrize(
+    ("handler", "scenarios"),
+    [
+        ("NotFoundError:\n    pass", ["unknown model"]),
+        ("APIError as error:\n    if 'maximum context' not in str(error):\n        raise", ["overflow"]),
+        ("APIError as error:\n    print(error.body['innererror'])", ["Azure filter"]),
+        ("APIError as error:\n    if error.code == 'model_not_found':\n        print(error.body['message'])", []),
+    ],
+)
+def test_a_handler_must_find_the_same_in_an_error(scratch, handler, scenarios):
+    head = "from openai import AzureOpenAI\nclient = AzureOpenAI()\n" if "inner" in handler else HEAD
+    old, new = (f"{head}try:\n    {call}\nexcept {handler}" for call in (ASK, ASKED))
+    scratch.migrate_by_hand({"main.py": old}, {"main.py": new})
+    report = scratch.report("--against", "HEAD", "--scenario", "overflow,unknown-model,azure-filter")
+    assert [name for difference in report["differences"] for name in difference["scenarios"]] == scenarios
+
+
 def test_an_azure_deployment_must_move_into_the_model(scratch):
     head = 'from openai import AzureOpenAI\nclient = AzureOpenAI(azure_deployment="west")\n'
     scratch.migrate_by_hand({"main.py": head + ASK}, {"main.py": head + ASKED})
@@ -154,3 +171,30 @@ def test_a_revision_that_git_does_not_know(scratch):
     scratch.migrate_by_hand({"main.py": ""}, {})
     result = scratch.verify("--against", "v9")
     assert (result.exit_code, "git knows no commit `v9`" in result.stderr) == (2, True)
+
+
+def test_a_call_whose_result_was_not_compared_is_no_pass(scratch):
+    scratch.migrate_by_hand({"main.py": f"{HEAD}unknown({ASK})"}, {"main.py": f"{HEAD}unknown({ASKED})"})
+    result = scratch.verify("--against", "HEAD", "--scenario", "text")
+    assert result.exit_code == 2
+    assert "no result was compared, 1 compared by the request only" in result.stdout
+
+
+def test_what_fix_writes_draws_no_false_alarm_and_an_untried_floor_is_named(scratch):
+    program = """
+        from openai import AsyncOpenAI, NotFoundError
+        async def ask(messages, model=None, stream=False):
+            reply = await AsyncOpenAI().chat.completions.create(model=model, messages=messages, stream=stream)
+            return reply
+        async def main(settings):
+            try:
+                reply = await ask([{"role": "user", "content": "Hi"}], settings.model)
+            except NotFoundError:
+                return
+            async for chunk in await ask([{"role": "user", "content": reply.choices[0].message.content}], "m", True):
+                print(chunk.choices[0].delta.content or "")
+        """
+    scratch.write({"main.py": program, "requirements.txt": "openai>=1.0\n"})
+    report = scratch.report("--no-cache")
+    assert (report["exit"], report["differences"]) == (0, [])
+    assert "The project allows 1.66" in report["summary"]["notes"][0]

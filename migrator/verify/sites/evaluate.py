@@ -57,6 +57,7 @@ class Evaluator:
         self.program, self.results = program, results
         self.variables = Variables(program, self)
         self._dict_style = dict_style  # results of the 0.x SDK could be read like dicts
+        self.is_building = False  # whether the value is an argument of a call
         self._known: dict[object, _Known] = {}
         self._steps = self._depth = 0
         self._used: list[tuple[ast.AST, Any]] = []  # the calls whose results were used, in order
@@ -79,7 +80,10 @@ class Evaluator:
         """The value, and whether it may come from the API. Any other may lack what code that is not followed adds."""
         before = len(self._used)
         value = self.value(node, bound)
-        return value, len(self._used) > before or any(isinstance(each, BaseModel) for each in bound.values())
+        return value, self._is_from_api(before, bound)
+
+    def _is_from_api(self, used_before: int, bound: Bindings) -> bool:
+        return len(self._used) > used_before or any(isinstance(each, BaseModel) for each in bound.values())
 
     def _result(self, node: ast.AST) -> Any:
         before = len(self._used)
@@ -228,6 +232,7 @@ class Evaluator:
         return self.mapping(((keyword.arg, keyword.value) for keyword in call.keywords), bound)
 
     def _call(self, node: ast.Call, bound: Bindings) -> Any:
+        before = len(self._used)
         function = self.value(node.func, bound)
         if isinstance(function, Function):
             return self.variables.returned(function, node, bound)
@@ -240,8 +245,17 @@ class Evaluator:
             return Unknown(f"{last_name(node.func) or 'call'}()")
         arguments = self.sequence(node.args, bound)
         keywords = self.keywords(node, bound)
-        if getattr(function, "__module__", "") != MODULE_NAME or not arguments:
+        if getattr(function, "__module__", "") == MODULE_NAME and arguments:
+            return self._generated(node, function, arguments, keywords)
+        try:
             return function(*arguments, **keywords)
+        except (TypeError, ValueError, LookupError, ArithmeticError):
+            # A made-up value is to blame, unless a read of the result is under test.
+            if not self.is_building and self._is_from_api(before, bound):
+                raise
+            return Unknown(f"{last_name(node.func) or 'call'}()")
+
+    def _generated(self, node: ast.Call, function: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
         first, *rest = arguments
         if isinstance(first, Streamed):
             return first.through(function, rest, keywords)

@@ -26,17 +26,16 @@ def looks_for_stream_failure(program: Program, call: ApiCall) -> bool:
 
 def can_tell_apart(program: Program, call: ApiCall, old: Exception, new: Exception | None) -> bool:
     """Whether a handler around the call, or around a caller of its function, catches only one of two outcomes."""
-    old_names, new_names = ({kind.__name__ for kind in type(error).__mro__} for error in (old, new))
-    return any(bool(caught & old_names) != bool(caught & new_names) for caught in _caught(program, call.node))
+    return any(catches(it, old) != catches(it, new) for it in handlers(program, call.node, set()))
 
 
-def may_be_caught(program: Program, node: ast.AST, error: str) -> bool:
-    return any(caught & {error, "Exception", "BaseException"} for caught in _caught(program, node))
+def may_be_caught(program: Program, node: ast.AST, error: Exception) -> bool:
+    return any(catches(handler, error) for handler in handlers(program, node, set()))
 
 
-def _caught(program: Program, node: ast.AST) -> Iterator[set[str]]:
-    for handler in handlers(program, node, set()):
-        yield {last_name(it) for it in ast.walk(handler.type)} if handler.type else {"BaseException"}
+def catches(handler: ast.ExceptHandler, error: Exception | None) -> bool:
+    caught = {last_name(node) for node in ast.walk(handler.type)} if handler.type else {"BaseException"}
+    return any(kind.__name__ in caught for kind in type(error).__mro__)
 
 
 def handlers(program: Program, node: ast.AST, seen: set[ast.AST]) -> Iterator[ast.ExceptHandler]:

@@ -10,6 +10,7 @@ from .program import Function, Program, variable_name
 ITEM = "[]"  # any member of a collection
 Keys = tuple[str | int, ...]
 
+_MOST_KEYS = 8
 _KEEPERS = {"list", "tuple", "set", "iter", "aiter", "reversed", "sorted", "deque", "tqdm", "copy", "deepcopy", "run"}
 _ADDERS = {"append", "appendleft", "insert", "add"}
 
@@ -21,11 +22,16 @@ class Held(NamedTuple):
     keys: Keys = ()
 
 
-def ends(program: Program, start: Held) -> Iterator[Held]:
-    """The places where something else happens to the value than being passed on."""
+def ends(program: Program, start: Held, *, with_defaults: bool = True) -> Iterator[Held]:
+    """The places where something else happens to the value than being passed on.
+
+    Without `with_defaults`, it is not followed past `or` and `if`, which may put something in the place of a None.
+    """
     seen = [start]
     for held in seen:
-        following = _next(program, held) if len(held.keys) < 8 else None
+        if not with_defaults and isinstance(held.node, ast.BoolOp | ast.IfExp | ast.NamedExpr):
+            continue
+        following = _next(program, held) if len(held.keys) < _MOST_KEYS else None
         if following is None:
             yield held
         else:

@@ -47,16 +47,17 @@ def harmless(name: str) -> Callable[..., Any] | None:
     if name == "typing.cast":
         return lambda kind, value: value
     if name.startswith("openai.") and name.endswith(("OpenAI", "Client")):
-        return _client
+        return partial(_client, "Azure" in name)
     if name.startswith("openai.types.") and name.endswith(("Param", "Definition", "Output")):
         name = "builtins.dict"
     function = resolve_name(name) if name in _PURE else _STAND_INS.get(name)
     return partial(_apply, function) if function else None
 
 
-def _client(**options: Any) -> Client:
+def _client(is_azure: bool, /, **options: Any) -> Client:
     client = Client("client")
     client.deployment = options.get("azure_deployment")
+    client.is_azure = is_azure
     return client
 
 

@@ -63,6 +63,7 @@ class Imported(Unknown):
 
 class Client(Unknown):
     deployment: Any = None
+    is_azure = False
 
 
 class PartOfResult(Unknown):

@@ -32,6 +32,7 @@ def read_pairs(old: ast.AST, new: ast.AST) -> Iterator[tuple[ast.expr, ast.expr 
             return
     if isinstance(old, ast.For | ast.AsyncFor) and isinstance(new, ast.For | ast.AsyncFor) and _reads_deltas(old):
         # A loop over events is built differently, so only its plain statements go together.
+        yield from read_pairs(old.iter, new.iter)
         yield from _list_pairs([*_flattened(old.body)], [*_flattened(new.body)])
         return
     for field, before in ast.iter_fields(old):

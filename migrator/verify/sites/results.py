@@ -12,7 +12,8 @@ from ..evidence import NotSampled
 from ..scenarios import as_shown
 from ..server import Reply
 from ..session import InStream, Outcome, compare_errors, described
-from .calls import ApiCall, last_name
+from .calls import ApiCall, last_name, start_of
+from .failures import may_be_caught
 from .placeholders import Unknown
 from .sender import Sender
 from .uses import Uses, uses_within
@@ -27,6 +28,7 @@ class ReadComparison:
     new: Sender
     old_call: ApiCall
     new_call: ApiCall
+    compared: set[ast.expr] = field(default_factory=set)
     unjudged: list[ast.AST] = field(default_factory=list)  # where a text that differs could not be followed
     _uses: dict[ast.expr, Uses] = field(default_factory=dict)
 
@@ -41,6 +43,8 @@ class ReadComparison:
         if isinstance(new.error, NotSampled) or any(isinstance(it.result, Unknown) for it in (old, new)):
             return None
         found = _differences(old_read, old, new, is_test)
+        if (old.result, new.result) == (None, []) and not old.error and self._loop_is_caught(old_read):
+            found = [Difference(ast.unparse(old_read), None, [])]
         if found and not (old.is_from_stream or self._is_reached(old_read, reply)):
             return None
         if not (found and self.is_only_shown(old_read)):
@@ -79,6 +83,16 @@ class ReadComparison:
             if is_known and bool(outcome.result) != wanted:
                 return False
         return True
+
+    def _loop_is_caught(self, read: ast.expr) -> bool:
+        """Whether a loop over the read, which raises for None and not for an empty list, has a handler around it."""
+        program = self.old.evaluator.program
+        may_be_guarded = any(
+            isinstance(node, ast.If | ast.IfExp) and start_of(node) < start_of(read)
+            for node in ast.walk(program.scopes(read)[0])
+        )
+        is_iterated = getattr(program.parents[read], "iter", None) is read
+        return is_iterated and not may_be_guarded and may_be_caught(program, read, TypeError())
 
     def _is_truth_test(self, node: ast.AST) -> bool:
         parent = self.old.evaluator.program.parents[node]

@@ -84,11 +84,13 @@ class Sender:
         key = (call, self.evaluator.variables.parameters.variant, repr(reply))
         if key not in self._outcomes:
             self._sending.append(call)
+            self.evaluator.is_building = True
             try:
                 self._outcomes[key] = self._sent(call, reply)
             except Exception as error:
                 self._outcomes[key] = Outcome(error=error)
             self._sending.pop()
+            self.evaluator.is_building = bool(self._sending)
         return self._outcomes[key]
 
     def _result(self, call: ApiCall) -> Any:
@@ -175,7 +177,8 @@ class Sender:
             client = None
         if not isinstance(client, Client):
             self.unknown_clients.add(call)
-        return self._session.client(is_async=is_async, deployment=getattr(client, "deployment", None))
+            client = Client("client")
+        return self._session.client(is_async=is_async, is_azure=client.is_azure, deployment=client.deployment)
 
     def _keywords(self, call: ApiCall) -> dict[str, Any]:
         keywords = self.evaluator.keywords(call.node, {})

@@ -55,11 +55,16 @@ def reads_finish_reason(program: Program, call: ApiCall) -> bool:
 
 def _uses(program: Program, texts: list[Held]) -> Uses:
     uses = Uses()
+    may_be_none = {end for text in texts for end in ends(program, text, with_defaults=False)}
     for text in texts:
         for end in ends(program, text):
             if dressed := _dressed_up(program, end):
                 texts += [] if Held(dressed) in texts else [Held(dressed)]
-                if _is_trimmed(program, end) and may_be_caught(program, end.node, "AttributeError"):
+                if (
+                    end in may_be_none
+                    and _is_trimmed(program, end)
+                    and may_be_caught(program, end.node, AttributeError())
+                ):
                     uses.inspected.append(end.node)  # it is None after a refusal
             elif not _is_shown(program, end):
                 (uses.lost if _is_lost(program, end) else uses.inspected).append(end.node)
@@ -69,8 +74,7 @@ def _uses(program: Program, texts: list[Held]) -> Uses:
 def _is_trimmed(program: Program, text: Held) -> bool:
     """Whether a method is called on a text that nothing has made sure of."""
     is_guarded = any(isinstance(parent, ast.If | ast.IfExp) for parent, _ in program.ancestors(text.node))
-    is_direct = field_of(text.node) == "content"
-    return isinstance(program.parents[text.node], ast.Attribute) and is_direct and not is_guarded
+    return isinstance(program.parents[text.node], ast.Attribute) and not is_guarded
 
 
 def _dressed_up(program: Program, text: Held) -> ast.AST | None:

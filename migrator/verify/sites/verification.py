@@ -2,7 +2,7 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import openai
@@ -16,11 +16,12 @@ from ..evidence import Call, Evidence, Line, NotSampled, Progress, Verdict
 from ..migration import Migration, Side
 from ..samples.file import Sample
 from ..samples.recorded import recorded_reply
-from ..scenarios import replies_for
+from ..scenarios import Occasion, replies_for
 from ..server import Reply, Request
 from ..session import Outcome, Session, compare_errors, compare_sent, described
 from .answers import expected_by
 from .calls import ApiCall, counterparts
+from .error_reads import error_reads
 from .failures import can_tell_apart, following_check, looks_for_stream_failure
 from .program import Program
 from .reads import read_pairs
@@ -90,6 +91,7 @@ class _Verification:
             row.skip("Not sampled: its old and new form could not be paired in the source.")
             return row
         old_call, new_call = self.pairs[place]
+        comparison = ReadComparison(self.old, self.new, old_call, new_call)
         parameters = [sender.evaluator.variables.parameters for sender in (self.old, self.new)]
         trouble = None
         for variant in range(_MOST_CALLERS):
@@ -100,43 +102,40 @@ class _Verification:
             if old.request is None or old.request.refused or isinstance(new.error, NotSampled):
                 trouble = trouble or _why_not(old, new)
             elif all(old.request.body != seen.body for seen, _ in row.requests):
-                self._compare_sample(row, old_call, new_call, old.request, new)
+                self._compare_sample(row, comparison, old.request, new)
         parameters[0].variant = parameters[1].variant = 0
         if row.requests and all(new.api == "chat" for _, new in row.requests):
             row.skipped = Verdict.ON_CHAT
-        elif not row.verdicts:
+        elif row.verdicts:
+            self._count_reads(row, comparison)
+        else:
             row.skip(f"Not sampled: {trouble}.")
-        elif not row.reads and not is_discarded(self.programs["original"], old_call):
-            row.skipped = Verdict.REQUEST_ONLY
         return row
 
-    def _compare_sample(self, row: Call, old_call: ApiCall, new_call: ApiCall, request: Request, new: Outcome) -> None:
-        # One sample that moves is enough for the reads.
-        with_reads = row.reads is None and not (new.request and new.request.api == "chat")
-        original = self.programs["original"]
-        expected = expected_by(original, uses_of_call(original, old_call))
-        if reply := recorded_reply(self.replies, request, row.line):
-            expected = replace(expected, reply=reply, is_recorded=True)
-        replies = replies_for(request, self.scenarios if with_reads else (), expected)
-        ordinary = next(iter(replies))
-        new_line = self._line("migrated", new_call.node)
+    def _compare_sample(self, row: Call, comparison: ReadComparison, request: Request, new: Outcome) -> None:
+        ordinary = Occasion(request).ordinary_name
+        # One sample of each kind is enough for the reads.
+        is_new_kind = all(Occasion(old).ordinary_name != ordinary or sent.api == "chat" for old, sent in row.requests)
         row.ran(ordinary)
-        if new.request and new.request.api == "chat":
-            row.remark("The bridge leaves a sample of this call on Chat Completions.")
         for difference in compare_sent(row, request, new, self.migration.drop):
-            if difference.field == "model" and self._may_have_deployment(old_call):
+            if difference.field == "model" and self._may_have_deployment(comparison.old_call):
                 row.remark("The model was not compared, as the client may name an Azure deployment.")
             else:
-                row.differs(ordinary, difference, new_line=new_line)
-        if with_reads and new.request and not new.request.refused:
-            self._compare_results(row, ReadComparison(self.old, self.new, old_call, new_call), replies)
+                row.differs(ordinary, difference, new_line=self._line("migrated", comparison.new_call.node))
+        if new.request and new.request.api == "chat":
+            row.remark("The bridge leaves a sample of this call on Chat Completions.")
+        elif is_new_kind and new.request and not new.request.refused:
+            original = self.programs["original"]
+            expected = expected_by(original, uses_of_call(original, comparison.old_call))
+            if reply := recorded_reply(self.replies, request, row.line):
+                expected = replace(expected, reply=reply, is_recorded=True)
+            self._compare_results(row, comparison, replies_for(request, self.scenarios, expected))
 
     def _may_have_deployment(self, call: ApiCall) -> bool:
         return call in self.old.unknown_clients and self.programs["original"].names("azure_deployment")
 
     def _compare_results(self, row: Call, comparison: ReadComparison, replies: dict[str, Reply]) -> None:
         old_call, new_call = comparison.old_call, comparison.new_call
-        compared: set[ast.expr] = set()
         for name, reply in replies.items():
             if reply.is_failure and looks_for_stream_failure(self.programs["migrated"], new_call):
                 row.verdicts[name] = Verdict.NOT_SAMPLED
@@ -149,21 +148,28 @@ class _Verification:
                 continue
             for old_read, new_read in self.reads[old_call]:
                 found = comparison.of(old_read, new_read, reply) if new_read else None
-                compared.update([] if found is None else [old_read])
+                comparison.compared.update([] if found is None else [old_read])
                 for difference in found or ():
                     row.differs(name, difference, self._line("original", old_read), self._line("migrated", new_read))
-        row.reads = len(compared)
-        if lines := ", ".join(dict.fromkeys(str(self._line("original", it)) for it in comparison.unjudged)):
+
+    def _count_reads(self, row: Call, comparison: ReadComparison) -> None:
+        reads = (read for read, _ in self.reads[comparison.old_call])
+        left = [read for read in reads if not (read in comparison.compared or comparison.is_no_loss(read))]
+        row.reads, row.reads_left = len(comparison.compared), len(left)
+        if comparison.unjudged:
             row.remark(
-                f"Its text may hold commentary, or be empty, and could not be followed past `{lines}`. That is harmless"
-                f" if it is only shown. {_TRY_COMMAND}"
+                f"Its text may hold commentary or be empty, which is harmless only if it is just shown. It could not be"
+                f" followed past {self._lines(comparison.unjudged)}. {_TRY_COMMAND}"
             )
-        if left := [read for read, _ in self.reads[old_call] if not (read in compared or comparison.is_no_loss(read))]:
-            row.reads_left = len(left)
-            lines = ", ".join(dict.fromkeys(str(self._line("original", read)) for read in left))
-            row.remark(f"{count(len(left), 'read')} not sampled (`{lines}`). {_TRY_COMMAND}")
-        elif not compared:
-            row.remark(f"No read of its result was found. {_TRY_COMMAND}")
+        if left:
+            row.remark(f"{count(len(left), 'read')} not sampled ({self._lines(left)}). {_TRY_COMMAND}")
+        if not row.reads and (left or not is_discarded(self.programs["original"], comparison.old_call)):
+            row.skipped = Verdict.REQUEST_ONLY
+            if not (left or row.mismatches):
+                row.remark(f"No read of its result was found. {_TRY_COMMAND}")
+
+    def _lines(self, nodes: Iterable[ast.AST]) -> str:
+        return ", ".join(dict.fromkeys(f"`{self._line('original', node)}`" for node in nodes))
 
     def _compare_failures(
         self, old: Exception | None, new: Exception | None, comparison: ReadComparison, reply: Reply
@@ -171,11 +177,13 @@ class _Verification:
         program, call, reads = self.programs["migrated"], comparison.new_call, self.reads[comparison.old_call]
         new = new or self._raised_later(call, [read for _, read in reads if read], reply)
         if old and new:
-            return compare_errors(old, new) if can_tell_apart(program, call, old, new) else []
+            told = compare_errors(old, new) if can_tell_apart(program, call, old, new) else []
+            return [*told, *error_reads(self.new.evaluator, call, old, new)]
         is_only_shown = reply.is_failure and all(comparison.is_only_shown(read) for read, _ in reads)
-        return (
-            [] if old and is_only_shown and not can_tell_apart(program, call, old, None) else compare_errors(old, new)
-        )
+        if old and is_only_shown and not can_tell_apart(program, call, old, None):
+            comparison.unjudged += [node for read, _ in reads for node in comparison.uses(read).lost]
+            return []
+        return compare_errors(old, new)
 
     def _raised_later(self, call: ApiCall, reads: list[ast.expr], reply: Reply) -> Exception | None:
         """The error of a check that follows the call, or of a read that checks."""
