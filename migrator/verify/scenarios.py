@@ -103,7 +103,7 @@ def _call_of(tool: Json, variant: int) -> ToolCall:
 
 
 def _first_half(text: str) -> str:
-    return text[: len(text) // 2]
+    return text[: (len(text) + 1) // 2]
 
 
 def _with_reasoning(occasion: Occasion) -> Reply:

@@ -1,6 +1,7 @@
 """Stand-ins for what is known only at run time."""
 
 import ast
+import re
 import warnings
 from collections.abc import Iterator
 from functools import cache
@@ -91,6 +92,15 @@ def filled(value: Any, key: str, *, flat: bool = False) -> Any:
         plain = ("input",) if key == "text" else ("input", "format")  # these mean something else further in
         return {name: filled(member, "" if name in plain else name, flat=flat) for name, member in value.items()}
     return [filled(member, "", flat=flat) for member in value] if type(value) is list else value
+
+
+def mentioning_json(value: Any) -> Any:
+    """JSON mode needs the word, which may be in any text that a placeholder stands for."""
+    if type(value) is dict:
+        return {key: mentioning_json(member) if key in ("content", "text") else member for key, member in value.items()}
+    if type(value) is list:
+        return [mentioning_json(member) for member in value]
+    return re.sub(r"(<[\w.()\[\]]+)>", r"\1 in JSON>", value) if isinstance(value, str) else value
 
 
 def _member(unknown: Unknown, key: str, flat: bool) -> Any:

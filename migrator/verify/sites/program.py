@@ -101,8 +101,16 @@ class Program:
         """By name, where only one function or class has it in the call's file, or else in the project."""
         found = self.definitions(last_name(call.func))
         found = [it for it in found if self.file_of(it) is self.file_of(call)] or found
+        found = [it for it in found if self._is_current(it, call)]
         is_api_call = any(call is it.node for it in self.file_of(call).calls)
         return found[0] if len(found) == 1 and not is_api_call else None
+
+    def _is_current(self, definition: ast.AST, call: ast.Call) -> bool:
+        """A notebook may define a name again. A call in the same block reaches the last definition before it."""
+        block = self.parents[definition]
+        rivals = [it for it in self.definitions(last_name(call.func)) if self.parents[it] is block]
+        earlier = [it for it in rivals if start_of(it) < start_of(call)]
+        return not earlier or self.scopes(call)[0] is not block or definition is earlier[-1]
 
     def module(self, dotted: str, level: int, importer: File) -> File | None:
         parts, folders = [part for part in dotted.split(".") if part], importer.path.parents
@@ -124,7 +132,7 @@ class Program:
             calls = [call for call in calls if isinstance(call.func, ast.Attribute)]
         if len(self.definitions(name)) == 1:
             return calls
-        near = [call for call in calls if owner in self.scopes(call)]
+        near = [call for call in calls if owner in self.scopes(call) and self._is_current(function, call)]
         return [call for call in near if last_name(getattr(call.func, "value", call)) == ("self" if is_method else "")]
 
     def _find_named(self, name: str) -> list[ast.AST]:

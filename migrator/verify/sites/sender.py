@@ -15,10 +15,11 @@ from ..server import Reply, Request
 from ..session import InStream, Outcome, Session, Streamed
 from .calls import ApiCall
 from .evaluate import Evaluator
-from .placeholders import Client, Unknown, filled, model_like
+from .placeholders import Client, Unknown, filled, mentioning_json, model_like
 from .program import Program
 from .variables import Loop, NoElement
 
+_PROMPTS = ("messages", "input", "instructions")
 _OLD_SDK_NAMES = {"engine": "model", "deployment_id": "model", "request_timeout": "timeout", "headers": "extra_headers"}
 _OLD_SDK_CLIENT_OPTIONS = ("api_key", "api_base", "api_type", "api_version", "organization")
 
@@ -42,7 +43,7 @@ class Sender:
         results: dict[ast.AST, Callable[[], Any]] = {call.whole: partial(self._result, call) for call in calls}
         self.evaluator = Evaluator(program, results, dict_style=any(call.kind == "old SDK" for call in calls))
         self._outcomes: dict[tuple[ApiCall, int, str], Outcome] = {}
-        self._prepared: dict[tuple[ApiCall, int], tuple[Callable[[], Any], str]] = {}
+        self._prepared: dict[tuple[ApiCall, int], tuple[Callable[[], Any], str, str]] = {}
         self._shared: dict[tuple[str, str], Outcome] = {}
         self._sending: list[ApiCall] = []
         self._replies: dict[ApiCall, Reply] = {}
@@ -109,16 +110,16 @@ class Sender:
         prepared = (call, self.evaluator.variables.parameters.variant)
         if prepared not in self._prepared:
             self._prepared[prepared] = self._prepare(call)
-        start, form = self._prepared[prepared]
-        key = (form, repr(reply))
-        if reply is None or key not in self._shared:
+        start, form, arguments = self._prepared[prepared]
+        key = (form, repr(reply) if reply else arguments)
+        if key not in self._shared:
             self._shared[key] = self._session.send(
                 lambda: self._session.finish(start()), lambda it: reply or _eventful(it)
             )
         return self._shared[key]
 
-    def _prepare(self, call: ApiCall) -> tuple[Callable[[], Any], str]:
-        """What makes the call, and its form. Calls of one form read a reply alike, whatever their conversation.
+    def _prepare(self, call: ApiCall) -> tuple[Callable[[], Any], str, str]:
+        """What makes the call, its form, and its arguments. Calls of one form read a given reply alike.
 
         Everything is evaluated first, as the arguments may need other calls to be sent.
         """
@@ -135,7 +136,7 @@ class Sender:
             is_async = bool(wrappers) and self._is_async(call)
             client = self._client(call, call.receiver, is_async)
             resource = client.responses if call.kind == "responses" else client.chat.completions
-            settings = (call.kind, {**keywords, "messages": None, "input": None})
+            settings = (call.kind, keywords | dict.fromkeys(_PROMPTS))
         method = getattr(getattr(resource, call.accessor) if call.accessor else resource, call.method.removeprefix("a"))
 
         async def start() -> Any:
@@ -147,7 +148,7 @@ class Sender:
                     result = wrapper(await result if is_async and is_awaited else result)
                 return await result if isawaitable(result) else result
 
-        return start, repr((call.accessor, call.method, client, settings, wrappers, managers))
+        return start, repr((call.accessor, call.method, client, settings, wrappers, managers)), repr(keywords)
 
     def _is_async(self, call: ApiCall) -> bool:
         program = self.evaluator.program
@@ -185,7 +186,7 @@ class Sender:
         if call.kind == "old SDK":
             kept = {name: value for name, value in keywords.items() if name not in _OLD_SDK_CLIENT_OPTIONS}
             keywords = {_OLD_SDK_NAMES.get(name, name): value for name, value in kept.items()}
-        if keywords.get("model", "") is None:  # a default that callers replace
+        if keywords.get("model", "m") in (None, ""):  # a default that is replaced at run time
             keywords["model"] = Unknown("model")
         is_flat = call.kind == "responses"
         if any(keyword.arg is None for keyword in call.node.keywords):
@@ -197,7 +198,10 @@ class Sender:
         for name in {"response_format", "text_format"} & keywords.keys():
             if call.method != "create" and isinstance(keywords[name], Unknown | ast.ClassDef):
                 keywords[name] = model_like(None)
-        return {name: filled(value, name, flat=is_flat) for name, value in keywords.items()}
+        keywords = {name: filled(value, name, flat=is_flat) for name, value in keywords.items()}
+        if "json_object" in str([keywords.get("response_format"), keywords.get("text")]):
+            keywords |= {name: mentioning_json(keywords[name]) for name in _PROMPTS if name in keywords}
+        return keywords
 
 
 def _eventful(request: Request) -> Reply:

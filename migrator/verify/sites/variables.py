@@ -197,7 +197,8 @@ class Variables:
                 found += [(guard.test, False) for guard in guards if isinstance(guard.body[-1], ast.Continue)]
             if isinstance(parent, SCOPES):
                 break
-        return found[::-1]
+        met = self.conditions(given, None) if given else []
+        return [condition for condition in reversed(found) if condition not in met]
 
     def may_run(self, node: ast.AST, given: ast.AST | None, bound: Bindings) -> bool:
         """Whether no test is known to keep the node from running. A loop that is not entered yet is judged later."""
