@@ -47,6 +47,7 @@ _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
 class _Known(NamedTuple):
     value: Any
     used: list[tuple[ast.AST, Any]]
+    callers: int
     bound: Bindings  # kept, so that the ids of its values stay their own
 
 
@@ -95,16 +96,19 @@ class Evaluator:
         return result
 
     def _variable(self, name: str, node: ast.AST, bound: Bindings) -> Any:
-        """A value holds for as long as the calls that it used give the same results."""
-        key = (node, self.variables.parameters.variant, *((holder, id(value)) for holder, value in bound.items()))
-        before = len(self._used)
-        if known := self._known.get(key):
+        """A value holds for as long as the calls that it used give the same results, and the same callers are taken."""
+        parameters, before = self.variables.parameters, len(self._used)
+        key = (node, *((holder, id(value)) for holder, value in bound.items()))
+        if known := self._known.get((key, None)) or self._known.get((key, parameters.variant)):
             with suppress(Exception):
                 if all(self._result(call) is result for call, result in known.used):
+                    parameters.most_callers = max(parameters.most_callers, known.callers)
                     return _copied(known.value)
-        value = self.variables.value(name, node, bound)
-        last_uses = dict(reversed(self._used[before:]))
-        self._known[key] = _Known(_copied(value), [*reversed(last_uses.items())], bound)
+        with parameters.counting():
+            value, callers = self.variables.value(name, node, bound), parameters.most_callers
+        used = [*reversed(dict(reversed(self._used[before:])).items())]  # each once, at its last place
+        self._known.pop((key, None), None)
+        self._known[key, parameters.variant if callers > 1 else None] = _Known(_copied(value), used, callers, bound)
         return value
 
     def _value(self, node: ast.AST, bound: Bindings) -> Any:

@@ -1,7 +1,7 @@
 """The few functions outside the project that a sample may call. Each is free of side effects."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from pkgutil import resolve_name
 from typing import Any
 
@@ -42,6 +42,7 @@ def imported(dotted: str) -> Any:
     return Imported(dotted)
 
 
+@cache
 def harmless(name: str) -> Callable[..., Any] | None:
     """What stands in for the function with this dotted name, if it is known."""
     if name == "typing.cast":

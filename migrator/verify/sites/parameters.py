@@ -1,6 +1,8 @@
 """The value of a parameter: what one of the function's callers passes."""
 
 import ast
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from .placeholders import Unknown
@@ -15,7 +17,16 @@ class Parameters:
     def __init__(self, program: Program, evaluator: "Evaluator") -> None:
         self._program, self._evaluator = program, evaluator
         self.variant = 0  # which caller to take
-        self.most_callers = 0  # of any function so far
+        self.most_callers = 0  # of any function that the value under way has needed
+
+    @contextmanager
+    def counting(self) -> Iterator[None]:
+        """Within it, `most_callers` is of what is evaluated there."""
+        outer, self.most_callers = self.most_callers, 0
+        try:
+            yield
+        finally:
+            self.most_callers = max(self.most_callers, outer)
 
     def has(self, function: Function | ast.Lambda, name: str) -> bool:
         signature = function.args

@@ -48,6 +48,7 @@ class Sender:
         self._sending: list[ApiCall] = []
         self._replies: dict[ApiCall, Reply] = {}
         self.touched: list[ApiCall] = []  # the calls whose results the last `read` used
+        self.callers: dict[ApiCall, int] = {}  # the most that a function has from which a call's arguments come
         self.unknown_clients: set[ApiCall] = set()
 
     def read(self, node: ast.expr, replies: dict[ApiCall, Reply]) -> Outcome:
@@ -107,9 +108,14 @@ class Sender:
         return outcome.result
 
     def _sent(self, call: ApiCall, reply: Reply | None) -> Outcome:
-        prepared = (call, self.evaluator.variables.parameters.variant)
+        parameters = self.evaluator.variables.parameters
+        prepared = (call, parameters.variant)
         if prepared not in self._prepared:
-            self._prepared[prepared] = self._prepare(call)
+            with parameters.counting():
+                try:
+                    self._prepared[prepared] = self._prepare(call)
+                finally:
+                    self.callers[call] = max(self.callers.get(call, 1), parameters.most_callers)
         start, form, arguments = self._prepared[prepared]
         key = (form, repr(reply) if reply else arguments)
         if key not in self._shared:

@@ -95,7 +95,7 @@ class _Verification:
         parameters = [sender.evaluator.variables.parameters for sender in (self.old, self.new)]
         trouble = None
         for variant in range(_MOST_CALLERS):
-            if variant >= max(1, parameters[0].most_callers):
+            if variant >= self.old.callers.get(old_call, 1):
                 break
             parameters[0].variant = parameters[1].variant = variant
             old, new = self.old.send(old_call, None), self.new.send(new_call, None)
