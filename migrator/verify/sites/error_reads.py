@@ -14,7 +14,7 @@ from .placeholders import Unknown
 def error_reads(evaluator: Evaluator, call: ApiCall, old: Exception, new: Exception) -> Iterator[Difference]:
     """A test that only one of the errors passes, or a part of the body that only Chat's error has."""
     program = evaluator.program
-    handler = next((it for it in handlers(program, call.node, set()) if catches(it, old) and catches(it, new)), None)
+    handler = next((it for it in handlers(program, call.node) if catches(it, old) and catches(it, new)), None)
     if handler is None or handler.name is None:
         return
     names = [node for node in ast.walk(handler) if isinstance(node, ast.Name) and node.id == handler.name]

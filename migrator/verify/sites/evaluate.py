@@ -23,6 +23,8 @@ _MOST_STEPS = 50_000
 _MOST_DEPTH = 400
 _LONGEST = 100_000
 _RESULT_FIELDS = ("choices", "output", "output_text", "usage")
+# Bound within the f-strings of a request. What a function adds to a prompt is costly to follow, and is only text.
+_IN_PROMPT = ast.JoinedStr([])
 _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -120,6 +122,8 @@ class Evaluator:
             case ast.Attribute():
                 holder, is_result = self.traced(node.value, bound)
                 is_stand_in = type(holder) is str or (not is_result and isinstance(holder, list | dict | None))
+                # A variable that starts as None is set by code that was not followed.
+                is_stand_in = is_stand_in or (holder is None and self.is_building and bool(variable_name(node.value)))
                 if is_stand_in and not hasattr(holder, node.attr):
                     return Unknown(node.attr)
                 return self.attribute(holder, node.attr)
@@ -145,7 +149,8 @@ class Evaluator:
                 rounds = self.variables.rounds(node.generators, node.key, bound)
                 return {self.value(node.key, each): self.value(node.value, each) for each in rounds}
             case ast.JoinedStr():
-                return "".join(str(self.value(part, bound)) for part in node.values)
+                within = {**bound, _IN_PROMPT: True} if self.is_building else bound
+                return "".join(str(self.value(part, within)) for part in node.values)
             case ast.IfExp():
                 return self.value(node.body if self.value(node.test, bound) else node.orelse, bound)
             case ast.BoolOp():
@@ -238,7 +243,7 @@ class Evaluator:
     def _call(self, node: ast.Call, bound: Bindings) -> Any:
         before = len(self._used)
         function = self.value(node.func, bound)
-        if isinstance(function, Function):
+        if isinstance(function, Function) and _IN_PROMPT not in bound:
             return self.variables.returned(function, node, bound)
         if isinstance(function, Client):
             return function

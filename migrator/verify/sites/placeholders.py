@@ -84,6 +84,8 @@ def filled(value: Any, key: str, *, flat: bool = False) -> Any:
     if key == "content" and type(value) is list:
         kind = "input_text" if flat else "text"
         value = [{"type": kind, "text": part} if isinstance(part, Unknown) else part for part in value]
+    if key == "image_url" and isinstance(value, Unknown) and not flat:
+        return {"url": str(value)}
     if isinstance(value, Unknown):
         return _SAMPLES.get(key, str(value))
     if type(value) is dict and key not in ("parameters", "schema", "metadata"):

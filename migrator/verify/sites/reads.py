@@ -115,6 +115,8 @@ def _unpaired(node: ast.AST) -> Iterator[tuple[ast.expr, None]]:
 
 def _aligned(old: Sequence[ast.AST], new: Sequence[ast.AST]) -> dict[ast.AST, ast.AST]:
     """Statements of the same kind, in order. Between those that are plainly the same, the most alike go together."""
+    if len(old) == len(new) == 1 and _kind(old[0]) == _kind(new[0]):
+        return {old[0]: new[0]}
     partners: dict[ast.AST, ast.AST] = {}
     before, after = ([(_kind(node), _words(node)) for node in nodes] for nodes in (old, new))
     for tag, i1, i2, j1, j2 in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():

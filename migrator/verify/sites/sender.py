@@ -20,6 +20,7 @@ from .program import Program
 from .variables import Loop, NoElement
 
 _PROMPTS = ("messages", "input", "instructions")
+_NOT_IN_A_REPLY = (*_PROMPTS, "temperature", "top_p", "max_tokens", "max_completion_tokens", "max_output_tokens")
 _OLD_SDK_NAMES = {"engine": "model", "deployment_id": "model", "request_timeout": "timeout", "headers": "extra_headers"}
 _OLD_SDK_CLIENT_OPTIONS = ("api_key", "api_base", "api_type", "api_version", "organization")
 
@@ -142,7 +143,7 @@ class Sender:
             is_async = bool(wrappers) and self._is_async(call)
             client = self._client(call, call.receiver, is_async)
             resource = client.responses if call.kind == "responses" else client.chat.completions
-            settings = (call.kind, keywords | dict.fromkeys(_PROMPTS))
+            settings = (call.kind, {name: value for name, value in keywords.items() if name not in _NOT_IN_A_REPLY})
         method = getattr(getattr(resource, call.accessor) if call.accessor else resource, call.method.removeprefix("a"))
 
         async def start() -> Any:

@@ -7,17 +7,10 @@ import ast
 from dataclasses import dataclass, field
 
 from .calls import ApiCall, field_of, last_name
-from .failures import may_be_caught
+from .failures import DISPLAYS, may_be_caught
 from .flow import ITEM, Held, Keys, ends
 from .program import Function, Program, variable_name
 
-# By name alone, as a method of anything may print, log or display.
-_DISPLAYS = frozenset(
-    """
-    print pprint pp cprint echo secho display display_markdown update_display update write write_stream flush markdown
-    text code caption title header subheader toast debug info success warning warn error exception critical log
-    """.split()  # noqa: SIM905
-)
 _FORMATTERS = {"str", "repr", "join", "format", "dedent", "fill", "indent", "shorten", "style", "colored"}
 _FORMATTERS |= {"Markdown", "Panel", "Text", "HTML"}
 _TRIMMERS = {"strip", "lstrip", "rstrip", "removeprefix", "removesuffix", "replace", "lower", "upper", "title"}
@@ -112,7 +105,7 @@ def _is_shown(program: Program, text: Held) -> bool:
 def _displays(program: Program, call: ast.Call) -> bool:
     files = [keyword.value for keyword in call.keywords if keyword.arg == "file"]
     files += [call.func.value] if isinstance(call.func, ast.Attribute) else []
-    return last_name(call.func) in _DISPLAYS and not any(_is_open_file(program, file) for file in files)
+    return last_name(call.func) in DISPLAYS and not any(_is_open_file(program, file) for file in files)
 
 
 def _is_open_file(program: Program, file: ast.expr) -> bool:
