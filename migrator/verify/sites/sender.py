@@ -17,7 +17,7 @@ from .calls import ApiCall
 from .evaluate import Evaluator
 from .placeholders import Client, Unknown, filled, mentioning_json, model_like
 from .program import Program
-from .variables import Loop, NoElement
+from .variables import Bindings, Loop, NoElement
 
 _PROMPTS = ("messages", "input", "instructions")
 _NOT_IN_A_REPLY = (*_PROMPTS, "temperature", "top_p", "max_tokens", "max_completion_tokens", "max_output_tokens")
@@ -188,8 +188,17 @@ class Sender:
             client = Client("client")
         return self._session.client(is_async=is_async, is_azure=client.is_azure, deployment=client.deployment)
 
+    def _switches(self, call: ApiCall) -> Bindings:
+        """A call under `if stream:` is made only with that on, whatever the caller at hand passes."""
+        program = self.evaluator.program
+        bound: dict[ast.AST, bool] = {}
+        for test, wanted in self.evaluator.variables.conditions(call.node, None):
+            if isinstance(test, ast.Name) and self.evaluator.value(test, {}) is (not wanted):
+                bound |= dict.fromkeys(program.reads(program.scopes(test)[0], test.id), wanted)
+        return bound
+
     def _keywords(self, call: ApiCall) -> dict[str, Any]:
-        keywords = self.evaluator.keywords(call.node, {})
+        keywords = self.evaluator.keywords(call.node, self._switches(call))
         if call.kind == "old SDK":
             kept = {name: value for name, value in keywords.items() if name not in _OLD_SDK_CLIENT_OPTIONS}
             keywords = {_OLD_SDK_NAMES.get(name, name): value for name, value in kept.items()}

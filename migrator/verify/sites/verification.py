@@ -99,7 +99,7 @@ class _Verification:
                 break
             parameters[0].variant = parameters[1].variant = variant
             old, new = self.old.send(old_call, None), self.new.send(new_call, None)
-            if old.request is None or old.request.refused or isinstance(new.error, NotSampled):
+            if old.request is None or old.request.refused or not old.request.items or isinstance(new.error, NotSampled):
                 trouble = trouble or _why_not(old, new)
             elif all(old.request.body != seen.body for seen, _ in row.requests):
                 self._compare_sample(row, comparison, old.request, new)
@@ -203,5 +203,7 @@ class _Verification:
 def _why_not(old: Outcome, new: Outcome) -> str:
     if old.request and old.request.refused:
         return f"the server refuses the sample of the original (`{old.request.refused}`)"
+    if old.request and not old.request.items:
+        return "the sample of the original has no message"
     error = new.error if old.request else old.error
     return str(error) if isinstance(error, NotSampled) else f"building its arguments gives `{described(error)}`"
