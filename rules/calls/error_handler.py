@@ -16,7 +16,8 @@ rule = Rule(
     "A handler relies on an error that Responses reports in another way",
     """
     An unknown model is a `NotFoundError` (404) on Chat and a `BadRequestError` (400) on Responses. Where a handler
-    can tell, the call goes under the generated `unknown_model_as_404`, or is held if it is not in a simple statement.
+    can tell, the call goes under the generated `unknown_model_as_404`, or is held if it is not in a simple statement
+    or the head of a `for`.
 
     An input that is too long has other wording, and Azure's content filter has another body. A plain test such as
     `"maximum context length" in str(error)` is made to look for the new words too. A call is held if code reads those
@@ -107,14 +108,22 @@ def _widened(tracer: Tracer, text: Node) -> list[Edit] | None:
 
 
 def _restoration(request: Request) -> Edit | None:
-    """None unless the request is sent while a simple statement runs."""
+    """None unless the request is sent while a simple statement or a loop runs."""
     call, statement = request.node, request.node.statement
     is_deferred = any(one.is_a("Lambda", "GeneratorExp") for one in call.ancestors() if statement.contains(one))
-    if statement.get("body") or statement.kind == "Match" or is_deferred or request.is_pending:
+    if (statement.get("body") and not _only_loops_over(request)) or statement.kind == "Match":
+        return None
+    if is_deferred or request.is_pending:
         return None
     if request.site.route or request.method == "stream" or request.site.accessor == "with_streaming_response":
         return None
     return nest([statement], "with ", Adapter("unknown_model_as_404"), "()")
+
+
+def _only_loops_over(request: Request) -> bool:
+    """Whether the call is in the head of a loop, whose body has no call that is meant to get Responses' errors."""
+    loop, others = request.node.statement, request.requests.starting_in(request.node.module)
+    return loop.kind == "For" and not any(one.site.api is Api.RESPONSES and loop.contains(one.node) for one in others)
 
 
 def _differences(requests: Requests, request: Request) -> Iterator[tuple[Node, Aspect]]:

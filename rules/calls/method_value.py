@@ -15,8 +15,8 @@ rule = Rule(
     "The method is passed on as a value",
     """
     `fix` follows `create` within its file through a name, through `functools.partial`, and into a thread, as with
-    `asyncio.to_thread`, `run_in_executor` or an executor's `submit`. The calls that share it move together. The 0.x
-    SDK's `create` is followed where it is handed to the thread in the same expression, and so is a partial with `**`.
+    `asyncio.to_thread`, `run_in_executor` or an executor's `submit`. The calls that share it move together. A partial
+    with `**` is followed only if it runs in the same expression, and so is the 0.x SDK's method outside a function.
 
     It also follows `create` into a helper of yours such as `retry(function, *args, **kwargs)`, in any file, if that
     leaves the keywords and the result unread. The helper stays as it is, and gets the method through the generated

@@ -31,7 +31,8 @@ rule = Rule(
 
     Chat also opens with an empty piece of text and ends with None. A loop that reads only the text and could tell
     gets it from the generated `text_pieces`. Any other loop, such as one that gathers tool calls by index, keeps its
-    body, and the generated `chat_chunks` or `chat_stream` turns the events back into chunks.
+    body, and the generated `chat_chunks` or `chat_stream` turns the events back into chunks. So it is where a chunk is
+    dumped; its `id` then starts with `resp_`.
     """,
     Example(
         """

@@ -29,8 +29,8 @@ def held_or_broken(request: Request, hold: Hold, *, can_bridge: bool = False) ->
     if len(names) > _MOST_TESTS_NAMED:
         names = sorted({display(test.module.path) for test in tests})
     place = place_of(hold.node)
-    affected = f", for {', '.join(names)}" if names else ""
-    note = f"Repair {display(place.path)}:{place.line} by hand{affected}. {hold.reason}"
+    where = f"{display(place.path)}:{place.line}"
+    note = f"Repair by hand: {', '.join(names) or where}. {hold.reason} See {where}."
     return Rewrite(hold.node, "A test expects Chat Completions", [], "leave it for you to repair", note=note)
 
 

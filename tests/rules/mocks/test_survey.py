@@ -206,4 +206,4 @@ def test_the_summary_lists_the_tests_to_repair(tmp_path):
 
     report = migrate(tmp_path, "fix", "--no-cache", "--break-tests").stdout
 
-    assert "Repair test_app.py:7 by hand, for test_app.py::TestAsk::test_it." in " ".join(report.split())
+    assert "Repair by hand: test_app.py::TestAsk::test_it. We cannot" in " ".join(report.split())
