@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from migrator.project.workspace import Workspace
 
 CHAT_SIGNS = {
-    "completions": r"""\.\s*completions\b(?!["'])""",
+    "completions": r"""\.\s*completions\b(?!["'])(?<!\bself\.completions)""",
     "ChatCompletion": r"\bChatCompletion(?:\s*\.\s*a?create\b|\s+as\b|\(\)|\b(?<=openai\.ChatCompletion))",
 }
 RESPONSES_SIGNS = {
@@ -28,10 +28,12 @@ RESPONSES_SIGNS = {
 # A resource or a method that the client lacks.
 _MISNAMED_SIGNS = {
     "esponse.create(": r"\.[Rr]esponse\.create\(\s*(?:model|input|\*\*)",
-    ".responses": rf"(?:lient|openai|OpenAI\(\))\.responses\.(?!(?:{'|'.join(RESOURCE_MEMBERS)})\b)[a-z]",
+    ".responses": rf"(?:lient|(?<!\.)openai|OpenAI\(\))\.responses\.(?!(?:{'|'.join(RESOURCE_MEMBERS)})\b)[a-z]",
 }
 # A bare path counts where it is assigned, joined or passed to a call. In a list or a decorator it is a server's.
-_BEFORE_A_PATH = r"""(?:(?<![=!])=|[+:/%"']|\b(?:return|or|else)|(?<![@\w.])[\w.]+\((?:[^(),\[{]+,){0,2})[\s(\\]*+"""
+_BEFORE_A_PATH = (
+    r"""(?:(?<![=!])=|[+:/%"']|\b(?:return|or|else)|(?<![@\w.])[\w.]+(?<!with)\((?:[^(),\[{]+,)?)[\s(\\]*+"""
+)
 _BEFORE_A_ROUTE = rf"""(?:://|\b[fF]["'].*\}}|{_BEFORE_A_PATH}\w?["'])[^"'\s]*"""
 ROUTE_SIGNS = {
     "chat/completions": rf"""{_BEFORE_A_ROUTE}chat/completions(?:/?["']|\?)""",
@@ -106,7 +108,10 @@ def relevant_files(workspace: Workspace) -> list[Path]:
 
 def indirect_files(workspace: Workspace) -> list[Path]:
     """The selected files that may reach either API without the SDK. Tests and a framework's own source do not."""
-    layout, found = workspace.layout, set(workspace.selected_showing((ROUTE_SIGNS | _MISNAMED_SIGNS).items()))
+    layout, found = (
+        workspace.layout,
+        set(workspace.selected_showing((ROUTE_SIGNS | _MISNAMED_SIGNS).items(), reach=300)),
+    )
     for framework in FRAMEWORKS:
         packages = {entrance.module.partition(".")[0] for entrance in framework.entrances}
         users = workspace.selected_showing(_framework_signs(framework))

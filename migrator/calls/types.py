@@ -70,7 +70,7 @@ def _may_be_chat_type(tracer: Tracer, node: Node) -> bool:
     for name in names:
         if name in COUNTERPARTS or "Completion" in name or "types." in node.dotted:
             return True
-        alias = rf"(?m)^\s*(?:type\s+)?{name}\s*(?::[^=\n]*)?=|\bas {name}\b"
+        alias = rf"{name}(?<![\w.\[]{name})(?<![:|>,] {name})(?:\s*(?::[^=\n]*)?=|\b(?<=\bas {name}))"
         if name[0].isupper() and name not in _TYPING and tracer.workspace.matching(name, alias, node.module.path):
             return True
     return False

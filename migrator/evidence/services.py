@@ -30,10 +30,7 @@ def _runs(tracer: Tracer, folder: Path, module: Module) -> bool:
     if module.path.is_relative_to(folder):
         return True
     packages = [layout.file(parent) for parent in module.path.parents if layout.is_package(parent)]
-    for imported in (module.path, *filter(None, packages)):
-        if any(path.is_relative_to(folder) for path in importers(tracer, imported, "")):
-            return True
-    return False
+    return any(importers(tracer, imported, "", folder) for imported in (module.path, *filter(None, packages)))
 
 
 @query

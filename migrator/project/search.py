@@ -17,6 +17,7 @@ class Search(NamedTuple):
     word: str
     pattern: str  # that a file's code must match; if empty, the word may stand anywhere, in a comment too
     scope: str  # SELECTED, EVERYWHERE, or the folder of a distribution for the files linked to it
+    reach: int = 0  # if the pattern is slow to look for: how far from the word a match can begin and end
 
 
 class Searcher:
@@ -30,7 +31,7 @@ class Searcher:
     def hits(self, search: Search) -> list[Path]:
         if search not in self._known:
             if search.pattern:
-                holders = self.hits(search._replace(pattern=""))
+                holders = self.hits(search._replace(pattern="", reach=0))
                 self._known[search] = [path for path in holders if self._matches(search, path)]
             else:
                 files, concordance = self._scope(search.scope)
@@ -56,7 +57,13 @@ class Searcher:
     def _matches(self, search: Search, path: Path) -> bool:
         # Most words are nowhere, and then the pattern need not even be compiled.
         code = self._code(path)
-        return search.word in code and bool(re.search(search.pattern, code))
+        if search.word not in code:
+            return False
+        pattern, reach = re.compile(search.pattern), search.reach
+        if not reach:
+            return bool(pattern.search(code))
+        places = re.finditer(re.escape(search.word), code)
+        return any(pattern.search(code, max(at.start() - reach, 0), at.end() + reach) for at in places)
 
     def _scope(self, scope: str) -> tuple[list[Path], Concordance]:
         if scope not in self._scopes:

@@ -153,10 +153,10 @@ class Workspace:
         """The files that match any of several signs."""
         return _merged(self.matching(word, pattern, near) for word, pattern in signs)
 
-    def selected_showing(self, signs: Signs) -> list[Path]:
+    def selected_showing(self, signs: Signs, reach: int = 0) -> list[Path]:
         """The same, within the paths given."""
         scope = EVERYWHERE if self.project.is_all_selected else SELECTED
-        return _merged(self._search(Search(word, pattern, scope)) for word, pattern in signs)
+        return _merged(self._search(Search(word, pattern, scope, reach)) for word, pattern in signs)
 
     def _search(self, search: Search) -> list[Path]:
         hits = self.footprint.searches[search] = self.searcher.hits(search)

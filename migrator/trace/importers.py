@@ -53,12 +53,12 @@ def _exporters(tracer: Tracer, path: Path) -> Iterator[Path]:
 
 
 @query
-def importers(tracer: Tracer, path: Path, word: str) -> Iterator[Path]:
+def importers(tracer: Tracer, path: Path, word: str, folder: Path | None = None) -> Iterator[Path]:
     """The files that may see a module's names, and have a word in their code. Any has the empty word."""
     workspace = tracer.workspace
 
     def holding(sign: str, near: Path) -> Iterator[Path]:
-        found = workspace.holding(sign, near)
+        found = [other for other in workspace.holding(sign, near) if not folder or other.is_relative_to(folder)]
         with_word = set(workspace.holding(word, near) if word and found else found)
         return (other for other in found if other in with_word and word in workspace.code(other))
 

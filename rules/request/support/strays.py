@@ -52,9 +52,9 @@ def _dicts_with(
 ) -> Iterator[tuple[Node, dict[str, Node]]]:
     """Each dict or call that is written with this key, and one of these values if any are given, and its items."""
     workspace = tracer.workspace
-    pattern = rf"""{key}(?<!\w{key})["']?\s*[:=]\s*""" + (rf"""["'](?:{"|".join(values)})["']""" if values else "")
+    pattern = _given(key) + (rf"""["'](?:{"|".join(values)})["']""" if values else "")
     if beside:
-        other = rf"""{beside}(?<!\w{beside})["']?\s*[:=]"""
+        other = _given(beside)
         pattern = rf"(?s){pattern}.{{0,400}}{other}|{other}.{{0,400}}{pattern}"
     for path in workspace.matching(key, pattern, near.module.path):
         if not speaks_for(tracer, path, near.module):
@@ -65,6 +65,11 @@ def _dicts_with(
                 is_wanted = (not values or holder["value"].string in values) and (beside or key) in items
                 if is_wanted and not is_generated(holder):
                     yield holder.parent, items
+
+
+def _given(key: str) -> str:
+    """A pattern for the start of a dict's item or a keyword argument."""
+    return rf"""{key}(?<![\w.]{key})(?:["']\s*:|\s*=(?!=))\s*"""
 
 
 def _key(item: Node) -> str:
@@ -90,8 +95,7 @@ def is_serialised(tracer: Tracer, made: Node) -> bool:
 
 
 def written_parts(requests: Requests, near: Node) -> list[Node]:
-    found = _dicts_with(requests.tracer, near, "type", *_PART_TYPES)
-    return [part for part, items in found if items["type"].string in items]
+    return [part for kind in _PART_TYPES for part, _ in _dicts_with(requests.tracer, near, "type", kind, beside=kind)]
 
 
 def stray_name(requests: Requests, near: Node) -> Node | None:
