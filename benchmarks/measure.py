@@ -1,4 +1,7 @@
-"""Times `migrate` on a copy of a tree: python3 dev.py python benchmarks/measure.py FOLDER [--against COMMAND]"""
+"""Times `migrate` on a copy of a tree: python3 dev.py python benchmarks/measure.py FOLDER
+
+If ast-grep is on the PATH, it runs in turn on the same tree, as a yardstick.
+"""
 
 import argparse
 import os
@@ -11,6 +14,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median
+
+YARDSTICK = ["ast-grep", "scan", "--json=stream", "-r", str(Path(__file__).resolve().with_name("patterns.yml")), "."]
 
 
 def measured(command: list[str], folder: Path) -> tuple[float, float]:
@@ -27,10 +32,10 @@ def measured(command: list[str], folder: Path) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--against", type=shlex.split, help="another tool's command, run in the same tree in turn")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--copies", type=int, default=1, help="of the folder, side by side, to see how times grow")
     options = parser.parse_args()
+    has_yardstick = shutil.which(YARDSTICK[0]) is not None
     with tempfile.TemporaryDirectory() as scratch:
         tree = Path(scratch) / "tree"
 
@@ -60,10 +65,10 @@ def main() -> None:
             ours, theirs = [], []
             for _ in range(1 + options.rounds):  # the first round only warms the caches
                 paths = prepare()
-                theirs.append(measured(options.against, tree)[0] if options.against else 0)
+                theirs.append(measured(YARDSTICK, tree)[0] if has_yardstick else 0)
                 ours.append(measured([sys.executable, "-m", "migrator", *arguments, *paths], tree))
             seconds, memory = (median(column) for column in zip(*ours[1:], strict=True))
-            ratio = f"  {seconds / median(theirs[1:]):5.2f} x the other" if options.against else ""
+            ratio = f"  {seconds / median(theirs[1:]):5.2f} x ast-grep" if has_yardstick else ""
             print(f"{name:24}{seconds:6.2f} s{memory:6.0f} MB{ratio}", flush=True)
 
 

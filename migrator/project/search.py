@@ -17,7 +17,7 @@ class Search(NamedTuple):
     word: str
     pattern: str  # that a file's code must match; if empty, the word may stand anywhere, in a comment too
     scope: str  # SELECTED, EVERYWHERE, or the folder of a distribution for the files linked to it
-    reach: int = 0  # if the pattern is slow to look for: how far from the word a match can begin and end
+    reach: int = 0  # if not 0, a match counts only within so many characters of the word
 
 
 class Searcher:

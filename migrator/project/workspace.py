@@ -144,10 +144,10 @@ class Workspace:
         """The files whose bytes hold a word, among those that can exchange values with the file `near`."""
         return self.matching(word, "", near)
 
-    def matching(self, word: str, pattern: str, near: Path | None = None) -> list[Path]:
+    def matching(self, word: str, pattern: str, near: Path | None = None, reach: int = 0) -> list[Path]:
         """Those of the files holding a word whose code matches a pattern."""
         distribution = near and self.layout.distribution(near)
-        return list(self._search(Search(word, pattern, str(distribution or EVERYWHERE))))
+        return list(self._search(Search(word, pattern, str(distribution or EVERYWHERE), reach)))
 
     def showing(self, signs: Signs, near: Path | None = None) -> list[Path]:
         """The files that match any of several signs."""

@@ -47,7 +47,8 @@ def is_not_replaced(request: Request) -> Steps:
 def _replaced_methods(requests: Requests, near: Node) -> list[Replaced]:
     """Those outside tests, whose mocks move with the calls."""
     tracer, workspace = requests.tracer, requests.tracer.workspace
-    pattern = r"""ompletions(?<![\w/]completions)(?:\.(?:create|parse|stream))?(?:\s*=(?!=)|["']|\s*,|\r?\n)"""
+    name = r"ompletions(?:(?<=\.completions)|(?<=\bCompletions)(?<!Chat Completions)|(?<=AsyncCompletions))"
+    pattern = rf"""{name}(?:\.(?:create|parse|stream))?(?:\s*=(?!=)|["']|\s*,|\r?\n)"""
     paths = workspace.matching("ompletions", pattern, near.module.path)
     modules = workspace.modules(path for path in paths if not workspace.layout.is_test(path))
     return [found for module in modules for node in module.nodes for found in _replacements(tracer, node)]

@@ -107,7 +107,7 @@ def stray_name(requests: Requests, near: Node) -> Node | None:
             is_said = not set(tracer.constants(items["role"])) <= set(_RESULT_ROLES)
             if is_set and is_said and escapes(tracer, message):
                 return items["name"]
-    paths = tracer.workspace.matching("role", r"""\[["']name["']\]\s*=(?!=)""", near.module.path)
+    paths = tracer.workspace.matching("role", r"""\[["']name["']\]\s*=(?!=)""", near.module.path, reach=3000)
     for module in tracer.workspace.modules(path for path in paths if speaks_for(tracer, path, near.module)):
         stores = (node for node in module.nodes if node.kind == "Subscript" and is_target(node))
         for store in (store for store in stores if store["slice"].string == "name"):
