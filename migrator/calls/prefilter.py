@@ -84,7 +84,7 @@ FLOW_SIGNS = {
     "previous_response_id": r"\bprevious_response_id\b",
     "FinishReasonError": r"\bexcept\b[^:]*FinishReasonError",
 }
-_JAVASCRIPT_SIGN = rb"\bchat\s*\??\.\s*completions\b|chat/completions|createChatCompletion|getChatCompletions"
+_JAVASCRIPT_SIGN = rb"chat(?<!\wchat)\s*\??\.\s*completions\b|chat/completions|createChatCompletion|getChatCompletions"
 _LARGEST_JAVASCRIPT = 500_000  # bytes; a larger file is a bundle
 _FEW_FILES = 50
 # An empty pattern accepts the word anywhere, in a comment too.

@@ -38,7 +38,7 @@ def plan_job(workspace: Workspace, job: Job, backlog: Backlog, *, rewrite: bool)
         for path in result.paths:
             waiting.pop(path, None)
         is_wasteful = sum(map(workspace.size, result.footprint.files & opened)) > _MOST_BYTES_TRACED_AGAIN
-        count = count * 2 if is_wasteful else max(count // 2, 1)
+        count = count * 8 if is_wasteful else max(count // 2, 1)
         opened |= result.footprint.files
     return results
 

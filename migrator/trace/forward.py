@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from migrator.syntax.guards import is_script_only
 from migrator.syntax.kinds import Kind
@@ -39,13 +41,13 @@ _TOO_MANY_FILES = "it is used in more files than we follow, or in one that does 
 _RETURNED = "it is returned, and "
 
 
-class Hop(NamedTuple):
+class Hop(Struct, frozen=True):
     to: Node
     take: Slots = ()
     put: Slots = ()
 
 
-class Leak(NamedTuple):
+class Leak(Struct, frozen=True):
     how: How
     why: str
     cause: Cause = Cause.OTHER

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from enum import Enum, auto
 from pathlib import Path
-from typing import Any, Final, Literal, NamedTuple
+from typing import Any, Final, Literal
 
 from msgspec import Struct
 
@@ -147,7 +147,7 @@ class How(_Symbol):
     LOST = auto()  # code that we cannot see may read or change it
 
 
-class Use(NamedTuple):
+class Use(Struct, frozen=True):
     """A place that a value reaches: `node` evaluates to it or, with `within`, to a container that holds it."""
 
     node: Node
