@@ -185,11 +185,11 @@ class Requests:
         self._resting_on_settings: set[Hashable] = set()
 
     @classmethod
-    def of(cls, workspace: Workspace) -> Requests:
+    def of(cls, workspace: Workspace, effort: float = 1) -> Requests:
         # A client of unknown origin is held anyway, unless the user vouches for it: then evidence against it counts.
         vouching = (settings for settings in workspace.project.settings.all if settings.assume_responses)
         words = dict.fromkeys(word for settings in vouching for word in telltales(settings))
-        return cls(Tracer(workspace, SDK, list(words)), Requirements(workspace.project))
+        return cls(Tracer(workspace, SDK, list(words), effort), Requirements(workspace.project))
 
     def settings_at(self, node: Node) -> Settings:
         self._resting_on_settings.update(self._under_way)

@@ -10,6 +10,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
+from migrator.calls.prefilter import indirect_files
 from migrator.project.workspace import Workspace
 
 WORTH_A_CORE = 80_000  # bytes of files with calls
@@ -66,4 +67,6 @@ def split(workspace: Workspace, whole: Job, cores: int, *, by_folder: bool) -> l
             batches[-1].append(path)
             size += sizes[path]
     batches.sort(key=lambda paths: sum(map(sizes.__getitem__, paths)), reverse=True)
+    if whole.surveys and sum(map(workspace.size, indirect_files(workspace))) > most // 2:
+        return [Job([], surveys=True), *(Job(paths, surveys=False) for paths in batches)]
     return [Job(paths, whole.surveys and paths is batches[-1]) for paths in batches]

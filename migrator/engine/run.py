@@ -23,6 +23,7 @@ from migrator.project.workspace import Footprint, Workspace
 from migrator.rule import Hold, HoldError
 
 _MOST_BYTES_TRACED_AGAIN = 60_000
+_SURVEY_EFFORT = 0.2  # it changes no code, so a long trace is not worth its time
 
 
 def plan_job(workspace: Workspace, job: Job, backlog: Backlog, *, rewrite: bool) -> list[PartialResult]:
@@ -43,11 +44,11 @@ def plan_job(workspace: Workspace, job: Job, backlog: Backlog, *, rewrite: bool)
     return results
 
 
-def _fresh_start(workspace: Workspace) -> Requests:
+def _fresh_start(workspace: Workspace, effort: float = 1) -> Requests:
     """Nothing that was traced before is known, so that the new footprint shows all that the work depends on."""
     workspace.footprint, workspace.project.asked = Footprint.empty(), Asked.empty()
     workspace.layout.forget()
-    return Requests.of(workspace)
+    return Requests.of(workspace, effort)
 
 
 def _finished(workspace: Workspace, ignores: Ignores, findings: list[Finding]) -> PartialResult:
@@ -59,7 +60,7 @@ def _finished(workspace: Workspace, ignores: Ignores, findings: list[Finding]) -
 
 def _survey(workspace: Workspace) -> PartialResult:
     """Findings that belong to no call, and the files that we had to read but cannot parse."""
-    requests, ignores = _fresh_start(workspace), Ignores()
+    requests, ignores = _fresh_start(workspace, _SURVEY_EFFORT), Ignores()
     workspace.modules(sorted(set(relevant_files(workspace)).difference(files_to_plan(workspace))))
     findings = [*route_findings(requests, ignores), *unused_ignores(ignores, workspace), *outdated_adapters(workspace)]
     return _finished(workspace, ignores, findings)._replace(surveyed=workspace.project.selection)

@@ -41,7 +41,9 @@ class _Question(Struct, eq=False):
 class Solver:
     """A worklist over set-valued functions. Answers only grow, and are whole when the outermost one returns."""
 
-    def __init__(self) -> None:
+    def __init__(self, effort: float = 1) -> None:
+        """`effort` is the part of the limits that an answer may use."""
+        self._most_questions, self._most_pages = int(MOST_QUESTIONS * effort), int(MOST_PAGES * effort)
         self.conclusions: dict[Key, list[Any]] = {}
         self._questions: dict[Key, _Question] = {}
         self._too_wide: set[Key] = set()
@@ -87,7 +89,7 @@ class Solver:
     def _rest_on(self, pages: int) -> None:
         self._asking[-1].pages |= pages
         self._pages |= pages
-        if self._pages.bit_count() > MOST_PAGES:
+        if self._pages.bit_count() > self._most_pages:
             raise TooWideError
 
     def settled(self) -> bool:
@@ -126,7 +128,7 @@ class Solver:
     def _compute(self, question: _Question) -> None:
         self._asking.append(question)
         # Going on to twice the limit shows more than the first question to be over it, which spares later ones.
-        if len(self._open) > 2 * MOST_QUESTIONS or self._facts > MOST_FACTS:
+        if len(self._open) > 2 * self._most_questions or self._facts > MOST_FACTS:
             raise TooWideError
         function, *arguments = question.key
         found = dict.fromkeys(function(*arguments))
@@ -164,10 +166,12 @@ class Solver:
         """Forget every answer that may be unfinished, and remember which questions are sure to be too wide."""
         stack = self._asking
         self._gather_pages()
-        if self._pages.bit_count() > MOST_PAGES:
-            wide = [question for question in self._open if question.pages.bit_count() > MOST_PAGES]
-        elif len(self._open) > 2 * MOST_QUESTIONS:
-            wide = stack[: bisect_left(stack, True, key=lambda question: _breadth(question) <= MOST_QUESTIONS)]
+        if self._pages.bit_count() > self._most_pages:
+            wide = [question for question in self._open if question.pages.bit_count() > self._most_pages]
+        elif len(self._open) > 2 * self._most_questions:
+            wide = stack[
+                : bisect_left(stack, True, key=lambda question: self._breadth(question) <= self._most_questions)
+            ]
         else:
             wide = stack if self._facts <= MOST_FACTS else []  # the last one has met a question that is too wide
         self._too_wide.update(question.key for question in _with_readers(wide))
@@ -180,28 +184,27 @@ class Solver:
         earlier = {read for question in self._open for read in question.reads if read.breadth}
         breadth = len(self._open) + sum(read.breadth for read in earlier)
         for question in self._open:
-            question.breadth = min(breadth, len(self._questions), MOST_QUESTIONS + 1)
+            question.breadth = min(breadth, len(self._questions), self._most_questions + 1)
             question.readers.clear()
         self._asking, self._open, self._stale, self._waiting = [], [], {}, {}
         self._facts = self._pages = 0
 
     def _whole(self, question: _Question) -> _Question:
-        if question.breadth > MOST_QUESTIONS:
-            question.breadth = _breadth(question)
-            if question.breadth > MOST_QUESTIONS:
+        if question.breadth > self._most_questions:
+            question.breadth = self._breadth(question)
+            if question.breadth > self._most_questions:
                 self._too_wide.add(question.key)
                 raise TooWideError
         return question
 
-
-def _breadth(question: _Question) -> int:
-    """How many questions an answer rests on, counted up to just past the limit."""
-    seen, waiting = {question}, [question]
-    while waiting and len(seen) <= MOST_QUESTIONS:
-        new = waiting.pop().reads.keys() - seen
-        seen |= new
-        waiting += new
-    return len(seen)
+    def _breadth(self, question: _Question) -> int:
+        """How many questions an answer rests on, counted up to just past the limit."""
+        seen, waiting = {question}, [question]
+        while waiting and len(seen) <= self._most_questions:
+            new = waiting.pop().reads.keys() - seen
+            seen |= new
+            waiting += new
+        return len(seen)
 
 
 def _with_readers(questions: list[_Question]) -> set[_Question]:

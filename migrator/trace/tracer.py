@@ -23,10 +23,10 @@ _LIBRARY_PAGE = 4_000
 class Tracer:
     """The modules of this package call one another through here, since each needs most of the others."""
 
-    def __init__(self, workspace: Workspace, sdk: Sdk, telltales: Sequence[str] = ()) -> None:
+    def __init__(self, workspace: Workspace, sdk: Sdk, telltales: Sequence[str] = (), effort: float = 1) -> None:
         """In a large library, the users of what is public are looked for only in tests and files with these words."""
         self.workspace, self.sdk, self.telltales = workspace, sdk, telltales
-        self.solver = Solver()
+        self.solver = Solver(effort)
 
     def modules(self, paths: Iterable[Path]) -> list[Module]:
         """As in the workspace, but none is parsed if the answer under way would rest on too much with them."""
