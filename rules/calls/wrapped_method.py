@@ -49,7 +49,8 @@ def _replaced_methods(requests: Requests, near: Node) -> list[Replaced]:
     tracer, workspace = requests.tracer, requests.tracer.workspace
     name = r"ompletions(?:(?<=\.completions)|(?<=\bCompletions)(?<!Chat Completions)|(?<=AsyncCompletions))"
     pattern = rf"""{name}(?:\.(?:create|parse|stream))?(?:\s*=(?!=)|["']|\s*,|\r?\n)"""
-    paths = workspace.matching("ompletions", pattern, near.module.path)
+    signs = [("ompletions", pattern), ("ompletions", r"\.(?:post|request)\s*=(?!=)")]
+    paths = workspace.showing(signs, near.module.path)
     modules = workspace.modules(path for path in paths if not workspace.layout.is_test(path))
     return [found for module in modules for node in module.nodes for found in _replacements(tracer, node)]
 
