@@ -68,7 +68,7 @@ class Searcher:
     def _scope(self, scope: str) -> tuple[list[Path], Concordance]:
         if scope not in self._scopes:
             files = self._files_in(scope)
-            same = (known for known in self._scopes.values() if known[0] is files)
+            same = (known for known in self._scopes.values() if known[0] == files)
             self._scopes[scope] = next(same, None) or (files, Concordance(list(map(self._data, files))))
         return self._scopes[scope]
 

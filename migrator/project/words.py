@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 
 # Listing the words costs as much as thirty scans, and then a search costs next to nothing.
@@ -21,22 +22,23 @@ class Concordance:
     def holding(self, needle: bytes) -> list[int]:
         """The numbers of the texts, in order."""
         if needle not in self._found:
-            texts = self._texts
-            self._found[needle] = [number for number in self._candidates(needle) if needle in texts[number]]
+            sure, possible = self._candidates(needle)
+            self._found[needle] = sorted([*sure, *(number for number in possible if needle in self._texts[number])])
         return self._found[needle]
 
-    def _candidates(self, needle: bytes) -> list[int] | range:
+    def _candidates(self, needle: bytes) -> tuple[Iterable[int], Iterable[int]]:
+        """The texts that hold it, and others that may."""
         word = max(needle.translate(_ONLY_WORDS).split(), key=len, default=b"")
         if self._scans < _SCANS_BEFORE_LISTING or len(word) < _SHORTEST_WORD:
             narrowed = [found for part, found in self._found.items() if part in needle]
             if not narrowed:
                 self._scans += 1
-            return min(narrowed, key=len, default=range(len(self._texts)))
-        vocabulary, numbers, end = self._vocabulary, set(self._unlisted), 0
+            return (), min(narrowed, key=len, default=range(len(self._texts)))
+        vocabulary, numbers, end = self._vocabulary, set[int](), 0
         while (at := vocabulary.find(word, end)) >= 0:
             end = vocabulary.find(b" ", at)
             numbers.update(self._holders[vocabulary[vocabulary.rfind(b" ", 0, at) + 1 : end]])
-        return sorted(numbers)
+        return (numbers, self._unlisted) if word == needle else ((), numbers | self._unlisted)
 
     @cached_property
     def _unlisted(self) -> set[int]:

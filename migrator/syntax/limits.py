@@ -10,6 +10,7 @@ MOST_CHARACTERS = 5_000_000
 MOST_NESTING = 200  # Python's own limit
 MOST_OPERATORS = 20_000  # in one expression
 
+_DEF = re.compile(r"def(?<!\wdef) ")
 _STRUCTURE = re.compile(r"[(\[{]|[)\]}]|\\\r?\n|[,\r\n]|[-+*/%|&^~.@]|\b(?:and|or|not|if|lambda)\b")
 
 
@@ -19,10 +20,14 @@ def excess(text: str) -> str:
         return f"it is larger than {MOST_CHARACTERS:,} characters"
     if "\0" in text:
         return "it holds a NUL character"
-    if len(text) < MOST_OPERATORS:  # too short to do harm
-        return ""
+    # No expression spans a `def`, and a short piece can do no harm.
+    pieces = _DEF.split(bare_code_of(text)) if len(text) >= MOST_OPERATORS else []
+    return next(filter(None, (_excess_in(piece) for piece in pieces if len(piece) >= MOST_OPERATORS)), "")
+
+
+def _excess_in(code: str) -> str:
     chains = [0]  # the operators so far, at each depth of brackets
-    for token in _STRUCTURE.findall(bare_code_of(text)):
+    for token in _STRUCTURE.findall(code):
         if token in "([{":
             chains[-1] += 1
             chains.append(0)

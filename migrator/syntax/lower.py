@@ -5,6 +5,7 @@ faithfully for every file. So a cursor follows the walk through the real text in
 """
 
 import re
+from functools import cache
 from typing import Any, Final
 
 import libcst
@@ -15,6 +16,7 @@ from migrator.syntax.grammar import NODES, OPERATOR_WORDS, SAME_AS, WRAPPERS
 # kind, role, text, mark, start, end, lo, hi, the number of the parent's row
 Row = list[Any]
 
+_name: Final = cache(normalised)  # so that each name is also kept only once
 _LINE_END: Final = re.compile(r"[\r\n]|\Z")
 _CHILD, _TOKEN, _IF_SET, _TEXT, _STAR, _CLOSER, _VERBATIM = range(7)
 _SUFFIXES: Final = {"=": _TEXT, "*": _STAR, "!": _CLOSER, "~": _VERBATIM}
@@ -96,10 +98,10 @@ def lower(tree: libcst.Module, text: str) -> tuple[list[Row], list[tuple[int, in
                     at = visit(value, child_role, parent)
             elif action == _TEXT:
                 if type(value) is str:
-                    row[2] = normalised(value) if kind == "Name" else value
+                    row[2] = _name(value) if kind == "Name" else value
                     at = take(value)
                 elif type(value).__name__ == "Name":
-                    row[2] = normalised(value.value)
+                    row[2] = _name(value.value)
                     at = take(value.value)
                 elif field == "relative":
                     row[2] = "." * len(value)
