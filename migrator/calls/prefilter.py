@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 CHAT_SIGNS = {
     "completions": r"""\.\s*completions\b(?!["'])(?<!\bself\.completions)""",
-    "ChatCompletion": r"\bChatCompletion(?:\s*\.\s*a?create\b|\s+as\b|\(\)|\b(?<=openai\.ChatCompletion))",
+    "ChatCompletion": r"ChatCompletion(?<!\wChatCompletion)"
+    r"(?:\s*\.\s*a?create\b|\s+as\b|\(\)|\b(?<=openai\.ChatCompletion))",
 }
 RESPONSES_SIGNS = {
     "responses": r"\.\s*responses\s*\.\s*(?:with_\w+\s*\.\s*)?(?:create|parse|stream|retrieve)\b",
@@ -45,8 +46,8 @@ ROUTE_SIGNS = {
 def _framework_signs(framework: Framework) -> list[tuple[str, str]]:
     """A call to an entrance, or an import that renames one."""
     names = dict.fromkeys(name for entrance in framework.entrances for name in entrance.names)
-    pattern = "|".join(rf"{name}(?<!\w{name})(?<!def {name})(?:\s*\(|\s+as\b)" for name in names)
-    return [(word, pattern) for word in framework.words]
+    patterns = [rf"{name}(?<!\w{name})(?<!def {name})(?:\s*\(|\s+as\b)" for name in names]
+    return [(word, pattern) for word in framework.words for pattern in patterns]
 
 
 def _read(names: str) -> str:

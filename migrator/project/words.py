@@ -28,17 +28,19 @@ class Concordance:
 
     def _candidates(self, needle: bytes) -> tuple[Iterable[int], Iterable[int]]:
         """The texts that hold it, and others that may."""
-        word = max(needle.translate(_ONLY_WORDS).split(), key=len, default=b"")
-        if self._scans < _SCANS_BEFORE_LISTING or len(word) < _SHORTEST_WORD:
+        words = [word for word in needle.translate(_ONLY_WORDS).split() if len(word) >= _SHORTEST_WORD]
+        if self._scans < _SCANS_BEFORE_LISTING or not words:
             narrowed = [found for part, found in self._found.items() if part in needle]
             if not narrowed:
                 self._scans += 1
             return (), min(narrowed, key=len, default=range(len(self._texts)))
+        if words != [needle]:
+            return (), min(map(self.holding, words), key=len)
         vocabulary, numbers, end = self._vocabulary, set[int](), 0
-        while (at := vocabulary.find(word, end)) >= 0:
+        while (at := vocabulary.find(needle, end)) >= 0:
             end = vocabulary.find(b" ", at)
             numbers.update(self._holders[vocabulary[vocabulary.rfind(b" ", 0, at) + 1 : end]])
-        return (numbers, self._unlisted) if word == needle else ((), numbers | self._unlisted)
+        return numbers, self._unlisted
 
     @cached_property
     def _unlisted(self) -> set[int]:

@@ -238,7 +238,7 @@ def _reflects(module: Module) -> bool:
 def field_readers(tracer: Tracer, owner: Instance, name: str, *, only_its_own: bool) -> list[Node] | None:
     found = mentions(tracer, owner, name, stores=False, only_its_own=only_its_own)
     quoting = rf"(?:attr|attrgetter|methodcaller)\((?:[^()]|\([^()]*\))*[\"']{name}[\"']"
-    paths = tracer.workspace.matching(name, quoting, owner.cls.module.path)
+    paths = tracer.workspace.showing([(f'"{name}"', quoting), (f"'{name}'", quoting)], owner.cls.module.path)
     if found is None or _any_file(tracer, paths, partial(_quotes_field, name)):
         return None
     return [node for node in found if any(may_be(tracer, v, owner) for v in _receivers(tracer, node))]

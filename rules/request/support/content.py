@@ -61,7 +61,7 @@ def _why_parts(requests: Requests, value: Value, given: Node) -> str:
     if stated := next(stated_dicts(tracer, value, "type", "text", "image_url", "file"), None):
         return f"it may be a list of parts{stated.source}"
     word = node.parent.text if node.kind == "Param" else key
-    for part in requests.remember(written_parts, node):
+    for part in written_parts(tracer, node):
         # It must have a way here: within one program, through storage, or to the name that this is read by.
         is_named = bool(word) and part.module.path in tracer.workspace.holding(word or "", node.module.path)
         is_stored = is_serialised(tracer, part) and any(one.mentions("load", "loads") for one in (node, given))

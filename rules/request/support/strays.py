@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from migrator.rule.calls import dict_entries, may_be_set
@@ -48,23 +50,29 @@ _KEEP_NOTHING = (
 
 
 def _dicts_with(
-    tracer: Tracer, near: Node, key: str, *values: str, beside: str = ""
+    tracer: Tracer, near: Node, key: str, *values: str, beside: str
 ) -> Iterator[tuple[Node, dict[str, Node]]]:
     """Each dict or call that is written with this key, and one of these values if any are given, and its items."""
     workspace = tracer.workspace
     pattern = _given(key) + (rf"""["'](?:{"|".join(values)})["']""" if values else "")
-    if beside:
-        other = _given(beside)
-        pattern = rf"(?s){pattern}.{{0,400}}{other}|{other}.{{0,400}}{pattern}"
     for path in workspace.matching(key, pattern, near.module.path):
-        if not speaks_for(tracer, path, near.module):
-            continue
-        for module in workspace.modules([path]):
-            for holder in (node for node in module.nodes if node.is_a("DictElement", "Arg") and _key(node) == key):
-                items = {_key(item): item["value"] for item in holder.siblings}
-                is_wanted = (not values or holder["value"].string in values) and (beside or key) in items
-                if is_wanted and not is_generated(holder):
-                    yield holder.parent, items
+        if speaks_for(tracer, path, near.module):
+            yield from _dicts_in(tracer, path, pattern, key, values, beside)
+
+
+@remembered
+def _dicts_in(
+    tracer: Tracer, path: Path, pattern: str, key: str, values: tuple[str, ...], beside: str
+) -> Iterator[tuple[Node, dict[str, Node]]]:
+    code = tracer.workspace.code(path)
+    around = (code[max(found.start() - 450, 0) : found.end() + 450] for found in re.finditer(pattern, code))
+    if not any(re.search(_given(beside), text) for text in around):
+        return
+    for module in tracer.workspace.modules([path]):
+        for holder in (node for node in module.nodes if node.is_a("DictElement", "Arg") and _key(node) == key):
+            items = {_key(item): item["value"] for item in holder.siblings}
+            if (not values or holder["value"].string in values) and beside in items and not is_generated(holder):
+                yield holder.parent, items
 
 
 def _given(key: str) -> str:
@@ -94,8 +102,8 @@ def is_serialised(tracer: Tracer, made: Node) -> bool:
     return any(name in ("dump", "dumps") for name in _receivers(tracer, made))
 
 
-def written_parts(requests: Requests, near: Node) -> list[Node]:
-    return [part for kind in _PART_TYPES for part, _ in _dicts_with(requests.tracer, near, "type", kind, beside=kind)]
+def written_parts(tracer: Tracer, near: Node) -> Iterator[Node]:
+    return (part for kind in _PART_TYPES for part, _ in _dicts_with(tracer, near, "type", kind, beside=kind))
 
 
 def stray_name(requests: Requests, near: Node) -> Node | None:
