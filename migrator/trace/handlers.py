@@ -13,6 +13,7 @@ from migrator.trace.calls import Invocation
 from migrator.trace.functions import own_nodes
 from migrator.trace.objects import lookup
 from migrator.trace.provenance import library_of
+from migrator.trace.solver import remembered
 from migrator.trace.values import ITEM, Box, How, Instance, Outside, Unknown, Value
 from migrator.trace.writes import method_call
 
@@ -46,6 +47,7 @@ class Handler(NamedTuple):
         return not names.isdisjoint({"BaseException", "Exception", *lineage})
 
 
+@remembered
 def handlers_of(tracer: Tracer, raiser: Node, *, is_pending: bool = False) -> list[Handler]:
     """Nearest first, up to a clause that catches every error and raises none. A pending call gives a coroutine."""
     found: dict[Handler, None] = {}

@@ -32,7 +32,8 @@ class _Question(Struct, eq=False):
     answer: dict[Any, None] = field(default_factory=dict)
     reads: dict[_Question, None] = field(default_factory=dict)
     readers: dict[_Question, None] = field(default_factory=dict)
-    breadth: int = 0  # no fewer than the questions that it rests on; 0 while it is open
+    is_open: bool = True
+    is_narrow: bool = False  # whether it is known to rest on few enough others
     pages: int = 0  # those that it rests on, as a set of bits; incomplete while it is open
     is_settled: bool = False
     is_last_try: bool = False
@@ -47,6 +48,7 @@ class Solver:
         self.conclusions: dict[Key, list[Any]] = {}
         self._questions: dict[Key, _Question] = {}
         self._too_wide: set[Key] = set()
+        self._region: set[_Question] = set()  # few enough questions, with all that they rest on
         self._asking: list[_Question] = []
         self._open: list[_Question] = []
         self._stale: dict[_Question, None] = {}
@@ -71,7 +73,7 @@ class Solver:
         reader.reads[question] = None
         if is_new:
             self._compute(question)
-        if not question.breadth:
+        if question.is_open:
             question.readers[reader] = None
         elif question.pages:
             self._rest_on(question.pages)
@@ -169,9 +171,7 @@ class Solver:
         if self._pages.bit_count() > self._most_pages:
             wide = [question for question in self._open if question.pages.bit_count() > self._most_pages]
         elif len(self._open) > 2 * self._most_questions:
-            wide = stack[
-                : bisect_left(stack, True, key=lambda question: self._breadth(question) <= self._most_questions)
-            ]
+            wide = stack[: bisect_left(stack, True, key=lambda question: bool(self._widened(set(), question)))]
         else:
             wide = stack if self._facts <= MOST_FACTS else []  # the last one has met a question that is too wide
         self._too_wide.update(question.key for question in _with_readers(wide))
@@ -181,30 +181,34 @@ class Solver:
         self._open = [question for question in self._open if question not in unfinished]
 
     def _close(self) -> None:
-        earlier = {read for question in self._open for read in question.reads if read.breadth}
-        breadth = len(self._open) + sum(read.breadth for read in earlier)
         for question in self._open:
-            question.breadth = min(breadth, len(self._questions), self._most_questions + 1)
+            question.is_open = False
             question.readers.clear()
         self._asking, self._open, self._stale, self._waiting = [], [], {}, {}
         self._facts = self._pages = 0
 
     def _whole(self, question: _Question) -> _Question:
-        if question.breadth > self._most_questions:
-            question.breadth = self._breadth(question)
-            if question.breadth > self._most_questions:
+        if not question.is_narrow and len(self._questions) > self._most_questions:
+            # Questions that follow one another mostly rest on the same, which then need not be counted again.
+            if not (region := self._widened(self._region, question) or self._widened(set(), question)):
                 self._too_wide.add(question.key)
                 raise TooWideError
+            self._region = region
+        question.is_narrow = True
         return question
 
-    def _breadth(self, question: _Question) -> int:
-        """How many questions an answer rests on, counted up to just past the limit."""
-        seen, waiting = {question}, [question]
-        while waiting and len(seen) <= self._most_questions:
-            new = waiting.pop().reads.keys() - seen
-            seen |= new
+    def _widened(self, region: set[_Question], question: _Question) -> set[_Question] | None:
+        """Adds a question and all that it rests on to a region, unless they would then be too many."""
+        added = {question} - region
+        waiting = list(added)
+        while waiting:
+            new = [read for read in waiting.pop().reads if read not in region and read not in added]
+            added.update(new)
             waiting += new
-        return len(seen)
+            if len(region) + len(added) > self._most_questions:
+                return None
+        region |= added
+        return region
 
 
 def _with_readers(questions: list[_Question]) -> set[_Question]:
