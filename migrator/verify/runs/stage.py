@@ -122,7 +122,7 @@ class Stage:
         """A word that names a file of the project names its copy, or the real one if it was not copied."""
         path = Path(os.path.abspath(word))
         if not (word and path.is_relative_to(self._root)):
-            return word
+            return str(path) if word.startswith(os.pardir + os.sep) else word
         if any(path.is_relative_to(folder) for folder in copy.left_out):
             return str(path)
         is_inside = Path.cwd().is_relative_to(self._root)

@@ -104,10 +104,11 @@ class File:
         return [call for node in nodes if (call := self._api_call(node))]
 
     def _api_call(self, node: ast.Call) -> ApiCall | None:
-        if not (isinstance(node.func, ast.Attribute) and node.func.attr in _METHODS):
+        method = node.args[0] if last_name(node.func) == "to_thread" and node.args else node.func
+        if not (isinstance(method, ast.Attribute) and method.attr in _METHODS):
             return None
         names: list[str] = []
-        receiver = node.func.value
+        receiver = method.value
         while isinstance(receiver, ast.Attribute) and receiver.attr in _ROUTE and receiver.attr not in names:
             names.append(receiver.attr)
             receiver = receiver.value
@@ -126,7 +127,7 @@ class File:
         else:
             return None
         accessor = next((name for name in names if name in _ACCESSORS), None)
-        return ApiCall(node, kind, receiver, accessor, node.func.attr, tuple(self._wrappers(node)))
+        return ApiCall(node, kind, receiver, accessor, method.attr, tuple(self._wrappers(node)))
 
     def _wrappers(self, node: ast.AST) -> Iterator[ast.Call]:
         while True:

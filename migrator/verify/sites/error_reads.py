@@ -1,33 +1,64 @@
-"""Compares what the handlers around a call find in the error that each API gives."""
+"""Compares what the handlers around a call do about the error that each API gives."""
 
 import ast
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
 from ..compare import Difference
-from .calls import ApiCall
+from ..session import described
+from .calls import ApiCall, last_name
 from .evaluate import Evaluator
-from .failures import catches, handlers
+from .failures import DISPLAYS, Try, attempts, catches
 from .placeholders import Unknown
 
+_REPORTERS = {*DISPLAYS, "print_exc", "capture_exception", "reply", "reply_text", "send_message", "say"}
+_RAISES = "raises"
 
-def error_reads(evaluator: Evaluator, call: ApiCall, old: Exception, new: Exception) -> Iterator[Difference]:
-    """A test that only one of the errors passes, or a part of the body that only Chat's error has."""
-    program = evaluator.program
-    handler = next((it for it in handlers(program, call.node) if catches(it, old) and catches(it, new)), None)
-    if handler is None or handler.name is None:
-        return
-    names = [node for node in ast.walk(handler) if isinstance(node, ast.Name) and node.id == handler.name]
-    for node in ast.walk(handler):
-        is_test = isinstance(node, ast.If | ast.IfExp)
-        if not (is_test or isinstance(node, ast.Subscript)):
-            continue
-        read = getattr(node, "test", node)
+
+def handling_differences(evaluator: Evaluator, call: ApiCall, old: Exception, new: Exception) -> Iterator[Difference]:
+    def ends_both(attempt: Try) -> bool:
+        return all(_RAISES not in _Handling(evaluator, attempt, error).effects() for error in (old, new))
+
+    for attempt in attempts(evaluator.program, call.node, set(), ends_both):
+        before, after = (_Handling(evaluator, attempt, error) for error in (old, new))
+        if before.effects() != after.effects():
+            yield Difference("raises", described(old), described(new))
+        elif before.handler and before.handler is after.handler:
+            for read in (node for node in ast.walk(before.handler) if isinstance(node, ast.Subscript)):
+                if isinstance(after.value(read), Unknown) and not isinstance(before.value(read), Unknown):
+                    yield Difference(ast.unparse(read), before.value(read), "missing")
+
+
+class _Handling:
+    """One error in one `try`."""
+
+    def __init__(self, evaluator: Evaluator, attempt: Try, error: Exception) -> None:
+        self._evaluator = evaluator
+        self.handler = handler = next((it for it in attempt.handlers if catches(it, error)), None)
+        names = evaluator.program.reads(handler, handler.name or "") if handler else []
+        self._bound = dict.fromkeys(names, error)
+
+    def value(self, node: ast.expr) -> Any:
         with suppress(Exception):
-            before, after = (evaluator.value(read, dict.fromkeys(names, error)) for error in (old, new))
-            if isinstance(before, Unknown):
-                continue
-            if isinstance(after, Unknown) and not is_test:
-                yield Difference(ast.unparse(read), before, "missing")
-            elif is_test and not isinstance(after, Unknown) and bool(before) != bool(after):
-                yield Difference(ast.unparse(read), bool(before), bool(after))
+            return self._evaluator.value(node, self._bound)
+        return Unknown("value")
+
+    def effects(self) -> list[str]:
+        """What is done about the error, apart from showing it."""
+        found = list(self._effects(self.handler.body)) if self.handler else [_RAISES]
+        return found[: found.index(_RAISES) + 1] if _RAISES in found else found
+
+    def _effects(self, block: list[ast.stmt]) -> Iterator[str]:
+        for statement in block:
+            match statement:
+                case ast.Raise():
+                    yield _RAISES
+                case ast.If(test, body, orelse) if not isinstance(outcome := self.value(test), Unknown):
+                    yield from self._effects(body if outcome else orelse)
+                case ast.Expr(ast.Call(function) | ast.Await(ast.Call(function))) if last_name(function) in _REPORTERS:
+                    pass
+                case ast.Pass():
+                    pass
+                case _:
+                    yield ast.dump(statement)

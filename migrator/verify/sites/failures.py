@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from .calls import ApiCall, last_name
 from .program import Function, Program
 
+Try = ast.Try | ast.TryStar
+
 # By name alone, as a method of anything may print, log or display.
 DISPLAYS = frozenset(
     """
@@ -13,8 +15,6 @@ DISPLAYS = frozenset(
     text code caption title header subheader toast debug info success warning warn error exception critical log
     """.split()  # noqa: SIM905
 )
-_REPORTERS = {*DISPLAYS, "print_exc", "capture_exception", "reply", "reply_text", "send_message", "say"}
-_RAISES = "raises"
 
 
 def following_check(program: Program, call: ApiCall) -> ast.expr | None:
@@ -34,37 +34,6 @@ def looks_for_stream_failure(program: Program, call: ApiCall) -> bool:
     return call.kind == "responses" and not call.wrappers and "response.failed" in constants
 
 
-def can_tell_apart(program: Program, call: ApiCall, old: Exception, new: Exception | None) -> bool:
-    """Whether a `try` around the call, or around a caller of its function, does other things for two outcomes."""
-    if new is None:
-        return may_be_caught(program, call.node, old)
-
-    def ends_both(attempt: ast.Try | ast.TryStar) -> bool:
-        return all(_RAISES not in _effects(attempt, error) for error in (old, new))
-
-    return any(_effects(it, old) != _effects(it, new) for it in _attempts(program, call.node, set(), ends_both))
-
-
-def _effects(attempt: ast.Try | ast.TryStar, error: Exception) -> list[str]:
-    """What it does about an error, apart from showing it."""
-    handler = next((it for it in attempt.handlers if catches(it, error)), None)
-    if handler is None:
-        return [_RAISES]
-    effects = []
-    for statement in handler.body:
-        match statement:
-            case ast.Raise():
-                effects.append(_RAISES)
-            case ast.Expr(ast.Call(function) | ast.Await(ast.Call(function))) if last_name(function) in _REPORTERS:
-                pass
-            case ast.Pass():
-                pass
-            case _:
-                effects.append(ast.dump(statement))
-                effects += {_RAISES for node in ast.walk(statement) if isinstance(node, ast.Raise)}
-    return effects
-
-
 def may_be_caught(program: Program, node: ast.AST, error: Exception) -> bool:
     return any(catches(handler, error) for handler in handlers(program, node))
 
@@ -75,19 +44,17 @@ def catches(handler: ast.ExceptHandler, error: Exception | None) -> bool:
 
 
 def handlers(program: Program, node: ast.AST) -> Iterator[ast.ExceptHandler]:
-    return (handler for attempt in _attempts(program, node, set(), lambda _: False) for handler in attempt.handlers)
+    return (handler for attempt in attempts(program, node, set(), lambda _: False) for handler in attempt.handlers)
 
 
-def _attempts(
-    program: Program, node: ast.AST, seen: set[ast.AST], is_last: Callable[[ast.Try | ast.TryStar], bool]
-) -> Iterator[ast.Try | ast.TryStar]:
+def attempts(program: Program, node: ast.AST, seen: set[ast.AST], is_last: Callable[[Try], bool]) -> Iterator[Try]:
     for parent, child in program.ancestors(node):
-        if isinstance(parent, ast.Try | ast.TryStar) and child in parent.body:
+        if isinstance(parent, Try) and child in parent.body:
             yield parent
             if is_last(parent):
                 return
         elif isinstance(parent, Function):
             callers = [] if parent in seen else program.callers_of(parent)
             seen.add(parent)
-            yield from (attempt for caller in callers for attempt in _attempts(program, caller, seen, is_last))
+            yield from (attempt for caller in callers for attempt in attempts(program, caller, seen, is_last))
             return

@@ -58,7 +58,12 @@ def _reads_deltas(loop: ast.AST) -> bool:
 
 def _flattened(statements: Sequence[ast.AST]) -> Iterator[ast.AST]:
     for statement in statements:
-        yield from _flattened(statement.body + statement.orelse) if isinstance(statement, ast.If) else [statement]
+        if isinstance(statement, ast.If):
+            named = (node for node in ast.walk(statement.test) if isinstance(node, ast.NamedExpr))
+            yield from (ast.Assign([node.target], node.value) for node in named)
+            yield from _flattened(statement.body + statement.orelse)
+        else:
+            yield statement
 
 
 def _is_read(node: ast.AST) -> bool:
@@ -99,6 +104,13 @@ def _list_pairs(old: list[object], new: list[object]) -> Iterator[tuple[ast.expr
     before, after = ([node for node in nodes if isinstance(node, ast.AST)] for nodes in (old, new))
     if before and isinstance(before[0], ast.stmt | ast.keyword):
         partners = _aligned(before, after)
+        # A statement may have gone under a `with`.
+        added: dict[ast.AST, Sequence[ast.AST]] = {
+            node: node.body for node in after if isinstance(node, ast.With) and node not in partners.values()
+        }
+        if added:
+            after = [each for node in after for each in added.get(node, [node])]
+            partners = _aligned(before, after)
         has_lost_a_guard = any(isinstance(node, ast.If) and node not in partners for node in before)
         if has_lost_a_guard:
             before = [each for node in before for each in ([node] if node in partners else _flattened([node]))]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from migrator.spec.adapters import SDK_FLOORS
 
-from ..session import InStream
+from ..session import InStream, Streamed
 from .calls import File, end_of, is_within, last_name, start_of
 from .library import imported
 from .parameters import Parameters
@@ -168,7 +168,11 @@ class Variables:
                 yield each
 
     def _elements(self, loop: Loop, bound: Bindings) -> list[Any]:
-        return list(self._value(loop.iter, bound) or ())[:_MOST_ELEMENTS]
+        source, parents = self._value(loop.iter, bound), self._program.parents
+        # Chunks and events do not match one to one, but their joined text does.
+        if isinstance(source, Streamed) and last_name(getattr(parents.get(parents[loop]), "func", loop)) == "join":
+            return source.events
+        return list(source or ())[:_MOST_ELEMENTS]
 
     def _element(self, loop: Loop, use: ast.AST, bound: Bindings) -> Any:
         """The last element with which the loop gets as far as the use."""

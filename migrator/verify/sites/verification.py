@@ -21,8 +21,8 @@ from ..server import Reply, Request
 from ..session import Outcome, Session, compare_errors, compare_sent, described
 from .answers import expected_by
 from .calls import ApiCall, counterparts
-from .error_reads import error_reads
-from .failures import can_tell_apart, following_check, looks_for_stream_failure
+from .error_reads import handling_differences
+from .failures import following_check, looks_for_stream_failure, may_be_caught
 from .program import Program
 from .reads import read_pairs
 from .results import ReadComparison
@@ -177,10 +177,9 @@ class _Verification:
         program, call, reads = self.programs["migrated"], comparison.new_call, self.reads[comparison.old_call]
         new = new or self._raised_later(call, [read for _, read in reads if read], reply)
         if old and new:
-            told = compare_errors(old, new) if can_tell_apart(program, call, old, new) else []
-            return [*told, *error_reads(self.new.evaluator, call, old, new)]
+            return list(handling_differences(self.new.evaluator, call, old, new))
         is_only_shown = reply.is_failure and all(comparison.is_only_shown(read) for read, _ in reads)
-        if old and is_only_shown and not can_tell_apart(program, call, old, None):
+        if old and is_only_shown and not may_be_caught(program, call.node, old):
             comparison.unjudged += [node for read, _ in reads for node in comparison.uses(read).lost]
             return []
         return compare_errors(old, new)
