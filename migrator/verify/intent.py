@@ -24,6 +24,7 @@ _NO_OPS: Json = {
     "logprobs": (False,),
     "truncation": ("disabled",),
 }
+_FUNCTION_KEYS = {"type", "name", "description", "parameters", "strict"}
 _CALLS = ("function_call", "custom_tool_call")
 _TRANSPORT_HEADERS = {"accept", "accept-encoding", "connection", "content-length", "content-type", "host", "user-agent"}
 
@@ -69,6 +70,10 @@ def _chat_intent(request: Request, rest: Json) -> Json:
     for tool in tools:
         if "format" in tool:
             tool["format"] = _lifted(tool["format"])
+    for tool in (*tools, *functions):
+        if tool.get("type") == "function":
+            for key in tool.keys() - _FUNCTION_KEYS:
+                del tool[key]  # Chat ignores it
     caps = [rest.pop("max_completion_tokens", None), rest.pop("max_tokens", None)]
     parallel = rest.pop("parallel_tool_calls", None)
     return {

@@ -96,7 +96,7 @@ class ReadComparison:
 
     def _is_truth_test(self, node: ast.AST) -> bool:
         parent = self.old.evaluator.program.parents[node]
-        if isinstance(parent, ast.BoolOp | ast.NamedExpr):
+        if isinstance(parent, ast.BoolOp):
             return self._is_truth_test(parent)
         is_negated = isinstance(parent, ast.UnaryOp) and isinstance(parent.op, ast.Not)
         return is_negated or node is getattr(parent, "test", None) or node in getattr(parent, "ifs", ())
