@@ -7,8 +7,8 @@ from contextlib import suppress
 
 
 def run() -> None:
-    # These two build many objects and drop few, so collections only cost, and so does freeing them all at the end.
-    is_analysis = sys.argv[1:2] in (["check"], ["fix"])
+    # These build many objects and drop few, so collections only cost, and so does freeing them all at the end.
+    is_analysis = sys.argv[1:2] in (["check"], ["fix"], ["verify"])
     if is_analysis:
         gc.disable()
     from migrator.cli import main

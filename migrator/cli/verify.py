@@ -1,6 +1,5 @@
 """`migrate verify`."""
 
-import gc
 from pathlib import Path
 from typing import Any
 
@@ -72,14 +71,9 @@ def verify(output_format: str, **options: Any) -> None:
     from migrator.verify.evidence import VerifyError
     from migrator.verify.render import as_json, as_markdown
 
-    # Importing the SDK makes many objects and frees none. Rarer collections save a fifth of the time.
-    ctx, thresholds = click.get_current_context(), gc.get_threshold()
-    ctx.call_on_close(lambda: gc.set_threshold(*thresholds))
-    gc.set_threshold(200_000)
-
     try:
         evidence = Job(**options).run()
     except VerifyError as error:
         raise ToolError(str(error)) from error
     click.echo(as_json(evidence) if output_format == "json" else as_markdown(evidence))
-    ctx.exit(evidence.exit_code)
+    click.get_current_context().exit(evidence.exit_code)

@@ -1,6 +1,7 @@
 """The real SDK, in this process, talking to the loopback server."""
 
 import asyncio
+import gc
 import logging
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterator
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, ExitStack
@@ -15,6 +16,7 @@ from .evidence import Call, NotSampled
 from .server import Reply, Request, Server
 
 AZURE_VERSION = "2025-04-01-preview"
+_REQUESTS_PER_COLLECTION = 2000
 
 
 @dataclass
@@ -105,6 +107,8 @@ class Session:
     def send(self, call: Callable[[], Any], reply: Callable[[Request], Reply]) -> Outcome:
         """What a call sends, and what it gives or raises for a reply."""
         self._reply, before, outcome = reply, len(self._server.requests), Outcome()
+        if before % _REQUESTS_PER_COLLECTION == _REQUESTS_PER_COLLECTION - 1:
+            gc.collect()  # the command turns the collector off, and each request leaves cycles
         try:
             outcome.result = call()
         except Exception as error:

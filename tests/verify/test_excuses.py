@@ -98,6 +98,7 @@ def test_a_failed_reply_must_reach_a_handler(scratch):
         ("print('Bot:', ask())\nprint('Bot:', ask())", "commentary,refusal,failed", set()),
         ("print('spam' if ask().strip() == 'yes' else 'ham')", "commentary,refusal,failed", None),
         (CAUGHT, "failed", None),
+        ("text = ask()\nprint('Bot:', text)\ntext == 'bye'", "commentary,refusal", set()),
     ],
 )
 def test_a_command_is_judged_alike(scratch, use, scenarios, faults):

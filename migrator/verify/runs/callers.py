@@ -41,6 +41,9 @@ class Callers:
         """Whether the code that made a request is seen to do more with the answer than show it."""
         return self.site(request) in self._learnt or bool(self._uses(self._place(request)).inspected)
 
+    def may_be_shown(self, request: Request) -> bool:
+        return self._uses(self._place(request)).is_shown or not self.is_inspected(request)
+
     def reads_finish_reason(self, request: Request) -> bool:
         call = self._call_at(self._place(request))
         return call is not None and reads_finish_reason(self.program, call)

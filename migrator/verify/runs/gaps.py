@@ -130,6 +130,11 @@ def only_went_on(old: Run, new: Run) -> bool:
     return is_uncaught and "".join(_lines(new.stdout)).startswith("".join(_lines(old.stdout)))
 
 
+def lost_a_none(gap: Gap) -> bool:
+    old, new = gap.difference.old, gap.difference.new
+    return gap.channel in ("stdout", "stderr") and isinstance(old, str) and old.replace("None", "") == new
+
+
 def only_looks_different(gap: Gap) -> bool:
     """Whether a text has gained the commentary, or shows no text in another way, and has gained no other word."""
     old, new = (str(text or "").lower() for text in (gap.difference.old, gap.difference.new))

@@ -36,6 +36,14 @@ class Run:
     status: int | None  # None if it ran out of time
     files: dict[str, str] = field(default_factory=dict)  # those of the project that it wrote, in that order
 
+    def replaced(self, old: str, new: str) -> "Run":
+        """With a text replaced in its output and its requests."""
+        spellings = [json.dumps(text)[1:-1] for text in (old, new)]
+        requests = [replace(it, body=json.loads(json.dumps(it.body).replace(*spellings))) for it in self.requests]
+        return replace(
+            self, requests=requests, stdout=self.stdout.replace(old, new), stderr=self.stderr.replace(old, new)
+        )
+
 
 class RealProjectError(Exception):
     """The command reached out of its copy, so that it must not run again."""
@@ -94,10 +102,8 @@ class Stage:
         self._check_surroundings()
         here, home = str(self._copy.path), str(self._root)
         files = {name: text.replace(here, home) for name, text in self._copy.undo_changes().items()}
-        requests, unserved = list(self._server.requests), list(self._server.unserved)
-        for request in requests:
-            request.body = json.loads(json.dumps(request.body).replace(json.dumps(here)[1:-1], json.dumps(home)[1:-1]))
-        return Run(requests, unserved, stdout.replace(here, home), stderr.replace(here, home), status, files)
+        run = Run(list(self._server.requests), list(self._server.unserved), stdout, stderr, status, files)
+        return run.replaced(here, home)
 
     def _check_surroundings(self) -> None:
         """The guard stops what Python does. Another program or a C library can only be found out afterwards."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from ..scenarios import SCENARIOS, as_shown
 from ..server import Reply, Request
 from .callers import Callers, Site
-from .gaps import Gap, counterpart, gaps_between, only_looks_different, only_went_on
+from .gaps import Gap, counterpart, gaps_between, lost_a_none, only_looks_different, only_went_on
 from .stage import Run, Script, Stage
 
 
@@ -69,9 +69,23 @@ class Trials:
             it.reply and it.reply.content is None and self._callers.is_inspected(it) for it in given.values()
         )
         trial.gaps = gaps_between(old, trial.new, self._drop, past_accidents=trial.fails_closed)
+        self._excuse_what_is_plainly_shown(trial)
         self._excuse_what_is_shown(stage, trial)
         self._excuse_noise(stage, trial)
         return trial
+
+    def _excuse_what_is_plainly_shown(self, trial: Trial) -> None:
+        """Output that is the same but for the very commentary, or for a printed None."""
+        replies = [request.reply for request in trial.given.values() if request.reply]
+        if not (replies and all(map(self._callers.may_be_shown, trial.given.values()))):
+            return
+        bare = trial.new
+        for commentary in sorted((it.commentary for it in replies if it.commentary), key=len, reverse=True):
+            bare = bare.replaced(commentary, "")
+        if bare is not trial.new and not gaps_between(trial.old, bare, self._drop):
+            trial.gaps = []
+        if all(reply.content is None and not reply.calls for reply in replies):
+            trial.gaps = [gap for gap in trial.gaps if not lost_a_none(gap)]
 
     def _excuse_what_is_shown(self, stage: Stage, trial: Trial) -> None:
         """Leaves out a gap if the original does the same when it is given the text that `output_text` gives."""

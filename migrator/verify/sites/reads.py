@@ -16,6 +16,7 @@ _FIELDS = frozenset(
     cache_write_tokens completion_tokens_details reasoning_tokens created model service_tier _request_id
     """.split()  # noqa: SIM905
 )
+_COMMON_KEYS = ("content", "role", "type", "name", "id", "title", "url", "index")
 _RENAMED_KEYS = {"tool_call_id": "call_id", "content": "output", "id": "call_id"}
 _WHOLE = (ast.Compare, ast.BoolOp)
 
@@ -41,6 +42,13 @@ def read_pairs(old: ast.AST, new: ast.AST) -> Iterator[tuple[ast.expr, ast.expr 
             yield from _list_pairs(before, after if isinstance(after, list) else [])
         elif isinstance(before, ast.AST) and isinstance(after, ast.AST):
             yield from read_pairs(before, after)
+
+
+def is_plain_lookup(old: ast.expr, new: ast.expr | None) -> bool:
+    """Whether it is an unchanged read of a dict, such as a message of the history."""
+    reads = [node for node in ast.walk(old) if _is_read(node) or is_none_test(node)]
+    keys = (field_of(node) if isinstance(node, ast.Subscript) else None for node in reads)
+    return all(key in _COMMON_KEYS for key in keys) and new is not None and ast.dump(old) == ast.dump(new)
 
 
 def is_none_test(node: ast.AST) -> bool:
@@ -127,8 +135,8 @@ def _unpaired(node: ast.AST) -> Iterator[tuple[ast.expr, None]]:
 
 def _aligned(old: Sequence[ast.AST], new: Sequence[ast.AST]) -> dict[ast.AST, ast.AST]:
     """Statements of the same kind, in order. Between those that are plainly the same, the most alike go together."""
-    if len(old) == len(new) == 1 and _kind(old[0]) == _kind(new[0]):
-        return {old[0]: new[0]}
+    if list(map(_kind, old)) == list(map(_kind, new)):
+        return dict(zip(old, new, strict=True))
     partners: dict[ast.AST, ast.AST] = {}
     before, after = ([(_kind(node), _words(node)) for node in nodes] for nodes in (old, new))
     for tag, i1, i2, j1, j2 in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():

@@ -46,6 +46,7 @@ class Sender:
         self._outcomes: dict[tuple[ApiCall, int, str], Outcome] = {}
         self._prepared: dict[tuple[ApiCall, int], tuple[Callable[[], Any], str, str]] = {}
         self._shared: dict[tuple[str, str], Outcome] = {}
+        self._has_streams = any(map(_may_stream, calls))
         self._sending: list[ApiCall] = []
         self._replies: dict[ApiCall, Reply] = {}
         self.touched: list[ApiCall] = []  # the calls whose results the last `read` used
@@ -55,7 +56,7 @@ class Sender:
     def read(self, node: ast.expr, replies: dict[ApiCall, Reply]) -> Outcome:
         self._replies, self.touched = replies, []
         try:
-            if found := self._stream_loop(node):
+            if self._has_streams and (found := self._stream_loop(node)):
                 return Outcome(result=self._over_stream(node, *found), is_from_stream=True)
             return Outcome(result=self.evaluator.value(node, {}))
         except Exception as error:
@@ -218,6 +219,10 @@ class Sender:
         if "json_object" in str([keywords.get("response_format"), keywords.get("text")]):
             keywords |= {name: mentioning_json(keywords[name]) for name in _PROMPTS if name in keywords}
         return keywords
+
+
+def _may_stream(call: ApiCall) -> bool:
+    return call.method == "stream" or any(keyword.arg in ("stream", None) for keyword in call.node.keywords)
 
 
 def _eventful(request: Request) -> Reply:

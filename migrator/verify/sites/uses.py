@@ -24,6 +24,7 @@ _RESPONSES_TEXTS: list[Keys] = [("output_text",), (ITEM, "delta")]
 class Uses:
     inspected: list[ast.AST] = field(default_factory=list)  # the text, where it is compared, parsed or stored
     lost: list[ast.AST] = field(default_factory=list)  # where it cannot be followed
+    is_shown: bool = False  # somewhere, whatever else is done with it
 
 
 def uses_within(program: Program, read: ast.AST) -> Uses:
@@ -48,26 +49,26 @@ def reads_finish_reason(program: Program, call: ApiCall) -> bool:
 
 def _uses(program: Program, texts: list[Held]) -> Uses:
     uses = Uses()
-    may_be_none = {end for text in texts for end in ends(program, text, with_defaults=False)}
+    reads = list(texts)
     for text in texts:
         for end in ends(program, text):
             if dressed := _dressed_up(program, end):
                 texts += [] if Held(dressed) in texts else [Held(dressed)]
-                if (
-                    end in may_be_none
-                    and _is_trimmed(program, end)
-                    and may_be_caught(program, end.node, AttributeError())
-                ):
-                    uses.inspected.append(end.node)  # it is None after a refusal
-            elif not _is_shown(program, end):
+                if text in reads and _crash_is_caught(program, text, end):
+                    uses.inspected.append(end.node)
+            elif _is_shown(program, end):
+                uses.is_shown = uses.is_shown or isinstance(program.parents[end.node], ast.Call | ast.keyword)
+            else:
                 (uses.lost if _is_lost(program, end) else uses.inspected).append(end.node)
     return uses
 
 
-def _is_trimmed(program: Program, text: Held) -> bool:
-    """Whether a method is called on a text that nothing has made sure of."""
+def _crash_is_caught(program: Program, read: Held, text: Held) -> bool:
+    """Whether a method is called, under a handler, on a text that may be None."""
     is_guarded = any(isinstance(parent, ast.If | ast.IfExp) for parent, _ in program.ancestors(text.node))
-    return isinstance(program.parents[text.node], ast.Attribute) and not is_guarded
+    if is_guarded or not isinstance(program.parents[text.node], ast.Attribute):
+        return False
+    return may_be_caught(program, text.node, AttributeError()) and text in ends(program, read, with_defaults=False)
 
 
 def _dressed_up(program: Program, text: Held) -> ast.AST | None:

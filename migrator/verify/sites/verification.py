@@ -24,7 +24,7 @@ from .calls import ApiCall, counterparts
 from .error_reads import handling_differences
 from .failures import following_check, looks_for_stream_failure, may_be_caught
 from .program import Program
-from .reads import read_pairs
+from .reads import is_plain_lookup, read_pairs
 from .results import ReadComparison
 from .sender import Sender
 from .uses import is_discarded, uses_of_call
@@ -83,7 +83,9 @@ class _Verification:
             old, new = original.file(path), migrated.file(path)
             if old and new:
                 arguments = {node for call in old.calls for node in ast.walk(call.node)}
-                yield from (pair for pair in read_pairs(old.tree, new.tree) if pair[0] not in arguments)
+                pairs = (pair for pair in read_pairs(old.tree, new.tree) if pair[0] not in arguments)
+                has_dict_results = any(call.kind == "old SDK" for call, _ in self.pairs.values())
+                yield from (pair for pair in pairs if has_dict_results or not is_plain_lookup(*pair))
 
     def of_call(self, place: Place) -> Call:
         row = Call(self.migration.line_at("original", place))
