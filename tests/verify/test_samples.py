@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from migrator.runtime import request
+from migrator.runtime import bridge_parts
 from migrator.verify.samples.file import read_samples
 from migrator.verify.server import Reply, ToolCall
 
@@ -27,8 +27,8 @@ def test_replies_are_read():
 
 
 def test_a_fault_of_the_conversion_shows(scratch, monkeypatch):
-    convert = request.to_tools
-    monkeypatch.setattr(request, "to_tools", lambda tools: [{**tool, "strict": True} for tool in convert(tools)])
+    convert = bridge_parts.to_tools
+    monkeypatch.setattr(bridge_parts, "to_tools", lambda tools: [{**tool, "strict": True} for tool in convert(tools)])
     report = scratch.report("--samples", SAMPLES, "--scenario", "text")
     assert [(it["field"], it["source"]["line"]) for it in report["differences"]] == [("tools[0].strict", 2)]
     assert report["exit"] == 1

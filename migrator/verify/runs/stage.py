@@ -38,8 +38,8 @@ class Run:
 
     def replaced(self, old: str, new: str) -> "Run":
         """With a text replaced in its output and its requests."""
-        spellings = [json.dumps(text)[1:-1] for text in (old, new)]
-        requests = [replace(it, body=json.loads(json.dumps(it.body).replace(*spellings))) for it in self.requests]
+        before, after = (json.dumps(text)[1:-1] for text in (old, new))
+        requests = [replace(it, body=json.loads(json.dumps(it.body).replace(before, after))) for it in self.requests]
         return replace(
             self, requests=requests, stdout=self.stdout.replace(old, new), stderr=self.stderr.replace(old, new)
         )

@@ -5,7 +5,15 @@ from typing import Any
 from migrator.model.settings import TINY_CAPS
 from migrator.report.terminal import count
 from migrator.runtime.bridge import via_responses
-from migrator.runtime.bridge_parts import WithCitations, WithCustomTools, WithFunctions, WithLogprobs, WithStreams
+from migrator.runtime.bridge_parts import (
+    WithCitations,
+    WithCustomTools,
+    WithFormats,
+    WithFunctions,
+    WithLogprobs,
+    WithStreams,
+    WithTools,
+)
 
 from ..compare import Difference, differences
 from ..evidence import Call, Evidence, Progress, Verdict
@@ -20,7 +28,7 @@ _METHOD = (
     "Sent each sample to a loopback server as it is, and through the adapters that `fix` generates, and compared the"
     " requests and the results."
 )
-_BRIDGE_PARTS = (WithStreams, WithFunctions, WithCustomTools, WithLogprobs, WithCitations)
+_BRIDGE_PARTS = (WithStreams, WithTools, WithFormats, WithFunctions, WithCustomTools, WithLogprobs, WithCitations)
 _PART_OF_A_RESULT = {"content", "refusal", "annotations", "tool_calls", "function_call"}
 
 
