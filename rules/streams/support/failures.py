@@ -35,7 +35,11 @@ def takes_any_error(request: Request, place: Node) -> bool:
     """Whether each handler that takes the SDK's error here takes a `RuntimeError` too, and looks at neither."""
     classes = (*_BASES, *_subclasses(request), "RuntimeError")
     handlers = (handler for handler in handlers_of(request.tracer, place) if handler.catches(classes))
-    return all(handler.is_readable and handler.catches(()) and not handler.node.get("name") for handler in handlers)
+    return all(handler.is_readable and handler.catches(()) and not _looks_at_it(handler.node) for handler in handlers)
+
+
+def _looks_at_it(clause: Node) -> bool:
+    return bool(clause.get("name")) or clause.mentions("exc_info", "exception", "format_exc")
 
 
 def _handlers(request: Request, place: Node) -> set[Handler]:
