@@ -1,14 +1,16 @@
 """Gives a stream back the shape that Chat gave it, for code that has to stay as it is."""
 
+from msgspec import structs
+
 from migrator.rule import Hold, Request, Rewrite, Steps, Trait
 from migrator.rule.calls import addresses, dict_entries, is_harmless, is_on_azure
-from migrator.rule.edit import Adapter, Part, legacy, pass_through
+from migrator.rule.edit import Adapter, Layer, Part, legacy, pass_through
 from migrator.rule.spec import DUMPS
-from migrator.rule.syntax import builtin_call, field_read
+from migrator.rule.syntax import awaited, builtin_call, field_read
 from migrator.rule.trace import How, Use
 
 from ...result.whole_result import may_leave_rebuilt
-from .places import iterator_place, only_loops, readers_of, twin
+from .places import iterator_place, needs_only_an_iterator, only_loops, readers_of, twin
 
 
 def includes_usage(request: Request) -> bool | None:
@@ -43,6 +45,11 @@ def as_chunks(request: Request, traits: Trait, uses: list[Use]) -> Steps:
     options = chunk_options(request, traits)
     may_be_in_loop = bool(request.streams) and Trait.DICT_LIKE not in traits
     place = iterator_place(request, may_be_in_loop=may_be_in_loop and _is_only_looped_over(request))
+    if not place and may_be_in_loop and not request.is_pending and needs_only_an_iterator(request):
+        start = pass_through(twin(request, "checked_early"), request.node)
+        chunks = pass_through(twin(request, "chat_chunks"), awaited(request.node), *options)
+        yield Rewrite(request.node, "", [start, structs.replace(chunks, layer=Layer.ENCLOSE)])
+        return
     adapter = twin(request, "chat_chunks" if place else "chat_stream")
     if request.streams is None and request.is_async and not place:
         adapter = "if_stream_async"

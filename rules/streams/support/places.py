@@ -70,7 +70,8 @@ def _takes_an_iterator(request: Request, use: Use) -> bool:
     node = use.node
     if node.parent.kind == "WithItem" or declared_types(request.tracer, node) & {"Stream", "AsyncStream"}:
         return False
-    if request.streams and node.kind == "Name" and is_target(node) and len(variable_of(node).definitions) > 1:
+    is_reused = node.kind == "Name" and is_target(node) and len(variable_of(node).definitions) > 1
+    if request.streams and is_reused and request.is_type_checked:
         return False  # to a type checker, the name may be a `Stream`
     field = field_read(node) if use.how is How.USED and request.streams is None else None
     return is_harmless(use) or (field is not None and field.name not in _MEMBERS)
