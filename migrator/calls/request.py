@@ -200,7 +200,7 @@ class Requests:
         """As if the user had given these options too."""
         project = self.tracer.workspace.project
         own = project.settings
-        self._change_settings(own.given(options))
+        self._change_settings(own.changed(lambda settings: settings.given(options)))
         try:
             yield
         finally:

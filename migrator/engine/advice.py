@@ -32,8 +32,9 @@ def advise(plans: list[CallPlan], requests: Requests) -> dict[CallPlan, Advice]:
     advice = {}
     for plan in plans:
         call = plan.request.node
-        thorough = [] if call in plain else [plan_call(plan.request, Lessons(), is_thorough=True)]
-        advice[plan] = Advice([*thorough, *trials.plans_of(call)], plain.get(call, ()), bridged.get(call, ()))
+        tried = trials.plans_of(call)
+        thorough = [] if call in plain else [plan_call(tried[-1].request, Lessons(), is_thorough=True)]
+        advice[plan] = Advice([*thorough, *tried], plain.get(call, ()), bridged.get(call, ()))
     return advice
 
 
@@ -43,6 +44,7 @@ class _Trials:
     def __init__(self, requests: Requests, held: list[CallPlan]) -> None:
         self._requests, self._calls = requests, _held(held)
         self._results: dict[Options, Held] = {frozenset(): self._calls}
+        self._bridged_over: set[tuple[Node, Option | None]] = set()
 
     def plans_of(self, call: Node) -> list[CallPlan]:
         return [plan for held in self._results.values() for plan in held.get(call, [])]
@@ -77,14 +79,20 @@ class _Trials:
 
     def _held_with(self, options: Options) -> Held:
         if options not in self._results:
-            # The bridge only takes calls that would be held, so those that are free without it stay free.
-            calls = self._calls.keys() & self._results.get(options - {Option.BRIDGE}, self._calls)
+            calls = self._calls.keys() - set(self._known_to_be_free(options))
             requests = self._vouching if Option.ASSUME_RESPONSES in options else self._requests
             with requests.trying(options):
                 found = requests.chat_calls_in(dict.fromkeys(call.module.path for call in self._calls))
                 plans = Migration(requests, Ignores()).plan_calls([one for one in found if one.node in calls])
             self._results[options] = _held(plans)
+            self._bridged_over |= {(plan.request.node, hold.option) for plan in plans for hold in plan.bridged_over}
         return self._results[options]
+
+    def _known_to_be_free(self, options: Options) -> Iterator[Node]:
+        """A call that is free with one option less stays free, unless that option takes it off the bridge."""
+        for option in options - {Option.ASSUME_RESPONSES, Option.UPGRADE_AZURE}:
+            held = self._results.get(options - {option}, self._calls)
+            yield from (call for call in self._calls if call not in held and (call, option) not in self._bridged_over)
 
     @cached_property
     def _vouching(self) -> Requests:

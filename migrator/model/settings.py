@@ -1,6 +1,6 @@
 """The options that apply to a file. `migrator.cli.config` reads them from pyproject.toml and the flags."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -98,8 +98,8 @@ class SettingsTree:
     def all(self) -> list[Settings]:
         return [self.default, *self._by_folder.values()]
 
-    def given(self, options: Collection[Option]) -> "SettingsTree":
-        return SettingsTree(self.default.given(options), [each.given(options) for each in self._by_folder.values()])
+    def changed(self, change: Callable[[Settings], Settings]) -> "SettingsTree":
+        return SettingsTree(change(self.default), map(change, self._by_folder.values()))
 
     def of(self, path: Path) -> Settings:
         return self.in_folder(path.parent)[0] if self._by_folder else self.default
