@@ -27,7 +27,9 @@ def check(write_baseline: bool, **options: Any) -> None:
     run = Run(**options)
     run.deal_with_interrupted_fix(repair=False)
     baselines = run.load_baselines(may_be_missing=write_baseline)
-    report = Report.of(run.analyse(rewrite=False), run.project)
+    # Most runs with a baseline show no held call, so they need no advice.
+    postpones_advice = write_baseline or not baselines.is_empty
+    report = Report.of(run.analyse(rewrite=False, may_advise=not postpones_advice), run.project)
     if write_baseline and report.failures:
         report.notes.append("The baseline was not written, as it would lack the files that could not be checked.")
     elif write_baseline:
@@ -39,4 +41,7 @@ def check(write_baseline: bool, **options: Any) -> None:
         if not report.failures:
             report.notes += [f"Recorded {count(size, 'finding')} in {display(each.path)}." for each, size in recorded]
     baselines.filter(report)
+    if postpones_advice and not write_baseline and run.settings.advice and report.held_calls():
+        report = Report.of(run.analyse(rewrite=False), run.project)
+        baselines.filter(report)
     run.finish(report)

@@ -86,11 +86,15 @@ class Run:
             text.print_notice(recover(journal))
         self.project = self._find_project()
 
-    def analyse(self, *, rewrite: bool) -> Analysis:
+    def analyse(self, *, rewrite: bool, may_advise: bool = True) -> Analysis:
         from migrator.engine.analysis import analyse
 
+        own = self.project.settings
+        if not may_advise:
+            self.project.settings = own.changed(lambda settings: settings._replace(advice=False))
         with progress_bar() as self.project.progress:
             analysis = analyse(self.project, self.cache, rewrite=rewrite)
+        self.project.settings = own
         analysis.failures = list(dict.fromkeys([*self.project.failures, *analysis.failures]))
         analysis.notes += self.project.notes
         if analysis.findings and self.project.has_unseen_code:

@@ -91,6 +91,10 @@ class Baselines:
         self._project = project
         self._loaded: dict[Path, Baseline] = {}
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._loaded
+
     def load(self, in_use: Iterable[Settings], *, may_be_missing: bool) -> None:
         for settings in in_use:
             for path in self._candidates(settings):

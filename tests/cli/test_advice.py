@@ -124,10 +124,12 @@ def test_the_command_and_the_table_keep_what_the_user_has_set(tmp_path, follows)
     assert "Changed my app/a.py" in migrate(tmp_path, *shlex.split(command)[1:], exits=(0,)).stdout
 
 
-def test_calls_in_the_baseline_are_not_counted(tmp_path):
+def test_calls_in_the_baseline_are_not_counted_and_cost_nothing(tmp_path, monkeypatch):
     plant(tmp_path, {"a.py": PLAIN + ask("n=2")})
-    migrate(tmp_path, "check", "--write-baseline")
-    assert steps(tmp_path) == []
+    with monkeypatch.context() as patch:
+        patch.delattr(advice, "Migration")
+        migrate(tmp_path, "check", "--write-baseline")
+        assert steps(tmp_path) == []
     plant(tmp_path, {"b.py": PLAIN + ask("seed=1")})
     assert steps(tmp_path) == [("--drop seed", 0)]
 

@@ -42,6 +42,18 @@ def test_a_variable_that_other_code_reads_is_not_named(tmp_path):
     assert notes_of_fix(tmp_path) == []
 
 
+def test_the_version_that_the_sdk_read_by_itself_is_named_once_no_azure_client_is_left(tmp_path):
+    def notes():
+        report = migrate(tmp_path, "check", "--upgrade-azure", "--no-cache", "--output-format", "json").stdout
+        return [note for note in json.loads(report)["summary"]["notes"] if "OPENAI_API_VERSION" in note]
+
+    main = MAIN.replace('api_version=os.environ["DESK_VERSION"], ', "")
+    plant(tmp_path, {"main.py": main, ".env": "OPENAI_API_VERSION=2024-06-01\n"})
+    assert notes() == ["The migrated Python code does not read OPENAI_API_VERSION, which stands in .env:1."]
+    plant(tmp_path, {"draw.py": "import openai\n\nopenai.AzureOpenAI().images.generate(prompt='A desk')\n"})
+    assert notes() == []
+
+
 def test_the_option_is_advised_only_where_it_frees_the_call(tmp_path):
     plant(tmp_path, FILES)
     assert "--upgrade-azure" in way_forward(tmp_path)
