@@ -16,6 +16,7 @@ from .scenarios import SCENARIO_NAMES
 _LONGEST_VALUE = 200
 _LONGEST_MEASURE = 60
 _MOST_MISMATCHES = 10
+_MOST_NAMES = 4
 _LEFT_OUT = {
     Verdict.REQUEST_ONLY: "compared by the request only",
     **{verdict: verdict.value for verdict in (Verdict.NOT_REACHED, Verdict.NOT_SAMPLED, Verdict.ON_CHAT)},
@@ -119,8 +120,13 @@ def _outcomes(call: Call, form: str) -> str:
     """The scenarios that passed are counted, and the others named."""
     names = {verdict: [name for name, it in call.verdicts.items() if it == verdict] for verdict in Verdict}
     passed = names.pop(Verdict.SAME)
-    parts = [f"{_verdict(verdict, form)}: {', '.join(found)}" for verdict, found in names.items() if found]
+    parts = [f"{_verdict(verdict, form)}: {_first_few(found)}" for verdict, found in names.items() if found]
     return "; ".join([f"{len(passed)} passed", *parts]) if call.verdicts else "-"
+
+
+def _first_few(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
+    return ", ".join(names[:_MOST_NAMES]) + more
 
 
 def _scenarios_used(evidence: Evidence) -> str:

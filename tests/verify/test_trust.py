@@ -49,6 +49,18 @@ def test_an_original_that_crashes_on_the_answer_is_no_evidence_until_it_gets_its
     assert scratch.verify(*options, "--", sys.executable, "main.py").exit_code == 0
 
 
+def test_a_call_that_only_a_tool_leads_to_gets_the_scenarios(scratch):
+    use = "\nif {}:\n    print(ask() == 'noon')"
+    tool = {"type": "function", "function": {"name": "clock"}}
+    flat = {"type": "function", "name": "clock", "strict": False}
+    old = f"hasattr(OpenAI().chat.completions.create(**{QUESTION}, tools=[{tool}]).choices[0].message, 'tool_calls')"
+    new = f"OpenAI().responses.create(model='m', input='Hi', tools=[{flat}], store=False).output[-1].type != 'message'"
+    files = {"main.py": ORIGINAL + use.format(old), "openai.py": STAND_IN}
+    scratch.migrate_by_hand(files, {"main.py": MIGRATED + use.format(new)})
+    report = scratch.report("--against", "HEAD", "--scenario", "tool-call,commentary", "--", sys.executable, "main.py")
+    assert [(it["scenarios"], it["new"]) for it in report["differences"]] == [(["commentary"], "False")]
+
+
 def test_a_host_that_the_project_names_needs_vouching_for(scratch):
     settings = {".env.example": "OPENAI_BASE_URL=https://gateway.invalid/v1\nDESK_MODEL=small\n"}
     report = run(scratch, "import os\nprint(os.environ['DESK_MODEL'], ask())", "--scenario", "text", **settings)

@@ -26,7 +26,7 @@ class Alone(CommandCheck):
         if not self.rows:
             self.evidence.obstacle = "The command sent no request to the Responses API."
         elif first.status:
-            self.note(f"It fails even on ordinary replies. `--replies` gives it your own. {ending(first)}")
+            self.note(f"It fails even on ordinary replies. If they do not fit it, use `--replies`. {ending(first)}")
         for name, run, given in self.play(stages, scenarios, self._runs):
             self._add(name, run, given)
 

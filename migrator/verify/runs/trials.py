@@ -26,23 +26,31 @@ def run_scenario(
 ) -> Iterator[tuple[Run, dict[Site, Request]]]:
     """The first fitting request of each site gets the scenario's reply, so that retries and tool loops end.
 
-    A failure at one call can end the program before the next, so runs repeat for the calls that are left.
+    A failure at one call can end the program before the next, so runs repeat for the calls that are left. Those that
+    no ordinary reply leads to are tried after tool calls.
     """
-    while sites:
-        run, given = _run_once(stage, callers, name, sites)
-        if not given:
-            return
-        sites = sites - given.keys()
-        yield run, given
+    for after_tools in (False, True):
+        while sites:
+            run, given = _run_once(stage, callers, name, sites, after_tools)
+            if not given:
+                break
+            sites = sites - given.keys()
+            yield run, given
 
 
-def _run_once(stage: Stage, callers: Callers, name: str, sites: set[Site]) -> tuple[Run, dict[Site, Request]]:
+def _run_once(
+    stage: Stage, callers: Callers, name: str, sites: set[Site], after_tools: bool
+) -> tuple[Run, dict[Site, Request]]:
     given: dict[Site, Request] = {}
+    have_called: set[Site] = set()
 
     def script(request: Request) -> Reply:
         occasion, site = callers.occasion(request), callers.site(request)
         if site in sites and site not in given and (reply := SCENARIOS[name](occasion)):
             given[site] = request
+            return reply
+        if after_tools and site not in have_called and (reply := occasion.one_call()).calls:
+            have_called.add(site)
             return reply
         return occasion.ordinary()
 
