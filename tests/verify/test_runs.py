@@ -188,6 +188,9 @@ def traceback(line, error):
         (traceback(3, "KeyError: 'a'"), traceback(3, "AttributeError: choices"), False),
         (traceback(3, "openai.LengthFinishReasonError: long"), traceback(4, "RuntimeError: incomplete"), True),
         (traceback(3, "openai.APIError: broken"), "", False),
+        ("FAILED a.py::b - openai.APIError: Error code: 500\n", "FAILED a.py::b - RuntimeError: failed\n", True),
+        ("Sorry: Error code: 404 - The model `m` does not exist\n", "Sorry: The model 'm' does not exist.\n", True),
+        ("Sorry: Error code: 404 - The model `m` does not exist\n", "Again: The model 'm' does not exist.\n", False),
         ("total: 0.5\n", "total: 0.6\n", False),
     ],
 )

@@ -15,7 +15,7 @@ from ..server import Request
 from ..sites.program import Program
 from .guard import ADDRESS_HEADER
 
-_MODEL_SETTING = re.compile(r"[A-Z_]*(MODEL|DEPLOYMENT|API_VERSION|BASE_URL|GATEWAY|ENDPOINT|TOKENS|TOP_P)[A-Z_]*")
+_MODEL_SETTING = re.compile(r"\w*(MODEL|DEPLOYMENT|API_VERSION|MAX\w*TOKENS|TOP_P|(OPENAI|LLM|GATEWAY)\w*URL)\w*")
 _PLACEHOLDER = re.compile(r"(?i)[<\[{$]|your|xxx|\.\.\.|change.?me")
 
 
@@ -24,7 +24,7 @@ class Endpoints:
         self._project, self._settings = project, project.settings.in_folder(Path.cwd().resolve())[0]
         names = {"OPENAI_API_VERSION", *filter(_MODEL_SETTING.fullmatch, program.texts_near("environ", "getenv"))}
         # A program loads its `.env` by itself, and what is already set would win over that.
-        stated = {name: self._stated(name) for name in names - os.environ.keys()}
+        stated = {name: self._stated(name) for name in names - {*os.environ, "OPENAI_BASE_URL"}}
         self.variables = {name: next(iter(by.values())) for name, by in stated.items() if by and ".env" not in by}
 
     def _stated(self, name: str) -> dict[str, str]:

@@ -10,7 +10,7 @@ from ..intent import intent_of
 from ..scenarios import COMMENTARY
 from ..server import Request
 from ..server.errors import WORDING
-from .stage import Run
+from .stage import Run, is_log
 
 _LOOKAHEAD = 50
 _FILE = "file"
@@ -29,6 +29,7 @@ _MASKS = [
         (rf"^(?=.*(?:{WORDING}))(.*?)(?:Error code: \d|\w*Error\(|\{{|{WORDING}).*", r"\1(the server's error)"),
         (r"\b(?:API|APIStatus|BadRequest|NotFound|InternalServer)Error\b", "APIError"),
         (r"^.*, so Chat Completions is used\.\n", ""),  # the bridge's notice, which the report gives
+        (r"^((?:FAILED|ERROR) \S+::.*?) - .*", r"\1"),  # pytest's summary of a traceback
         (r"(HTTP Request: POST ).*", r"\1..."),
         (r"(\.py:)\d+", r"\1N"),
         (r"\bat 0x[0-9a-fA-F]+", "at 0x..."),
@@ -52,7 +53,7 @@ class Gap:
     @property
     def is_stored(self) -> bool:
         """Whether it is in a file other than a log."""
-        return self.channel.startswith(_FILE) and not self.channel.endswith(".log")
+        return self.channel.startswith(_FILE) and not is_log(self.channel)
 
 
 def counterpart(request: Request, candidates: Sequence[Request], drop: Collection[str]) -> int:
@@ -125,6 +126,8 @@ def accident_in(run: Run) -> str | None:
 
 def only_went_on(old: Run, new: Run) -> bool:
     """Whether the original died of an error of the SDK that nothing caught, and the other did the same up to there."""
+    if old.status and re.search(r"^FAILED \S+::.* - openai\.", old.stdout, re.MULTILINE):
+        return True  # only pytest caught it
     errors = _CRASH.findall(old.stderr)
     is_uncaught = bool(old.status) and len(errors) == 1 and errors[0].startswith("openai.")
     return is_uncaught and "".join(_lines(new.stdout)).startswith("".join(_lines(old.stdout)))
@@ -132,7 +135,7 @@ def only_went_on(old: Run, new: Run) -> bool:
 
 def lost_a_none(gap: Gap) -> bool:
     old, new = gap.difference.old, gap.difference.new
-    return gap.channel in ("stdout", "stderr") and isinstance(old, str) and old.replace("None", "") == new
+    return not (gap.is_stored or gap.old_request) and isinstance(old, str) and old.replace("None", "") == new
 
 
 def only_looks_different(gap: Gap) -> bool:

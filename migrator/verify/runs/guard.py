@@ -72,8 +72,8 @@ class Guard:
             return None
         if name in ("httpx", "httpx2") and spec.loader:
             spec.loader = _Patching(spec.loader, self)
-        elif name == "openai" and self.sdk:
-            spec.loader, self.sdk = _Reusing(spec.loader, self.sdk), None
+        elif self.sdk and spec.origin == self.sdk.__file__:
+            spec.loader = _Reusing(spec.loader, self.sdk)
         elif spec.has_location and (copy := self.copied(spec.origin)):
             if not os.path.exists(copy):
                 raise ModuleNotFoundError(f"No module named {name!r}", name=name)

@@ -37,12 +37,21 @@ class Run:
     files: dict[str, str] = field(default_factory=dict)  # those of the project that it wrote, in that order
 
     def replaced(self, old: str, new: str) -> "Run":
-        """With a text replaced in its output and its requests."""
+        """With a text replaced in its output, its logs and its requests."""
         before, after = (json.dumps(text)[1:-1] for text in (old, new))
+        files = {name: text.replace(old, new) if is_log(name) else text for name, text in self.files.items()}
         requests = [replace(it, body=json.loads(json.dumps(it.body).replace(before, after))) for it in self.requests]
         return replace(
-            self, requests=requests, stdout=self.stdout.replace(old, new), stderr=self.stderr.replace(old, new)
+            self,
+            requests=requests,
+            files=files,
+            stdout=self.stdout.replace(old, new),
+            stderr=self.stderr.replace(old, new),
         )
+
+
+def is_log(name: str) -> bool:
+    return name.endswith(".log")
 
 
 class RealProjectError(Exception):
@@ -144,6 +153,7 @@ class Stage:
             **self._variables,
             guard.SETTINGS: json.dumps({**settings, **ports}),
             "PYTHONPATH": os.pathsep.join(search_path),
+            "COLUMNS": "400",  # so that no line is wrapped or cut at a place that depends on the reply
             "PYTHONHASHSEED": "0",
             "PYTHONIOENCODING": "utf-8",
             "OPENAI_API_KEY": DUMMY_KEY,

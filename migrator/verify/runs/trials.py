@@ -98,12 +98,19 @@ class Trials:
     def _excuse_what_is_shown(self, stage: Stage, trial: Trial) -> None:
         """Leaves out a gap if the original does the same when it is given the text that `output_text` gives."""
         old, new, gaps = trial.old, trial.new, trial.gaps
-        shown = {id(it): as_shown(it.reply) for it in old.requests if it.reply and not self._callers.is_inspected(it)}
         excusable = [gap for gap in gaps if not gap.is_stored]
-        if not any(request.reply and request.reply.is_failure for request in old.requests):
+        has_failed = any(request.reply and request.reply.is_failure for request in old.requests)
+        if not has_failed:
             excusable = list(filter(only_looks_different, excusable))
         elif not only_went_on(old, new) or any(map(self._callers.reads_finish_reason, trial.given.values())):
             return
+        # One read may show the empty text of a failed reply before another raises.
+        fails_too = has_failed and new.status == old.status
+        shown = {
+            id(it): as_shown(it.reply)
+            for it in old.requests
+            if it.reply and (self._callers.may_be_shown(it) if fails_too else not self._callers.is_inspected(it))
+        }
         if excusable and any(shown.values()):
             left = gaps_between(stage.run("original", self._replaying(old, shown)), new, self._drop)
             trial.gaps = [
