@@ -75,10 +75,11 @@ def verify_live(
     rows = [_row(row.line, old, *answer) for (row, old, _), answer in zip(pairs, answers, strict=True)]
     obstacle = "The endpoint refused every sample on both APIs." if all(row.skipped for row in rows) else None
     sent = {row for row, _, _ in pairs}
+    agreeing = (Verdict.SAME, Verdict.REQUEST_ONLY)
     for row in offline.calls:
-        if row not in sent and row.verdict == Verdict.SAME:
+        if row not in sent and row.verdict in agreeing:
             row.skip("Not sent: the sample builds on a reply of the loopback server.")
-    rows += [row for row in offline.calls if row.verdict != Verdict.SAME]
+    rows += [row for row in offline.calls if row.verdict not in agreeing]
     method = (
         f"Sent each sample to `{address}` on both APIs, unstreamed and with `store=False`, and compared the structure"
         " of the answers."

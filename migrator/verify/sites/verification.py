@@ -167,6 +167,7 @@ class _Verification:
             row.remark(f"{count(len(left), 'read')} not sampled ({self._lines(left)}). {_TRY_COMMAND}")
         if not row.reads and (left or not is_discarded(self.programs["original"], comparison.old_call)):
             row.skipped = Verdict.REQUEST_ONLY
+            row.verdicts = {name: it for name, it in row.verdicts.items() if it != Verdict.SAME}
             if not (left or row.mismatches):
                 row.remark(f"No read of its result was found. {_TRY_COMMAND}")
 
