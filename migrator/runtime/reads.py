@@ -7,6 +7,7 @@ A call site must gain no type error. So a parameter is `Any` where callers may p
 from __future__ import annotations
 
 import copy
+from functools import wraps
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
@@ -58,12 +59,12 @@ async def require_success_async(call: Awaitable[_T]) -> _T:
 
 def raising(create: Any) -> Any:
     """`create`, but raising for a failed reply."""
-    return lambda **keywords: require_success(create(**keywords))
+    return wraps(create)(lambda **keywords: require_success(create(**keywords)))
 
 
 def raising_async(create: Any) -> Any:
     """`create`, but raising for a failed reply."""
-    return lambda **keywords: require_success_async(create(**keywords))
+    return wraps(create)(lambda **keywords: require_success_async(create(**keywords)))
 
 
 def get_content(response: Any) -> str | Any:

@@ -4,7 +4,8 @@ from migrator.rule import ClaimedReads, Example, Hold, Request, Rewrite, Rule, S
 from migrator.rule.calls import Api
 from migrator.rule.edit import Adapter, builtin, parts_of, pass_through
 from migrator.rule.spec import RENAMED
-from migrator.rule.syntax import Node, frame_of, is_target
+from migrator.rule.syntax import FUNCTIONS, Node, frame_of, is_target
+from migrator.rule.trace import Tracer, is_inert
 
 from ..mocks.support.flow import tests_matching
 from ..mocks.support.survey import survey_for
@@ -23,8 +24,8 @@ rule = Rule(
     `raising`, so that it still sees a failed reply as an error.
 
     It holds them if the value also goes elsewhere, if a call overrides one of the partial's keywords, if a stream is
-    opened in a thread, or if a partial, or a job that is awaited later, would get a converted copy of a list that may
-    change meanwhile. `--bridge` moves those.
+    opened in a thread, or if a partial, a helper or a job that is awaited later would get a converted copy of a list
+    that may change meanwhile. `--bridge` moves those.
     """,
     Example(
         """
@@ -119,9 +120,27 @@ def _around(code: Node) -> Iterator[Node]:
 def takes_no_early_copy(claimed: ClaimedReads) -> Steps:
     site, call = claimed.request.site, claimed.request.node
     early = [site.partial] if site.partial and not call.contains(site.partial) else []
-    if site.route and site.route.is_threaded and _starts_later(call):
+    helper = frame_of(site.forwarded_at) if site.forwarded_at else None
+    is_awaitable = helper.mark == "async" if helper else site.route and site.route.is_threaded
+    if is_awaitable and _starts_later(call):
         early.append(call)
-    for edit in (edit for edit in claimed.edits if any(node.contains(edit.anchor) for node in early)):
-        if any(isinstance(part, Adapter) or part == builtin("list") for part in parts_of(edit)):
+    for edit in (edit for edit in claimed.edits if edit.anchor is not site.method):
+        if not any(isinstance(part, Adapter) or part == builtin("list") for part in parts_of(edit)):
+            continue
+        is_retried = helper and call.contains(edit.anchor) and _reaches(claimed.request.tracer, helper, edit.anchor)
+        if is_retried or any(node.contains(edit.anchor) for node in early):
             reason = "This needs converting, but may change between here and the call."
             yield Hold(edit.anchor, reason, "Pass it where the call is made, or pass --bridge.", can_bridge=True)
+
+
+def _reaches(tracer: Tracer, helper: Node, value: Node) -> bool:
+    """Whether a helper, or what it calls, has its own way to a value, and so may change it between two attempts."""
+    own = {origin for origin in tracer.origins(value) if not is_inert(origin)}
+    functions = [helper]
+    for function in functions:
+        for node in function.walk():
+            if node.is_in("Call", "func"):
+                functions += [found for found in tracer.origin_nodes(node, *FUNCTIONS) if found not in functions]
+            elif node.is_a("Name", "Attribute", "Subscript") and not own.isdisjoint(tracer.origins(node)):
+                return True
+    return False

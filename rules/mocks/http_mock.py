@@ -1,4 +1,5 @@
 from migrator.rule import Example, Hold, Request, Rule, Steps
+from migrator.rule.calls import Api
 
 from .support.breaking import held_or_broken
 from .support.survey import survey_for
@@ -13,7 +14,8 @@ rule = Rule(
     `/responses`, so the test would fail or reach the real API. `fix` holds each call that such a test may run.
 
     `--break-tests` moves the call anyway and lists the tests, whose replies you then record or write afresh. It does
-    not where the tests may let an unknown request through, as with `pass_through` or a `record_mode`.
+    not where the tests may let an unknown request through, as with `pass_through` or a `record_mode`, nor for the
+    0.x SDK.
     """,
     Example(
         """
@@ -36,4 +38,6 @@ rule = Rule(
 def is_not_intercepted(request: Request) -> Steps:
     if found := survey_for(request).intercepted.get(request):
         hold = Hold(*found, "Migrate the call by hand, and give the test replies of the Responses API.")
-        yield hold if request.requests.remember(may_let_through, request.node) else held_or_broken(request, hold)
+        # What intercepts the 0.x SDK's HTTP library does not see the current SDK's.
+        is_open = request.site.api is Api.OLD_CHAT or request.requests.remember(may_let_through, request.node)
+        yield hold if is_open else held_or_broken(request, hold)

@@ -29,8 +29,8 @@ rule = Rule(
     such a pair apart without `except`, or that compares a class's name, holds the 0.x calls.
 
     Most of today's errors can be built only from an HTTP response. So `raise` takes `OpenAIError` if nothing
-    catches the class by name, and otherwise the generated `old_error`. An error that has no status, or that is
-    given more than a message, then holds the 0.x calls.
+    catches the class by name, and otherwise the generated `old_error`. An error that has no status, or whose
+    status or further arguments the code may read, then holds the 0.x calls.
     """,
     Example(
         """
@@ -154,7 +154,9 @@ def _raised(requests: Requests, found: Survey, mention: Mention) -> Rewrite | Ho
         and all(arg["value"].constant is None or arg["value"].string is not None for arg in extras)
     )
     keeps_its_class = old != "OpenAIError" and is_caught
-    if keeps_its_class and call and call.positional and is_plain and old in _STATUSES:
+    changed = ("http_status", "param", "code") if any(arg["value"].string for arg in extras) else ("http_status",)
+    is_alike = not any(name in module.attributes for module in found.modules for name in changed)
+    if keeps_its_class and call and call.positional and is_plain and is_alike and old in _STATUSES:
         kind = _spelled(found, mention, node, CLASSES[old][0])
         built = replace(call, Adapter("old_error"), "(", kind, f", {_STATUSES[old]}, ", call.positional[0], ")")
         return Rewrite(node, f"The 0.x SDK's `{old}`", [built], "build it with `old_error`", answers_for_effects=True)

@@ -75,7 +75,13 @@ def still_raises(claimed: ClaimedReads) -> Steps:
     parse = ".parse()" if request.site.accessor else ""
     block = request.node.parent.parent if request.node.is_in("WithItem", "item") else None
     check = Adapter("require_success")
-    if name and owns_lines(name.parent) and not parse and _takes_any_error(request):
+    is_a_job = request.site.route and request.site.route.is_threaded and request.node.parent.kind != "Await"
+    if is_a_job and not parse:  # the call gives a future, so the job itself must raise
+        edit = pass_through("raising", request.site.method)
+    elif is_a_job:
+        yield Hold(request.node, "A failed reply must raise in the job, which gives a raw response.", "Call it here.")
+        return
+    elif name and owns_lines(name.parent) and not parse and _takes_any_error(request):
         test = f'.status == "failed":\n{indent_step(name.module)}'
         edit = insert_after(name.parent, "if ", name, test, "raise RuntimeError(", name, ".error)")
     elif name and owns_lines(name.parent):
@@ -107,7 +113,8 @@ def _result_name(claimed: ClaimedReads) -> Node | None:
     """The name that the call's own statement gives to what will be the Response."""
     result = awaited(claimed.request.node)
     same = [result, *(node for node in claimed.same_as if node.contains(result) and claimed.shrunk(node) is result)]
-    return None if claimed.request.is_pending else next(filter(None, map(assigned_name, same)), None)
+    is_rebuilt = any(read.node is result for read in _raising_reads(claimed))
+    return None if claimed.request.is_pending or is_rebuilt else next(filter(None, map(assigned_name, same)), None)
 
 
 def _comes_first(claimed: ClaimedReads, read: Read) -> bool:

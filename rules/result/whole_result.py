@@ -1,5 +1,7 @@
 import re
 
+from msgspec import structs
+
 from migrator.rule import Converts, Example, Follow, Keep, Read, Request, Rewrite, Rule, Shape, Steps, Trait
 from migrator.rule.calls import annotations_at, first_change, is_displayed, result_uses, uses_as
 from migrator.rule.edit import Edit, Imported, call, pass_through, replace, settle
@@ -60,8 +62,9 @@ def beside_another_result(read: Read) -> Steps:
     if read.stays_chat and node is awaited(request.node) and is_plain and Trait.DICT_LIKE not in read.traits:
         message = "The code that reads this result also reads one that keeps Chat's shape"
         leaves = any(use.escapes for use in read.tracer.uses(node))
-        if request.settings.adapters and not leaves and _can_be_rebuilt(read):
-            yield Rewrite(node, message, [pass_through("to_chat_completion", node)], "rebuild it here")
+        if request.settings.adapters and not leaves and _can_be_rebuilt(read, lacking="_request_id"):
+            around_any_check = structs.replace(pass_through("to_chat_completion", node), order=1)
+            yield Rewrite(node, message, [around_any_check], "rebuild it here")
             yield Converts(node)
 
 
@@ -175,13 +178,13 @@ def _rebuilt(read: Read, edit: Edit) -> Steps:
         yield Rewrite(read.node, "The result leaves the program in Chat's shape", [edit], "rebuild it here")
 
 
-def _can_be_rebuilt(read: Read) -> bool:
+def _can_be_rebuilt(read: Read, *, lacking: str = "") -> bool:
     request, tracer = read.request, read.tracer
     if Trait.FUNCTIONS in read.traits or _is_mocked(request) or not may_leave_rebuilt(request, read.base):
         return False
     fields = (field_read(use.node) for use, _ in result_uses(request))
     is_changed = first_change(tracer, request.node, Shape.RAW if request.site.accessor else Shape.COMPLETION)
-    return not is_changed and not any(field and field.name == "system_fingerprint" for field in fields)
+    return not is_changed and not any(field and field.name in ("system_fingerprint", lacking) for field in fields)
 
 
 def may_leave_rebuilt(request: Request, near: Node) -> bool:

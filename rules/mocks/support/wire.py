@@ -22,6 +22,7 @@ _OPENINGS = (
     "httpretty", "mocket", "enable_network", "pass_through", "assert_all_mocked", "non_mocked_hosts", "should_mock",
     "record_mode", "record-mode", "vcr-record", "HTTPTransport",
 )  # fmt: skip
+_SENDERS = ("request", "_request", "post", "send", "handle_request", "handle_async_request")
 
 
 def interceptions(requests: Requests, near: Node) -> Iterator[tuple[Node, str]]:
@@ -42,7 +43,15 @@ def interceptions(requests: Requests, near: Node) -> Iterator[tuple[Node, str]]:
 def may_let_through(requests: Requests, near: Node) -> bool:
     workspace = requests.tracer.workspace
     in_tests = (tests_matching(requests.tracer, word, word, near) for word in _OPENINGS)
-    return any(in_tests) or any(map(workspace.project.texts_holding, _OPENINGS))
+    modules = (module for name in _SENDERS for module in tests_matching(requests.tracer, name, rf"\.{name}\b", near))
+    keeps_a_sender = any(map(_keeps_what_it_patches, dict.fromkeys(modules)))
+    return keeps_a_sender or any(in_tests) or any(map(workspace.project.texts_holding, _OPENINGS))
+
+
+def _keeps_what_it_patches(module: Module) -> bool:
+    """As in `real = httpx.Client.send`, with which a fake passes on the requests that it does not know."""
+    patched = {patch.name for patch in patches_in(module)}.intersection(_SENDERS)
+    return any(node.is_in("Assign", "value") for name in patched for node in module.attributes.get(name, []))
 
 
 def _texts(literal: Node) -> list[str]:

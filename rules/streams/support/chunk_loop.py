@@ -64,16 +64,19 @@ class Asked(NamedTuple):
 def renamed_target(loop: Node, word: str) -> str:
     """The loop's variable, with this word in place of one that is now false, if such a name is free."""
     target, frame = loop["target"], frame_of(loop)
-    old = target.text
+    old, new = target.text, _reworded(target.text, word)
     is_shared = frame.kind == "Module" and any(node.kind == "ImportStar" for node in loop.module.imports)
-    is_nested = any(node.kind == "For" and node["target"].text == old for node in loop.ancestors())
+    is_nested = any(node.kind == "For" and _reworded(node["target"].text, word) == new for node in loop.ancestors())
     if target.kind != "Name" or not frame.contains(variable_of(target).scope) or is_shared or is_nested:
         return old
-    new = word if old in _FALSE_NAMES else old.replace("chunk", word)
     for name in (new, f"stream_{new}"):
         if name == old or not any(frame.contains(node) for node in loop.module.names.get(name, [])):
             return name
     return old
+
+
+def _reworded(name: str, word: str) -> str:
+    return word if name in _FALSE_NAMES else name.replace("chunk", word)
 
 
 class EventLoop:

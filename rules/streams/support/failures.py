@@ -61,7 +61,8 @@ def _tells_class(request: Request, handler: Handler) -> bool:
         return is_library or is_hook or request.requests.remember(_names_a_subclass, request.node)
     reads = (read for name in handler.node.all("name") for read in variable_of(name).reached_by(name))
     kept = (read for read in reads if not read.parent.is_a("Raise", "From"))
-    return not all(is_only_shown(request, read, is_error=True) for read in kept)
+    asks_sys = any(node.calls("exc_info") for node in handler.node.walk())
+    return asks_sys or not all(is_only_shown(request, read, is_error=True) for read in kept)
 
 
 def _names_a_subclass(requests: Requests, near: Node) -> bool:
