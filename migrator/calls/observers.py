@@ -102,9 +102,10 @@ def _observers(requests: Requests, made: Node, key: str, resizes: bool, sent_as:
 def _is_fine_for_key(use: Use, key: str) -> bool:
     node = use.node
     is_written = bool(writes_through(node)) and node.parent.kind != "AugAssign"
+    lists_keys = node.parent.kind == "StarredElement" or builtin_call(node, "list", "tuple")
     return (
         is_written
         or is_tested(node)
         or _touches_only_other_keys(node, key)
-        or (use.how is How.OPENED and _is_copied(node))
+        or (use.how is How.OPENED and _is_copied(node) and not lists_keys)
     )

@@ -148,7 +148,8 @@ class Request(Struct, eq=False, dict=True):
     @cached_property
     def handlers(self) -> list[Handler]:
         inside = handlers_of(self.tracer, self.site.forwarded_at) if self.site.forwarded_at else []
-        return list(dict.fromkeys([*inside, *handlers_of(self.tracer, self.node, is_pending=self.is_pending)]))
+        outside = handlers_of(self.tracer, self.node, is_pending=self.is_pending or self.site.starts_a_job)
+        return list(dict.fromkeys([*inside, *outside]))
 
     def may_be_caught(self, *lineage: str) -> bool:
         return any(handler.catches(lineage) for handler in self.handlers)

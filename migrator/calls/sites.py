@@ -14,7 +14,7 @@ from migrator.syntax.module import Module
 from migrator.syntax.scopes import frame_of, is_target
 from migrator.syntax.tree import Node
 from migrator.trace.tracer import Tracer
-from migrator.trace.values import How, Outside, Value, constant
+from migrator.trace.values import How, Outside, Unknown, Value, constant
 
 METHODS = ("create", "parse", "stream")
 RESPONSES_METHODS = (*METHODS, "retrieve")
@@ -53,6 +53,11 @@ class Site(Struct, frozen=True):
         return self.route.forwarded_at if self.route else None
 
     @property
+    def starts_a_job(self) -> bool:
+        """Whether the call gives a future or a coroutine, whose result or error is taken somewhere else."""
+        return self.route is not None and self.route.is_threaded and self.route.call.parent.kind != "Await"
+
+    @property
     def node(self) -> Node:
         return self.call or self.method
 
@@ -69,6 +74,8 @@ class Site(Struct, frozen=True):
         entries = call_entries(tracer, self.call, skipped=len(self.call.positional) if is_handed else 0)
         if self.forwarded_at:
             own = {node.text for node in frame_of(self.forwarded_at).all("params") if "*" not in node.mark}
+            shared = (entry for entry in entries.found if entry.key in own and entry.box)
+            entries.gaps += [Unknown(entry.holder, f"the helper takes `{entry.key}` for itself") for entry in shared]
             entries.found = [entry for entry in entries.found if entry.key not in own]
         if self.partial:
             early = call_entries(tracer, self.partial, skipped=1)

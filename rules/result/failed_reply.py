@@ -75,10 +75,9 @@ def still_raises(claimed: ClaimedReads) -> Steps:
     parse = ".parse()" if request.site.accessor else ""
     block = request.node.parent.parent if request.node.is_in("WithItem", "item") else None
     check = Adapter("require_success")
-    is_a_job = request.site.route and request.site.route.is_threaded and request.node.parent.kind != "Await"
-    if is_a_job and not parse:  # the call gives a future, so the job itself must raise
+    if request.site.starts_a_job and not parse:
         edit = pass_through("raising", request.site.method)
-    elif is_a_job:
+    elif request.site.starts_a_job:
         yield Hold(request.node, "A failed reply must raise in the job, which gives a raw response.", "Call it here.")
         return
     elif name and owns_lines(name.parent) and not parse and _takes_any_error(request):
@@ -93,7 +92,7 @@ def still_raises(claimed: ClaimedReads) -> Steps:
     elif (called := method_call(awaited(request.node))) and called[0] == "parse":
         edit = pass_through(check.name, called[1])
     else:
-        reason = "A failed reply must raise here, and the raw response has no name to check it by."
+        reason = "A failed reply must raise here, and the raw response has no name of its own to check it by."
         yield Hold(request.node, reason, "Assign the raw response to a variable.")
         return
     yield Rewrite(request.node, "", [edit])
@@ -110,11 +109,33 @@ def _takes_any_error(request: Request) -> bool:
 
 
 def _result_name(claimed: ClaimedReads) -> Node | None:
-    """The name that the call's own statement gives to what will be the Response."""
+    """The name that the call's own statement gives to what will be the Response, if that can be checked by it."""
     result = awaited(claimed.request.node)
     same = [result, *(node for node in claimed.same_as if node.contains(result) and claimed.shrunk(node) is result)]
     is_rebuilt = any(read.node is result for read in _raising_reads(claimed))
-    return None if claimed.request.is_pending or is_rebuilt else next(filter(None, map(assigned_name, same)), None)
+    name = next(filter(None, map(assigned_name, same)), None)
+    if name is None or claimed.request.is_pending or is_rebuilt or _outlasts_an_error(claimed.request, name):
+        return None
+    return name
+
+
+def _outlasts_an_error(request: Request, name: Node) -> bool:
+    """Whether code may read, after an error, the value that the name had before the call."""
+    variable, frame = variable_of(name), frame_of(name)
+    if variable.scope is not frame:
+        return Trait.CAUGHT in request.traits
+    if len(variable.definitions) == 1 and not name.enclosing("For", "While"):
+        return False
+    managers = {handler.node.parent.parent for handler in request.handlers if handler.node.is_in("WithItem", "item")}
+    around = (node.parent for node in name.ancestors() if node.role == "body" and frame.contains(node.parent))
+    attempt = next((node for node in around if node.kind == "Try" or node in managers), None)
+    if attempt is None:
+        return False
+    on_success = [*attempt.all("body"), *attempt.all("orelse")]
+    return any(
+        read.start < name.start or not any(statement.contains(read) for statement in on_success)
+        for read in variable.reached_by(name)
+    )
 
 
 def _comes_first(claimed: ClaimedReads, read: Read) -> bool:
