@@ -9,10 +9,9 @@ from typing import NamedTuple
 from migrator.syntax.tree import Node
 
 _CONTINUATION = re.compile(r"\\(?:\r\n?|\n)")
+_IMPORTED = re.compile(r"import\b[ \t]*(\([^)]*\)?|[\w.,* \t]*)")
 # It may also begin a string, as for `exec`, or follow the byte-order mark of a file that does not decode.
-_STATEMENT = re.compile(
-    r"""(?:\A|[\r\n;:"']|\xef\xbb\xbf)[ \t\f]*+(?:from\b([\w. \t]+?))?\bimport\b[ \t]*(\([^)]*\)?|[\w.,* \t]*)"""
-)
+_STATEMENT = re.compile(rf"""(?:\A|[\r\n;:"']|\xef\xbb\xbf)[ \t\f]*+(?:from\b([\w. \t]+?))?\b{_IMPORTED.pattern}""")
 _CLAUSE = re.compile(r"([\w.]+|\*)(?:\s+as\s+(\w+))?")
 
 
@@ -62,6 +61,12 @@ def read_imports(code: str) -> list[Import]:
         for name, alias in _CLAUSE.findall(clauses):
             found.append(Import(module, name, alias) if module else Import(name, "", alias))
     return found
+
+
+def may_import(code: str, name: str) -> bool:
+    """Whether a name stands among what follows an `import`. It is far quicker than reading the imports."""
+    clauses = " ".join(_IMPORTED.findall(_CONTINUATION.sub(" ", code)))
+    return name in clauses and name in re.findall(r"\w+", clauses)
 
 
 def without_imports(code: str) -> str:

@@ -46,15 +46,19 @@ def flat_tree(text: str) -> FlatTree:
 
 def build(rows: Iterable[Sequence[Any]], module: Module | None = None) -> list[Node]:
     nodes: list[Node] = []
+    childless: list[Node] = []  # one list for all leaves, which are most of the nodes
     for row in rows:
         node = Node()
         node.kind, node.role, node.text, node.mark, node.start, node.end, node.lo, node.hi, parent = row
-        node.children = []
+        node.children = childless
         if module:
             node.module = module
         nodes.append(node)
-        node.parent = nodes[parent]
-        node.parent.children.append(node)
+        above = node.parent = nodes[parent]
+        if above.children:
+            above.children.append(node)
+        else:
+            above.children = [node]
     nodes[0].children.remove(nodes[0])
     return nodes
 

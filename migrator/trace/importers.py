@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from migrator.project.imports import Import, read_imports, without_imports
+from migrator.project.imports import Import, may_import, read_imports, without_imports
 from migrator.project.layout import NEVER_LOCAL
 from migrator.project.workspace import MOST_FILES
 from migrator.syntax.contexts import builtin_call
@@ -139,13 +139,9 @@ def mentions_as_a_value(tracer: Tracer, module: Module) -> Iterator[Node]:
     for name in filter(str.isidentifier, _spellings(tracer, module)):
         ending = rf"{name}(?<!import {name})(?:\s*[,)\]}}]|[ \t]*[\r\n]|\.__dict__)"
         codes = ((path, workspace.code(path)) for path in workspace.matching(name, ending, module.path))
-        paths = (path for path, code in codes if _imports_as(code, name) and name in _bare_names(code))
+        paths = (path for path, code in codes if may_import(code, name) and name in _bare_names(code))
         for other in tracer.modules(paths):
             yield from filter(_is_passed_on, (*other.names.get(name, []), *other.attributes.get(name, [])))
-
-
-def _imports_as(code: str, name: str) -> bool:
-    return any(name in (found.alias, *(found.name or found.module).split(".")) for found in read_imports(code))
 
 
 def _is_passed_on(node: Node) -> bool:
