@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import functools
 import gc
 import importlib.machinery
 import os
@@ -22,7 +23,12 @@ def load_sdk(base_url: str) -> ModuleType | None:
         return None
     known = set(sys.modules)
     with contextlib.suppress(Exception):
+        import ssl
+
         import openai
+
+        # Each client would load the certificates again.
+        ssl.create_default_context = functools.lru_cache(ssl.create_default_context)  # type: ignore[assignment]
 
         question: Any = [{"role": "user", "content": "Hi"}]
         with openai.OpenAI(base_url=base_url) as client:

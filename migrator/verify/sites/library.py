@@ -7,7 +7,7 @@ from typing import Any
 
 import openai
 
-from .placeholders import Client, Imported, Unknown
+from .placeholders import Client, Imported, Unknown, filled
 
 _BUILTINS = "abs all any bool dict enumerate float int len list max min reversed round sorted str sum tuple zip"
 _PURE = {
@@ -57,7 +57,7 @@ def harmless(name: str) -> Callable[..., Any] | None:
 
 def _client(is_azure: bool, /, **options: Any) -> Client:
     client = Client("client")
-    client.deployment = options.get("azure_deployment")
+    client.deployment = filled(options.get("azure_deployment") or None, "model")
     client.is_azure = is_azure
     return client
 

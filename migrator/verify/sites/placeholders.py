@@ -86,6 +86,8 @@ def filled(value: Any, key: str, *, flat: bool = False) -> Any:
         value = [{"type": kind, "text": part} if isinstance(part, Unknown) else part for part in value]
     if key == "image_url" and isinstance(value, Unknown) and not flat:
         return {"url": str(value)}
+    if key == "model" and isinstance(value, Unknown):
+        return re.sub(r"\W+", "-", value.label).strip("-")  # Azure puts it in a path
     if isinstance(value, Unknown):
         return _SAMPLES.get(key, str(value))
     if type(value) is dict and key not in ("parameters", "schema", "metadata"):

@@ -124,7 +124,7 @@ def _plain(value: Any) -> Any:
     """The SDK's objects differ on purpose. Only what is read from them has to agree."""
     if isinstance(value, list | tuple):
         return [_plain(member) for member in value]
-    if isinstance(value, dict):
+    if isinstance(value, dict) and not {"finish_reason", "message"} <= value.keys():  # unless it is a dumped choice
         return {key: _plain(member) for key, member in value.items()}
     if isinstance(value, BaseModel) and not isinstance(value, openai.BaseModel):
         return value.model_dump()
