@@ -59,11 +59,8 @@ class Placement:
         folder = self._import_root(module, tops, is_sure=not as_member and (is_script or as_top_level))
         if folder is None or self._ships_single_files(path, folder):
             return None
-        if self.layout.is_package(folder) and folder != self.project.root:
-            # Type checkers do not look for top-level modules inside a package, so only follow the file's own lead.
-            is_run_from_inside = not as_member and not self.layout.is_published(path)
-            return Home(folder) if is_run_from_inside and any(self._is_sibling(top, folder) for top in tops) else None
-        return Home(folder)
+        # Type checkers do not look for top-level modules inside a package.
+        return None if self.layout.is_package(folder) and folder != self.project.root else Home(folder)
 
     def _lends_its_module(self, top: Path, path: Path) -> bool:
         """Whether a file can use the module of a package that it imports, which has one or has calls of its own."""
@@ -75,11 +72,6 @@ class Placement:
             return False  # an example may be run against a release
         holders = (*self.workspace.holding("completions"), *self.workspace.holding(MODULE_HEADER))
         return any(holder.is_relative_to(top) for holder in holders)
-
-    def _is_sibling(self, top: Path, folder: Path) -> bool:
-        """A `redis.py` that imports `redis` shows that the bare name means the library."""
-        file = self.layout.file(top) if top.parent == folder else None
-        return file is not None and all(found.package != top.name for found in self.workspace.imports(file))
 
     def local_names(self, module: Module) -> set[str]:
         """The top-level modules of the project that a file imports."""

@@ -113,16 +113,6 @@ LAYOUTS = {
         ["p/a.py", "-m p.a", "main.py"],
     ),
     "package run from inside": ({"p/__init__.py": "", "p/a.py": USE, "p/main.py": show("a")}, [], ["p/main.py"]),
-    "package whose files import each other by bare names": (
-        {"p/__init__.py": "", "p/a.py": "import c\n" + USE, "p/c.py": "", "p/main.py": show("a")},
-        ["p/responses_adapters.py"],
-        ["p/main.py", "p: main.py"],
-    ),
-    "package with a wrapper named after a library": (
-        {"p/__init__.py": "", "p/a.py": "import c\n" + USE + MAIN, "p/c.py": "import c\n", "lib/c.py": ""},
-        [],
-        ["lib: -c __import__('sys').path.append('..');print(__import__('p.a').a.ask())"],
-    ),
     "stray __init__ above": (
         {"app/__init__.py": "", "app/p/__init__.py": "", "app/p/a.py": USE, "app/main.py": show("p.a")},
         ["app/p/responses_adapters.py"],
