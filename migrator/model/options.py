@@ -49,7 +49,7 @@ _COSTS = {
     Option.UPGRADE_SDK: "The openai requirement rises past a major version or a bound that you set.",
     Option.UPGRADE_AZURE: "Azure clients become plain ones on the v1 endpoint, which takes no API version.",
     Option.ASSUME_RESPONSES: "You vouch that these servers have the Responses API. On one that does not, calls fail.",
-    Option.BRIDGE: "About 300 generated lines join the project. A request that Responses cannot take stays on Chat.",
+    Option.BRIDGE: "Some 250 to 750 generated lines are added. A request that Responses cannot take stays on Chat.",
     Option.RAISE_CAPS: "Token caps under 16 become 16, so a reply that they cut short may get longer.",
     Option.DROP_PREDICTION: "Predicted output no longer speeds up replies.",
     Option.DROP_SEED: "Replies are no longer repeatable.",

@@ -13,7 +13,6 @@ from migrator.calls.hosts import (
     is_among,
     is_azure,
     is_on_azure,
-    is_plain,
     option_values,
 )
 from migrator.calls.indirect import may_be_a_twin

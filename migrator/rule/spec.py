@@ -26,7 +26,6 @@ from migrator.spec.mapping import (
     MIN_OUTPUT_TOKENS,
     NO_OPS,
     PART_TYPES,
-    PLAIN_MODELS,
     RENAMED,
     UNCHANGED,
     USAGE_NAMES,

@@ -28,9 +28,6 @@ NO_OPS: dict[str, list[object]] = {
 # A regular expression, for `re.search`.
 CHAT_ONLY_MODELS = r"-search-preview|-search-api|-audio-preview|gpt-audio"
 
-# How the names start of the models that neither reason nor write commentary.
-PLAIN_MODELS = ("gpt-3", "gpt-4", "chatgpt-4")
-
 MIN_OUTPUT_TOKENS = 16
 
 LOGPROBS_INCLUDE = "message.output_text.logprobs"

@@ -5,8 +5,6 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from migrator.spec.mapping import PLAIN_MODELS
-
 from .examples import example_of
 from .intent import intent_of
 from .server import Citation, Reply, Request, ToolCall
@@ -48,8 +46,6 @@ class Occasion:
         self.must_call = bool(self._tools) and (is_named or mode == "required")
         searches = "web_search_options" in request.body or "search" in str(request.model)
         self.may_cite = searches and not (self.must_call or self.is_json)
-        is_plain = str(request.model).startswith(PLAIN_MODELS) and not request.is_azure
-        self.may_comment = not (self.must_call or is_plain)
         self._calls_one = is_named or not intent.get("parallel_tool_calls")
 
     @property
@@ -122,7 +118,7 @@ def _if_streamed(occasion: Occasion, reply: Reply) -> Reply | None:
 # Each gives None for a request that it does not fit. Most start with a reasoning item.
 SCENARIOS: dict[str, Callable[[Occasion], Reply | None]] = {
     "reasoning": _with_reasoning,
-    "commentary": lambda it: it.after_commentary() if it.may_comment else None,
+    "commentary": lambda it: None if it.must_call else it.after_commentary(),
     "refusal": lambda it: None if it.must_call else Reply(refusal="I cannot help with that."),
     "empty": lambda it: None if it.must_call or it.has_schema else Reply(text=""),
     "cut off": lambda it: replace(it.unfinished(), cut="length"),

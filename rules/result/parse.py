@@ -3,8 +3,6 @@ from migrator.rule.edit import indent_step, insert_after, owns_lines, pass_throu
 from migrator.rule.spec import CUT_OFF_PARSE, FAILED_REPLY, Floor
 from migrator.rule.syntax import Node, assigned_name, awaited
 
-from .support.models import may_comment
-
 rule = Rule(
     "RM309",
     "parse",
@@ -13,10 +11,9 @@ rule = Rule(
     Chat raised `LengthFinishReasonError` or `ContentFilterFinishReasonError`. Responses raises a pydantic error,
     or returns without one if no text had come yet or the reply failed.
 
-    Where no handler can be watching, `fix` adds a plain check of the status. If the model may write commentary, which
-    an older SDK would try to parse, that check comes from the generated `require_parsed`. Otherwise the call goes
-    through the generated `require_finished`, which raises the same errors as before. `message.parsed` becomes
-    `output_parsed`.
+    Where no handler can be watching, `fix` adds a plain check of the status. An SDK that would try to parse the model's
+    commentary gets that check from the generated `require_parsed`. Otherwise the call goes through the generated
+    `require_finished`, which raises the same errors as before. `message.parsed` becomes `output_parsed`.
     """,
     Example(
         """
@@ -59,13 +56,12 @@ def still_raises(request: Request) -> Steps:
     if request.method != "parse":
         return
     call, name = request.node, _result_name(request)
-    floor = Floor.SKIPS_COMMENTARY if may_comment(request) else ""
-    is_new_enough = not floor or request.allows_sdk(floor) or not request.settings.adapters
+    is_new_enough = request.allows_sdk(Floor.SKIPS_COMMENTARY) or not request.settings.adapters
     is_unwatched = name is not None and not request.may_be_caught(*CUT_OFF_PARSE, *FAILED_REPLY)
     if name and is_unwatched and is_new_enough:
         error = f'RuntimeError(f"No whole reply: {{{name.text}.error or {name.text}.incomplete_details}}")'
         check = f'if {name.text}.status in ("incomplete", "failed"):\n{indent_step(call.module)}raise {error}'
-        yield Rewrite(call, "", [insert_after(name.parent, check)], floor=floor)
+        yield Rewrite(call, "", [insert_after(name.parent, check)], floor=Floor.SKIPS_COMMENTARY)
     else:
         adapter = "require_finished_async" if request.is_async else "require_finished"
         check_edit = pass_through("require_parsed", awaited(call)) if is_unwatched else pass_through(adapter, call)

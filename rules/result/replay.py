@@ -19,7 +19,6 @@ from migrator.rule.syntax import Node, is_known_set, passed_to
 from migrator.rule.trace import Value, method_call
 
 from .support.accounts import account_of
-from .support.models import may_reason
 from .support.reply_copies import copied_reply, dumped
 
 rule = Rule(
@@ -52,6 +51,7 @@ rule = Rule(
 )
 
 _MESSAGE = "The reply is kept as one message"
+_WITHOUT_REASONING = ("gpt-3", "gpt-4", "chatgpt-4")
 
 
 @rule.uses(Shape.REPLY)
@@ -123,4 +123,6 @@ def _can_be_replayed(read: Read) -> bool:
 
 def _may_end_in_reasoning(read: Read) -> bool:
     """A limit or a filter can stop a reply while the model reasons."""
-    return may_reason(read.request) and not is_known_set(read.base, "tool_calls")
+    models = read.request.literals("model")
+    never_reasons = bool(models) and all(isinstance(one, str) and one.startswith(_WITHOUT_REASONING) for one in models)
+    return not never_reasons and not is_known_set(read.base, "tool_calls")

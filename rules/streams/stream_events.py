@@ -3,11 +3,11 @@ from contextlib import suppress
 from msgspec import structs
 
 from migrator.rule import Example, Follow, Hold, Keyword, Read, Request, Rewrite, Rule, Shape, Steps, Trait
+from migrator.rule.calls import is_only_shown
 from migrator.rule.edit import Edit, Layer, Span, Splice, indent_step, indentation, line_end, pass_through, starts_line
 from migrator.rule.spec import Floor
 from migrator.rule.trace import ITEM
 
-from ..result.support.models import tells_commentary
 from .support.chat_shape import as_chunks, includes_usage
 from .support.chunk_loop import EventLoop, IntricateError, renamed_target, require
 from .support.chunks import ChunkReads, Piece
@@ -24,10 +24,9 @@ rule = Rule(
     Guards against empty `choices` go, and so does `include_usage`, since the last event always has the usage.
 
     Responses reports a failure as one more event, which such a loop would pass over. So the loop raises for it, or,
-    where a handler may look at the error, the generated `checked` does. Unless the text is only shown or the model
-    writes no commentary, that is `checked_answer`, which also leaves commentary out. Where a handler or a retry could
-    tell an error's class or its moment, the call goes through `checked_early`, which raises a refusal there, in Chat's
-    class.
+    where a handler may look at the error, the generated `checked` does. Unless the text is only shown, that is
+    `checked_answer`, which also leaves commentary out. Where a handler or a retry could tell an error's class or its
+    moment, the call goes through `checked_early`, which raises a refusal there, in Chat's class.
 
     Chat also opens with an empty piece of text and ends with None. A loop that reads only the text and could tell
     gets it from the generated `text_pieces`. Any other loop, such as one that gathers tool calls by index, keeps its
@@ -94,7 +93,7 @@ def _as_events(read: Read) -> Steps:
                 yield Follow(leaf, Shape.USAGE, can_convert=True)
             elif piece is Piece.TEXT:
                 texts.append(leaf)
-    is_exact = tells_commentary(request, texts)
+    is_exact = not all(is_only_shown(request, text) for text in texts)
     if not is_exact and (branch := _failure_branch(request)):
         yield Rewrite(request.node, "", [branch], floor=Floor.ERROR_EVENT)
     else:
@@ -109,7 +108,7 @@ def _as_pieces(read: Read) -> Steps:
     pieces = structs.replace(pass_through(twin(request, "text_pieces"), loop), layer=Layer.ENCLOSE, order=1)
     edits = [*over_pieces(reads), pieces]
     yield Rewrite(loop.parent, _MESSAGE, edits, "loop over the pieces of text", answers_for_effects=True)
-    yield from _checked(request, is_exact=tells_commentary(request, reads.texts))
+    yield from _checked(request, is_exact=not all(is_only_shown(request, text) for text in reads.texts))
 
 
 def _failure_branch(request: Request) -> Edit | None:

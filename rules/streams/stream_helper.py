@@ -1,11 +1,10 @@
 from migrator.rule import Example, Follow, Hold, Keep, Read, Request, Rewrite, Rule, Shape, Steps, Trait
-from migrator.rule.calls import fields_read, result_uses
+from migrator.rule.calls import fields_read, is_only_shown, result_uses
 from migrator.rule.edit import Part, inner, pass_through, restring
 from migrator.rule.spec import HELPER_EVENTS
 from migrator.rule.syntax import Node, frame_of
 from migrator.rule.trace import Box, Element, constant
 
-from ..result.support.models import tells_commentary
 from .support.chat_shape import chunk_options, kept_in_the_project
 from .support.failures import tells_failures_apart
 from .support.helper_loop import event_at, event_names, needs_only_new_names
@@ -53,7 +52,7 @@ def still_raises(request: Request) -> Steps:
         yield Rewrite(request.node, "", [pass_through(twin(request, "checked_stream"), request.node, *options)])
         return
     texts = [node for node in _fields(request, "delta") if event_at(node) == "content.delta"]
-    adapter = "checked_answer" if tells_commentary(request, texts) else "checked"
+    adapter = "checked" if all(is_only_shown(request, text) for text in texts) else "checked_answer"
     yield Rewrite(request.node, "", [pass_through(twin(request, adapter), loop)])
 
 
