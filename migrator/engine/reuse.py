@@ -69,16 +69,19 @@ class Reuse:
         names = _names_changed({name for name in old if old[name]}, set(new))
         self._recalled = [(result, data) for result, data in found if self._holds(result, changed, names)]
         if names or not changed.isdisjoint(self._project.manifests):
-            self._drop_those_with_other_pins()
+            self._ask_the_manifests_again()
 
-    def _drop_those_with_other_pins(self) -> None:
+    def _ask_the_manifests_again(self) -> None:
         from migrator.project.requirements.manifests import Manifests
 
-        manifests = Manifests(self._project)
+        project, manifests = self._project, Manifests(self._project)
+        for pattern in {pattern for result, _ in self._recalled for pattern in result.asked.manifests}:
+            project.manifests_matching(pattern)
         self._recalled = [
             (result, data)
             for result, data in self._recalled
             if all(manifests.answer(Path(name), names) == pins for (name, names), pins in result.asked.pins.items())
+            if result.asked.manifests.items() <= project.asked.manifests.items()
         ]
 
     def _holds(self, result: PartialResult, changed: set[Path], names: set[str]) -> bool:

@@ -2,14 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from migrator.evidence.formats import TextFile
 from migrator.evidence.services import speaks_for
 from migrator.project.requirements.pins import is_lock
 from migrator.syntax.module import Module
-from migrator.syntax.source import SourceError
 from migrator.trace.solver import query
 from migrator.trace.tracer import Tracer
 
@@ -27,10 +25,9 @@ def is_type_checked(tracer: Tracer, module: Module) -> bool:
 def _files_naming_a_checker(tracer: Tracer) -> Iterator[Path]:
     project = tracer.workspace.project
     yield from (path for path in project.texts_holding("") if path.name in _OWN_FILES)
-    for path in project.manifests:
-        with suppress(SourceError):
-            if not is_lock(path) and project.probe(path) and _names_a_checker(path, project.read(path)):
-                yield path
+    for path, data in project.manifests_matching(r"mypy|pyright|pyrefly|\bty\b").items():
+        if not is_lock(path) and _names_a_checker(path, data):
+            yield path
     texts = {path: data for sign in _SIGNS for path, data in project.texts_holding(sign).items()}
     for path, data in texts.items():
         is_setting = path.suffix not in (".json", ".jsonl") and not path.name.lower().startswith("readme")

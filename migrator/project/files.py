@@ -1,6 +1,7 @@
 """The files that a run analyses, and those among them that it may report on and edit."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from functools import cached_property
@@ -40,12 +41,13 @@ class Asked(NamedTuple):
     probes: dict[str, str]
     covered: dict[str, bool]
     texts: dict[str, str]
+    manifests: dict[str, str]
     pins: dict[tuple[str, tuple[str, ...]], str]  # for a file and some packages
     names: set[str]  # of the modules and folders that were looked for; with a final slash, of folders that were listed
 
     @classmethod
     def empty(cls) -> "Asked":
-        return cls({}, {}, {}, {}, set())
+        return cls({}, {}, {}, {}, {}, set())
 
 
 # The same settings for every file, or a function that reads them from the project's `settings_files`.
@@ -284,6 +286,16 @@ class Project:
     def texts_holding(self, word: str) -> dict[Path, bytes]:
         """The small text files other than sources that hold a word."""
         found, self.asked.texts[word] = self.texts.holding(word)
+        return found
+
+    def manifests_matching(self, pattern: str) -> dict[Path, bytes]:
+        """The readable manifests in which a pattern of ASCII is found, in UTF-16 too."""
+        found = {}
+        for path in self.manifests:
+            with suppress(SourceError):
+                if re.search(pattern.encode(), self.read(path).replace(b"\0", b"")):
+                    found[path] = self.read(path)
+        self.asked.manifests[pattern] = digest(ascii(found).encode()).hex()
         return found
 
     def _add_given(self, path: str, listing: Listing) -> None:

@@ -154,6 +154,17 @@ def test_a_new_file_and_another_requirement_leave_the_results_in_force(project, 
     assert cached == report(project) == report(project, "--no-cache")
 
 
+def test_a_type_checker_among_the_requirements_counts_and_another_package_does_not(tmp_path, planned):
+    old = 'import openai\n\nprint(openai.ChatCompletion.create(model="gpt-5.5", messages=[]).usage.prompt_tokens)\n'
+    report(plant(tmp_path, {"requirements.txt": "rich\n", "main.py": old}))
+    planned.clear()
+
+    report(plant(tmp_path, {"requirements.txt": "rich\nflask\n"}))
+    assert planned == []
+    report(plant(tmp_path, {"requirements.txt": "rich\nmypy\n"}))
+    assert planned == ["main.py"]
+
+
 def test_a_run_on_one_folder_follows_the_calls_outside_it(project):
     edit(project, {"parts/shape.py": "TOOL = {}\n", "forms.py": "from parts.shape import TOOL\n"})
     clean = report(project, "parts")
