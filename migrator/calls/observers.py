@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from migrator.calls.request import Request, Requests
-from migrator.syntax.contexts import builtin_call, comparison_of, field_read, is_tested
+from migrator.syntax.contexts import builtin_call, comparison_of, field_read, is_tested, passed_to
 from migrator.syntax.kinds import Kind
 from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import Node
@@ -72,7 +72,8 @@ def _touches_only_other_keys(node: Node, key: str) -> bool:
 def observers(requests: Requests, made: Node, *, key: str = "", resizes: bool = False, sent_as: str = "") -> Observers:
     """The calls that receive a value, and each other place that would notice it change.
 
-    With `key`, only that key of the dict changes. With `resizes`, the value turns into any number of list items.
+    With `key`, only that key of the dict changes. With `resizes`, the value turns into any number of list items, or
+    the key goes.
     With `sent_as`, the change suits only that keyword of a call.
     """
     return requests.once(_observers, made, key, resizes, sent_as)
@@ -87,13 +88,13 @@ def _observers(requests: Requests, made: Node, key: str, resizes: bool, sent_as:
             yield Unknown(node, f"it is also sent as `{keyword}`") if is_other else request
         elif use.escapes:
             yield Unknown(node, use.why)
-        elif resizes and len(use.within) == 1 and _counts_items(use):
+        elif resizes and not key and len(use.within) == 1 and _counts_items(use):
             yield Unknown(node.parent, "the list is also counted, indexed or sliced")
         elif key and not use.within:
             if node.parent.kind != "Expr" or node.kind != "Call" or node["func"].text != "setdefault":
                 yield Unknown(node, f"`{key}` is read back here")
         elif key and len(use.within) == 1 and use.how is not How.MOVED:
-            if not _is_fine_for_key(use, key):
+            if not _is_fine_for_key(use, key) or (resizes and is_tested(node)):
                 yield Unknown(node.parent, "the dict is also used here")
         elif not is_harmless(use):
             yield Unknown(node.parent.parent if node.parent.kind == "Arg" else node.parent, "it is also used here")
@@ -102,7 +103,7 @@ def _observers(requests: Requests, made: Node, key: str, resizes: bool, sent_as:
 def _is_fine_for_key(use: Use, key: str) -> bool:
     node = use.node
     is_written = bool(writes_through(node)) and node.parent.kind != "AugAssign"
-    lists_keys = node.parent.kind == "StarredElement" or builtin_call(node, "list", "tuple")
+    lists_keys = node.parent.kind == "StarredElement" or passed_to(node, "list", "tuple", "extend")
     return (
         is_written
         or is_tested(node)

@@ -103,11 +103,15 @@ def _best_run(statements: list[Node], new: Import, local: Collection[str]) -> li
 
 
 def _sorted_into(run: list[Node], new: Import, line: str, local: Collection[str]) -> Splice:
-    previous = [node for node in run if order(Import.of(node["names"]), local) <= order(new, local)]
+    # An import that stood above the package's first may prepare it.
+    first = next((node for node in run if _has_package([node], [new.package])), run[0])
+    previous = [
+        node for node in run if node.lo < first.lo or order(Import.of(node["names"]), local) <= order(new, local)
+    ]
     peers = [node for node in run if section(Import.of(node["names"]), local) == section(new, local)]
     if previous and (previous[-1] in peers or not peers):
         return insert_lines(previous[-1], below(previous[-1]), line if peers else "\n" + line)
-    following = (peers or run)[0]
+    following = next((node for node in peers if node.lo >= first.lo), run[0])
     return insert_lines(following, above(following), line if peers else line + "\n")
 
 

@@ -42,7 +42,7 @@ def settle_shared(plan: CallPlan, lessons: Lessons, entry: Entry, rule: Rule, fi
             plan.holds.append(given_up)
         return
     plan.provides.add(_ChangedInItsDict(request, key))
-    for observer, hold in _others(request, entry, rule):
+    for observer, hold in _others(request, entry, rule, is_removed=is_removed):
         if observer:
             plan.needs.append(Need(_ChangedInItsDict(observer, key), subject if can_wait else request, hold))
         elif can_wait:
@@ -51,13 +51,13 @@ def settle_shared(plan: CallPlan, lessons: Lessons, entry: Entry, rule: Rule, fi
             plan.holds.append(hold)
 
 
-def _others(request: Request, entry: Entry, rule: Rule) -> Iterator[tuple[Request | None, Hold]]:
+def _others(request: Request, entry: Entry, rule: Rule, *, is_removed: bool) -> Iterator[tuple[Request | None, Hold]]:
     """Each call that gets the entry, or None for other code that sees it, with what to say if it is in the way."""
     assert entry.box
     if entry.is_computed:
         reason = f"`{entry.key}` must change, but the key is picked at run time."
         yield None, Hold(entry.holder, reason, SPELL_OUT, can_bridge=True, rule=rule.name)
-    for observer in observers(request.requests, entry.box.node, key=entry.key):
+    for observer in observers(request.requests, entry.box.node, key=entry.key, resizes=is_removed):
         if isinstance(observer, Unknown):
             reason = f"`{entry.key}` must change in a dict that other code sees: {observer.why}."
             yield None, Hold(observer.node, reason, SPELL_OUT, can_bridge=True, rule=rule.name)

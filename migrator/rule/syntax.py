@@ -23,6 +23,7 @@ from migrator.syntax.guards import (
     blocks_around,
     conditions,
     except_clauses,
+    falls_through,
     is_in_try,
     is_known_set,
     is_ruled_out,

@@ -108,7 +108,7 @@ def forwarding_call(helper: Node) -> Node | None:
     None unless the helper leaves the keywords unread, and returns that call's result, unread, or nothing.
     """
     function = next(iter(helper.all("params")[is_method(helper) :]), None)
-    reads = [read for read in variable_of(function).reads if read.parent.kind != "Attribute"] if function else []
+    reads = [read for read in variable_of(function).reads if not read.parent.ends_with("__name__")] if function else []
     if len(reads) != 1 or not reads[0].is_in("Call", "func") or frame_of(reads[0]) is not helper:
         return None
     call = reads[0].parent

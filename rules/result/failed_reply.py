@@ -18,6 +18,7 @@ from migrator.rule.syntax import (
     Node,
     assigned_name,
     awaited,
+    falls_through,
     frame_of,
     is_known_set,
     is_negation,
@@ -93,7 +94,7 @@ def still_raises(claimed: ClaimedReads) -> Steps:
         edit = pass_through(check.name, called[1])
     else:
         reason = "A failed reply must raise here, and the raw response has no name of its own to check it by."
-        yield Hold(request.node, reason, "Assign the raw response to a variable.")
+        yield Hold(request.node, reason, "Assign the raw response to a variable that no code reads after an error.")
         return
     yield Rewrite(request.node, "", [edit])
 
@@ -120,16 +121,21 @@ def _result_name(claimed: ClaimedReads) -> Node | None:
 
 
 def _outlasts_an_error(request: Request, name: Node) -> bool:
-    """Whether code may read, after an error, the value that the name had before the call."""
+    """Whether code may read, after an error, a name that the call did not get to set."""
     variable, frame = variable_of(name), frame_of(name)
     if variable.scope is not frame:
         return Trait.CAUGHT in request.traits
-    if len(variable.definitions) == 1 and not name.enclosing("For", "While"):
-        return False
     managers = {handler.node.parent.parent for handler in request.handlers if handler.node.is_in("WithItem", "item")}
     around = (node.parent for node in name.ancestors() if node.role == "body" and frame.contains(node.parent))
     attempt = next((node for node in around if node.kind == "Try" or node in managers), None)
     if attempt is None:
+        return False
+    is_first_value = len(variable.definitions) == 1 and not name.enclosing("For", "While")
+    if (
+        is_first_value
+        and attempt.kind == "Try"
+        and not any(falls_through(one.all("body")) for one in attempt.all("handlers"))
+    ):
         return False
     on_success = [*attempt.all("body"), *attempt.all("orelse")]
     return any(

@@ -46,7 +46,7 @@ class Placement:
         for top in tops:
             if path.is_relative_to(top) and (not self.layout.is_package(top.parent) or top.parent == self.project.root):
                 return self._absolute(path, top)
-        if package := next((top for top in tops if self._lends_its_module(top, path)), None):
+        if package := next((top for top in tops if self._lends_its_module(top, module)), None):
             return Home(package, f"{package.name}.")
         as_top_level, as_member = self._importers(path)
         has_entry = _has_entry(module)
@@ -62,8 +62,13 @@ class Placement:
         # Type checkers do not look for top-level modules inside a package.
         return None if self.layout.is_package(folder) and folder != self.project.root else Home(folder)
 
-    def _lends_its_module(self, top: Path, path: Path) -> bool:
+    def _lends_its_module(self, top: Path, module: Module) -> bool:
         """Whether a file can use the module of a package that it imports, which has one or has calls of its own."""
+        path = module.path
+        definitions = [node for node in module.root.children if node.is_a("FunctionDef", "ClassDef")]
+        end = first_statement(module.root, [*definitions, *chat_calls(module)])
+        if all(found.package != top.name for found in imports_of(n for n in module.root.children if n.lo < end)):
+            return False  # ours would load the package sooner, and so before the code that prepares it
         services = {manifest.parent for manifest in self.project.manifests}
         is_same_service = services.intersection(path.parents) == services.intersection(top.parents)
         if not is_same_service or not self.layout.is_package(top) or self.layout.is_package(top.parent):

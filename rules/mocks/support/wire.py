@@ -44,12 +44,14 @@ def may_let_through(requests: Requests, near: Node) -> bool:
     workspace = requests.tracer.workspace
     in_tests = (tests_matching(requests.tracer, word, word, near) for word in _OPENINGS)
     modules = (module for name in _SENDERS for module in tests_matching(requests.tracer, name, rf"\.{name}\b", near))
-    keeps_a_sender = any(map(_keeps_what_it_patches, dict.fromkeys(modules)))
-    return keeps_a_sender or any(in_tests) or any(map(workspace.project.texts_holding, _OPENINGS))
+    sends_on = any(map(_may_send_on, dict.fromkeys(modules)))
+    return sends_on or any(in_tests) or any(map(workspace.project.texts_holding, _OPENINGS))
 
 
-def _keeps_what_it_patches(module: Module) -> bool:
-    """As in `real = httpx.Client.send`, with which a fake passes on the requests that it does not know."""
+def _may_send_on(module: Module) -> bool:
+    """Whether a fake may pass on the requests that it does not know, as with `real = httpx.Client.send`."""
+    if any(node.is_in("Call", "func") for node in module.attributes.get("send", [])) and _intercepts(module):
+        return True
     patched = {patch.name for patch in patches_in(module)}.intersection(_SENDERS)
     return any(node.is_in("Assign", "value") for name in patched for node in module.attributes.get(name, []))
 
