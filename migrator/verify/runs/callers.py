@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from migrator.model.results import Place
@@ -17,7 +17,7 @@ from ..samples.recorded import recorded_reply
 from ..scenarios import Expected, Occasion
 from ..server import Reply, Request
 from ..sites.answers import NUMBER, expected_by
-from ..sites.calls import ApiCall
+from ..sites.calls import ApiCall, last_name
 from ..sites.program import Program
 from ..sites.uses import Uses, reads_finish_reason, uses_of_call
 from .guard import CALLERS_HEADER
@@ -89,7 +89,13 @@ class Callers:
             for place in self._calls_in(path):
                 if place.line <= number <= place.end_line:
                     return place
-        return None
+        # A call that is handed to a thread has no line of the project on its stack.
+        return self._in_threads[0] if len(self._in_threads) == 1 and not self._stack(request) else None
+
+    @cached_property
+    def _in_threads(self) -> list[Place]:
+        calls = ((place, self._call_at(place)) for place in self.migrated.values())
+        return [place for place, call in calls if call and last_name(call.node.func) == "to_thread"]
 
     def line(self, side: Side, request: Request) -> Line | None:
         """A module that the migration added is skipped: the user's line says more."""
