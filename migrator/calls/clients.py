@@ -72,7 +72,8 @@ def may_wrap_the_sdk(tracer: Tracer, look_alike: Client) -> bool:
     if cls.kind != "ClassDef":
         return look_alike.name not in _OTHER_SDKS or look_alike.name == "instructor"
     members = members_of(family(tracer, Instance(cls, exact=False)))
-    return any(outside_bases(tracer, cls)) or not members.isdisjoint(("responses", "__getattr__", "__getattribute__"))
+    may_have_more = any(outside_bases(tracer, cls)) or cls.mentions("setattr", "__dict__")
+    return may_have_more or not members.isdisjoint(("responses", "__getattr__", "__getattribute__"))
 
 
 def is_a_siblings(tracer: Tracer, made: Node, asked: Node) -> bool:

@@ -5,6 +5,7 @@ from migrator.edit.lines import comments_within, owns_lines
 from migrator.edit.model import Removal, Splice
 from migrator.edit.names import bindings, uses
 from migrator.edit.render import applied
+from migrator.syntax.guards import except_clauses
 from migrator.syntax.module import Module
 from migrator.syntax.scopes import frame_of
 from migrator.syntax.tree import Node
@@ -35,7 +36,8 @@ def _has_one_outcome(choice: Node) -> bool:
 def _only_gives_a_value(code: Node) -> bool:
     calls = (node for node in code.walk() if node.kind == "Call")
     does_more = any(node.is_a("Await", "Yield", "NamedExpr", "Subscript") for node in code.walk())
-    return not does_more and all(call.calls(*_HARMLESS_CALLS) for call in calls)
+    is_watched = any(kind.mentions("AttributeError") for clause in except_clauses(code) for kind in clause.all("type"))
+    return not (does_more or is_watched) and all(call.calls(*_HARMLESS_CALLS) for call in calls)
 
 
 def _first_branch(choice: Node) -> Splice | None:

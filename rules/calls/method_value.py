@@ -124,10 +124,12 @@ def takes_no_early_copy(claimed: ClaimedReads) -> Steps:
     is_awaitable = helper.mark == "async" if helper else site.route and site.route.is_threaded
     if is_awaitable and _starts_later(call):
         early.append(call)
+    lists = [entry.value for entry in claimed.request.entries.named("messages", "tools")]
     for edit in (edit for edit in claimed.edits if edit.anchor is not site.method):
         if not any(isinstance(part, Adapter) or part == builtin("list") for part in parts_of(edit)):
             continue
-        is_retried = helper and call.contains(edit.anchor) and _reaches(claimed.request.tracer, helper, edit.anchor)
+        is_given = call.contains(edit.anchor) or edit.anchor in (*lists, call.statement)
+        is_retried = helper and is_given and any(_reaches(claimed.request.tracer, helper, one) for one in lists)
         if is_retried or any(node.contains(edit.anchor) for node in early):
             reason = "This needs converting, but may change between here and the call."
             yield Hold(edit.anchor, reason, "Pass it where the call is made, or pass --bridge.", can_bridge=True)
