@@ -2,7 +2,7 @@
 - id: migrate-check
   name: migrate check
   description: Report Chat Completions use and mistakes in Responses code.
-  entry: migrate check
+  entry: migrate check --no-advice
   language: python
   files: &files |
     (?xi)
@@ -16,7 +16,7 @@
 - id: migrate-fix
   name: migrate fix
   description: Rewrite Chat Completions calls for the Responses API.
-  entry: migrate fix
+  entry: migrate fix --no-advice
   language: python
   files: *files
   require_serial: true
