@@ -59,6 +59,12 @@ def _counts_items(use: Use) -> bool:
     return bool(builtin_call(node, "len")) or node.calls("deque")
 
 
+def _minds_emptiness(node: Node) -> bool:
+    if node.is_in("BooleanOperation", "left") and node.parent["right"].kind == "Dict":
+        return bool(node.parent["right"].children)  # `or {}` gives the same either way
+    return is_tested(node) or node.is_in("BooleanOperation", "left")
+
+
 def _touches_only_other_keys(node: Node, key: str) -> bool:
     """Whether the code around a dict reads, sets or tests one key, and not this one."""
     if (found := field_read(node)) and found.spelling != "attribute":
@@ -90,11 +96,13 @@ def _observers(requests: Requests, made: Node, key: str, resizes: bool, sent_as:
             yield Unknown(node, use.why)
         elif resizes and not key and len(use.within) == 1 and _counts_items(use):
             yield Unknown(node.parent, "the list is also counted, indexed or sliced")
+        elif resizes and key and len(use.within) == 1 and _minds_emptiness(node):
+            yield Unknown(node.parent, "the dict is tested here")
         elif key and not use.within:
             if node.parent.kind != "Expr" or node.kind != "Call" or node["func"].text != "setdefault":
                 yield Unknown(node, f"`{key}` is read back here")
         elif key and len(use.within) == 1 and use.how is not How.MOVED:
-            if not _is_fine_for_key(use, key) or (resizes and is_tested(node)):
+            if not _is_fine_for_key(use, key):
                 yield Unknown(node.parent, "the dict is also used here")
         elif not is_harmless(use):
             yield Unknown(node.parent.parent if node.parent.kind == "Arg" else node.parent, "it is also used here")

@@ -137,7 +137,7 @@ def takes_no_early_copy(claimed: ClaimedReads) -> Steps:
 
 def _reaches(tracer: Tracer, helper: Node, value: Node) -> bool:
     """Whether a helper, or what it calls, has its own way to a value, and so may change it between two attempts."""
-    own = {origin for origin in tracer.origins(value) if not is_inert(origin)}
+    own = {origin for origin in (*tracer.origins(value), *tracer.origins_or_items(value)) if not is_inert(origin)}
     functions = [helper]
     for function in functions:
         for node in function.walk():

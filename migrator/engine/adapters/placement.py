@@ -43,10 +43,12 @@ class Placement:
         if level := max((found.level for found in top_imports(module)), default=0):
             return self._relative(path, level)
         tops = list(self._imported_tops(module))
-        for top in tops:
+        runs_by_itself = _has_entry(module) or any(map(_does_work, module.root.children))
+        in_time = [top for top in tops if _is_imported_early(top, module)]
+        for top in in_time if runs_by_itself else tops:
             if path.is_relative_to(top) and (not self.layout.is_package(top.parent) or top.parent == self.project.root):
                 return self._absolute(path, top)
-        if package := next((top for top in tops if self._lends_its_module(top, module)), None):
+        if package := next((top for top in in_time if self._lends_its_module(top, path)), None):
             return Home(package, f"{package.name}.")
         as_top_level, as_member = self._importers(path)
         has_entry = _has_entry(module)
@@ -62,13 +64,8 @@ class Placement:
         # Type checkers do not look for top-level modules inside a package.
         return None if self.layout.is_package(folder) and folder != self.project.root else Home(folder)
 
-    def _lends_its_module(self, top: Path, module: Module) -> bool:
+    def _lends_its_module(self, top: Path, path: Path) -> bool:
         """Whether a file can use the module of a package that it imports, which has one or has calls of its own."""
-        path = module.path
-        definitions = [node for node in module.root.children if node.is_a("FunctionDef", "ClassDef")]
-        end = first_statement(module.root, [*definitions, *chat_calls(module)])
-        if all(found.package != top.name for found in imports_of(n for n in module.root.children if n.lo < end)):
-            return False  # ours would load the package sooner, and so before the code that prepares it
         services = {manifest.parent for manifest in self.project.manifests}
         is_same_service = services.intersection(path.parents) == services.intersection(top.parents)
         if not is_same_service or not self.layout.is_package(top) or self.layout.is_package(top.parent):
@@ -204,6 +201,14 @@ def chat_calls(module: Module) -> list[Node]:
     """What looks like part of a call to Chat Completions."""
     old = (*module.names.get("ChatCompletion", []), *module.attributes.get("ChatCompletion", []))
     return [*module.attributes.get("completions", []), *(node for node in old if node.parent.kind == "Attribute")]
+
+
+def _is_imported_early(package: Path, module: Module) -> bool:
+    """If not, an import of ours would load the package sooner, and so before the code that prepares it."""
+    statements = module.root.children
+    definitions = [node for node in statements if node.is_a("FunctionDef", "ClassDef")]
+    end = first_statement(module.root, [*definitions, *chat_calls(module)])
+    return any(found.package == package.name for found in imports_of(node for node in statements if node.lo < end))
 
 
 def _has_entry(module: Module) -> bool:
