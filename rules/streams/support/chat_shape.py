@@ -26,9 +26,10 @@ def includes_usage(request: Request) -> bool | None:
     return True if values == {True} and is_sure else None
 
 
-def chunk_options(request: Request, traits: Trait) -> list[str | list[Part]]:
+def chunk_options(request: Request, traits: Trait, *, is_dumped: bool = False) -> list[str | list[Part]]:
     options: list[list[Part]] = []
-    if traits & (Trait.FUNCTIONS | Trait.CUSTOM_TOOLS) or request.may_set("logprobs"):
+    dumps_usage = is_dumped and includes_usage(request)
+    if dumps_usage or traits & (Trait.FUNCTIONS | Trait.CUSTOM_TOOLS) or request.may_set("logprobs"):
         options.append(["chunker=", Adapter("FullChunker")])
     elif Trait.TOOLS in traits:
         options.append(["chunker=", Adapter("ToolChunker")])
@@ -42,7 +43,7 @@ def as_chunks(request: Request, traits: Trait, uses: list[Use]) -> Steps:
     dumps = [use for use in uses if _is_dumped(use) and may_leave_rebuilt(request, use.node)]
     yield from kept_in_the_project([use for use in uses if use not in dumps], "chunk")
     yield from _without_azures_first_chunk(request)
-    options = chunk_options(request, traits)
+    options = chunk_options(request, traits, is_dumped=bool(dumps))
     may_be_in_loop = bool(request.streams) and Trait.DICT_LIKE not in traits
     place = iterator_place(request, may_be_in_loop=may_be_in_loop and _is_only_looped_over(request))
     if not place and may_be_in_loop and not request.is_pending and needs_only_an_iterator(request):
