@@ -167,11 +167,11 @@ def _beyond(tracer: Tracer, function: Node) -> Iterator[Handler | Node]:
     """What meets an error that leaves a function: handlers, and the places where it is raised next."""
     for decorator in function.all("decorators"):
         yield from _of_decorator(tracer, decorator)
-    if function.text.startswith("test") and tracer.in_tests(function):
-        return
+    is_test = function.text.startswith("test") and tracer.in_tests(function)
     for caller in tracer.callers(function):
         if isinstance(caller, Unknown):
-            yield Handler(caller.node)
+            if not is_test:  # a test runner treats all errors alike
+                yield Handler(caller.node)
         else:
             yield caller.call
             if _is_deferred(caller):

@@ -75,3 +75,11 @@ def test_caught_classes(tmp_path, program, expected):
     tracer = Tracer(Workspace(Project.find([tmp_path], Settings())), SDK)
     (here,) = tracer.workspace.module(tmp_path / "main.py").names["HERE"]
     assert {name for handler in handlers_of(tracer, here.parent) for name in handler.caught} == expected
+
+
+def test_a_test_that_a_script_calls_itself_has_that_callers_handlers(tmp_path):
+    program = "def test_it():\n    HERE()\ntry:\n    test_it()\nexcept KeyError:\n    pass\n"
+    plant(tmp_path, {"test_script.py": program})
+    tracer = Tracer(Workspace(Project.find([tmp_path], Settings())), SDK)
+    (here,) = tracer.workspace.module(tmp_path / "test_script.py").names["HERE"]
+    assert {name for handler in handlers_of(tracer, here.parent) for name in handler.caught} == {"KeyError"}

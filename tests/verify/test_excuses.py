@@ -75,22 +75,17 @@ def test_any_other_text_must_be_exact(scratch, use):
     assert faulted(scratch, use) == {"commentary", "refusal", "withheld", "failed"}
 
 
-def test_a_stream_that_is_only_shown_may_hold_commentary_and_fail_later(scratch):
+def test_a_guard_against_empty_chunks_is_no_look_at_the_text(scratch):
     program = """
-        from openai import APIError, OpenAI
-        stream = OpenAI().chat.completions.create(model="m", messages=[{"role": "user", "content": "Hi"}], stream=True)
-        try:
-            for chunk in stream:
-                piece = chunk.choices[0].delta.content
-                if piece is not None:
-                    print(piece, end="")
-        except APIError:
-            print("broken off")
+        from openai import OpenAI
+        ask = [{"role": "user", "content": "Hi"}]
+        for chunk in OpenAI().chat.completions.create(model="m", messages=ask, stream=True):
+            piece = chunk.choices[0].delta.content
+            if piece is not None:
+                print(piece, end="")
     """
     scratch.write({"main.py": program})
-    report = scratch.report("--no-cache", "--scenario", "commentary,overflow", "--", sys.executable, "main.py")
-    assert report["exit"] == 0
-    assert "now counts as a broken stream" in report["calls"][0]["remarks"][0]
+    assert scratch.report("--no-cache", "--scenario", "commentary", "--", sys.executable, "main.py")["exit"] == 0
 
 
 def test_a_failed_reply_must_reach_a_handler(scratch):

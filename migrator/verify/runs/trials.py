@@ -18,7 +18,6 @@ class Trial:
     given: dict[Site, Request]  # the requests that got the scenario's reply
     gaps: list[Gap] = field(default_factory=list)
     fails_closed: bool = False  # a check that crashes on a refusal has not let it through
-    fails_later: bool = False  # a failure that ended the original at its call now reaches a handler around the loop
     noise: list[str] = field(default_factory=list)  # the channels that change from run to run
 
 
@@ -80,7 +79,6 @@ class Trials:
         trial.gaps = gaps_between(old, trial.new, self._drop, past_accidents=trial.fails_closed)
         self._excuse_what_is_plainly_shown(trial)
         self._excuse_what_is_shown(stage, trial)
-        self._excuse_a_later_failure(stage, trial)
         self._excuse_noise(stage, trial)
         return trial
 
@@ -120,14 +118,6 @@ class Trials:
                 for gap in gaps
                 if gap not in excusable or any(gap.channel == it.channel and gap.new_span & it.new_span for it in left)
             ]
-
-    def _excuse_a_later_failure(self, stage: Stage, trial: Trial) -> None:
-        """Responses reports inside a stream what Chat refused at once. It may then be handled as a broken stream."""
-        failed = [it for it in trial.old.requests if it.body.get("stream") and it.reply and it.reply.is_failure]
-        if trial.gaps and failed and only_went_on(trial.old, trial.new):
-            broken: dict[int, Reply | None] = {id(request): Reply(error="server_error") for request in failed}
-            if not gaps_between(stage.run("original", self._replaying(trial.old, broken)), trial.new, self._drop):
-                trial.gaps, trial.fails_later = [], True
 
     def _excuse_noise(self, stage: Stage, trial: Trial) -> None:
         """Leaves out what also differs between two runs of the original."""

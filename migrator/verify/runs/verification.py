@@ -84,9 +84,6 @@ class Comparison(CommandCheck):
         if not trial.fails_closed and (accident := accident_in(old)):
             last = self._row(self.callers.site(self._last_moved(old, old)))
             last.remark(f"Some replies crash the original (`{accident}`). Those runs are compared up to the crash.")
-        if trial.fails_later:
-            for site in trial.given:
-                self._row(site).remark("An error that crashed the original at this call now counts as a broken stream.")
         for gap in trial.gaps:
             request = gap.old_request or next(iter(trial.given.values()), None) or self._last_moved(old, new)
             scenario = trial.scenario or Occasion(request).ordinary_name

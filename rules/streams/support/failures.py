@@ -26,9 +26,9 @@ def tells_failures_apart(request: Request, readers: list[Node]) -> bool:
     if tells_classes_apart(request):
         return True
     at_call = _handlers(request, request.node)
-    if not at_call:
-        return False  # raising there would take a broken stream away from a handler around the loop
-    return any(_handlers(request, one) != at_call or not _follows_at_once(request.node, one) for one in readers)
+    if any(_handlers(request, reader) != at_call for reader in readers):
+        return True
+    return bool(at_call) and not all(_follows_at_once(request.node, reader) for reader in readers)
 
 
 def takes_any_error(request: Request, place: Node) -> bool:
