@@ -78,3 +78,13 @@ def test_a_huge_file_that_never_mentions_the_api_is_no_obstacle(tmp_path):
     plant(tmp_path, {"data.py": "x = 1\n" * 3_500_000, "main.py": asking("'x'")})
 
     assert fix(tmp_path).exit_code == 0
+
+
+def test_a_fault_in_a_function_that_a_trace_reaches_late_holds_the_call(tmp_path, monkeypatch):
+    reader = f"def show(reply):\n    print reply.choices[0].message.content, {'1 + ' * 50}1\n"
+    call = 'client.chat.completions.create(model="m", messages=[{"role": "user", "content": "Hi"}])'
+    plant(tmp_path, {"main.py": f"from reader import show\n{HEAD}show({call})\n", "reader.py": reader})
+    monkeypatch.chdir(tmp_path)
+    result = CliRunner().invoke(main, ["fix"])
+    assert result.exit_code == 1
+    assert call in (tmp_path / "main.py").read_text()

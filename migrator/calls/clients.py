@@ -98,7 +98,7 @@ def _clients_from(tracer: Tracer, value: Value, asked: Node, seen: set[Value]) -
         if value.name in ("openai", "openai.chat", "openai.ChatCompletion"):
             yield Client(Make.SDK, asked, "openai", assigned_options(tracer, value, asked))
         else:
-            handed = (read for read in asked.module.names.get(value.name, []) if read.role == "value")
+            handed = (read for read in asked.module.names[value.name] if read.role == "value")
             yield _foreign(value.name, next((read for read in handed if read.parent.kind != "Attribute"), asked))
             yield from _stored_under(tracer, asked, value.name.rpartition(".")[2], seen)
     elif isinstance(value, Instance):
@@ -212,7 +212,7 @@ def _stored_under(tracer: Tracer, near: Node, name: str, seen: set[Value]) -> It
     workspace = tracer.workspace
     paths = workspace.matching(name, rf"\.{name}\b(?<!\bself\.{name})\s*=(?!=)", near.module.path)
     for module in workspace.readable(paths) or ():
-        for store in filter(is_target, module.attributes.get(name, [])):
+        for store in filter(is_target, module.attributes[name]):
             if store["value"].dotted != "self":
                 yield from _clients(tracer, store, seen)
 

@@ -86,7 +86,7 @@ class Site(Struct, frozen=True):
 
 def sites_in(tracer: Tracer, module: Module) -> list[Site]:
     found = [*_old_sites(tracer, module)]
-    for resource in module.attributes.get("completions", []):
+    for resource in module.attributes["completions"]:
         chat, inner = _past_accessor(resource["value"])
         if chat.kind == "Attribute" and chat.text == "chat":
             client, outer = _past_accessor(chat["value"])
@@ -95,7 +95,7 @@ def sites_in(tracer: Tracer, module: Module) -> list[Site]:
             found += _sites_at(tracer, client, resource, inner or outer)
         elif _is_alias_of_chat(tracer, chat):
             found += _sites_at(tracer, chat, resource, inner)
-    for resource in module.attributes.get("responses", []):
+    for resource in module.attributes["responses"]:
         found += _responses_sites(tracer, resource)
     return sorted(found, key=lambda site: site.method.end)
 
@@ -173,11 +173,12 @@ def _aliases(tracer: Tracer, resource: Node) -> Iterator[Node]:
 def _old_sites(tracer: Tracer, module: Module) -> Iterator[Site]:
     """Their `client` is where the code names the class, which may then go by another name or be instantiated."""
     # The current SDK has a type of this name, so only a mention that means the old class is worth a trace.
-    aliases = (alias for alias in module.imports if alias.kind == "ImportAlias" and alias["name"].text == _OLD_CLASS)
-    mentions = (*module.attributes.get(_OLD_CLASS, []), *aliases)
+    imported = module.imports_with(_OLD_CLASS)
+    aliases = (alias for alias in imported if alias.kind == "ImportAlias" and alias["name"].text == _OLD_CLASS)
+    mentions = (*module.attributes[_OLD_CLASS], *aliases)
     if not any(f"openai.{_OLD_CLASS}" in tracer.outside_names(node) for node in mentions):
         return
-    for method in (*module.attributes.get("create", []), *module.attributes.get("acreate", [])):
+    for method in (*module.attributes["create"], *module.attributes["acreate"]):
         resource = method["value"]
         is_mocked = is_target(method) or method.parent.kind == "Attribute"
         if not is_mocked and (named := _old_class(tracer, resource)):

@@ -61,8 +61,8 @@ def stores_over_responses(tracer: Tracer, client: Node) -> Iterator[Node]:
     }
     paths = workspace.showing(signs.items(), client.module.path)
     for module in workspace.modules(path for path in paths if not workspace.layout.is_test(path)):
-        stores = [(node, node["value"]) for node in module.attributes.get("responses", []) if is_target(node)]
-        for call in (node.parent for node in module.names.get("setattr", [])):
+        stores = [(node, node["value"]) for node in module.attributes["responses"] if is_target(node)]
+        for call in (node.parent for node in module.names["setattr"]):
             if len(call.positional) == 3 and call.positional[1].string == "responses":
                 stores.append((call, call.positional[0]))
         for store, owner in stores:
@@ -76,7 +76,7 @@ def copies_of(tracer: Tracer, instance: Instance) -> list[Node]:
     workspace, copies = tracer.workspace, []
     for name in ("with_options", "copy"):
         paths = workspace.matching(name, rf"\.{name}\(\s*(?:\w+\s*=|\*\*)", instance.cls.module.path)
-        for method in (node for module in workspace.modules(paths) for node in module.attributes.get(name, [])):
+        for method in (node for module in workspace.modules(paths) for node in module.attributes[name]):
             owners = tracer.origins(method["value"]) if method.is_in("Call", "func") else []
             if any(may_be_same(tracer, owner, instance) for owner in owners):
                 copies.append(method.parent)

@@ -36,7 +36,7 @@ def annotations_at(place: Node) -> list[Node]:
     if place.is_in("Assign", "target"):
         cls = place.enclosing("ClassDef") if place.kind == "Attribute" else None
         declared = cls and cls.module.member(cls, place.text)
-        stores = (other for other in place.module.attributes.get(place.text, []) if cls and cls.contains(other))
+        stores = (other for other in place.module.attributes[place.text] if cls and cls.contains(other))
         own = [found for store in stores if store.role == "target" for found in store.parent.all("annotation")]
         return own + (declared.annotations if declared else [])
     if function := returned_by(place):

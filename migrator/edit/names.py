@@ -14,16 +14,16 @@ from migrator.syntax.tree import Node
 
 def bindings(module: Module, name: str) -> list[Node]:
     """In any scope."""
-    return [node for node in module.names.get(name, []) if node.kind != "Name" or is_target(node)]
+    return [node for node in module.names[name] if node.kind != "Name" or is_target(node)]
 
 
 def uses(module: Module, name: str) -> list[Node]:
     """As a Name, or inside a string that stands for a type or an export."""
-    return [node for node in module.names.get(name, []) if node.kind == "Name"] + _in_strings(module).get(name, [])
+    return [node for node in module.names[name] if node.kind == "Name"] + _in_strings(module).get(name, [])
 
 
 def is_mentioned(module: Module, name: str) -> bool:
-    return bool(module.names.get(name)) or name in _in_strings(module)
+    return bool(module.names[name]) or name in _in_strings(module)
 
 
 def all_import(nodes: list[Node], wanted: Import) -> bool:

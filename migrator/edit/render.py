@@ -64,7 +64,7 @@ def with_text(module: Module, text: str) -> Module:
         return module
     source = Source(old.path, old.data, text, old.encoding)
     source.newline, source.is_notebook = old.newline, old.is_notebook
-    return Module(source, recent_flat_tree(text))
+    return Module(source, recent_flat_tree)
 
 
 def usual_quote(module: Module) -> str:

@@ -13,6 +13,7 @@ from migrator.model.results import Analysis, Failure
 from migrator.project.cache import Cache
 from migrator.project.files import Project, no_progress
 from migrator.project.workspace import Workspace
+from migrator.syntax.folds import FoldError
 from migrator.syntax.stack import deeply
 
 
@@ -53,6 +54,7 @@ def _results(workspace: Workspace, reuse: Reuse | None, rewrite: bool) -> list[P
 
 
 def _planned(workspace: Workspace, whole: Job, rewrite: bool) -> list[PartialResult]:
+    workspace.fold_all_but(files_to_plan(workspace))  # `check` must not pass a call that `fix` could not parse
     cores = cores_worth_using(workspace, whole.paths)
     jobs = split(workspace, whole, cores, by_folder=rewrite) if cores > 1 else [whole]
     if len(jobs) > 1:
@@ -78,7 +80,13 @@ def _planned_in_parallel(workspace: Workspace, jobs: list[Job], cores: int, rewr
 def _plan(workspace: Workspace, backlog: Backlog, rewrite: bool, job: Job) -> list[PartialResult]:
     from migrator.engine.run import plan_job  # late: a run that has all its results in the cache never needs it
 
-    return deeply(lambda: plan_job(workspace, job, backlog, rewrite=rewrite))
+    before = backlog.open
+    try:
+        return deeply(lambda: plan_job(workspace, job, backlog, rewrite=rewrite))
+    except FoldError:  # traces have already taken that file for one that parses
+        workspace.stop_folding()
+        backlog.open = before
+        return _plan(workspace, backlog, rewrite, job)
 
 
 def _failures(workspace: Workspace, results: list[PartialResult], relevant: set[Path]) -> list[Failure]:

@@ -30,7 +30,7 @@ class Ignores:
         if module not in self._by_module:
             source, found = module.source, {}
             generated = generated_spans(source.text)
-            for start, end in module.comments:
+            for start, end in module.comments if _COMMENT.search(source.text) else ():
                 match = _COMMENT.search(source.text, start, end)
                 if match and not any(first <= start < last for first, last in generated):
                     place = source.place(*match.span())

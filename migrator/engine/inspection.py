@@ -188,7 +188,7 @@ def _twins(tracer: Tracer, node: Node) -> list[Node]:
     word = node.text or node["value"].text
     pattern = r"\W+".join(re.findall(r"\w+", node.code)[-3:])
     near = tracer.readable(tracer.workspace.matching(word, pattern, node.module.path)) if word else []
-    named = (other for module in near or () for other in module.attributes.get(word, []))
+    named = (other for module in near or () for other in module.attributes[word])
     return [other for found in named for other in (found, found.parent) if other.is_same_as(node)]
 
 

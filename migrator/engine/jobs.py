@@ -29,13 +29,13 @@ class Backlog:
     every call, and each of those would then repeat its work."""
 
     def __init__(self, jobs: list[Job]) -> None:
-        self._open = [job.paths for job in jobs]
+        self.open = [job.paths for job in jobs]
 
     def take(self, paths: list[Path]) -> dict[Path, None]:
         """All files of the jobs that have most of theirs among these, unless they were taken before."""
         given = set(paths)
-        taken = [files for files in self._open if 2 * len(given.intersection(files)) > len(files)]
-        self._open = [files for files in self._open if files not in taken]
+        taken = [files for files in self.open if 2 * len(given.intersection(files)) > len(files)]
+        self.open = [files for files in self.open if files not in taken]
         return {path: None for files in taken for path in files}
 
 

@@ -75,7 +75,7 @@ def _is_imported_from(tracer: Tracer, module: Module, name: str) -> bool:
 def _local_name(module: Module, wanted: Imported, tracer: Tracer) -> str:
     """`Response` is also what web frameworks call theirs."""
     name = wanted.name
-    while (mentions := module.names.get(name)) and not all(
+    while (mentions := module.names[name]) and not all(
         tracer.outside_names(node) == [f"{wanted.module}.{wanted.name}".removeprefix("builtins.")] for node in mentions
     ):
         name = f"OpenAI{name}" if name[0].isupper() else f"{name}_"

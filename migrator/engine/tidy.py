@@ -95,7 +95,7 @@ def _proven(change: Change, data: bytes) -> Change:
         data = source.encode(load_source(change.path, data).text)  # a notebook keeps the layout of its JSON
     except SourceError:
         return change
-    is_flawed = flaw_in(Module(source, recent_flat_tree(source.text)), data)
+    is_flawed = flaw_in(Module(source, recent_flat_tree), data)
     return change if is_flawed else change._replace(after=data)
 
 

@@ -27,7 +27,7 @@ def unread_variables(workspace: Workspace, live: list[CallPlan]) -> Iterator[str
         names.add(_SDKS_VERSION)
     for name in sorted(names):
         modules = workspace.readable([path for path in workspace.holding(name) if not workspace.layout.is_test(path)])
-        nodes = (node for module in modules or [] for node in module.root.walk())
+        nodes = (node for module in modules or [] for node in module.nodes_near(re.escape(name)))
         if modules is None or any(name in (node.string, node.text) and node not in removed for node in nodes):
             continue
         lines = [
@@ -46,5 +46,5 @@ def _reads_the_version_no_more(workspace: Workspace, upgrades: list[Rewrite]) ->
     if all(call.keyword("api_version") for call in moved):
         return False
     modules = workspace.readable([path for path in workspace.holding("Azure") if not workspace.layout.is_test(path)])
-    calls = (node for module in modules or [] for node in module.nodes if node.kind == "Call")
+    calls = (node for module in modules or [] for node in module.nodes_near("Azure") if node.kind == "Call")
     return modules is not None and all(call in moved for call in calls if _AZURE_CLIENT.search(call["func"].text))

@@ -110,7 +110,7 @@ def parser_options(tracer: Tracer, read: Node) -> Iterator[Node]:
             parsers = (node_of(parser) for base in call["func"].all("value") for parser in tracer.origins(base))
             modules |= {node.module: None for node in (call, *parsers) if node}
     for module in modules:
-        for method in (*module.attributes.get("add_argument", []), *module.attributes.get("set_defaults", [])):
+        for method in (*module.attributes["add_argument"], *module.attributes["set_defaults"]):
             if method.is_in("Call", "func") and (_sets(method.parent, read.text) or method.parent.keyword(read.text)):
                 yield method.parent
 

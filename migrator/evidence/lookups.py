@@ -84,7 +84,7 @@ class Lookups:
         cls = node.parent.parent
         if node.kind == "Name" and cls.kind == "ClassDef":
             makers = [use.node for heir in descendants(self.tracer, cls) for use in self.tracer.uses(heir)]
-            makers += [name for name in cls.module.names.get("cls", []) if cls.contains(name)]
+            makers += [name for name in cls.module.names["cls"] if cls.contains(name)]
             for call in (maker.parent for maker in makers if maker.is_in("Call", "func")):
                 yield from (lookup.then(node.text) for lookup in self._filled_by(call, depth))
         elif node.is_a("Param", "Subscript") or is_target(node):

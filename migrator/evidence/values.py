@@ -213,7 +213,8 @@ class _Search:
         pattern = rf"""{name}["']\]\s*=(?!=)|(?:setdefault|putenv)\(\s*["']{name}|environ(?:\.update|\s*\|=)"""
         paths = workspace.matching(name, pattern, reader.module.path)
         for module in workspace.modules(path for path in paths if speaks_for(self.tracer, path, reader.module)):
-            keys = (node for node in module.nodes if name in (node.text if node.kind == "Arg" else None, node.string))
+            nodes = module.nodes_near(re.escape(name))
+            keys = (node for node in nodes if name in (node.text if node.kind == "Arg" else None, node.string))
             yield from self._all(_stored_in_environment(self.tracer, key) for key in keys)
 
 

@@ -8,7 +8,8 @@ from __future__ import annotations
 import gc
 import re
 from collections.abc import Iterable
-from functools import cached_property
+from contextlib import suppress
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,6 +53,7 @@ class Workspace:
         self._modules: dict[Path, Module | None] = {}
         self._sources: dict[Path, Source | None] = {}
         self._codes: dict[Path, str] = {}
+        self._never_folded: set[Path] | None = None
 
     @cached_property
     def layout(self) -> Layout:
@@ -115,12 +117,26 @@ class Workspace:
         source = self.source(path)
         if source and path not in self._modules:
             try:
-                tree = cached_tree(source.text, self.cache) if self.cache else flat_tree(source.text)
-                self._modules[path] = Module(source, tree)
+                self._modules[path] = self._parsed(source)
             except ParseError as error:
                 self._modules[path] = None
                 self.failures[path] = Failure(path, f"cannot be parsed: {error.message}", _place(source, error))
         return self._modules.get(path)
+
+    def _parsed(self, source: Source) -> Module:
+        parse = partial(cached_tree, trees=self.cache) if self.cache else flat_tree
+        if self._never_folded is not None and source.path not in self._never_folded:
+            with suppress(ParseError):  # only the whole text shows where the fault is
+                return Module(source, parse, may_fold=True)
+        return Module(source, parse)
+
+    def fold_all_but(self, paths: Iterable[Path]) -> None:
+        """Leaves the definitions of other files unparsed until they are needed. That may then raise `FoldError`."""
+        self._never_folded = set(paths)
+
+    def stop_folding(self) -> None:
+        self._never_folded = None
+        self._modules.clear()
 
     def tidy_up(self, coming: Iterable[Path]) -> None:
         """Between two jobs, let go of the trees if there are many and the coming job is about other files."""

@@ -69,11 +69,11 @@ def _name_for(claimed: ClaimedReads, reads: list[Read], field: str) -> tuple[str
     rivals = (node for node in first.module.attributes[field] if start.start <= node.start < end and node not in ours)
     longer = f"{root.text}_{field}"
     names = [field, longer] if all(map(claimed.is_gone, rivals)) else [longer]
-    is_shared = scope.kind == "Module" and any(node.kind == "ImportStar" for node in first.module.imports)
+    is_shared = scope.kind == "Module" and bool(first.module.stars)
     if is_shared:
         return "", None
     for name in names:
-        if not any(scope.contains(node) for node in first.module.names.get(name, [])):
+        if not any(scope.contains(node) for node in first.module.names[name]):
             return name, start
     return "", None
 

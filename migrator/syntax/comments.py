@@ -28,9 +28,14 @@ def code_of(text: str) -> str:
             return piece if "}" in piece else ""  # it may really be inside an f-string that nests its quotes
         if piece[:3] not in ('"""', "'''"):
             return piece
-        return _with_holes(piece) if _TEMPLATE_PREFIX.search(text, max(start - 2, 0), start) else '""'
+        return _with_holes(piece) if is_template(text, start) else '""'
 
     return normalised(_PROSE.sub(keep, text))
+
+
+def is_template(text: str, quote: int) -> bool:
+    """Whether the string that opens here is an f-string or a t-string."""
+    return bool(_TEMPLATE_PREFIX.search(text, max(quote - 2, 0), quote))
 
 
 def _with_holes(template: str) -> str:

@@ -44,7 +44,7 @@ def flat_tree(text: str) -> FlatTree:
     return stand_in.fitted(flat_tree(stand_in.text))
 
 
-def build(rows: Iterable[Sequence[Any]], module: Module | None = None) -> list[Node]:
+def build(rows: Iterable[Sequence[Any]], module: Module | None = None, shift: int = 0) -> list[Node]:
     nodes: list[Node] = []
     childless: list[Node] = []  # one list for all leaves, which are most of the nodes
     for row in rows:
@@ -59,6 +59,8 @@ def build(rows: Iterable[Sequence[Any]], module: Module | None = None) -> list[N
             above.children.append(node)
         else:
             above.children = [node]
+    for node in nodes if shift else ():
+        node.start, node.end, node.lo, node.hi = node.start + shift, node.end + shift, node.lo + shift, node.hi + shift
     nodes[0].children.remove(nodes[0])
     return nodes
 

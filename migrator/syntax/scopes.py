@@ -56,8 +56,13 @@ class Variable:
     name: str
     scope: Node
     definitions: list[Node] = field(default_factory=list)  # Name, Param, FunctionDef, ClassDef or ImportAlias
-    reads: list[Node] = field(default_factory=list)
     annotations: list[Node] = field(default_factory=list)
+    reads_so_far: list[Node] = field(default_factory=list)  # outside the definitions that are still folded
+
+    @cached_property
+    def reads(self) -> list[Node]:
+        self.scope.module.resolve_all(self.name, self.scope)
+        return sorted(self.reads_so_far, key=lambda node: node.start)
 
     def reaching(self, read: Node) -> list[Node]:
         if len(self.definitions) < 2 or self.scope.kind in COMPREHENSIONS or (live := self._live.get(read)) is None:
@@ -87,28 +92,46 @@ class Variable:
         return walk.live
 
 
-def variables_named(name: str, mentions: list[Node]) -> dict[Node, Variable]:
-    """The variable that each mention of one name in a file belongs to. One without definitions is a builtin."""
-    redirected = {scope_of(node): node.parent.kind for node in mentions if node.parent.is_a("Global", "Nonlocal")}
-    binds = {node for node in mentions if node.kind != "Name" or is_target(node)}
-    owners = {scope_of(node) for node in binds} - redirected.keys()
-    variables: dict[Node, Variable] = {}
-    found = {}
-    for node in mentions:
-        if node.parent.is_a("Global", "Nonlocal"):
-            continue
-        first = scope = scope_of(node)
-        while scope.kind != "Module" and (scope not in owners or (scope.kind == "ClassDef" and scope is not first)):
-            scope = node.module.root if redirected.get(scope) == "Global" else scope_of(scope)
-        variable = found[node] = variables.setdefault(scope, Variable(name, scope))
-        declared = node if node.kind == "Param" else node.parent if node.is_in("Assign", "target") else None
-        if declared and (annotation := declared.get("annotation")):
-            variable.annotations.append(annotation)
-        if node not in binds or node.is_in("AugAssign", "target"):
-            variable.reads.append(node)
-        if node in binds and not (node.is_in("Assign", "target") and not node.parent.get("value")):
-            variable.definitions.append(node)
-    return found
+class Namesakes:
+    """The variables of one name in a file. One without definitions is a builtin."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.by_mention: dict[Node, Variable] = {}
+        self.by_scope: dict[Node, Variable] = {}
+        self._redirected: dict[Node, str] = {}
+        self._owners: set[Node] = set()
+        self._resolved = 0
+
+    def resolve(self, all_mentions: list[Node]) -> None:
+        """The list grows as definitions unfold. Those bind nothing outside themselves, so what was resolved stands."""
+        if self._resolved == len(all_mentions):
+            return
+        mentions = sorted(all_mentions[self._resolved :], key=lambda node: node.start)
+        self._resolved = len(all_mentions)
+        redirected, owners = self._redirected, self._owners
+        redirected |= {scope_of(node): node.parent.kind for node in mentions if node.parent.is_a("Global", "Nonlocal")}
+        binds = {node for node in mentions if node.kind != "Name" or is_target(node)}
+        owners |= {scope_of(node) for node in binds} - redirected.keys()
+        for node in mentions:
+            if node.parent.is_a("Global", "Nonlocal"):
+                continue
+            first = scope = scope_of(node)
+            while scope.kind != "Module" and (scope not in owners or (scope.kind == "ClassDef" and scope is not first)):
+                scope = node.module.root if redirected.get(scope) == "Global" else scope_of(scope)
+            variable = self.by_mention[node] = self.in_scope(scope)
+            declared = node if node.kind == "Param" else node.parent if node.is_in("Assign", "target") else None
+            if declared and (annotation := declared.get("annotation")):
+                variable.annotations.append(annotation)
+            if node not in binds or node.is_in("AugAssign", "target"):
+                variable.reads_so_far.append(node)
+            if node in binds and not (node.is_in("Assign", "target") and not node.parent.get("value")):
+                variable.definitions.append(node)
+
+    def in_scope(self, scope: Node) -> Variable:
+        if scope not in self.by_scope:
+            self.by_scope[scope] = Variable(self.name, scope)
+        return self.by_scope[scope]
 
 
 def _join(*states: State) -> State:

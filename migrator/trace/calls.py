@@ -191,7 +191,7 @@ def _fixture(tracer: Tracer, parameter: Node) -> list[Feed]:
         return []
     above = (workspace.layout.file(folder / "conftest") for folder in here.path.parents)
     for module in (here, *tracer.modules(filter(None, above))):
-        for node in module.names.get(parameter.text, []):
+        for node in module.names[parameter.text]:
             if node.kind == "FunctionDef" and fixture_decorator(node):
                 given = (feed for feed in results(node, parameter) if isinstance(feed, Edge))
                 return [value for edge in given for value in tracer.partial_origins(edge.source)]
@@ -229,8 +229,9 @@ def _spellings(tracer: Tracer, function: Node) -> list[Node]:
     if function.text != "__init__" or not is_method(function):
         return [function]
     classes = objects.descendants(tracer, frame_of(function))
-    firsts = (method.get("params") for cls in classes for method in cls.all("body") if method.kind == "FunctionDef")
-    return [function, *classes, *(first for first in firsts if first and first.text == "cls")]
+    named = ((cls, node) for cls in classes for node in cls.module.names["cls"] if node.kind == "Param")
+    firsts = (node for cls, node in named if node.parent.parent is cls and node is node.parent.get("params"))
+    return [function, *classes, *firsts]
 
 
 def _only_names(node: Node) -> bool:

@@ -146,9 +146,7 @@ def _bound(tracer: Tracer, source: Node, definition: Node) -> Iterator[Hop | Lea
         yield from _exported(tracer, source, variable)
     elif variable.scope.kind == "ClassDef":
         yield from _field(tracer, Instance(variable.scope, exact=False), variable.name, source)
-    elif any(
-        read.is_in("Call", "func") for read in source.module.names.get("locals", []) if variable.scope.contains(read)
-    ):
+    elif any(read.is_in("Call", "func") for read in source.module.names["locals"] if variable.scope.contains(read)):
         yield Leak(How.SHOWN, "`locals()` may read it")
 
 
@@ -198,7 +196,8 @@ def _set_on(tracer: Tracer, source: Node, target: Node) -> Iterator[Hop | Leak]:
             yield from _field(tracer, owner, target.text, source)
         elif isinstance(owner, Package) and (file := tracer.workspace.layout.file(owner.path)):
             for module in tracer.modules([file]):
-                if variable := module.member(module.root, target.text):
+                variable = module.global_variable(target.text)
+                if variable.definitions or variable.reads:
                     yield from map(Hop, variable.reads)
                     yield from _exported(tracer, source, variable)
                 else:

@@ -27,7 +27,7 @@ _TRANSPARENT = _PROPERTIES | {
 
 
 def own_nodes(function: Node, *kinds: str) -> list[Node]:
-    return [node for node in function.module.exits.get(function, []) if node.kind in kinds]
+    return [node for node in function.module.exits(function) if node.kind in kinds]
 
 
 def results(function: Node, call: Node) -> Iterator[Feed]:

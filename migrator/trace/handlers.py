@@ -76,7 +76,7 @@ def handlers_of(tracer: Tracer, raiser: Node, *, is_pending: bool = False) -> li
 def _last_resorts(tracer: Tracer, near: Node) -> Iterator[Handler]:
     workspace = tracer.workspace
     for module in tracer.modules(workspace.holding("excepthook", near.module.path)):
-        yield from (Handler(hook) for hook in module.attributes.get("excepthook", []) if hook.role == "target")
+        yield from (Handler(hook) for hook in module.attributes["excepthook"] if hook.role == "target")
 
 
 def may_be_caught(tracer: Tracer, raiser: Node, lineage: Collection[str]) -> bool:

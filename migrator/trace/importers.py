@@ -98,9 +98,10 @@ def foreign_readers(tracer: Tracer, module: Module, name: str) -> list[Node] | N
         return None
     found = []
     for other in others:
-        found += [alias for alias in other.imports if alias.kind == "ImportAlias" and alias["name"].dotted == name]
-        found += other.attributes.get(name, [])
-        if any(node.kind == "ImportStar" for node in other.imports):
+        aliases = other.imports_with(name)
+        found += [alias for alias in aliases if alias.kind == "ImportAlias" and alias["name"].dotted == name]
+        found += other.attributes[name]
+        if other.stars:
             found += other.global_variable(name).reads
     return found
 
@@ -141,7 +142,7 @@ def mentions_as_a_value(tracer: Tracer, module: Module) -> Iterator[Node]:
         codes = ((path, workspace.code(path)) for path in workspace.matching(name, ending, module.path))
         paths = (path for path, code in codes if may_import(code, name) and name in _bare_names(code))
         for other in tracer.modules(paths):
-            yield from filter(_is_passed_on, (*other.names.get(name, []), *other.attributes.get(name, [])))
+            yield from filter(_is_passed_on, (*other.names[name], *other.attributes[name]))
 
 
 def _is_passed_on(node: Node) -> bool:

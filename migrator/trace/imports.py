@@ -65,7 +65,7 @@ def member(tracer: Tracer, origin: Package | Outside, name: str, asker: Node) ->
 @query
 def starred(tracer: Tracer, module: Module, name: str) -> Iterator[Feed]:
     """What `from ... import *` may bind to a name."""
-    for star in (node for node in module.imports if node.kind == "ImportStar"):
+    for star in module.stars:
         for origin in _imported_from(tracer, star.parent):
             if isinstance(origin, Outside):
                 if origin.name == tracer.sdk.package and name.endswith(tracer.sdk.client_suffix):
@@ -88,7 +88,7 @@ def stored_from_outside(tracer: Tracer, module: Module, name: str) -> Iterator[F
     store_sign = re.compile(rf"\.{name}\s*[+|]?=(?!=)")
     paths = importers(tracer, module.path, f".{name}")
     for other in tracer.modules(path for path in paths if store_sign.search(tracer.workspace.code(path))):
-        for store in filter(is_target, other.attributes.get(name, [])):
+        for store in filter(is_target, other.attributes[name]):
             for owner in tracer.partial_origins(store["value"]):
                 if isinstance(owner, Package) and tracer.workspace.layout.file(owner.path) == module.path:
                     yield Edge(giver(store))

@@ -58,10 +58,15 @@ def descendants(tracer: Tracer, cls: Node) -> Iterator[Node]:
     renamers = workspace.matching(name, rf"{name}\s+as\b", near)
     heirs = workspace.matching(name, rf"class\s+\w+[^:(]*\([^:]*\b{name}\b", near)
     for module in tracer.modules(dict.fromkeys(renamers + heirs)):
-        for other in module.classes:
-            may_name_it = module.path in renamers or any(base.mentions(name) for base in other.all("bases"))
-            if may_name_it and cls in _bases(tracer, other):
+        for other in module.classes if module.path in renamers else _naming_as_a_base(module, name):
+            if cls in _bases(tracer, other):
                 yield from descendants(tracer, other)
+
+
+def _naming_as_a_base(module: Module, name: str) -> list[Node]:
+    mentions = (*module.names[name], *module.attributes[name])
+    bases = (node for mention in mentions for node in (mention, *mention.ancestors()) if node.role == "bases")
+    return sorted({base.parent for base in bases}, key=lambda cls: cls.start)
 
 
 def outside_bases(tracer: Tracer, cls: Node) -> list[Value]:
@@ -113,7 +118,7 @@ def mentions(
     return [
         node
         for module in modules
-        for node in module.attributes.get(name, [])
+        for node in module.attributes[name]
         if (is_target(node) if stores else not is_target(node) or giver(node) is not node)
     ]
 
@@ -190,7 +195,7 @@ def _field(tracer: Tracer, owner: Instance, name: str) -> Iterator[Feed]:
 
 def _set_by_name(module: Module, name: str) -> bool:
     """Whether `setattr` may set the field."""
-    calls = (node.parent for node in module.names.get("setattr", []) if node.is_in("Call", "func"))
+    calls = (node.parent for node in module.names["setattr"] if node.is_in("Call", "func"))
     return any(len(call.positional) < 2 or call.positional[1].string in (None, name) for call in calls)
 
 
@@ -205,8 +210,9 @@ def _constructed(tracer: Tracer, cls: Node, declaration: Node) -> Iterator[Feed]
 
 def _is_closed_dataclass(tracer: Tracer, cls: Node) -> bool:
     """Whether every way to fill the class's fields is a call that we can see."""
-    has_factory = any("classmethod" in decorator_names(node) for node in cls.all("body"))
-    if has_factory or is_public(tracer, cls) or not records.is_plain_dataclass(tracer, cls):
+    if is_public(tracer, cls) or not records.is_plain_dataclass(tracer, cls):
+        return False
+    if any("classmethod" in decorator_names(node) for node in cls.all("body")):
         return False
     sign = r"(?:dataclasses|copy)\.replace|import\s*(?:\([^)]*|.*)\breplace\b"
     return not _any_file(tracer, tracer.workspace.matching("replace", sign, cls.module.path), _copies_records)
@@ -218,21 +224,18 @@ def _any_file(tracer: Tracer, paths: list[Path], test: Callable[[Module], bool])
 
 
 def _copies_records(module: Module) -> bool:
-    is_imported = any(alias.kind == "ImportAlias" and alias["name"].text == "replace" for alias in module.imports)
-    return is_imported or any(
-        node["value"].text in ("dataclasses", "copy") for node in module.attributes.get("replace", [])
-    )
+    aliases = module.imports_with("replace")
+    is_imported = any(alias.kind == "ImportAlias" and alias["name"].text == "replace" for alias in aliases)
+    return is_imported or any(node["value"].text in ("dataclasses", "copy") for node in module.attributes["replace"])
 
 
 def _quotes_field(name: str, module: Module) -> bool:
-    callees = (node for word in _BY_NAME for node in (*module.names.get(word, []), *module.attributes.get(word, [])))
+    callees = (node for word in _BY_NAME for node in (*module.names[word], *module.attributes[word]))
     return any(argument.string == name for callee in callees for argument in callee.parent.positional[:2])
 
 
 def _reflects(module: Module) -> bool:
-    return any(module.names.get(word) or module.attributes.get(word) for word in _REFLECTION) or any(
-        alias.parent.mentions(*_REFLECTION) for alias in module.imports
-    )
+    return any(module.names[word] or module.attributes[word] or module.imports_with(word) for word in _REFLECTION)
 
 
 def field_readers(tracer: Tracer, owner: Instance, name: str, *, only_its_own: bool) -> list[Node] | None:

@@ -95,7 +95,7 @@ def _module_lookups(tracer: Tracer, module: Module) -> Iterator[Lookup]:
 
 
 def _calls_to(module: Module, name: str) -> list[Node]:
-    callees = (*module.names.get(name, []), *module.attributes.get(name, []))
+    callees = (*module.names[name], *module.attributes[name])
     return [callee.parent for callee in callees if callee.is_in("Call", "func")]
 
 
@@ -131,7 +131,7 @@ def _loaded_handles(tracer: Tracer, module: Module) -> Iterator[Node]:
 @query
 def _loads_in(tracer: Tracer, module: Module) -> Iterator[tuple[Node, str]]:
     """Each expression that gives a module, with a pattern of that module's dotted name."""
-    for table in module.attributes.get("modules", []):
+    for table in module.attributes["modules"]:
         if table.dotted == "sys.modules" and (found := _keyed(table)):
             node, key = found
             yield from ((node, name) for name in (["__name__"] if key.dotted == "__name__" else _patterns(tracer, key)))
@@ -215,7 +215,7 @@ def is_found_by_its_base(tracer: Tracer, cls: Node) -> bool:
     if any(objects.own_members(ancestor, "__init_subclass__") for ancestor in ancestors):
         return True
     paths = workspace.holding("__subclasses__", cls.module.path) if ancestors else []
-    askers = (node for module in tracer.modules(paths) for node in module.attributes.get("__subclasses__", []))
+    askers = (node for module in tracer.modules(paths) for node in module.attributes["__subclasses__"])
     bases = (value for asker in askers for value in tracer.partial_origins(asker["value"]))
     return any(base in ancestors for base in bases)
 

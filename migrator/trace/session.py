@@ -32,7 +32,7 @@ def key_of(node: Node) -> str | None:
 
 
 def _imports_streamlit(module: Module) -> bool:
-    return any(alias.parent.mentions("streamlit") for alias in module.imports)
+    return bool(module.imports_with("streamlit"))
 
 
 @query
@@ -43,7 +43,7 @@ def _mentions(tracer: Tracer, key: str, near: Node) -> Iterator[Node | Unknown]:
     if modules is None:
         yield Unknown(near, "the session's state is used in more files than we follow")
     for module in modules or ():
-        for state in (*module.attributes.get(_NAME, []), *(n for n in module.names.get(_NAME, []) if n.kind == "Name")):
+        for state in (*module.attributes[_NAME], *(n for n in module.names[_NAME] if n.kind == "Name")):
             called = method_call(state)
             node = called[1] if called else state.parent
             if (found := key_of(node) if node.is_a("Call", "Attribute", "Subscript") else None) is not None:

@@ -133,8 +133,9 @@ def _may_set(request: Request, *keys: str) -> bool:
 
 @remembered
 def _naming(tracer: Tracer, module: Module, keys: tuple[str, ...]) -> list[Node]:
-    own = (node for node in module.root.children if not is_generated(node))
-    return [node for node in own if node.mentions(*keys) or set(node.strings).intersection(keys)]
+    nodes = module.nodes_near("|".join(keys))
+    named = (node for node in nodes if (node.text if node.is_a("Name", "Attribute", "Arg") else node.string) in keys)
+    return [node for node in named if not is_generated(node)]
 
 
 def _may_be_async(request: Request) -> set[bool]:

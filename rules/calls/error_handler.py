@@ -165,7 +165,8 @@ def _registered_handlers(requests: Requests, near: Node) -> list[Handler]:
     tracer = requests.tracer
     signs = [(name, rf"@[\w.]+{name}\(") for name in _FRAMEWORK_HOOKS]
     modules = tracer.workspace.modules(tracer.workspace.showing(signs, near.module.path))
-    decorators = (node for module in modules for node in module.nodes if node.role == "decorators")
+    nodes = (node for module in modules for node in module.nodes_near("|".join(_FRAMEWORK_HOOKS)))
+    decorators = (node for node in nodes if node.role == "decorators")
     return [
         Handler(node, frozenset(name for given in node.positional for name in tracer.outside_names(given)))
         for node in decorators

@@ -49,18 +49,18 @@ class FrameworkCall(NamedTuple):
 def _framework_calls(requests: Requests, module: Module) -> Iterator[FrameworkCall]:
     tracer = requests.tracer
     own = tracer.workspace.layout.published_as(module.path)
-    renamed = [alias for alias in module.imports if alias.kind == "ImportAlias" and alias.get("asname")]
     for framework in FRAMEWORKS:
         for entrance in (one for one in framework.entrances if one.module.partition(".")[0] != own):
-            calls = [
-                call for alias in renamed if alias["name"].text in entrance.names for call in tracer.calls_to(alias)
-            ]
-            for name in entrance.names:
-                mentions = (*module.names.get(name, []), *module.attributes.get(name, []))
-                calls += [node.parent for node in mentions if node.is_in("Call", "func")]
-            for call in calls:
+            for call in (call for name in entrance.names for call in _calls_named(tracer, module, name)):
                 if any(name.startswith(f"{entrance.module}.") for name in tracer.outside_names(call["func"])):
                     yield FrameworkCall(requests, call, framework, entrance)
+
+
+def _calls_named(tracer: Tracer, module: Module, name: str) -> Iterator[Node]:
+    for alias in module.imports_with(name):
+        if alias.get("asname") and alias["name"].text == name:
+            yield from tracer.calls_to(alias)
+    yield from (node.parent for node in (*module.names[name], *module.attributes[name]) if node.is_in("Call", "func"))
 
 
 @rule.on(Topic("file", _framework_calls))
@@ -107,8 +107,10 @@ def _is_switched_everywhere(call: FrameworkCall) -> bool:
     setting, tracer = call.entrance.setting, call.requests.tracer
     if not setting:
         return False
-    modules = tracer.workspace.modules(tracer.workspace.holding(setting, call.node.module.path))
-    stores = (node for module in modules for node in module.attributes.get(setting, []) if is_target(node))
+    modules = tracer.workspace.modules(
+        tracer.workspace.matching(setting, rf"\.{setting}\s*[:=]", call.node.module.path)
+    )
+    stores = (node for module in modules for node in module.attributes[setting] if is_target(node))
     values = [store.parent["value"] for store in stores if store.parent.kind == "Assign" and not tracer.in_tests(store)]
     return bool(values) and all(tracer.only_constant(value) is True for value in values)
 

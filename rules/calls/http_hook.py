@@ -98,7 +98,7 @@ def _watchers(requests: Requests, option: Node) -> Iterator[Node | Unknown]:
             yield Unknown(node_of(client) or option, "")
     workspace = tracer.workspace
     for module in workspace.modules(workspace.matching("event_hooks", r"\.event_hooks\b", option.module.path)):
-        for hooks in module.attributes.get("event_hooks", []):
+        for hooks in module.attributes["event_hooks"]:
             if not set(clients).isdisjoint(tracer.origins(hooks["value"])):
                 added = (node for node in hooks.statement.walk() if node.start >= hooks.end and node.role == "value")
                 for value in (value for node in added for value in tracer.origins(node)):

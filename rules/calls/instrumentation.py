@@ -125,9 +125,7 @@ def _switches(requests: Requests, switch: str, path: Path) -> Iterator[Node]:
             continue
         aliases = [alias for alias in module.imports if alias.kind == "ImportAlias"]
         found = [
-            node
-            for node in (*aliases, *module.attributes.get(name, []))
-            if _means(requests, node, package, [*middle, name])
+            node for node in (*aliases, *module.attributes[name]) if _means(requests, node, package, [*middle, name])
         ]
         if found and may_run_together(tracer, module.path, path):
             yield from found

@@ -52,7 +52,9 @@ def _replaced_methods(requests: Requests, near: Node) -> list[Replaced]:
     signs = [("ompletions", pattern), ("ompletions", r"\.(?:post|request)\s*=(?!=)")]
     paths = workspace.showing(signs, near.module.path)
     modules = workspace.modules(path for path in paths if not workspace.layout.is_test(path))
-    return [found for module in modules for node in module.nodes for found in _replacements(tracer, node)]
+    near_one = r"ompletions\b(?<!/completions)|\.\s*(?:post|request)\s*[:=,]"
+    nodes = [node for module in modules for node in module.nodes_near(near_one)]
+    return [found for node in nodes for found in _replacements(tracer, node)]
 
 
 def _replacements(tracer: Tracer, node: Node) -> Iterator[Replaced]:
@@ -80,7 +82,7 @@ def _set_on(tracer: Tracer, resource: Node, client: Node | None) -> Iterator[Rep
 
 def _may_cover(request: Request, node: Node, client: Node | None) -> bool:
     if client is None:
-        words = (*node.module.names, *node.module.root.strings)
+        words = (*(one.text for one in node.module.nodes if one.kind == "Name"), *node.module.root.strings)
         return not any(word.split(".")[0].endswith("Responses") for word in words)  # else it wraps both
     tracer = request.tracer
     ours = tracer.origins(request.site.client)

@@ -71,7 +71,7 @@ def error_fields(requests: Requests, near: Node) -> Steps:
         elif found.name not in _PLAIN.values() or not has_status:
             yield Rewrite(found.node, f"The 0.x error's `{found.name}`", [edit], "read what the current SDK has")
     claimed = {found.node for found in reads}
-    for node in (node for module in modules for name in _TELLING for node in module.attributes.get(name, [])):
+    for node in (node for module in modules for name in _TELLING for node in module.attributes[name]):
         if node not in claimed and any(isinstance(value, Unknown) for value in tracer.origins(node["value"])):
             yield Hold(node, f"This may read `{node.text}` from a 0.x error.", "Read it in the handler itself.")
 

@@ -126,7 +126,7 @@ def _told_apart(requests: Requests, mentions: list[Mention]) -> Steps:
 
 def _compared_by_name(requests: Requests, found: Survey) -> Steps:
     tracer = requests.tracer
-    for name in (node for module in found.modules for node in module.attributes.get("__name__", [])):
+    for name in (node for module in found.modules for node in module.attributes["__name__"]):
         for compared in filter(None, (comparison_of(use.node) for use in tracer.uses(name))):
             for old in strings_in(tracer, compared.other):
                 if isinstance(old, str) and CLASSES.get(old, (old,)) != (old,):
@@ -155,7 +155,7 @@ def _raised(requests: Requests, found: Survey, mention: Mention) -> Rewrite | Ho
     )
     keeps_its_class = old != "OpenAIError" and is_caught
     changed = ("http_status", "param", "code") if any(arg["value"].string for arg in extras) else ("http_status",)
-    is_alike = not any(name in module.attributes for module in found.modules for name in changed)
+    is_alike = not any(module.attributes[name] for module in found.modules for name in changed)
     if keeps_its_class and call and call.positional and is_plain and is_alike and old in _STATUSES:
         kind = _spelled(found, mention, node, CLASSES[old][0])
         built = replace(call, Adapter("old_error"), "(", kind, f", {_STATUSES[old]}, ", call.positional[0], ")")

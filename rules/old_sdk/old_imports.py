@@ -73,7 +73,7 @@ def _restated(found: Survey, statement: Node) -> Steps:
         _binds_the_module(alias) or (found.imports[alias] in (*CLASSES, "error") and variable_of(alias).reads)
         for alias in gone
     )
-    mentions = [node for node in statement.module.names.get("openai", []) if node not in gone]
+    mentions = [node for node in statement.module.names["openai"] if node not in gone]
     definitions = [node for mention in mentions for node in variable_of(mention).definitions]
     if needs_module and not all(node.kind == "ImportAlias" and _binds_the_module(node) for node in definitions):
         yield Hold(statement, "`openai` means something else in this file.", "Rename that.")

@@ -150,7 +150,8 @@ def _may_get(request: Request, keys: tuple[str, ...]) -> bool:
         return bool(request.entries.named(*keys))
     workspace = request.tracer.workspace
     modules = (module for key in keys for module in workspace.modules(workspace.holding(key, request.node.module.path)))
-    return any(_is_given(node, keys) for module in dict.fromkeys(modules) for node in module.nodes)
+    nodes = (node for module in dict.fromkeys(modules) for node in module.nodes_near("|".join(keys)))
+    return any(_is_given(node, keys) for node in nodes)
 
 
 def _is_given(node: Node, keys: tuple[str, ...]) -> bool:
@@ -217,15 +218,15 @@ def _relied_on_in(requests: Requests, module: Module, mentioned: set[Node]) -> S
     for node in module.nodes:
         if node.kind == "SimpleString" and _OLD_PATH.fullmatch(node.string or ""):
             yield Hold(node, "This names a part of the 0.x SDK, as a mock does.", _FIRST)
-    for node in module.attributes.get("ChatCompletion", []):
+    for node in module.attributes["ChatCompletion"]:
         if node not in mentioned and node.parent.text in ("create", "acreate") and not tracer.outside_names(node):
             yield Hold(node, "This may be the 0.x SDK, or a mock of it.", _FIRST)
-    for node in module.names.get("openai", []):
+    for node in module.names["openai"]:
         user = node.parent.parent
         is_reflected = node.parent.is_in("Call", "args") and user["func"].text.endswith(("attr", "object"))
         if is_reflected and not any(name.string in ("api_key", "organization") for name in user.positional[1:2]):
             yield Hold(user, "This may reach a part of the 0.x SDK by its name.", _FIRST)
-    for node in (*module.attributes.get("patch", []), *module.names.get("patch", [])):
+    for node in (*module.attributes["patch"], *module.names["patch"]):
         is_bare_call = node.is_in("Call", "func") and not node.parent.all("args")
         if is_bare_call and "instructor.patch" in tracer.outside_names(node):
             yield Hold(node.parent, "`instructor.patch()` without a client patches the 0.x SDK.", _FIRST)

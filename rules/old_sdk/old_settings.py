@@ -89,7 +89,9 @@ def module_settings(requests: Requests, near: Node) -> Steps:
 def _exports(requests: Requests, variable: str, near: Node) -> list[Node]:
     workspace = requests.tracer.workspace
     paths = (path for path in workspace.holding(variable, near.module.path) if not workspace.layout.is_test(path))
-    keys = (node for module in workspace.modules(paths) for node in module.nodes if variable in node.text)
+    keys = (
+        node for module in workspace.modules(paths) for node in module.nodes_near(variable) if variable in node.text
+    )
     set_keys = (key for key in keys if passed_to(key, "setdefault", "putenv") or is_target(key.parent))
     return [key for key in set_keys if key.string == variable]
 
@@ -208,7 +210,7 @@ def _read(tracer: Tracer, found: Survey, mention: Mention) -> Steps:
 
 
 def _getenv(tracer: Tracer, at: Node) -> Part:
-    mentions = at.module.names.get("os", [])
+    mentions = at.module.names["os"]
     is_imported = any(node.kind == "ImportAlias" and node.parent.parent.kind == "Module" for node in mentions)
     is_plain = is_imported and all(tracer.outside_names(node) == ["os"] for node in mentions)
     return "os.getenv" if is_plain else Imported("os", "getenv")

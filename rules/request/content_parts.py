@@ -81,7 +81,7 @@ def unseen_parts(built: Built, content: Node) -> Steps:
             yield Opaque(content, why)
             return
     # The conversion takes a copy, which would miss what is added later.
-    mentions = content.module.names.get(content.text, []) if content.kind == "Name" else []
+    mentions = content.module.names[content.text] if content.kind == "Name" else []
     if built.items is None or any(changes_list(node) for node in mentions if node.start > content.start):
         yield Opaque(content, why)
     else:

@@ -100,7 +100,11 @@ def _has_a_handler(requests: Requests, near: Node) -> bool:
     """Whether the project's own code catches one of the errors anywhere. Only then are callers worth a search."""
     workspace = requests.tracer.workspace
     for module in workspace.modules(workspace.matching("FinishReasonError", r"\bexcept\b", near.module.path)):
-        caught = (node for node in module.nodes if node.is_in("ExceptHandler", "type") and not is_generated(node))
+        caught = (
+            node
+            for node in module.nodes_near("except")
+            if node.is_in("ExceptHandler", "type") and not is_generated(node)
+        )
         if any(_chat_error(requests.tracer, part) for node in caught for part in node.walk()):
             return True
     return False

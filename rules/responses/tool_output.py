@@ -101,5 +101,5 @@ def _dumps(value: Node) -> list[Part]:
     found = value.module.member(value.module.root, "json")
     imports = found.definitions if found else []
     is_there = len(imports) == 1 and _imports_json(imports[0]) and imports[0].start < value.start
-    is_shadowed = any(variable_of(node) is not found for node in value.module.names.get("json", []))
+    is_shadowed = any(variable_of(node) is not found for node in value.module.names["json"])
     return ["json.dumps"] if is_there and not is_shadowed else [Imported("json", "dumps")]

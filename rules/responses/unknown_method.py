@@ -76,7 +76,7 @@ def _is_the_sdks(requests: Requests, client: Node) -> bool:
 
 def _resources(requests: Requests, module: Module) -> Iterator[_Resource]:
     for name in ("responses", "response", "Response"):
-        mentions = module.attributes.get(name, [])
+        mentions = module.attributes[name]
         if not any(map(is_target, mentions)):  # or it may be the program's own
             opened = (node for node in mentions if node.is_in("Attribute", "value") and not is_target(node.parent))
             yield from (_Resource(requests, node) for node in opened)

@@ -51,7 +51,7 @@ def rename_the_result(claimed: ClaimedReads) -> Steps:
     if name is None or request.parses or name.text.rpartition("_")[2] not in ("message", "msg", "choice"):
         return
     variable, frame = variable_of(name), frame_of(name)
-    is_taken = any(frame.contains(node) for node in name.module.names.get("response", []))
+    is_taken = any(frame.contains(node) for node in name.module.names["response"])
     has_rival = sum(frame.contains(other.node) for other in request.requests.starting_in(name.module)) > 1
     if is_taken or has_rival or variable.definitions != [name] or variable.scope is not frame:
         return

@@ -1,3 +1,5 @@
+import re
+
 from migrator.rule import Example, Hold, Request, Rule, Shape, Steps
 from migrator.rule.calls import OPENAI_HOSTS, addresses, is_among, result_uses
 from migrator.rule.spec import CHAT, DUMPS
@@ -74,6 +76,7 @@ def vendor_reads(request: Request) -> list[Field]:
 
 
 def _is_the_programs_own(found: Field) -> bool:
-    keys = (node.parent for node in found.node.module.nodes if node.role == "slice" and node.string == found.name)
-    stores = (*found.node.module.attributes.get(found.name, []), *keys)
+    nodes = found.node.module.nodes_near(re.escape(found.name))
+    keys = (node.parent for node in nodes if node.role == "slice" and node.string == found.name)
+    stores = (*found.node.module.attributes[found.name], *keys)
     return found.name.startswith("_") or any(is_target(node) and node["value"].dotted != "self" for node in stores)

@@ -62,7 +62,7 @@ def outlives_a_parsing_error(request: Request) -> Steps:
     if request.method == "stream" and _parses_text(request):
         workspace = request.tracer.workspace
         for module in workspace.modules(workspace.holding("langsmith", request.node.module.path)):
-            if module.root.mentions("wrap_openai"):
+            if any(node.text == "wrap_openai" for node in module.nodes_near("wrap_openai")):
                 reason = "LangSmith closes a stream that cannot be parsed, so a cut-off reply would fail otherwise."
                 yield Hold(request.node, reason, "Pass --bridge.", can_bridge=True)
                 return

@@ -7,7 +7,6 @@ from migrator.edit.imports import add_import, remove_unused_imports
 from migrator.edit.render import with_text
 from migrator.project.imports import Import
 from migrator.syntax.module import Module
-from migrator.syntax.parse import flat_tree
 from migrator.syntax.source import load_source
 from tests.trees import notebook
 
@@ -85,7 +84,7 @@ KEPT = [
 
 def load(data, name="a.py"):
     source = load_source(Path(name), data)
-    return Module(source, flat_tree(source.text))
+    return Module(source)
 
 
 def added(module):

@@ -7,7 +7,6 @@ import pytest
 from migrator.project.imports import Import, read_imports
 from migrator.syntax.comments import code_of
 from migrator.syntax.module import Module
-from migrator.syntax.parse import flat_tree
 from migrator.syntax.source import load_source
 
 TEXTS = [
@@ -25,7 +24,7 @@ TEXTS = [
 
 @pytest.mark.parametrize("text", TEXTS)
 def test_the_text_agrees_with_the_tree(text):
-    module = Module(load_source(Path("a.py"), text.encode()), flat_tree(text))
+    module = Module(load_source(Path("a.py"), text.encode()))
     assert read_imports(code_of(text)) == [Import.of(alias) for alias in module.imports] != []
 
 

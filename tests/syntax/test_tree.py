@@ -4,12 +4,11 @@ import pytest
 
 from migrator.syntax.guards import are_alternatives, is_known_set, is_ruled_out, is_script_only
 from migrator.syntax.module import Module
-from migrator.syntax.parse import flat_tree
 from migrator.syntax.source import load_source
 
 
 def module(text):
-    return Module(load_source(Path("main.py"), text.encode()), flat_tree(text))
+    return Module(load_source(Path("main.py"), text.encode()))
 
 
 def marked(text):

@@ -23,7 +23,7 @@ def traced(folder, text):
     plant(folder, {"main.py": text})
     workspace = Workspace(Project.find([folder], Settings()))
     module = workspace.module(folder / "main.py")
-    return workspace, module, [node.parent.positional[0] for node in module.names.get("HERE", [])]
+    return workspace, module, [node.parent.positional[0] for node in module.names["HERE"]]
 
 
 def test_the_order_of_questions_does_not_decide_which_are_too_wide(tmp_path, monkeypatch):

@@ -107,7 +107,7 @@ def _is_block(code: str) -> bool:
 
 
 def _has_star_import(module: Module) -> bool:
-    return any(alias.kind == "ImportStar" for alias in module.imports)
+    return bool(module.stars)
 
 
 def _import_name(module: Module, found: Import) -> str:

@@ -140,6 +140,6 @@ class Installer:
         try:
             source = load_source(path, self._workspace.project.read(path))
             is_ours = generated_spans(source.text) == [(0, len(source.text))]
-            return Module(source, recent_flat_tree(source.text)) if is_ours else None
+            return Module(source, recent_flat_tree) if is_ours else None
         except (SourceError, ParseError):
             return None

@@ -81,7 +81,7 @@ class Placement:
 
     def _imported_tops(self, module: Module) -> Iterator[Path]:
         """The project's top-level modules and packages that the file imports before it needs an adapter."""
-        changes_path = any(node.dotted == "sys.path" for node in module.attributes.get("path", []))
+        changes_path = any(node.dotted == "sys.path" for node in module.attributes["path"])
         end = first_statement(module.root, chat_calls(module) if changes_path else [])
         for found in imports_of(node for node in module.root.children if node.lo < end):
             for top in self.layout.top_level(found.package, module.path):
@@ -199,8 +199,8 @@ class Placement:
 
 def chat_calls(module: Module) -> list[Node]:
     """What looks like part of a call to Chat Completions."""
-    old = (*module.names.get("ChatCompletion", []), *module.attributes.get("ChatCompletion", []))
-    return [*module.attributes.get("completions", []), *(node for node in old if node.parent.kind == "Attribute")]
+    old = (*module.names["ChatCompletion"], *module.attributes["ChatCompletion"])
+    return [*module.attributes["completions"], *(node for node in old if node.parent.kind == "Attribute")]
 
 
 def _is_imported_early(package: Path, module: Module) -> bool:
@@ -212,7 +212,7 @@ def _is_imported_early(package: Path, module: Module) -> bool:
 
 
 def _has_entry(module: Module) -> bool:
-    tests = filter(None, map(comparison_of, module.names.get("__name__", [])))
+    tests = filter(None, map(comparison_of, module.names["__name__"]))
     has_guard = any(test.operator == "Equal" and test.other.string == "__main__" for test in tests)
     return has_guard or module.source.text.startswith("#!") or module.path.name == "__main__.py"
 

@@ -85,10 +85,10 @@ def _reads_by_name(tracer: Tracer, store: Node) -> list[Node]:
     if modules is None:
         raise HoldError(store, "it may be used in more files than we follow, or in one that does not parse")
     for module in modules:
-        names = (node for node in module.root.walk() if node.kind == "SimpleString" and node.string == store.text)
+        names = (node for node in module.nodes_near(f"[\"']{store.text}") if node.string == store.text)
         if not all(name.parent.kind == "Comparison" or name.parent.parent.calls("hasattr") for name in names):
             raise HoldError(store, f"`{store.text}` may be read by name in {module.path.name}")
-    return [node for module in modules for node in module.attributes.get(store.text, []) if not is_target(node)]
+    return [node for module in modules for node in module.attributes[store.text] if not is_target(node)]
 
 
 def _refuse_patches(tracer: Tracer, client: Client, reached: list[Module]) -> None:
@@ -96,7 +96,7 @@ def _refuse_patches(tracer: Tracer, client: Client, reached: list[Module]) -> No
     workspace = tracer.workspace
     paths = [path for path in workspace.holding(client.name, client.node.module.path) if workspace.layout.is_test(path)]
     for module in [*reached, *workspace.modules(paths)]:
-        for node in module.root.walk():
+        for node in module.nodes_near(client.name):
             is_named = node.kind == "SimpleString" and (node.string or "").rpartition(".")[2] == client.name
             if is_named or (node.kind == "Attribute" and node.text == client.name and is_target(node)):
                 raise HoldError(node, f"`{client.name}` is patched or looked up by name")
@@ -136,7 +136,7 @@ def _edits_for_member(tracer: Tracer, client: Client, owner: Node) -> Iterator[E
 def _refuse_data_sources(tracer: Tracer, method: Node) -> None:
     workspace = tracer.workspace
     for module in workspace.modules(workspace.holding("data_sources", method.module.path)):
-        if "data_sources" in module.root.strings or module.root.mentions("data_sources"):
+        if any("data_sources" in (node.text, node.string) for node in module.nodes_near("data_sources")):
             raise HoldError(method, "a call may send `data_sources`, which needs a dated version")
 
 

@@ -47,7 +47,7 @@ def requesters(tracer: Tracer, fixture: Node) -> list[Node]:
         is_below = home.path.name == "conftest.py" and module.path.is_relative_to(home.path.parent)
         is_visible = all(node.kind == "ImportAlias" for node in own) if own else is_below
         if module is home or is_visible:
-            found += [node for node in module.names.get(name, []) if node.kind == "Param"]
+            found += [node for node in module.names[name] if node.kind == "Param"]
     return [node for node in found if node not in injected(node.parent)]
 
 

@@ -99,7 +99,7 @@ class Keywords:
     def _parameter(self, parameter: Node, new: str) -> None:
         reads = variable_of(parameter).reads
         name, _, inner = new.partition(".")
-        is_taken = any(parameter.parent.contains(node) for node in parameter.module.names.get(name, []))
+        is_taken = any(parameter.parent.contains(node) for node in parameter.module.names[name])
         if is_taken or (inner and reads) or len(variable_of(parameter).definitions) > 1:
             raise HoldError(parameter, f"We cannot rename this parameter to `{name}`.")
         self.edits += [rename(node, name) for node in (parameter, *reads)]

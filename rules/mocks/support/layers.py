@@ -33,7 +33,7 @@ def _nested_classes(sites: MockSites, chat: Node, inner: list[Node]) -> None:
 
 
 def _field(sites: MockSites, chat: Node, given: Node) -> None:
-    mentions = chat.module.attributes.get("completions", [])
+    mentions = chat.module.attributes["completions"]
     stores = (node for node in mentions if is_target(node) and frame_of(chat).contains(node))
     twins = [node for node in stores if node["value"].is_same_as(chat) or node["value"].is_same_as(given)]
     is_blank = material_of(sites.tracer, given) in (Material.MOCK, Material.NAMESPACE) and not given.all("args")

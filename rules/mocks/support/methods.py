@@ -190,7 +190,7 @@ def stand_in_for(tracer: Tracer, function: Node) -> StandIn:
                 stand_in.patched(patch)
         if not (is_method(function) or module.root.mentions(home.stem)):
             continue
-        for node in module.attributes.get(name, []):
+        for node in module.attributes[name]:
             if node["value"].text == "completions":
                 continue
             if is_target(node):

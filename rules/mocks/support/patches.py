@@ -53,7 +53,7 @@ def _written_out(node: Node) -> Node:
 
 def patches_in(module: Module) -> list[Patch]:
     names = (*_BY_NAME, *_ON_OBJECT)
-    callees = [node for name in names for node in (*module.names.get(name, ()), *module.attributes.get(name, ()))]
+    callees = [node for name in names for node in (*module.names[name], *module.attributes[name])]
     return [patch for node in callees if node.is_in("Call", "func") and (patch := patch_at(node.parent))]
 
 

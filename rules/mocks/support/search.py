@@ -48,7 +48,7 @@ class _Search(MockSites):
                 self.explained.add(call.site.resource)
         for patch in patches_in(module):
             self._patch(patch)
-        for node in module.attributes.get("completions", []):
+        for node in module.attributes["completions"]:
             if _is_chat(node["value"]) and node not in self.explained:
                 self._chain(node)
         layers = [node for node in module.nodes if layer_name(node)]
@@ -58,7 +58,7 @@ class _Search(MockSites):
         for key in (node["key"] for node in module.nodes if node.kind == "DictElement"):
             if _RESOURCE.match(key.string or "") and key.parent.parent.parent.mark == "**":
                 self._dotted_keyword(key)
-        for node in (*module.attributes.get("create", []), *module.attributes.get("acreate", [])):
+        for node in (*module.attributes["create"], *module.attributes["acreate"]):
             if is_target(node) and self._is_class(node["value"]):
                 self._on_class(node["value"], node.text, node)
         self._leftovers([node for node in layers if chats and layer_name(node) == "completions"])
@@ -79,7 +79,7 @@ class _Search(MockSites):
                     self.unless_explained(owner, sdk_class)
                 elif node.keyword("completions") and self._holds_chat(owner):
                     self.unless_explained(owner)
-        for node in module.attributes.get("completions", []):
+        for node in module.attributes["completions"]:
             if node["value"].kind == "Name" and self._holds_chat(node["value"]):
                 self.unless_explained(node)
         for node in layers:
@@ -209,7 +209,7 @@ def _responses_beside(chat: Node) -> Node | None:
     if chat.kind == "Arg":
         return chat.parent.keyword("responses")
     cls = chat.enclosing("ClassDef") if chat.kind != "Attribute" or chat["value"].dotted == "self" else None
-    stores = [node for node in module.attributes.get("responses", []) if is_target(node)]
+    stores = [node for node in module.attributes["responses"] if is_target(node)]
     if cls:
         own = [node for node in stores if cls.contains(node) and node["value"].dotted == "self"]
         return next(iter([*own_members(cls, "responses"), *own]), None)

@@ -99,7 +99,7 @@ class MockSite(Struct, eq=False):
 
     def read_class(self, cls: Node) -> None:
         for name in _MEMBERS:
-            own = [node for node in cls.module.attributes.get(name, []) if cls.contains(node) and is_target(node)]
+            own = [node for node in cls.module.attributes[name] if cls.contains(node) and is_target(node)]
             for node in (*lookup(self.stand_in.tracer, cls, name), *own):
                 self.method(name).set_to(node)
         if not self.stand_in.names:

@@ -28,7 +28,7 @@ def unspelled_mocks(coverage: Coverage, near: Node) -> Iterator[MockSite]:
                 yield _site(coverage, stuck, [cls, *calls_of(tracer, cls)])
     for name in _RECORDS:
         for module in tests_matching(tracer, name, name, near):
-            for record in module.attributes.get(name, []):
+            for record in module.attributes[name]:
                 if not _asks_only_if_empty(record):
                     stuck = Hold(record, f"The test reads the client's `{name}`, which would list other calls.")
                     yield _site(coverage, stuck, _mocks_under(tracer, record["value"]))

@@ -36,7 +36,7 @@ def interceptions(requests: Requests, near: Node) -> Iterator[tuple[Node, str]]:
     for module in tests_matching(tracer, "vcr", r"\bvcr\b", near):
         tracer.workspace.footprint.browsed.add(module.path.parent)
         if cassette := _chat_cassette(module):
-            for node in (node for name in _RECORDERS for node in module.attributes.get(name, [])):
+            for node in (node for name in _RECORDERS for node in module.attributes[name]):
                 yield node, f"This test replays Chat Completions from `{cassette}`."
 
 
@@ -50,10 +50,10 @@ def may_let_through(requests: Requests, near: Node) -> bool:
 
 def _may_send_on(module: Module) -> bool:
     """Whether a fake may pass on the requests that it does not know, as with `real = httpx.Client.send`."""
-    if any(node.is_in("Call", "func") for node in module.attributes.get("send", [])) and _intercepts(module):
+    if any(node.is_in("Call", "func") for node in module.attributes["send"]) and _intercepts(module):
         return True
     patched = {patch.name for patch in patches_in(module)}.intersection(_SENDERS)
-    return any(node.is_in("Assign", "value") for name in patched for node in module.attributes.get(name, []))
+    return any(node.is_in("Assign", "value") for name in patched for node in module.attributes[name])
 
 
 def _texts(literal: Node) -> list[str]:

@@ -133,7 +133,7 @@ class Handlers:
             return None
         first, module = servers[0], servers[0].module
         name = names.pop() if names else "server_error"
-        rivals = (variable_of(node) for node in module.names.get(name, []) if frame_of(first).contains(node))
+        rivals = (variable_of(node) for node in module.names[name] if frame_of(first).contains(node))
         if not all(map(_names_only_errors, rivals)):
             return None
         step, operator = indent_step(module), "==" if "ServiceUnavailableError" in self.caught[first] else "!="

@@ -219,7 +219,7 @@ class AsDicts(Restyle):
             modules = workspace.readable(workspace.matching(name, rf"\.\s*{name}\b", near.module.path))
             if modules is None:
                 return True
-            for read in (read for module in modules for read in module.attributes.get(name, [])):
+            for read in (read for module in modules for read in module.attributes[name]):
                 values = (value for value in self.tracer.origins(read["value"]) if constant(value) is NOT_CONSTANT)
                 if any(isinstance(value, Unknown | Element) for value in values):
                     return True

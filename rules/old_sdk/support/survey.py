@@ -98,8 +98,8 @@ def _survey(requests: Requests, near: Node) -> Survey:
 
 
 def _uses_current_sdk(module: Module) -> bool:
-    clients = (*module.names.get("OpenAI", []), *module.attributes.get("OpenAI", []))
-    has_resource = module.attributes.get("completions") or module.attributes.get("responses")
+    clients = (*module.names["OpenAI"], *module.attributes["OpenAI"])
+    has_resource = module.attributes["completions"] or module.attributes["responses"]
     return bool(has_resource) or any(node.is_in("Call", "func") for node in clients)
 
 
@@ -118,7 +118,7 @@ def _imports(module: Module) -> Iterator[tuple[Node, str]]:
 
 def _through_module(tracer: Tracer, module: Module, names: Iterable[str]) -> Iterator[Mention]:
     for name in names:
-        for node in module.attributes.get(name, []):
+        for node in module.attributes[name]:
             if "openai" in tracer.outside_names(node["value"]):
                 yield Mention(node, name, node["value"])
 

@@ -69,7 +69,8 @@ def _dicts_in(
     if not any(re.search(_given(beside), text) for text in around):
         return
     for module in tracer.workspace.modules([path]):
-        for holder in (node for node in module.nodes if node.is_a("DictElement", "Arg") and _key(node) == key):
+        nodes = module.nodes_near(_given(beside))
+        for holder in (node for node in nodes if node.is_a("DictElement", "Arg") and _key(node) == key):
             items = {_key(item): item["value"] for item in holder.siblings}
             if (not values or holder["value"].string in values) and beside in items and not is_generated(holder):
                 yield holder.parent, items
@@ -117,7 +118,11 @@ def stray_name(requests: Requests, near: Node) -> Node | None:
                 return items["name"]
     paths = tracer.workspace.matching("role", r"""\[["']name["']\]\s*=(?!=)""", near.module.path, reach=3000)
     for module in tracer.workspace.modules(path for path in paths if speaks_for(tracer, path, near.module)):
-        stores = (node for node in module.nodes if node.kind == "Subscript" and is_target(node))
+        stores = (
+            node
+            for node in module.nodes_near(r"""name["']\s*\]\s*[:=,]""")
+            if node.kind == "Subscript" and is_target(node)
+        )
         for store in (store for store in stores if store["slice"].string == "name"):
             for box in tracer.origins(store["value"]):
                 if isinstance(box, Box) and _is_a_speakers(tracer, box) and escapes(tracer, box.node):
@@ -164,7 +169,7 @@ def _added_names(tracer: Tracer, value: Value) -> list[Node]:
     if node is None or (isinstance(value, Unknown) and node.kind != "Param"):
         return []
     if isinstance(value, Instance):  # a subclass of dict
-        messages = [name for name in node.module.names.get("self", []) if node.contains(name)]
+        messages = [name for name in node.module.names["self"] if node.contains(name)]
     else:
         messages = [use.node for within in ((), (ITEM,)) for use in tracer.uses(node, within) if not use.within]
     return [edge.source for one in messages for edge in writes_through(one) if edge.put == ("name",)]

@@ -137,7 +137,7 @@ def presumed_elements(request: Request, keyword: Entry) -> Iterator[Sent]:
     node, tracer = keyword.value, request.tracer
     if lists(request, node):
         return
-    twins = [twin for twin in node.module.attributes.get(node.text, []) if node.dotted and twin.dotted == node.dotted]
+    twins = [twin for twin in node.module.attributes[node.text] if node.dotted and twin.dotted == node.dotted]
     twins += [use.node for made in loaded_lists(keyword, tracer) for use in tracer.uses(made) if not use.within]
     for twin in dict.fromkeys(twins):
         edges = (

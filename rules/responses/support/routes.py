@@ -15,6 +15,7 @@ from migrator.rule.trace import How, Tracer
 
 _CHAT = re.compile(r"chat/completions/?(?:\?\S*)?$")
 _RESPONSES = re.compile(r"(?:^|[/*])responses/?(?:\?\S*)?$")
+_END = r"""(?:chat/completions|[/}"']responses)/?["'?]"""  # of either, in the source
 _SENDERS = ("post", "request", "stream", "Request", "urlopen", "build_request", "fetch")
 _JOINERS = ("urljoin", "join", "format", "rstrip")
 
@@ -75,7 +76,7 @@ def _routes_in(route: re.Pattern[str], requests: Requests, module: Module) -> li
     """Tests name the route to serve or to mock it."""
     if requests.tracer.workspace.layout.is_test(module.path):
         return []
-    strings = (node for node in module.nodes if node.is_a("SimpleString", "FormattedString"))
+    strings = (node for node in module.nodes_near(_END) if node.is_a("SimpleString", "FormattedString"))
     return [Route(requests, node) for node in strings if route.search(_text(node)) and not is_generated(node)]
 
 

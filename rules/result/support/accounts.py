@@ -50,5 +50,5 @@ def _setting(tracer: Tracer, value: Value) -> Hashable | None:
 
 def _runs_once(node: Node) -> bool:
     """Streamlit runs a whole script again for each input, and keeps its history."""
-    is_repeated = node.enclosing("For", "While", *COMPREHENSIONS) or node.module.attributes.get("session_state")
+    is_repeated = node.enclosing("For", "While", *COMPREHENSIONS) or node.module.attributes["session_state"]
     return frame_of(node).kind == "Module" and not is_repeated

@@ -65,12 +65,12 @@ def renamed_target(loop: Node, word: str) -> str:
     """The loop's variable, with this word in place of one that is now false, if such a name is free."""
     target, frame = loop["target"], frame_of(loop)
     old, new = target.text, _reworded(target.text, word)
-    is_shared = frame.kind == "Module" and any(node.kind == "ImportStar" for node in loop.module.imports)
+    is_shared = frame.kind == "Module" and bool(loop.module.stars)
     is_nested = any(node.kind == "For" and _reworded(node["target"].text, word) == new for node in loop.ancestors())
     if target.kind != "Name" or not frame.contains(variable_of(target).scope) or is_shared or is_nested:
         return old
     for name in (new, f"stream_{new}"):
-        if name == old or not any(frame.contains(node) for node in loop.module.names.get(name, [])):
+        if name == old or not any(frame.contains(node) for node in loop.module.names[name]):
             return name
     return old
 

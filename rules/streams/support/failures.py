@@ -68,7 +68,7 @@ def _tells_class(request: Request, handler: Handler) -> bool:
 def _names_a_subclass(requests: Requests, near: Node) -> bool:
     workspace, names = requests.tracer.workspace, (*_SUBCLASSES, *_OLD_SDK_SUBCLASSES[1:3])
     paths = {path for name in names for path in workspace.holding(name, near.module.path)}
-    nodes = (node for module in workspace.modules(sorted(paths)) for node in module.nodes)
+    nodes = (node for module in workspace.modules(sorted(paths)) for node in module.nodes_near("|".join(names)))
     mentions = (node for node in nodes if node.text in names and node.is_a("Name", "Attribute"))
     # A name inside an import is no variable, and the import itself stands for it.
     values = (node.enclosing("ImportAlias") or node for node in mentions if not node.parent.is_a("Global", "Nonlocal"))

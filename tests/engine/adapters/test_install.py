@@ -14,7 +14,6 @@ from migrator.project.files import Project
 from migrator.project.workspace import Workspace
 from migrator.spec.adapters import SDK_FLOORS, generated_spans
 from migrator.syntax.module import Module
-from migrator.syntax.parse import flat_tree
 from migrator.syntax.source import load_source
 from migrator.trace.tracer import Tracer
 from tests.trees import notebook, plant, snapshot
@@ -37,7 +36,7 @@ def install(root, files):
         for name in wanted:
             original = original.replace(f"USE({name})", "None")
         source, text = load_source(path, marked.encode(original)), marked.text
-        module = Module(source, flat_tree(original))
+        module = Module(source)
         for name, local in installer.names_for(module, wanted).items():
             text = text.replace(f"USE({name})", local)
         path.write_bytes(source.encode(installer.add_to(module, with_text(module, text), wanted).source.text))
