@@ -31,6 +31,8 @@ rule = Rule(
 
 @rule.on(ROUTE)
 def sent(route: Route) -> Steps:
-    if not any(host in text for host in route.requests.settings_at(route.node).chat_hosts for text in route.texts()):
-        for request in route.senders():
-            yield Hold(request, rule.summary, "Post to `/v1/responses`, or call it through the SDK and run `fix`.")
+    senders, chat_hosts = route.senders(), route.requests.settings_at(route.node).chat_hosts
+    if senders and chat_hosts and any(host in text for text in route.texts() for host in chat_hosts):
+        return
+    for request in senders:
+        yield Hold(request, rule.summary, "Post to `/v1/responses`, or call it through the SDK and run `fix`.")

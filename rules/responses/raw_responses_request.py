@@ -51,12 +51,14 @@ _MISSING = {
 @rule.on(RESPONSES_ROUTE)
 def requests(route: Route) -> Steps:
     tracer = route.tracer
+    if not (senders := route.senders()):
+        return
     # One function may serve several endpoints, and we cannot tell which body goes to which.
     if any(sum(is_inert(one) and constant(one) is not None for one in tracer.origins(use)) > 1 for use in route.uses()):
         return
     hosts = [text for text in route.texts() if "://" in text]
     is_openai = all("openai.com" in host or "azure.com" in host for host in hosts)  # a gateway may be more lenient
-    for request in route.senders() if is_openai else []:
+    for request in senders if is_openai else []:
         entries = [entry for argument in request.all("args") for entry in _body(tracer, argument["value"])]
         if any(entry.key == "model" for entry in entries):  # many services have a route of this name
             yield from _chat_body(tracer, entries, request)
