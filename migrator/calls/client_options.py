@@ -22,7 +22,7 @@ def assigned_options(tracer: Tracer, owner: Value, near: Node) -> dict[str, list
     wanted = Outside("openai") if is_module else owner
     for key in OPTIONS if is_module else ("base_url", "api_key"):
         pattern = rf"\.{key}\b(?<!\bself\.{key})\s*=(?!=)"
-        for module in workspace.modules(workspace.matching(key, pattern, near.module.path)):
+        for module in workspace.modules(workspace.matching(f".{key}", pattern, near.module.path)):
             for store in filter(is_target, module.attributes[key]):
                 owners = tracer.origins(store["value"]) if store["value"].dotted != "self" else []
                 if any(may_be_same(tracer, found, wanted) for found in owners):

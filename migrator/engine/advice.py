@@ -98,7 +98,7 @@ class _Trials:
     def _vouching(self) -> Requests:
         """In a large library this option makes traces go further. Anywhere else, those made so far still hold."""
         workspace = self._requests.tracer.workspace
-        if not workspace.layout.may_have_large_library:
+        if not any(workspace.layout.is_near_large_library(call.module.path) for call in self._calls):
             return self._requests
         with self._requests.trying([Option.ASSUME_RESPONSES]):
             return Requests.of(workspace)

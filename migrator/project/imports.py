@@ -63,10 +63,10 @@ def read_imports(code: str) -> list[Import]:
     return found
 
 
-def may_import(code: str, name: str) -> bool:
-    """Whether a name stands among what follows an `import`. It is far quicker than reading the imports."""
-    clauses = " ".join(_IMPORTED.findall(_CONTINUATION.sub(" ", code)))
-    return name in clauses and name in re.findall(r"\w+", clauses)
+@lru_cache(maxsize=4096)
+def imported_names(code: str) -> set[str]:
+    """The words that follow an `import`. It is far quicker than reading the imports."""
+    return set(re.findall(r"\w+", " ".join(_IMPORTED.findall(_CONTINUATION.sub(" ", code)))))
 
 
 def without_imports(code: str) -> str:

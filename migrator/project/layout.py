@@ -173,9 +173,9 @@ class Layout:
 
         return set(filter(is_large, self._distributions))
 
-    @property
-    def may_have_large_library(self) -> bool:
-        return bool(self._large)
+    def is_near_large_library(self, path: Path) -> bool:
+        own = self.distribution(path)
+        return any(own is None or own == large or self._are_linked(own, large) for large in self._large)
 
     def linked_to(self, distribution: Path | None) -> list[Path]:
         """A distribution's own files, loose files, and those of the distributions that it names or that name it."""
@@ -183,9 +183,12 @@ class Layout:
             return self.project.files
         if distribution not in self._linked:
             near = {distribution, None}
-            near |= {d for d in self._distributions if self._depends(d, distribution) or self._depends(distribution, d)}
+            near |= {d for d in self._distributions if self._are_linked(d, distribution)}
             self._linked[distribution] = sorted((path for one in near for path in self._owned.get(one, ())), key=str)
         return self._linked[distribution]
+
+    def _are_linked(self, one: Path, other: Path) -> bool:
+        return self._depends(one, other) or self._depends(other, one)
 
     def _depends(self, user: Path, used: Path) -> bool:
         # A built wheel lists all that it needs. Source trees of one repository may use each other undeclared.

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import starmap
 from pathlib import Path
 from typing import Final, NamedTuple
 
 from migrator.project.words import Concordance
 
+NEARBY: Final = 100  # a reach for patterns that start at the word, and go on for only a token or two
 SELECTED: Final = "selected"
 EVERYWHERE: Final = ""
 
@@ -27,6 +30,7 @@ class Searcher:
         self._files_in, self._data, self._code = files_in, data, code
         self._scopes: dict[str, tuple[list[Path], Concordance]] = {}
         self._known: dict[Search, list[Path]] = {}
+        self._places: dict[tuple[str, Path], list[int]] = {}  # of a word in a file's code
 
     def hits(self, search: Search) -> list[Path]:
         if search not in self._known:
@@ -47,23 +51,18 @@ class Searcher:
             is_same = found == changed.intersection(hits)
             self._known[search] = hits if is_same else sorted(set(hits) - changed | found, key=str)
 
-    def tidy_up(self) -> None:
-        """Keeps the list of words only for the whole project, which any job may search."""
-        self._scopes = {scope: known for scope, known in self._scopes.items() if scope == EVERYWHERE}
-
     def _finds(self, search: Search, path: Path) -> bool:
         return _needle(search.word) in self._data(path) and (not search.pattern or self._matches(search, path))
 
     def _matches(self, search: Search, path: Path) -> bool:
         # Most words are nowhere, and then the pattern need not even be compiled.
-        code = self._code(path)
-        if search.word not in code:
-            return False
-        pattern, reach = re.compile(search.pattern), search.reach
+        code, word, reach = self._code(path), search.word, search.reach
         if not reach:
-            return bool(pattern.search(code))
-        places = re.finditer(re.escape(search.word), code)
-        return any(pattern.search(code, max(at.start() - reach, 0), at.end() + reach) for at in places)
+            return word in code and bool(re.search(search.pattern, code))
+        if (word, path) not in self._places:
+            self._places[word, path] = list(_places(word, code))
+        windows = [(max(at - reach, 0), at + len(word) + reach) for at in self._places[word, path]]
+        return bool(windows) and any(starmap(partial(re.compile(search.pattern).search, code), windows))
 
     def _scope(self, scope: str) -> tuple[list[Path], Concordance]:
         if scope not in self._scopes:
@@ -71,6 +70,12 @@ class Searcher:
             same = (known for known in self._scopes.values() if known[0] == files)
             self._scopes[scope] = next(same, None) or (files, Concordance(list(map(self._data, files))))
         return self._scopes[scope]
+
+
+def _places(word: str, code: str) -> Iterator[int]:
+    at = -1
+    while (at := code.find(word, at + 1)) >= 0:
+        yield at
 
 
 def _needle(word: str) -> bytes:

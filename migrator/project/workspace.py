@@ -143,7 +143,6 @@ class Workspace:
         if self._modules.keys().isdisjoint(coming) and sum(map(self.size, self._modules)) > _MOST_BYTES_KEPT:
             for held in (self._modules, self._sources, self._codes):
                 held.clear()
-            self.searcher.tidy_up()
             gc.collect()
 
     def modules(self, paths: Iterable[Path]) -> list[Module]:

@@ -4,13 +4,16 @@ import re
 import unicodedata
 
 COMMENT = r"\#[^\r\n]*"
-STRING = r"""(?xs:
+_LONG_STRING = r"""(?xs:
       \"\"\"(?:[^"\\]++|\\.|"(?!""))*+\"\"\"
     | '''(?:[^'\\]++|\\.|'(?!''))*+'''
-    | "(?:[^"\\\r\n]++|\\.)*+"
-    | '(?:[^'\\\r\n]++|\\.)*+'
 )"""
+_SHORT_STRING = r"""(?s:"(?:[^"\\\r\n]++|\\.)*+"|'(?:[^'\\\r\n]++|\\.)*+')"""
+STRING = f"(?:{_LONG_STRING}|{_SHORT_STRING})"
 _PROSE = re.compile(f"{COMMENT}|{STRING}")
+_UP_TO_LONG_PROSE = re.compile(
+    rf"""((?:[^"'#]++|(?!\"\"\"|'''){_SHORT_STRING})*+)(?:({COMMENT}|{_LONG_STRING})|["']|\Z)"""
+)
 _TEMPLATE_PREFIX = re.compile(r"[fFtT][rR]?$")
 
 
@@ -23,14 +26,14 @@ def code_of(text: str) -> str:
     """The text without comments and long strings. Short strings and holes stay, as they may name code."""
 
     def keep(found: re.Match[str]) -> str:
-        piece, start = found[0], found.start()
+        code, piece = found.groups("")
+        if not piece or (piece[0] == "#" and "}" in piece):  # it may really be inside an f-string that nests its quotes
+            return found[0]
         if piece[0] == "#":
-            return piece if "}" in piece else ""  # it may really be inside an f-string that nests its quotes
-        if piece[:3] not in ('"""', "'''"):
-            return piece
-        return _with_holes(piece) if is_template(text, start) else '""'
+            return code
+        return code + (_with_holes(piece) if is_template(text, found.start(2)) else '""')
 
-    return normalised(_PROSE.sub(keep, text))
+    return normalised(_UP_TO_LONG_PROSE.sub(keep, text))
 
 
 def is_template(text: str, quote: int) -> bool:

@@ -8,8 +8,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from migrator.project.imports import Import, may_import, read_imports, without_imports
+from migrator.project.imports import Import, imported_names, read_imports, without_imports
 from migrator.project.layout import NEVER_LOCAL
+from migrator.project.search import NEARBY
 from migrator.project.workspace import MOST_FILES
 from migrator.syntax.contexts import builtin_call
 from migrator.syntax.module import Module
@@ -47,7 +48,7 @@ def _exporters(tracer: Tracer, path: Path) -> Iterator[Path]:
     yield path
     workspace = tracer.workspace
     for stem in _stems(tracer, path):
-        for other in workspace.matching(stem, rf"{stem}[\s\\]+import[\s\\]*\*", path):
+        for other in workspace.matching(stem, rf"{stem}[\s\\]+import[\s\\]*\*", path, NEARBY):
             if any(f".{found.dotted}".endswith(f".{stem}.*") for found in workspace.imports(other)):
                 yield from _exporters(tracer, other)
 
@@ -125,7 +126,7 @@ def _spellings(tracer: Tracer, module: Module) -> Iterator[str]:
     workspace, stem = tracer.workspace, _import_name(module.path)
     yield stem
     if stem.isidentifier():
-        for path in workspace.matching(stem, rf"{stem}[\s\\]+as\b", module.path):
+        for path in workspace.matching(stem, rf"{stem}[\s\\]+as\b", module.path, NEARBY):
             yield from (found.alias for found in workspace.imports(path) if found.alias and _last_name(found) == stem)
 
 
@@ -138,9 +139,9 @@ def mentions_as_a_value(tracer: Tracer, module: Module) -> Iterator[Node]:
     """Where an importer seems to pass the module itself on, or to open its `__dict__`."""
     workspace = tracer.workspace
     for name in filter(str.isidentifier, _spellings(tracer, module)):
-        ending = rf"{name}(?<!import {name})(?:\s*[,)\]}}]|[ \t]*[\r\n]|\.__dict__)"
-        codes = ((path, workspace.code(path)) for path in workspace.matching(name, ending, module.path))
-        paths = (path for path, code in codes if may_import(code, name) and name in _bare_names(code))
+        ending = rf"{name}(?<!\w{name})(?<!import {name})(?:\s*[,)\]}}]|[ \t]*[\r\n]|\.__dict__)"
+        codes = ((path, workspace.code(path)) for path in workspace.matching(name, ending, module.path, NEARBY))
+        paths = (path for path, code in codes if name in imported_names(code) and name in _bare_names(code))
         for other in tracer.modules(paths):
             yield from filter(_is_passed_on, (*other.names[name], *other.attributes[name]))
 

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from migrator.project.search import NEARBY
 from migrator.syntax.module import Module
 from migrator.syntax.scopes import is_target, scope_of
 from migrator.syntax.tree import NOT_CONSTANT, Node
@@ -55,7 +56,7 @@ def descendants(tracer: Tracer, cls: Node) -> Iterator[Node]:
     """A class and its subclasses."""
     yield cls
     workspace, name, near = tracer.workspace, cls.text, cls.module.path
-    renamers = workspace.matching(name, rf"{name}\s+as\b", near)
+    renamers = workspace.matching(name, rf"{name}\s+as\b", near, NEARBY)
     heirs = workspace.matching(name, rf"class\s+\w+[^:(]*\([^:]*\b{name}\b", near)
     for module in tracer.modules(dict.fromkeys(renamers + heirs)):
         for other in module.classes if module.path in renamers else _naming_as_a_base(module, name):
@@ -108,9 +109,8 @@ def mentions(
     """The `.name` nodes that may belong to an instance; None if we cannot look at them all."""
     workspace, home = tracer.workspace, owner.cls.module
     pattern = rf"\.{name}\b(?<!\bself\.{name})" + (r"\s*(?:[+|]?=(?!=)|:[^=\r\n]+=)" if stores else "")
-    elsewhere = (
-        [] if only_its_own or name.startswith("__") else tracer.readable(workspace.matching(name, pattern, home.path))
-    )
+    is_own = only_its_own or name.startswith("__")
+    elsewhere = [] if is_own else tracer.readable(workspace.matching(f".{name}", pattern, home.path))
     if elsewhere is None:
         return None
     classes = lineage(tracer, owner.cls) if only_its_own else family(tracer, owner)

@@ -1,11 +1,9 @@
 from random import Random
 
-from migrator.project import words
 from migrator.project.words import Concordance
 
 
-def test_it_finds_what_a_scan_finds_before_and_after_it_lists_the_words(monkeypatch):
-    monkeypatch.setattr(words, "_LONGEST_LINES", 10)
+def test_it_finds_what_a_plain_scan_finds():
     random = Random(3)
     texts = [bytes(random.choices(b"abc_. \n\xff", k=random.randrange(200))) for _ in range(40)]
     concordance, sizes = Concordance(texts), set()
