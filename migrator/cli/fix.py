@@ -27,6 +27,7 @@ def fix(diff: bool, **options: Any) -> None:
     behaviour is left alone and reported, with the way forward.
     """
     is_split = batches.is_full(options["paths"])
+    options["flags"] = {"advice": False, **options["flags"]}  # it is for `check` to tell the way, and that takes time
     joined = batches.with_earlier_batches(options.pop("paths"), options["flags"])
     run = Run(click.get_current_context().with_resource(joined), **options)
     run.deal_with_interrupted_fix(repair=not (diff or run.stdin_filename))

@@ -174,14 +174,15 @@ class Placement:
     def may_be_starred_over(self, name: str) -> bool:
         """Whether an `import *` may mix up an adapter of this name with the project's own function."""
         definition = re.compile(rf"(?m)^(?:async )?def {name}\(")
-        return any(definition.search(text) and not generated_spans(text) for text in self._starred_texts)
+        homes = self.workspace.holding(f"def {name}(")
+        starred = (path for path in homes if not self._starred_stems.isdisjoint((path.stem, path.parent.name)))
+        texts = (self._read(path).decode(errors="replace") for path in starred)
+        return any(definition.search(text) and not generated_spans(text) for text in texts)
 
     @cached_property
-    def _starred_texts(self) -> list[str]:
+    def _starred_stems(self) -> set[str]:
         stars = (found for _, found in self._imports_in_files_holding("import *") if found.name == "*")
-        stems = {found.module.rpartition(".")[2] for found in stars}
-        starred = (path for path in self.project.files if path.stem in stems or path.parent.name in stems)
-        return [self._read(path).decode(errors="replace") for path in starred]
+        return {found.module.rpartition(".")[2] for found in stars}
 
     @cached_property
     def _loads_by_path(self) -> bool:
