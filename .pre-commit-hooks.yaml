@@ -16,7 +16,7 @@
 - id: migrate-fix
   name: migrate fix
   description: Rewrite Chat Completions calls for the Responses API.
-  entry: migrate fix --no-advice
+  entry: migrate fix
   language: python
   files: *files
   require_serial: true

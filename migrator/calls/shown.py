@@ -7,7 +7,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from migrator.calls.request import Request
+from msgspec import Struct
+
+from migrator.calls.request import Request, Requests
 from migrator.syntax.contexts import builtin_call, is_negation, none_test
 from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import Node
@@ -70,9 +72,7 @@ def is_only_shown(request: Request, text: Node, *, is_error: bool = False) -> bo
     """An error is also shown if a web framework tells the client of it."""
     texts = [text]
     for current in texts:
-        for use in request.tracer.uses(current):
-            if _passes_by(use) or is_sent(request, use) or is_displayed(request.tracer, use.node):
-                continue
+        for use in request.tracer.uses_where(_IsLookedAt(_IsInput(request.requests)), current):
             if is_error and _is_answered_with(request.tracer, use.node):
                 continue
             if use.how is not How.USED and use.within:
@@ -87,10 +87,24 @@ def is_only_shown(request: Request, text: Node, *, is_error: bool = False) -> bo
     return True
 
 
-def is_sent(request: Request, use: Use) -> bool:
-    argument = use.node.parent
-    is_input = argument.is_in("Call", "args") and (argument.text in ("messages", "input") or argument.mark == "**")
-    return is_input and request.requests.at(argument.parent) is not None
+def is_sent(request: Request, text: Node) -> bool:
+    return any(request.tracer.uses_where(_IsInput(request.requests), text))
+
+
+class _IsInput(Struct, frozen=True):
+    requests: Requests
+
+    def __call__(self, tracer: Tracer, use: Use) -> bool:
+        argument = use.node.parent
+        is_input = argument.is_in("Call", "args") and (argument.text in ("messages", "input") or argument.mark == "**")
+        return is_input and self.requests.at(argument.parent) is not None
+
+
+class _IsLookedAt(Struct, frozen=True):
+    is_input: _IsInput
+
+    def __call__(self, tracer: Tracer, use: Use) -> bool:
+        return not (_passes_by(use) or self.is_input(tracer, use) or is_displayed(tracer, use.node))
 
 
 def is_displayed(tracer: Tracer, node: Node) -> bool:

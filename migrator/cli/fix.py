@@ -50,6 +50,10 @@ def fix(diff: bool, **options: Any) -> None:
     else:
         report.apply(changes, written=not diff)
     baselines.filter(report)
+    if report.held_calls() and not run.settings.advice:
+        report.notes.append(
+            "`migrate check`, with the same options, shows the way forward for the calls that are held."
+        )
     if is_split and report.findings and not report.failures and run.output_format == "text":
         exit_code = run.exit_code(report)
         if changes:

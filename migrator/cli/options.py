@@ -109,7 +109,7 @@ def run_options(command: Command) -> Command:
             show_default=True,
         ),
         click.option("--statistics", is_flag=True, help="Count findings by rule instead of listing them."),
-        _switch("advice", "Work out all blockers of held calls, and the options that free them. On by default."),
+        _switch("advice", "Work out all blockers of held calls, and the options that free them. On for `check`."),
         _switch("strict", "Fail on warnings too."),
         click.option("--baseline", metavar="FILE", help="Leave out the findings that this file records."),
         click.option("--no-baseline", is_flag=True, help="Report the findings of the baseline too."),

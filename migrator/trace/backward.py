@@ -18,6 +18,7 @@ from migrator.trace.values import (
     Slot,
     Slots,
     Unknown,
+    Use,
     Value,
     constant,
     overlap,
@@ -54,11 +55,15 @@ def edges_into(tracer: Tracer, box: Box) -> Iterator[Edge | Unknown]:
     for feed in tracer.feeds(box.node):
         if (isinstance(feed, Edge) and feed.put) or (isinstance(feed, Unknown) and box.node.kind == "Param"):
             yield feed
-    for use in tracer.uses(box.node):
+    for use in tracer.uses_where(_may_write, box.node):
         if not use.within and (writes := writes_through(use.node)):
             yield from writes
-        elif may_change(tracer, use):
+        else:
             yield Unknown(use.node, use.why or "code that we cannot read may change it")
+
+
+def _may_write(tracer: Tracer, use: Use) -> bool:
+    return bool(not use.within and writes_through(use.node)) or may_change(tracer, use)
 
 
 @bounded(too_wide)

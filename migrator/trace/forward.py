@@ -37,8 +37,13 @@ if TYPE_CHECKING:
 
 MOST_PLACES = 3000
 MOST_NESTING = 6
+_MANY_STEPS = 30
 _TOO_MANY_FILES = "it is used in more files than we follow, or in one that does not parse"
 _RETURNED = "it is returned, and "
+TOO_FAR = "it spreads further than we follow"
+
+Stops = Callable[[Node], bool]
+Leg = tuple[Node, Slots]  # the start of a part of a value's way
 
 
 class Hop(Struct, frozen=True):
@@ -58,22 +63,33 @@ _KEPT = Leak(How.MOVED, "")  # a variable or a return: no use in itself, even if
 
 @bounded(lambda start, within: Use(start, within, How.LOST, TOO_WIDE))
 def uses(tracer: Tracer, start: Node, within: Slots) -> Iterator[Use]:
-    return walk(tracer, start, within, lambda node: False)
+    return walk(tracer, start, within, nowhere)
 
 
-def walk(tracer: Tracer, start: Node, within: Slots, stops: Callable[[Node], bool]) -> Iterator[Use]:
-    """The uses of a value, without those at or beyond a node that `stops` claims."""
+def nowhere(node: Node) -> bool:
+    return False
+
+
+def walk(tracer: Tracer, start: Node, within: Slots, stops: Stops, legs: list[Leg] | None = None) -> Iterator[Use]:
+    """The uses of a value, without those at or beyond a node that `stops` claims.
+
+    With `legs`, it ends at each variable or field that has many readers, and notes that the way goes on from there.
+    """
     waiting = [(start, within)]
     seen = set(waiting)
+    lost: dict[object, Use] = {}  # one place in a file stands for the others
     for node, inside in waiting:
         if len(inside) > MOST_NESTING or len(seen) > MOST_PLACES:
             if len(seen) > MOST_PLACES:
                 tracer.solver.give_up()
-            yield Use(node, inside[:1], How.LOST, "it spreads further than we follow")
+            yield lost.setdefault((node.module, inside[:1]), Use(node, inside[:1], How.LOST, TOO_FAR))
             continue
         if not inside and stops(node):
             continue
         steps = _steps(tracer, node)
+        if legs is not None and len(steps) > _MANY_STEPS and is_target(node) and node is not start:
+            legs.append((node, inside))
+            continue
         for step in steps:
             if isinstance(step, Leak):
                 yield Use(node, inside, step.how, step.why, step.cause)

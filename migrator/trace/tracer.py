@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ from migrator.project.workspace import MOST_FILES, Workspace
 from migrator.syntax.kinds import Kind
 from migrator.syntax.module import Module
 from migrator.syntax.tree import NOT_CONSTANT, Node
-from migrator.trace import backward, calls, feeds, forward
+from migrator.trace import backward, calls, feeds, forward, legs
 from migrator.trace.library import Sdk
 from migrator.trace.solver import Solver
 from migrator.trace.values import ITEM, Box, Edge, Feed, Outside, Slot, Slots, Unknown, Use, Value, constant
@@ -71,11 +71,15 @@ class Tracer:
         """Every place that an expression's value reaches or, with `within`, that something inside it does."""
         return forward.uses(self, node, within)
 
+    def uses_where(self, test: legs.Test, node: Node, stops: forward.Stops = forward.nowhere) -> Iterator[Use]:
+        """Those that pass a test, which is quicker than `uses` where many values go into one container."""
+        return legs.uses_where(self, test, node, stops)
+
     def calls_to(self, definition: Node) -> list[Node]:
         """The calls that are made to an expression's value, such as those that build a class."""
         return [use.node.parent for use in self.uses(definition) if use.node.is_in("Call", "func")]
 
-    def walk(self, node: Node, within: Slots, stops: Callable[[Node], bool]) -> list[Use]:
+    def walk(self, node: Node, within: Slots, stops: forward.Stops) -> list[Use]:
         return list(dict.fromkeys(forward.walk(self, node, within, stops)))
 
     def is_read_only_by(self, definition: Node, reads: list[Node]) -> bool:

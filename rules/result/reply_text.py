@@ -1,9 +1,9 @@
 from migrator.rule import Built, Example, Opaque, Read, Rewrite, Rule, Shape, Steps, Trait
-from migrator.rule.calls import Request, direct_uses, has_default, is_displayed, is_only_shown, is_sent
+from migrator.rule.calls import Request, has_default, is_displayed, is_only_shown, is_sent
 from migrator.rule.edit import Edit, Splice, call, with_default
 from migrator.rule.spec import USE_OF_NONE
 from migrator.rule.syntax import Node, is_known_set, known_tests, none_test, passed_to
-from migrator.rule.trace import Tracer, Use, Value, may_be_caught
+from migrator.rule.trace import How, Tracer, Use, Value, may_be_caught
 
 rule = Rule(
     "RM303",
@@ -35,14 +35,13 @@ rule = Rule(
 @rule.reads(Shape.REPLY, "content")
 def content(read: Read) -> Steps:
     node, tracer = read.node, read.tracer
-    # The uses that may get None.
-    exposed = [use for use in direct_uses(tracer, node) if not (is_known_set(node) or is_known_set(use.node))]
+    may_be_none = not is_known_set(node)
     may_be_beside_calls = Trait.TOOLS in read.traits and not _has_no_calls(read)
     is_exact = (
         Trait.CAUGHT in read.traits
         or not is_only_shown(read.request, node)
-        or any(none_test(use.node) or may_be_caught(tracer, use.node, USE_OF_NONE) for use in exposed)
-        or (may_be_beside_calls and any(_shows_none(tracer, use) for use in exposed))
+        or (may_be_none and any(tracer.uses_where(_notices_none, node, has_default)))
+        or (may_be_none and may_be_beside_calls and any(tracer.uses_where(_shows_none, node, has_default)))
     )
     edits: list[Edit]
     if is_exact:
@@ -51,7 +50,7 @@ def content(read: Read) -> Steps:
         edits = [Splice(node.parent, node.parent.lo, node.parent.hi, (read.base, ".output_text"))]
     else:
         edits = [read.becomes(read.base, ".output_text")]
-    if is_exact and not is_known_set(node):
+    if is_exact and may_be_none:
         edits += [with_default(place, '""') for place in _sent_as_content(read.request, node)]
     remedy = "read the answer with `get_content`" if is_exact else "read `output_text`"
     yield Rewrite(node, "Chat's `message.content`", edits, remedy)
@@ -65,7 +64,7 @@ def saved_with_none(built: Built) -> Steps:
     for entry in built.seen.named("content"):
         text = entry.value
         is_reply = any(map(_is_reply_text, built.tracer.origins(text))) and not _is_padded(text)
-        if is_reply and not is_known_set(text) and any(map(_is_dumped, built.tracer.uses(text))):
+        if is_reply and not is_known_set(text) and any(built.tracer.uses_where(_is_dumped, text)):
             yield Opaque(entry.holder, "its content may be None")
 
 
@@ -73,7 +72,7 @@ def _is_reply_text(value: Value) -> bool:
     return isinstance(value, Node) and value.ends_with("message", "content")
 
 
-def _is_dumped(use: Use) -> bool:
+def _is_dumped(tracer: Tracer, use: Use) -> bool:
     return bool(use.within and passed_to(use.node, "dump", "dumps"))
 
 
@@ -81,8 +80,16 @@ def _is_padded(text: Node) -> bool:
     return text.kind == "BooleanOperation" and text.text == "Or" and text["right"].string is not None
 
 
+def _is_exposed(use: Use) -> bool:
+    return use.how is not How.MOVED and not is_known_set(use.node)
+
+
+def _notices_none(tracer: Tracer, use: Use) -> bool:
+    return _is_exposed(use) and bool(none_test(use.node) or may_be_caught(tracer, use.node, USE_OF_NONE))
+
+
 def _shows_none(tracer: Tracer, use: Use) -> bool:
-    return is_displayed(tracer, use.node) or use.node.parent.kind == "FormattedStringExpression"
+    return _is_exposed(use) and (is_displayed(tracer, use.node) or use.node.parent.kind == "FormattedStringExpression")
 
 
 def _has_no_calls(read: Read) -> bool:
@@ -108,10 +115,12 @@ def _is_calls(read: Read, test: Node) -> bool:
 def _sent_as_content(request: Request, text: Node) -> list[Node]:
     """The expressions that put the text, unguarded, into a message that is sent and that nothing else reads."""
     tracer = request.tracer
-    places = dict.fromkeys(use.node for use in tracer.walk(text, (), has_default) if not use.within)
-    contents = (place for place in places if _is_whole_content(place) and not is_known_set(place))
-    sent = (place for place in contents if any(is_sent(request, use) for use in tracer.uses(place)))
-    return [place for place in sent if is_only_shown(request, place)]
+    contents = dict.fromkeys(use.node for use in tracer.uses_where(_is_unguarded_content, text, has_default))
+    return [place for place in contents if is_sent(request, place) and is_only_shown(request, place)]
+
+
+def _is_unguarded_content(tracer: Tracer, use: Use) -> bool:
+    return not use.within and _is_whole_content(use.node) and not is_known_set(use.node)
 
 
 def _is_whole_content(text: Node) -> bool:

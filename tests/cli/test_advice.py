@@ -113,7 +113,7 @@ def test_the_command_and_the_table_keep_what_the_user_has_set(tmp_path, follows)
         '[tool.migrate]\ndrop = ["stop"]\nexclude = ["o\\"dd\\\\ \\u001b[2J"]\nper-file-ignores."old/" = ["RM101"]\n'
     )
     plant(tmp_path, {"pyproject.toml": table, "my app/a.py": RELAY + ask('seed=1, stop="x", n=2')})
-    text = migrate(tmp_path, "fix", "--drop", "n", "my app").stdout
+    text = migrate(tmp_path, "check", "--drop", "n", "my app").stdout
     command, table = (textwrap.dedent(block) for block in text.split("\n\n")[-3::2])
     assert command == "migrate fix --drop n,seed --assume-responses 'my app'"
     assert "\x1b" not in table

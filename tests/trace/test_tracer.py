@@ -111,3 +111,9 @@ def test_a_caller_that_imports_through_a_link(tmp_path):
     (tmp_path / "alias.py").symlink_to("main.py")
 
     assert arriving(tmp_path, {}) == {1, 2}
+
+
+def test_a_write_is_seen_beyond_a_list_that_has_many_readers(tmp_path):
+    readers = "len(history)\n" * 40
+    program = f"history = []\nmessage = {{'a': 1}}\nhistory.append(message)\n{readers}history[0]['a'] = 2\n"
+    assert arriving(tmp_path, {"main.py": program + "HERE(message['a'])\n"}) == {1, 2}

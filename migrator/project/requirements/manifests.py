@@ -23,6 +23,7 @@ class Manifests:
         self._project = project
         self._by_manifest: dict[tuple[Path, tuple[str, ...]], tuple[list[Declaration], list[Path]]] = {}
         self._sources: dict[Path, Source] = {}
+        self._inline_pins: dict[tuple[Path, tuple[str, ...]], list[Declaration]] = {}
         self._by_source: dict[Path, list[Declaration]] = {}
 
     def governing(self, path: Path) -> list[Declaration]:
@@ -112,6 +113,11 @@ class Manifests:
             return [error.failure] if may_have_pins else [], []
 
     def _inline(self, path: Path, names: tuple[str, ...]) -> list[Declaration]:
+        if (path, names) not in self._inline_pins:
+            self._inline_pins[path, names] = self._read_inline(path, names)
+        return list(self._inline_pins[path, names])
+
+    def _read_inline(self, path: Path, names: tuple[str, ...]) -> list[Declaration]:
         if path not in self._project.selected and not os.path.isfile(path):
             return []  # a file that `fix` is about to create
         try:

@@ -8,7 +8,7 @@ from migrator.rule import ClaimedReads, Shape, Trait
 from migrator.rule.edit import Adapter, Edit, Verbatim, parts_of
 from migrator.rule.spec import CHUNK_ADAPTERS
 from migrator.rule.syntax import Node, is_tested
-from migrator.rule.trace import ITEM, How, Slots, returned_by
+from migrator.rule.trace import ITEM, How, Slots, Tracer, Use, returned_by
 
 _READ_OUTPUT = {
     "get_finish_reason", "get_refusal", "get_content", "get_citations", "get_logprobs",
@@ -44,10 +44,13 @@ class Needs:
 
 
 def _is_guarded(claimed: ClaimedReads, text: Node) -> bool:
-    uses = [use for use in claimed.request.tracer.uses(text) if not claimed.request.tracer.in_tests(use.node)]
-    has_default = any(use.node.is_in("BooleanOperation", "left") for use in uses)
-    tests = [read.node for read in claimed.reads if read.name == "content"]
-    return has_default or any(map(is_tested, [*tests, *(use.node for use in uses if use.how is How.USED)]))
+    is_tested_there = any(is_tested(read.node) for read in claimed.reads if read.name == "content")
+    return is_tested_there or any(claimed.request.tracer.uses_where(_guards, text))
+
+
+def _guards(tracer: Tracer, use: Use) -> bool:
+    is_guard = use.node.is_in("BooleanOperation", "left") or (use.how is How.USED and is_tested(use.node))
+    return is_guard and not tracer.in_tests(use.node)
 
 
 def passers(claimed: ClaimedReads) -> Iterator[tuple[Node, Shape, Slots]]:
@@ -77,6 +80,8 @@ def takers(claimed: ClaimedReads) -> Iterator[Node]:
     around = (node for edit in claimed.edits for node in (edit.anchor, *edit.anchor.ancestors()))
     displays = [node for node in dict.fromkeys(around) if node.kind == "Dict" and not request.node.contains(node)]
     for made in (*displays, *(box.node for box in request.entries.boxes)):
-        for use in tracer.uses(made):
-            if use.node.kind == "Param" and use.node.parent.text and not tracer.in_tests(use.node):
-                yield use.node.parent
+        yield from (use.node.parent for use in tracer.uses_where(_enters_a_function, made))
+
+
+def _enters_a_function(tracer: Tracer, use: Use) -> bool:
+    return use.node.kind == "Param" and bool(use.node.parent.text) and not tracer.in_tests(use.node)
