@@ -46,9 +46,10 @@ class LazyTree:
         self._code = (masked(self._text) if may_fold and len(self._text) <= MOST_CHARACTERS else None) or ""
         self._folded: list[Node] = []  # in source order
         self.comments: list[tuple[int, int]] = []  # so far
-        nodes = self._parsed(0, len(self._text), list(folds_in(self._code, 0, len(self._code))))
-        self.root = nodes[0]
-        index(nodes)
+        self._nodes = self._parsed(0, len(self._text), list(folds_in(self._code, 0, len(self._code))))
+        self._new: list[Node] = []
+        self.root = self._nodes[0]
+        index(self._nodes)
 
     def _parsed(self, start: int, end: int, folds: list[Fold]) -> list[Node]:
         program, shift = outline(self._text, start, end, folds)
@@ -82,6 +83,7 @@ class LazyTree:
             node.__class__, node.children = Node, nodes[twin].children
             for child in node.children:
                 child.parent = node
+            self._new += nodes[twin + 1 :]
             self._index(nodes[twin + 1 :])
 
     def unfold_all(self) -> None:
@@ -130,10 +132,8 @@ class LazyTree:
             if not (code[at - 1 : at].isidentifier() or (end < len(code) and f"_{code[end]}".isidentifier())):
                 yield at
 
-    def nodes_so_far(self) -> Iterator[Node]:
-        waiting = [self.root]
-        while waiting:
-            node = waiting.pop()
-            yield node
-            if type(node) is Node:
-                waiting.extend(reversed(node.children))
+    def nodes_so_far(self) -> list[Node]:
+        """In source order, in a list that later unfolding leaves as it is."""
+        if self._new:
+            self._nodes, self._new = sorted(self._nodes + self._new, key=attrgetter("lo")), []
+        return self._nodes

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -74,9 +74,10 @@ class Module:
     @cached_property
     def nodes(self) -> list[Node]:
         """All of them, which parses the whole file. A search of many files uses `nodes_near`."""
-        return list(self.root.walk())
+        self.tree.unfold_all()
+        return self.tree.nodes_so_far()
 
-    def nodes_near(self, pattern: str) -> Iterator[Node]:
+    def nodes_near(self, pattern: str) -> list[Node]:
         """Some nodes to look through: at least those of each simple statement or header whose source has a match."""
         self.tree.unfold_matches(pattern)
         return self.tree.nodes_so_far()
