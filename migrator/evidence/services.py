@@ -38,7 +38,8 @@ def _services(tracer: Tracer) -> Iterator[Path]:
     """The folders with a manifest, and those whose own `.env` or Dockerfile stands by code that uses the SDK."""
     workspace = tracer.workspace
     yield from (path.parent for path in workspace.project.manifests if path.parent.name != "requirements")
-    with_sdk = {folder for path in workspace.matching("openai", r"(?:import|from) openai") for folder in path.parents}
+    users = workspace.showing((f"{word} openai", f"{word} openai") for word in ("import", "from"))
+    with_sdk = {folder for path in users for folder in path.parents}
     for path in workspace.project.texts_holding(""):
         if path.name in _OTHER_MANIFESTS or (
             path.parent in with_sdk and (is_dotenv(path) or path.name == "Dockerfile")

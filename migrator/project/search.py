@@ -11,7 +11,9 @@ from typing import Final, NamedTuple
 
 from migrator.project.words import Concordance
 
-NEARBY: Final = 100  # a reach for patterns that start at the word, and go on for only a token or two
+# Reaches for a pattern that holds its word. They spare a search of the rest of a large file.
+NEARBY: Final = 200  # if it spans a few tokens
+SAME_STATEMENT: Final = 3000  # if it spans a list of arguments or names
 SELECTED: Final = "selected"
 EVERYWHERE: Final = ""
 
@@ -61,7 +63,11 @@ class Searcher:
             return word in code and bool(re.search(search.pattern, code))
         if (word, path) not in self._places:
             self._places[word, path] = list(_places(word, code))
-        windows = [(max(at - reach, 0), at + len(word) + reach) for at in self._places[word, path]]
+        windows: list[list[int]] = []
+        for at in self._places[word, path]:
+            if not windows or windows[-1][1] < at - reach:
+                windows.append([max(at - reach, 0), 0])
+            windows[-1][1] = at + len(word) + reach
         return bool(windows) and any(starmap(partial(re.compile(search.pattern).search, code), windows))
 
     def _scope(self, scope: str) -> tuple[list[Path], Concordance]:

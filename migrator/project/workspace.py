@@ -164,9 +164,9 @@ class Workspace:
         distribution = near and self.layout.distribution(near)
         return list(self._search(Search(word, pattern, str(distribution or EVERYWHERE), reach)))
 
-    def showing(self, signs: Signs, near: Path | None = None) -> list[Path]:
+    def showing(self, signs: Signs, near: Path | None = None, reach: int = 0) -> list[Path]:
         """The files that match any of several signs."""
-        return _merged(self.matching(word, pattern, near) for word, pattern in signs)
+        return _merged(self.matching(word, pattern, near, reach) for word, pattern in signs)
 
     def selected_showing(self, signs: Signs, reach: int = 0) -> list[Path]:
         """The same, within the paths given."""

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from migrator.project.search import NEARBY
+from migrator.project.search import NEARBY, SAME_STATEMENT
 from migrator.syntax.module import Module
 from migrator.syntax.scopes import is_target, scope_of
 from migrator.syntax.tree import NOT_CONSTANT, Node
@@ -57,7 +57,7 @@ def descendants(tracer: Tracer, cls: Node) -> Iterator[Node]:
     yield cls
     workspace, name, near = tracer.workspace, cls.text, cls.module.path
     renamers = workspace.matching(name, rf"{name}\s+as\b", near, NEARBY)
-    heirs = workspace.matching(name, rf"class\s+\w+[^:(]*\([^:]*\b{name}\b", near)
+    heirs = workspace.matching(name, rf"class\s+\w+[^:(]*\([^:]*\b{name}\b", near, SAME_STATEMENT)
     for module in tracer.modules(dict.fromkeys(renamers + heirs)):
         for other in module.classes if module.path in renamers else _naming_as_a_base(module, name):
             if cls in _bases(tracer, other):
@@ -215,7 +215,8 @@ def _is_closed_dataclass(tracer: Tracer, cls: Node) -> bool:
     if any("classmethod" in decorator_names(node) for node in cls.all("body")):
         return False
     sign = r"(?:dataclasses|copy)\.replace|import\s*(?:\([^)]*|.*)\breplace\b"
-    return not _any_file(tracer, tracer.workspace.matching("replace", sign, cls.module.path), _copies_records)
+    paths = tracer.workspace.matching("replace", sign, cls.module.path, SAME_STATEMENT)
+    return not _any_file(tracer, paths, _copies_records)
 
 
 def _any_file(tracer: Tracer, paths: list[Path], test: Callable[[Module], bool]) -> bool:
@@ -241,7 +242,8 @@ def _reflects(module: Module) -> bool:
 def field_readers(tracer: Tracer, owner: Instance, name: str, *, only_its_own: bool) -> list[Node] | None:
     found = mentions(tracer, owner, name, stores=False, only_its_own=only_its_own)
     quoting = rf"(?:attr|attrgetter|methodcaller)\((?:[^()]|\([^()]*\))*[\"']{name}[\"']"
-    paths = tracer.workspace.showing([(f'"{name}"', quoting), (f"'{name}'", quoting)], owner.cls.module.path)
+    signs = [(f'"{name}"', quoting), (f"'{name}'", quoting)]
+    paths = tracer.workspace.showing(signs, owner.cls.module.path, SAME_STATEMENT)
     if found is None or _any_file(tracer, paths, partial(_quotes_field, name)):
         return None
     return [node for node in found if any(may_be(tracer, v, owner) for v in _receivers(tracer, node))]

@@ -120,7 +120,7 @@ def _switches(requests: Requests, switch: str, path: Path) -> Iterator[Node]:
     """Where a program that runs this file turns a library on."""
     tracer, workspace = requests.tracer, requests.tracer.workspace
     package, *middle, name = switch.split(".")
-    for module in workspace.modules(workspace.matching(package, rf"\b{re.escape(name)}\b", path)):
+    for module in workspace.modules(workspace.matching(package, rf"{name}\b(?<!\w{name})", path)):
         if workspace.layout.is_test(module.path) and module.path != path:
             continue
         aliases = [alias for alias in module.imports if alias.kind == "ImportAlias"]
