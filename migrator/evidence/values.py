@@ -17,6 +17,7 @@ from migrator.evidence import declarations, handed
 from migrator.evidence.files import HOLE, Lookup, Shown, stated_at, stated_for
 from migrator.evidence.lookups import Lookups
 from migrator.evidence.services import speaks_for
+from migrator.syntax.module import Module
 from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import NOT_CONSTANT, Node
 from migrator.trace.solver import remembered
@@ -213,9 +214,14 @@ class _Search:
         pattern = rf"""{name}["']\]\s*=(?!=)|(?:setdefault|putenv)\(\s*["']{name}|environ(?:\.update|\s*\|=)"""
         paths = workspace.matching(name, pattern, reader.module.path)
         for module in workspace.modules(path for path in paths if speaks_for(self.tracer, path, reader.module)):
-            nodes = module.nodes_near(re.escape(name))
-            keys = (node for node in nodes if name in (node.text if node.kind == "Arg" else None, node.string))
+            keys = _keys_named(self.tracer, module, name)
             yield from self._all(_stored_in_environment(self.tracer, key) for key in keys)
+
+
+@remembered
+def _keys_named(tracer: Tracer, module: Module, name: str) -> Iterator[Node]:
+    nodes = (node for node in module.nodes_near(re.escape(name)) if name in node.text)
+    return (node for node in nodes if name == (node.text if node.kind == "Arg" else node.string))
 
 
 def _is_written_in(box: Box, edge: Edge | Unknown) -> bool:
