@@ -57,8 +57,11 @@ def main() -> None:
 
         runs: dict[str, tuple[list[str], Callable[[], list[str]]]] = {
             "cold": (["check", "--no-cache"], lambda: ["."]),
+            "cold, no advice": (["check", "--no-cache", "--no-advice"], lambda: ["."]),
+            "warm": (["check"], lambda: ["."]),
             "warm, one file changed": (["check"], edit),
-            "hook on that file": (["check"], lambda: edit() and [str(edited)]),
+            "the same, no advice": (["check", "--no-advice"], edit),
+            "hook on that file": (["check", "--no-advice"], lambda: edit() and [str(edited)]),
             "fix": (["fix", "--no-cache", "--assume-responses"], copy),
         }
         for name, (arguments, prepare) in runs.items():
