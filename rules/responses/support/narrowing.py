@@ -32,10 +32,10 @@ _MISREADS = ("AttributeError", "TypeError")
 
 def narrowed(tracer: Tracer, node: Node, types: Types) -> Types:
     """Those that may get there. None does where the code is ready for values of other shapes."""
-    is_vetted = cache(_is_vetted)
+    is_vetted, is_guarded = cache(_is_vetted), cache(_is_guarded)
 
     def stops(cls: str, at: Node) -> bool:
-        return is_vetted(at) or _is_stopped(tracer, at, cls)
+        return is_vetted(at) or (is_guarded(at) and _is_stopped(tracer, at, cls))
 
     found = {cls for cls in types if gets_past(tracer, node, partial(stops, cls))}
     rare = {cls for cls in found if kind_of(cls) == _RARE_KIND}
@@ -45,6 +45,11 @@ def narrowed(tracer: Tracer, node: Node, types: Types) -> Types:
 def surely_arrives(tracer: Tracer, node: Node, cls: str) -> bool:
     """Whether a loop gives the expression each value of this class that it meets, with nothing to sort it out."""
     return gets_past(tracer, node, lambda at: _is_stopped(tracer, at, cls) or _may_be_stopped(tracer, at, cls))
+
+
+def _is_guarded(holder: Node) -> bool:
+    """If not, no class is stopped here, and there may be a hundred to ask about."""
+    return any(conditions(holder)) or holder.enclosing("MatchCase") is not None
 
 
 def _is_stopped(tracer: Tracer, holder: Node, cls: str) -> bool:

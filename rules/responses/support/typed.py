@@ -43,12 +43,14 @@ class Typed:
             types = self._of(source)
             uses = self.tracer.uses(source) + (self.tracer.uses(source, (ITEM,)) if elements_of(types) else [])
             for node in (use.node for use in uses if not use.within and use.node not in found):
+                if is_generated(node):
+                    continue
                 found[node] = None
                 field, called = field_read(node), method_call(node)
                 taken = [field.node] if field else []
                 taken += [called[1]] if called else []
                 sources += [one for one in taken if self._of(one)]
-        return [node for node in found if not is_generated(node)]
+        return list(found)
 
     def reads(self, request: Request) -> list[tuple[Node, Field]]:
         """The fields that are read from expressions of a known type, but for those that the program adds itself."""
