@@ -49,7 +49,7 @@ class FrameworkCall(NamedTuple):
 def _framework_calls(requests: Requests, module: Module) -> Iterator[FrameworkCall]:
     tracer = requests.tracer
     own = tracer.workspace.layout.published_as(module.path)
-    for framework in FRAMEWORKS:
+    for framework in (one for one in FRAMEWORKS if any(word in module.source.text for word in one.words)):
         for entrance in (one for one in framework.entrances if one.module.partition(".")[0] != own):
             for call in (call for name in entrance.names for call in _calls_named(tracer, module, name)):
                 if any(name.startswith(f"{entrance.module}.") for name in tracer.outside_names(call["func"])):

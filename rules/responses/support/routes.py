@@ -77,7 +77,13 @@ def _routes_in(route: re.Pattern[str], requests: Requests, module: Module) -> li
     if requests.tracer.workspace.layout.is_test(module.path):
         return []
     strings = (node for node in module.nodes_near(_END) if node.is_a("SimpleString", "FormattedString"))
-    return [Route(requests, node) for node in strings if route.search(_text(node)) and not is_generated(node)]
+    found = (node for node in strings if route.search(_text(node)) and not _is_only_a_word(node))
+    return [Route(requests, node) for node in found if not is_generated(node)]
+
+
+def _is_only_a_word(literal: Node) -> bool:
+    """Without a slash, it is a route only where it is sent or joined."""
+    return literal.string == "responses" and not (passed_to(literal, *_SENDERS) or longer_text(literal))
 
 
 ROUTE = Topic("file", partial(_routes_in, _CHAT))
