@@ -42,6 +42,7 @@ rule = Rule(
 )
 
 _CHAT_ERRORS = ("LengthFinishReasonError", "ContentFilterFinishReasonError")
+_MOST_CALLEES = 40  # beyond these, one of them is taken to raise
 _OVERFLOW = re.compile(r"context.(?:length|window)|maximum context|reduce the length", re.IGNORECASE)
 _CHAT_WORDING = re.compile(r"maximum context|context length|reduce the length", re.IGNORECASE)
 _IN_A_STREAM = ("APIError", "OpenAIError", "Exception", "BaseException")
@@ -100,11 +101,8 @@ def _has_a_handler(requests: Requests, near: Node) -> bool:
     """Whether the project's own code catches one of the errors anywhere. Only then are callers worth a search."""
     workspace = requests.tracer.workspace
     for module in workspace.modules(workspace.matching("FinishReasonError", r"\bexcept\b", near.module.path)):
-        caught = (
-            node
-            for node in module.nodes_near("except")
-            if node.is_in("ExceptHandler", "type") and not is_generated(node)
-        )
+        nodes = module.nodes_near("except")
+        caught = (node for node in nodes if node.is_in("ExceptHandler", "type") and not is_generated(node))
         if any(_chat_error(requests.tracer, part) for node in caught for part in node.walk()):
             return True
     return False
@@ -124,7 +122,7 @@ def _may_raise_one(call: Call, block: list[Node]) -> bool:
     """Whether the code, or a function that it calls, uses Chat, an adapter or the error itself."""
     code = list(block)
     for node in (node for piece in code for node in piece.walk()):
-        if is_generated(node) or node.text == "completions" or _raises(node):
+        if is_generated(node) or node.text == "completions" or _raises(node) or len(code) > len(block) + _MOST_CALLEES:
             return True
         callees = call.tracer.origins(node["func"]) if node.kind == "Call" else []
         code += [one for one in callees if isinstance(one, Node) and one.kind == "FunctionDef" and one not in code]
