@@ -24,44 +24,48 @@ if TYPE_CHECKING:
 
 @contextlib.contextmanager
 def checked_stream(
-    manager: AbstractContextManager[_T], *, parses: bool = False
+    manager: AbstractContextManager[_T], **options: bool
 ) -> Generator[_T, None, None]:
     """Open `responses.stream(...)` so that a failed or cut-off reply raises."""
     with manager as stream:
-        helper: Any = _Helper(stream, parses)
+        helper: Any = _Helper(stream, _Ending(**options))
         yield helper
 
 
 @contextlib.asynccontextmanager
 async def checked_stream_async(
-    manager: AbstractAsyncContextManager[_T], *, parses: bool = False
+    manager: AbstractAsyncContextManager[_T], **options: bool
 ) -> AsyncGenerator[_T, None]:
     """Open `responses.stream(...)` so that a failed or cut-off reply raises."""
     async with manager as stream:
-        helper: Any = _AsyncHelper(stream, await _start_async(stream), parses)
+        events = await _start_async(stream)
+        helper: Any = _AsyncHelper(stream, events, _Ending(**options))
         yield helper
 
 
 class _Ending:
     """Only with something to parse did Chat raise for a cut-off reply in the loop."""
 
-    def __init__(self, parses: bool) -> None:
-        self.parses = parses
+    def __init__(self, parses: bool = False, usage: bool = False) -> None:
+        self.parses, self.usage = parses, usage
         self.cut_off: Any = None
 
     def note(self, event: Any) -> Any:
         if _unless_failed(event).type == "response.incomplete":
             self.cut_off = event.response
             strict = (getattr(tool, "strict", False) for tool in event.response.tools)
-            if self.parses or any(strict):
+            raises = self.parses or any(strict)
+            if raises or not self.usage:  # Chat's usage came last, and only if asked
+                self.cut_off.usage = None
+            if raises:
                 _raise_if_cut_off(self.cut_off)
         return event
 
 
 class _Helper(_Relay[Any]):
-    def __init__(self, stream: Any, parses: bool) -> None:
+    def __init__(self, stream: Any, ending: _Ending) -> None:
         super().__init__(stream, self.read(checked_start(stream)))
-        self.ending = _Ending(parses)
+        self.ending = ending
 
     def read(self, events: Any) -> Iterator[Any]:
         try:
@@ -84,9 +88,9 @@ class _Helper(_Relay[Any]):
 
 
 class _AsyncHelper(_AsyncRelay[Any]):
-    def __init__(self, stream: Any, events: Any, parses: bool) -> None:
+    def __init__(self, stream: Any, events: Any, ending: _Ending) -> None:
         super().__init__(stream, self.read(events))
-        self.ending = _Ending(parses)
+        self.ending = ending
 
     async def read(self, events: Any) -> AsyncIterator[Any]:
         try:

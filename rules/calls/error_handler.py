@@ -44,6 +44,7 @@ _REASONS = {
     Aspect.STATUS: f"{_UNKNOWN_MODEL}, and this depends on the status.",
     Aspect.WORDING: "This depends on an error's wording, which differs on Responses.",
     Aspect.RESPONSE: "This reads a part of an error's HTTP response that a failed reply does not have.",
+    Aspect.REQUEST: "This reads the address or body of the request that failed, which differ on Responses.",
     Aspect.BODY: "This reads a part of an error's body that differs on Responses.",
 }
 _WAY_FORWARD = (
@@ -178,7 +179,7 @@ def _reads(requests: Requests, handler: Handler) -> Iterator[tuple[Node, Aspect]
     tracer = requests.tracer
     may_be_either = _catches(handler, NOT_FOUND) and _catches(handler, BAD_REQUEST)
     may_be_other = _is_foreign(handler) or _catches(handler, ("APIStatusError", "APIError", "OpenAIError"))
-    for error in _errors_given_to(tracer, handler.node):
+    for error in errors_given_to(tracer, handler.node):
         yield from telling_reads(tracer, error, may_be_either=may_be_either, may_be_other=may_be_other)
     for call in _calls_in_decorator(handler.node):
         if call["func"].text.endswith("exception_message"):  # tenacity's
@@ -191,7 +192,7 @@ def _calls_in_decorator(node: Node) -> list[Node]:
     return [part for part in node.walk() if part.kind == "Call"] if node.role == "decorators" else []
 
 
-def _errors_given_to(tracer: Tracer, handler: Node) -> Iterator[Node]:
+def errors_given_to(tracer: Tracer, handler: Node) -> Iterator[Node]:
     """The expressions and parameters by which a handler gets the error."""
     if handler.kind == "ExceptHandler":
         yield from handler.all("name")

@@ -6,13 +6,13 @@ from migrator.rule import Example, Follow, Hold, Keyword, Read, Request, Rewrite
 from migrator.rule.calls import is_only_shown
 from migrator.rule.edit import Edit, Layer, Span, Splice, indent_step, indentation, line_end, pass_through, starts_line
 from migrator.rule.spec import Floor
-from migrator.rule.trace import ITEM
+from migrator.rule.trace import ITEM, may_be_caught
 
 from .support.chat_shape import as_chunks, includes_usage
 from .support.chunk_loop import EventLoop, IntricateError, renamed_target, require
 from .support.chunks import ChunkReads, Piece
 from .support.failures import takes_any_error, tells_failures_apart
-from .support.piece_loop import over_pieces
+from .support.piece_loop import are_counted, over_pieces
 from .support.places import iterator_place, needs_only_an_iterator, only_loops, readers_of, sole_loop, twin
 
 rule = Rule(
@@ -26,7 +26,8 @@ rule = Rule(
     Responses reports a failure as one more event, which such a loop would pass over. So the loop raises for it, or,
     where a handler may look at the error, the generated `checked` does. Unless the text is only shown, that is
     `checked_answer`, which also leaves commentary out. Where a handler or a retry could tell an error's class or its
-    moment, the call goes through `checked_early`, which raises a refusal there, in Chat's class.
+    moment, the call goes through `checked_early`, which raises a refusal there, in Chat's class. So it does
+    where the text is kept and something lasting, such as opening a file to write, may come between call and loop.
 
     Chat also opens with an empty piece of text and ends with None. A loop that reads only the text and could tell
     gets it from the generated `text_pieces`. Any other loop, such as one that gathers tool calls by index, keeps its
@@ -58,6 +59,7 @@ rule = Rule(
 )
 
 _MESSAGE = "The loop reads Chat's chunks"
+_INDEX_ERROR = ("IndexError", "LookupError")
 
 
 @rule.setting("stream_options")
@@ -83,9 +85,11 @@ def _as_events(read: Read) -> Steps:
     texts = []
     for loop in readers_of(request):
         reads = ChunkReads.of(loop.parent, is_dict_like=Trait.DICT_LIKE in read.traits)
+        if includes_usage(request):
+            require(not any(may_be_caught(read.tracer, one, _INDEX_ERROR) for one in reads.unguarded_choices()))
         reads_the_end = not {Piece.FINISH, Piece.USAGE}.isdisjoint(reads.leaves.values())
         is_type_checked = reads_the_end and request.is_type_checked
-        edits = EventLoop(reads, read.traits, is_type_checked=is_type_checked).rewrite()
+        edits = EventLoop(read.tracer, reads, read.traits, is_type_checked=is_type_checked).rewrite()
         yield Rewrite(loop.parent, _MESSAGE, edits, "test each event's type", answers_for_effects=True)
         for leaf, piece in reads.leaves.items():
             if piece is Piece.USAGE:
@@ -108,7 +112,8 @@ def _as_pieces(read: Read) -> Steps:
     pieces = structs.replace(pass_through(twin(request, "text_pieces"), loop), layer=Layer.ENCLOSE, order=1)
     edits = [*over_pieces(reads), pieces]
     yield Rewrite(loop.parent, _MESSAGE, edits, "loop over the pieces of text", answers_for_effects=True)
-    yield from _checked(request, is_exact=not all(is_only_shown(request, text) for text in reads.texts))
+    is_shown = all(is_only_shown(request, text) for text in reads.texts)
+    yield from _checked(request, is_exact=not is_shown or are_counted(read.tracer, reads))
 
 
 def _failure_branch(request: Request) -> Edit | None:
@@ -128,7 +133,7 @@ def _failure_branch(request: Request) -> Edit | None:
 
 def _checked(request: Request, *, is_exact: bool) -> Steps:
     adapter = twin(request, "checked_answer" if is_exact else "checked")
-    if place := iterator_place(request, may_be_in_loop=True):
+    if place := iterator_place(request, may_be_in_loop=True, is_exact=is_exact):
         yield Rewrite(request.node, "", [pass_through(adapter, place)])
         return
     start = "checked_early" if needs_only_an_iterator(request) else "checked_start"

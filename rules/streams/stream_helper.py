@@ -5,8 +5,8 @@ from migrator.rule.spec import HELPER_EVENTS
 from migrator.rule.syntax import Node, frame_of
 from migrator.rule.trace import Box, Element, constant
 
-from .support.chat_shape import chunk_options, kept_in_the_project
-from .support.failures import tells_failures_apart
+from .support.chat_shape import chunk_options, includes_usage, kept_in_the_project
+from .support.failures import acts_before_reading, tells_failures_apart
 from .support.helper_loop import event_at, event_names, needs_only_new_names
 from .support.places import only_loops, readers_of, sole_loop, twin
 
@@ -49,10 +49,10 @@ def still_raises(request: Request) -> Steps:
     loop = sole_loop(request)
     if loop is None or not _needs_only_its_events(request, loop):
         options = ["parses=True"] if _parses_text(request) else []
+        options += ["usage=True"] if includes_usage(request) else []
         yield Rewrite(request.node, "", [pass_through(twin(request, "checked_stream"), request.node, *options)])
         return
-    texts = [node for node in _fields(request, "delta") if event_at(node) == "content.delta"]
-    adapter = "checked" if all(is_only_shown(request, text) for text in texts) else "checked_answer"
+    adapter = "checked" if _only_shows_text(request) else "checked_answer"
     yield Rewrite(request.node, "", [pass_through(twin(request, adapter), loop)])
 
 
@@ -70,10 +70,17 @@ def outlives_a_parsing_error(request: Request) -> Steps:
 
 def _needs_only_its_events(request: Request, loop: Node) -> bool:
     """Whether a cut-off reply raised nothing on Chat, and a failure may as well raise from the loop."""
-    if _parses_text(request) or Trait.TOOLS in request.traits or not needs_only_new_names(loop.parent):
+    if _parses_text(request) or Trait.TOOLS in request.traits or not needs_only_new_names(request.tracer, loop.parent):
         return False
     is_only_looped_over = all(only_loops(request, use) for use in request.tracer.uses(request.node))
-    return is_only_looped_over and not tells_failures_apart(request, [loop])
+    if not is_only_looped_over or tells_failures_apart(request, [loop]):
+        return False
+    return _only_shows_text(request) or not acts_before_reading(request, [loop])
+
+
+def _only_shows_text(request: Request) -> bool:
+    texts = [node for node in _fields(request, "delta") if event_at(node) == "content.delta"]
+    return all(is_only_shown(request, text) for text in texts)
 
 
 def _parses_text(request: Request) -> bool:
@@ -109,7 +116,7 @@ def loop(read: Read) -> Steps:
     if read.base.role != "iter":
         return
     request, whole = read.request, read.base.parent
-    if len(readers_of(request)) == 1 and needs_only_new_names(whole):
+    if len(readers_of(request)) == 1 and needs_only_new_names(request.tracer, whole):
         yield Follow(whole["target"], Shape.HELPER_EVENT, value=Element(request.node))
         return
     yield from kept_in_the_project(read.tracer.uses(whole["target"]), "event")

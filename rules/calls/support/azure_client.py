@@ -8,8 +8,8 @@ from migrator.rule import HoldError
 from migrator.rule.calls import V1_PATH, Client, is_absent
 from migrator.rule.edit import Edit, Imported, Part, Removal, add_pair, operand, rename, replace, restring, wrap
 from migrator.rule.project import Import
-from migrator.rule.syntax import Node, except_clauses, is_known_set, known_tests, variable_of
-from migrator.rule.trace import Tracer, Unknown, Value, shown_in_environment
+from migrator.rule.syntax import Node, is_known_set, known_tests, variable_of
+from migrator.rule.trace import Tracer, Unknown, Value, handlers_of, shown_in_environment
 
 from .azure_uses import PROVIDER, SHARED_OPTIONS, as_plain_class
 
@@ -43,15 +43,15 @@ def _address(tracer: Tracer, call: Node) -> Iterator[Edit]:
     variable, ending = "AZURE_OPENAI_ENDPOINT", f'.rstrip("/") + "{V1_PATH}"'
     endpoint = call.keyword("azure_endpoint")
     if endpoint is None:
-        yield add_pair(call, "base_url", *_environment(call, variable), ending)
+        yield add_pair(call, "base_url", *_environment(tracer, call, variable), ending)
         return
     yield rename(endpoint.parent, "base_url")
     if endpoint.kind == "SimpleString" and endpoint.string:
         yield restring(endpoint, endpoint.string.rstrip("/") + V1_PATH)
     elif _looks_up(tracer, endpoint, variable):
-        yield replace(endpoint, *_environment(call, variable), ending)
+        yield replace(endpoint, *_environment(tracer, call, variable), ending)
     elif _may_be_none(tracer, endpoint):
-        yield replace(endpoint, "(", *operand(endpoint), " or ", *_environment(call, variable), ")", ending)
+        yield replace(endpoint, "(", *operand(endpoint), " or ", *_environment(tracer, call, variable), ")", ending)
     elif endpoint.is_a("Name", "Attribute", "Subscript", "Call", "FormattedString"):
         yield wrap(endpoint, [], [ending])
     else:
@@ -74,11 +74,11 @@ def _credential(tracer: Tracer, client: Client) -> Iterator[Edit]:
     if any(shown_in_environment(tracer, other, call) for other in _SECRETS.values() if other != variable):
         raise HoldError(call, "the environment may give it a key or a token")
     if not given:
-        yield add_pair(call, "api_key", *_environment(call, variable))
+        yield add_pair(call, "api_key", *_environment(tracer, call, variable))
     elif _looks_up(tracer, secret := given[0]["value"], variable):
-        yield replace(secret, *_environment(call, variable))
+        yield replace(secret, *_environment(tracer, call, variable))
     else:
-        yield replace(secret, *operand(secret), " or ", *_environment(call, variable))
+        yield replace(secret, *operand(secret), " or ", *_environment(tracer, call, variable))
 
 
 def _provider(tracer: Tracer, provider: Node, *, is_async: bool) -> Iterator[Edit]:
@@ -136,11 +136,10 @@ def _looks_up(tracer: Tracer, node: Node, variable: str) -> bool:
     return is_lookup and [argument["value"].string for argument in node.all("args")] == [variable]
 
 
-def _environment(call: Node, variable: str) -> list[Part]:
+def _environment(tracer: Tracer, call: Node, variable: str) -> list[Part]:
     """A read of the variable that fails without it, as Azure's client did."""
-    if any(
-        kind.mentions("OpenAIError", "ValueError") for clause in except_clauses(call) for kind in clause.all("type")
-    ):
+    old = ("OpenAIError",) if variable in _SECRETS.values() else ("ValueError",)
+    if any(one.catches(old) != one.catches(("KeyError", "LookupError")) for one in handlers_of(tracer, call)):
         raise HoldError(call, f"a handler may expect its error for a missing {variable}")
     module = call.module
     at_top = (alias for alias in module.imports if alias.parent.parent is module.root and alias.end < call.start)

@@ -6,6 +6,7 @@ from enum import Enum
 from http import HTTPStatus
 from typing import Any
 
+from migrator.rule.calls import is_reported
 from migrator.rule.syntax import NOT_CONSTANT, Node, builtin_call, comparison_of, field_read, frame_of, is_tested
 from migrator.rule.trace import How, Outside, Tracer, Use, constant, method_call
 
@@ -18,6 +19,7 @@ class Aspect(Enum):
     WORDING = "wording"
     BODY = "body"
     RESPONSE = "response"
+    REQUEST = "request"
 
 
 _BASES = ("APIStatusError", "APIError", "OpenAIError", "InvalidRequestError")  # the last is the 0.x SDK's
@@ -32,11 +34,13 @@ _FIELDS = {
         **dict.fromkeys(("__class__", "__cause__"), Aspect.CLASS),
         "param": Aspect.WORDING,
         "response": Aspect.RESPONSE,
+        "request": Aspect.REQUEST,
     },
     Aspect.RESPONSE: {
         **_STATUS_FIELDS,
         "text": Aspect.WORDING,
         "json": Aspect.BODY,
+        "request": Aspect.REQUEST,
     },
     Aspect.BODY: {"error": Aspect.BODY, "message": Aspect.WORDING, "param": Aspect.WORDING, "status": Aspect.STATUS},
 }
@@ -68,6 +72,8 @@ def telling_reads(
                 tells = _tells_wording(tracer, use.node, is_about_the_request=not may_be_other)
             elif aspect is Aspect.RESPONSE:
                 tells = _tells_response(use.node)
+            elif aspect is Aspect.REQUEST:
+                tells = _tells_request(use.node)
             else:
                 tells = _tells_body(use.node)
             if tells:
@@ -138,6 +144,12 @@ def _tells_response(response: Node) -> bool:
     field = field_read(response)
     is_required = field is not None and field.spelling == "attribute"
     return is_required and response.parent.text not in (*_FIELDS[Aspect.RESPONSE], "headers", "request", "get")
+
+
+def _tells_request(request: Node) -> bool:
+    """Its address and body are those of another API, and a failed reply's error has only a stand-in."""
+    field = field_read(request)
+    return field is not None and field.name in ("url", "content") and not is_reported(request)
 
 
 def _tells_body(body: Node) -> bool:

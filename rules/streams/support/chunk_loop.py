@@ -32,10 +32,12 @@ from migrator.rule.syntax import (
     comparison_of,
     frame_of,
     is_negation,
+    is_target,
     none_test,
     terms,
     variable_of,
 )
+from migrator.rule.trace import Tracer, may_be_caught
 
 from .chunks import ChunkReads, Piece
 from .empty_text import ignores_empty, is_joined
@@ -80,8 +82,8 @@ def _reworded(name: str, word: str) -> str:
 
 
 class EventLoop:
-    def __init__(self, reads: ChunkReads, traits: Trait, *, is_type_checked: bool) -> None:
-        self.is_type_checked = is_type_checked
+    def __init__(self, tracer: Tracer, reads: ChunkReads, traits: Trait, *, is_type_checked: bool) -> None:
+        self.tracer, self.is_type_checked = tracer, is_type_checked
         self.reads, self.loop, self.traits = reads, reads.loop, traits
         self.event = renamed_target(reads.loop, "event")
         self.edits: list[Edit] = []
@@ -110,6 +112,7 @@ class EventLoop:
             require(not any(node.kind in _JUMPS or node.mark == "elif" for node in statements))
             is_in_order = pieces.index(Piece.FINISH) < pieces.index(Piece.USAGE)
             require(is_in_order or all(node.kind != "Expr" for node in statements))
+            require(is_in_order or _are_independent([branch for branch in branches if branch]))
 
     def move(self, lines: Edit | None) -> None:
         """Lines that share theirs with other code cannot be moved."""
@@ -142,6 +145,8 @@ class EventLoop:
                 group = list(run)
                 self.move(guard(group, self.is_kind(piece)))
                 self.under(piece, group, may_be_empty=False)
+                for statement in group if piece not in _EVENTS else ():
+                    self.start_as_none(statement["target"])
                 continue
             for statement in run:
                 if statement in self.reads.aliases:
@@ -163,7 +168,9 @@ class EventLoop:
             return None
         piece, name = self.reads.leaves[leaves[0]], assigned_name(leaves[0])
         if piece in _EVENTS:
-            return piece if leaves[0] in self.reads.padded and ignores_empty(statement, leaves[0]) else None
+            return (
+                piece if leaves[0] in self.reads.padded and ignores_empty(self.tracer, statement, leaves[0]) else None
+            )
         is_last_chunk = piece is Piece.USAGE or Piece.USAGE not in self.reads.leaves.values()
         return piece if is_last_chunk and name and name.parent is statement and self.is_kept_for_later(name) else None
 
@@ -173,6 +180,21 @@ class EventLoop:
         starts = (node.parent.get("value") for node in variable.definitions if node is not name)
         is_read_in_loop = any(map(self.loop.contains, variable.reads))
         return not is_read_in_loop and all(start and start.constant is None for start in starts)
+
+    def start_as_none(self, name: Node) -> None:
+        """Chat's first chunk set the name, so a stream that ends early must not leave it unset, or as it last was."""
+        frame, variable = frame_of(self.loop), variable_of(name)
+        around = [node for node in self.loop.ancestors() if frame.contains(node) and node is not frame]
+        repeats = next((node for node in around if node.is_a("For", "While")), None)
+        for start in (node.parent for node in variable.definitions if node is not name and node.kind == "Name"):
+            is_on_the_way = any(start in node.siblings and start.start < node.start for node in (self.loop, *around))
+            if is_on_the_way and (repeats is None or repeats.contains(start)):
+                return
+        # A refused request left the old value, which only code after a handler can see.
+        is_first = repeats is None and variable.scope is frame
+        require(is_first or not may_be_caught(self.tracer, self.loop["iter"], ("OpenAIError", "APIError")))
+        require(owns_lines(self.loop))
+        self.edits.append(insert_before(self.loop, f"{name.text} = None", order=len(self.edits)))
 
     def meaning(self, term: Node, wanted: bool) -> Asked | None:
         """What it takes for a term to have the truth that is wanted. None if the term is about something else."""
@@ -285,7 +307,10 @@ class EventLoop:
         """Rewrite statements that now run only on the events of one piece."""
         require(piece is not Piece.USAGE or not self.has_choice)
         for statement in statements:
-            require(not may_be_empty or any(ignores_empty(statement, leaf) for leaf in self.reads.within(statement)))
+            require(
+                not may_be_empty
+                or any(ignores_empty(self.tracer, statement, leaf) for leaf in self.reads.within(statement))
+            )
         names = [name for statement in statements for name in self.substitute(piece, statement, keeps_names=True)]
         for order, name in enumerate(dict.fromkeys(names)):
             require(owns_lines(statements[0]))
@@ -315,6 +340,17 @@ class EventLoop:
         self.substitute(piece or Piece.TEXT, whole["elt"], keeps_names=False)
         parts = (self.loop["iter"], " if ", *(test or [self.is_kind(Piece.TEXT)]))
         self.edits.append(Splice(self.loop, self.loop["iter"].lo, self.loop.end, parts, layer=Layer.LOOP))
+
+
+def _are_independent(branches: list[Node]) -> bool:
+    """Whether none of them sets or fills anything that another one mentions."""
+    for branch in branches:
+        targets = (node for node in branch.walk() if node.is_a("Name", "Attribute", "Subscript") and is_target(node))
+        changed = [node["value"] if node.kind == "Subscript" else node for node in targets]
+        others = (node for other in branches if other is not branch for node in other.walk())
+        if any(node.is_same_as(one) for node in others for one in changed):
+            return False
+    return True
 
 
 def _is_filled_if(term: Node, text: Node, truth: bool) -> bool:

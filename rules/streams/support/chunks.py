@@ -7,7 +7,7 @@ from enum import Enum, auto
 from msgspec import Struct, field
 
 from migrator.rule.spec import CHAT, Shape
-from migrator.rule.syntax import Node, assigned_name, emptiness_test, field_read, variable_of
+from migrator.rule.syntax import Node, assigned_name, emptiness_test, field_read, known_tests, variable_of
 
 
 class Piece(Enum):
@@ -37,6 +37,7 @@ class ChunkReads(Struct):
     texts: list[Node] = field(default_factory=list)  # each `delta.content` itself
     padded: set[Node] = field(default_factory=set)  # leaves that give "" for None: `text or ""`
     guards: dict[Node, bool] = field(default_factory=dict)  # tests that a chunk with a choice decides, and how
+    first_choices: list[Node] = field(default_factory=list)  # each `choices[0]`
     aliases: list[Node] = field(default_factory=list)  # statements that only name a piece
     choice_loops: list[Node] = field(default_factory=list)
     names: set[Node] = field(default_factory=set)  # reads of a name for a leaf
@@ -50,6 +51,17 @@ class ChunkReads(Struct):
 
     def within(self, node: Node) -> list[Node]:
         return [leaf for leaf in self.leaves if node.contains(leaf)]
+
+    def unguarded_choices(self) -> list[Node]:
+        """The reads that raise `IndexError` on the chunk that has only usage."""
+        guards = [*self.guards, *(leaf for leaf, piece in self.leaves.items() if piece is Piece.USAGE)]
+        return [
+            choice
+            for choice in self.first_choices
+            if not any(
+                test.contains(guard) or guard.contains(test) for test, _ in known_tests(choice) for guard in guards
+            )
+        ]
 
     def _local_reads(self, target: Node) -> list[Node] | None:
         if target.kind != "Name":
@@ -82,6 +94,7 @@ class ChunkReads(Struct):
         elif found and inner in _LEAD_TO_PIECES:
             self._follow(found.node, inner)
         elif shape is Shape.CHOICES and node.is_in("Subscript", "value") and node.parent["slice"].constant == 0:
+            self.first_choices.append(node.parent)
             self._follow(node.parent, Shape.CHOICE)
         elif shape is Shape.CHOICES and node.is_in("For", "iter"):
             self.choice_loops.append(node.parent)

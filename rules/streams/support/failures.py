@@ -4,9 +4,11 @@ Raising a plain `APIError` from the loop takes far less code, so this proves tha
 """
 
 from migrator.rule import Request, Trait
-from migrator.rule.calls import Requests, is_only_shown
-from migrator.rule.syntax import Node, frame_of, passed_to, variable_of
-from migrator.rule.trace import Handler, Outside, Tracer, handlers_of
+from migrator.rule.calls import Requests, is_display, is_only_shown
+from migrator.rule.syntax import Node, builtin_call, field_read, frame_of, passed_to, variable_of
+from migrator.rule.trace import Handler, Outside, Tracer, handlers_of, may_have_effect, own_nodes
+
+from ...calls.error_handler import errors_given_to
 
 _BASES = ("OpenAIError", "APIError")
 _SUBCLASSES = (
@@ -14,6 +16,8 @@ _SUBCLASSES = (
     "APITimeoutError",
 )  # fmt: skip
 _OLD_SDK_SUBCLASSES = ("APIError", "InvalidRequestError", "ServiceUnavailableError", "Timeout")
+_TELLING = ("__class__", "__name__", "status_code", "response", "request_id")
+_FLEETING = ("time", "datetime", "collections", "io", "rich", "streamlit", "tqdm", "IPython")
 
 
 def tells_classes_apart(request: Request) -> bool:
@@ -29,6 +33,35 @@ def tells_failures_apart(request: Request, readers: list[Node]) -> bool:
     if any(_handlers(request, reader) != at_call for reader in readers):
         return True
     return bool(at_call) and not all(_follows_at_once(request.node, reader) for reader in readers)
+
+
+def acts_before_reading(request: Request, readers: list[Node]) -> bool:
+    """Whether a failure in the loop lets code run that a refused request skipped, such as opening a file to write."""
+    call, tracer = request.node, request.tracer
+    by_frame = {frame_of(call): [call]}
+    for use in tracer.uses(call):
+        by_frame.setdefault(frame_of(use.node), []).append(use.node)
+    for frame, places in by_frame.items():
+        first = min(places, key=lambda node: node.end) if call not in places else call
+        near = [reader for reader in readers if reader in places]
+        is_deferred = frame is not frame_of(call) and near and first.kind == "Param" and own_nodes(frame, "Yield")
+        if is_deferred or any(map(_is_lazy, near)) or (near and not first.is_a("Call", "Await", "Param")):
+            return True  # anything may run before it is read
+        end = min(reader.start for reader in near) if near else max(node.start for node in places)
+        code = [node for node in frame.walk() if first.end <= node.start and node.end <= end]
+        attempts = (node for reader in near for node in reader.ancestors() if node.kind == "Try")
+        cleanups = (one for attempt in attempts if not attempt.contains(first) for one in attempt.all("finalbody"))
+        code += [node for statement in cleanups for node in statement.walk()]
+        if not all(_leaves_no_trace(tracer, node) for node in code if node.kind == "Call" and frame_of(node) is frame):
+            return True
+    return False
+
+
+def _leaves_no_trace(tracer: Tracer, call: Node) -> bool:
+    if call.calls("close", "aclose") or is_display(tracer, call) or not may_have_effect(tracer, call):
+        return True
+    libraries = {name.partition(".")[0] for name in tracer.outside_names(call["func"])}
+    return bool(libraries) and libraries.issubset(_FLEETING)
 
 
 def takes_any_error(request: Request, place: Node) -> bool:
@@ -58,11 +91,21 @@ def _tells_class(request: Request, handler: Handler) -> bool:
         # A framework tells these classes apart only if the project asks it to. A library's users may.
         is_library = request.tracer.workspace.layout.is_published(request.node.module.path)
         is_hook = handler.node.text == "excepthook"
-        return is_library or is_hook or request.requests.remember(_names_a_subclass, request.node)
+        if is_library or is_hook or _asks_for_its_class(request.tracer, handler):
+            return True
+        return request.requests.remember(_names_a_subclass, request.node)
     reads = (read for name in handler.node.all("name") for read in variable_of(name).reached_by(name))
     kept = (read for read in reads if not read.parent.is_a("Raise", "From"))
     asks_sys = any(node.calls("exc_info") for node in handler.node.walk())
     return asks_sys or not all(is_only_shown(request, read, is_error=True) for read in kept)
+
+
+def _asks_for_its_class(tracer: Tracer, handler: Handler) -> bool:
+    """Code that gets the error as a value, as from a future or `gather`, can tell it without naming a class."""
+    nodes = (
+        use.node for error in errors_given_to(tracer, handler.node) for use in tracer.uses(error) if not use.within
+    )
+    return any(builtin_call(node, "type") or ((field := field_read(node)) and field.name in _TELLING) for node in nodes)
 
 
 def _names_a_subclass(requests: Requests, near: Node) -> bool:

@@ -2,6 +2,7 @@
 
 from migrator.rule.spec import PIECE_FIELDS
 from migrator.rule.syntax import FUNCTIONS, Node, comparison_of, field_read, known_tests, terms, variable_of
+from migrator.rule.trace import Tracer
 
 from .empty_text import ignores_empty, is_joined
 
@@ -24,7 +25,7 @@ def event_at(code: Node) -> str:
     return next(filter(None, names), "")
 
 
-def needs_only_new_names(loop: Node) -> bool:
+def needs_only_new_names(tracer: Tracer, loop: Node) -> bool:
     """Whether the loop reads only pieces of text, and does nothing for an empty piece or for any other event."""
     target, whole = loop["target"], loop if loop.kind == "For" else loop.parent
     if target.kind != "Name":
@@ -38,30 +39,30 @@ def needs_only_new_names(loop: Node) -> bool:
     if any(name.string not in PIECE_FIELDS for found in names for name in found):
         return False
     if loop.kind == "For":
-        return _are_idle(loop.all("body"), pieces)
+        return _are_idle(tracer, loop.all("body"), pieces)
     tests = [term for test in loop.all("ifs") for term in terms(test, "And")]
     if not tests or loop.get("for_in") or not _compared_event(tests[0], "Equal"):
         return False
     return tests[1] in pieces if tests[1:] else whole.get("elt") in pieces and is_joined(whole)
 
 
-def _are_idle(statements: list[Node], pieces: list[Node]) -> bool:
-    return all(_is_idle(statement, pieces) for statement in statements)
+def _are_idle(tracer: Tracer, statements: list[Node], pieces: list[Node]) -> bool:
+    return all(_is_idle(tracer, statement, pieces) for statement in statements)
 
 
-def _is_idle(statement: Node, pieces: list[Node]) -> bool:
+def _is_idle(tracer: Tracer, statement: Node, pieces: list[Node]) -> bool:
     """Whether a statement does nothing unless there is a piece with some text in it."""
     if statement.is_a("Pass", "Continue") or _skips_all_but(statement):
         return True
     if statement.kind == "Match":
         bodies = [node for case in statement.all("cases") for node in case.all("guard") + case.all("body")]
-        return _is_kind(statement["subject"]) and _are_idle(bodies, pieces)
+        return _is_kind(statement["subject"]) and _are_idle(tracer, bodies, pieces)
     if statement.kind != "If":
-        return any(ignores_empty(statement, piece) for piece in pieces if statement.contains(piece))
+        return any(ignores_empty(tracer, statement, piece) for piece in pieces if statement.contains(piece))
     tests = terms(statement["test"], "And")
     others = tests[1:] if _compared_event(tests[0], "Equal") else tests
-    is_idle = others[0] in pieces if others else _are_idle(statement.all("body"), pieces)
-    return is_idle and _are_idle(statement.all("orelse"), pieces)
+    is_idle = others[0] in pieces if others else _are_idle(tracer, statement.all("body"), pieces)
+    return is_idle and _are_idle(tracer, statement.all("orelse"), pieces)
 
 
 def _is_wildcard(pattern: Node) -> bool:

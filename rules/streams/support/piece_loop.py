@@ -1,7 +1,8 @@
 """Rewrites a loop that reads only each chunk's text as a loop over that text, whatever it does with it."""
 
 from migrator.rule.edit import Edit, Removal, owns_lines, replace, settle, unwrap
-from migrator.rule.syntax import Node, assigned_name, variable_of
+from migrator.rule.syntax import Node, assigned_name, builtin_call, variable_of
+from migrator.rule.trace import ITEM, Tracer
 
 from .chunk_loop import IntricateError, renamed_target, require
 from .chunks import ChunkReads, Piece
@@ -23,6 +24,14 @@ def over_pieces(reads: ChunkReads) -> list[Edit]:
         return [*edits, replace(loop["target"], name.text), Removal(name.parent)]
     piece = renamed_target(loop, "piece")
     return [*edits, replace(loop["target"], piece), *(replace(text, piece) for text in reads.texts)]
+
+
+def are_counted(tracer: Tracer, reads: ChunkReads) -> bool:
+    """Pieces of commentary would add to the count."""
+    if any(node.kind == "AugAssign" and node["value"].kind == "Integer" for node in reads.loop.walk()):
+        return True
+    uses = (use for text in reads.texts for use in tracer.uses(text))
+    return any(use.within == (ITEM,) and builtin_call(use.node, "len") for use in uses)
 
 
 def _or_give_up(edits: list[Edit] | None) -> list[Edit]:
