@@ -4,7 +4,7 @@ from migrator.rule import Example, Hold, Request, Rewrite, Rule, Steps
 from migrator.rule.calls import Api, Requests, is_reported
 from migrator.rule.edit import Adapter, Edit, nest, wrap
 from migrator.rule.syntax import FUNCTIONS, Node, Role, answer_of, comparison_of, field_read, terms, variable_of
-from migrator.rule.trace import ITEM, Handler, Instance, Tracer, lookup, may_have_effect
+from migrator.rule.trace import ITEM, Handler, How, Instance, Tracer, handlers_of, lookup, may_have_effect
 
 from .bridge import fits_the_bridge
 from .support.error_reads import BAD_REQUEST, NOT_FOUND, Aspect, splits_classes, telling_reads
@@ -111,6 +111,8 @@ def _widened(tracer: Tracer, text: Node) -> list[Edit] | None:
 def _restoration(request: Request) -> Edit | None:
     """None unless the request is sent while a simple statement or a loop runs."""
     call, statement = request.node, request.node.statement
+    if request.site.call is None:
+        return None
     is_deferred = any(one.is_a("Lambda", "GeneratorExp") for one in call.ancestors() if statement.contains(one))
     if (statement.get("body") and not _only_loops_over(request)) or statement.kind == "Match":
         return None
@@ -128,7 +130,7 @@ def _only_loops_over(request: Request) -> bool:
 
 
 def _differences(requests: Requests, request: Request) -> Iterator[tuple[Node, Aspect]]:
-    handlers = list(request.handlers)
+    handlers = [*request.handlers, *_where_it_is_called(request)]
     if not request.tracer.in_tests(request.node):  # a test that makes the call fail has a mock, which moves with it
         handlers = [handler for handler in handlers if not request.tracer.in_tests(handler.node)]
     if any(not handler.is_readable for handler in handlers):
@@ -141,6 +143,25 @@ def _differences(requests: Requests, request: Request) -> Iterator[tuple[Node, A
             yield from requests.once(_reads, handler)
             is_wrapped = is_wrapped or any(node.is_in("Raise", "exc") for node in handler.node.walk())
     yield from ((node, Aspect.CLASS) for node in _splitting_handlers(request, handlers))
+
+
+def _where_it_is_called(request: Request) -> Iterator[Handler]:
+    """The handlers of a method that is kept as a value, perhaps decorated as in `create = retry(...)(method)`."""
+    if request.site.call is not None:
+        return
+    tracer = request.tracer
+    uses = [use for use in tracer.uses(request.site.method) if not use.within]
+    wrappers = [
+        use.node.parent.parent for use in uses if use.node.parent.is_in("Call", "args") and use.how is not How.MOVED
+    ]
+    for wrapper in wrappers:
+        makers = [wrapper["func"], *tracer.origin_nodes(wrapper["func"], "Call")]
+        mentions = (node for maker in makers for node in maker.walk() if node.is_a("Name", "Attribute"))
+        if named := {name for node in mentions for name in tracer.outside_names(node) if name.startswith("openai.")}:
+            yield Handler(wrapper, frozenset(named))
+        uses += [use for use in tracer.uses(wrapper) if not use.within]
+    for use in (use for use in uses if use.node.is_in("Call", "func")):
+        yield from handlers_of(tracer, use.node.parent)
 
 
 def _catches(handler: Handler, lineage: tuple[str, ...]) -> bool:

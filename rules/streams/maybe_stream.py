@@ -1,4 +1,5 @@
-from migrator.rule import Example, Keep, Read, Request, Rule, Shape, Steps
+from migrator.rule import Example, Hold, Keep, Read, Request, Rule, Shape, Steps
+from migrator.rule.syntax import Node, field_read, known_tests
 from migrator.rule.trace import ITEM
 
 from .support.chat_shape import as_chunks
@@ -9,7 +10,8 @@ rule = Rule(
     "Whether the call streams is decided at run time",
     """
     The generated `if_stream` turns a stream's events back into chunks, so loops over the result stay as they
-    are. It passes a whole Response through, and the reads of that are rewritten as usual.
+    are. It passes a whole Response through, and the reads of that are rewritten as usual. Code that tells the
+    two apart by their fields, as with `hasattr(result, "choices")`, holds the call.
     """,
     Example(
         """
@@ -42,6 +44,23 @@ def either(request: Request) -> Steps:
     if request.streams is None:
         chunk_uses = [use for use in request.tracer.uses(request.node, (ITEM,)) if not use.within]
         yield from as_chunks(request, request.traits, chunk_uses)
+
+
+@rule.checks_call
+def is_not_told_by_its_fields(request: Request) -> Steps:
+    """The reads of a whole result are rewritten as if its fields were always there."""
+    if request.streams is not None:
+        return
+    flags = [entry.value for entry in request.entries.named("stream")]
+
+    def is_whole(node: Node) -> bool:
+        return any(not answer and test.is_same_as(flag) for test, answer in known_tests(node) for flag in flags)
+
+    for use in request.tracer.walk(request.node, (), is_whole):
+        field = None if use.within or is_whole(use.node) else field_read(use.node)
+        if field and (field.spelling == "hasattr" or (field.spelling == "getattr" and field.name == "choices")):
+            reason = f"The result may be a stream, and this asks whether it has `{field.name}`."
+            yield Hold(field.node, reason, "Test the value of `stream` instead, or pass --bridge.", can_bridge=True)
 
 
 @rule.uses(Shape.COMPLETION)

@@ -62,5 +62,5 @@ def _names_a_new_list(target: Node) -> bool:
         value = value.children[whole.children.index(target)] if value and is_pairwise else None
     else:
         whole, value = target, target.parent.get("value")
-    is_sole_target = whole.parent.is_a("Assign", "AnnAssign") and whole.parent.all("target") == [whole]
+    is_sole_target = whole.parent.kind == "Assign" and whole.parent.all("target") == [whole]
     return is_sole_target and value is not None and (value.kind == "List" or value.calls("list"))
