@@ -9,13 +9,16 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from migrator.calls.entries import call_entries
 from migrator.calls.request import Request, Requests
 from migrator.syntax.contexts import builtin_call, is_negation, none_test
+from migrator.syntax.module import Module
 from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import Node
 from migrator.trace.provenance import library_of
+from migrator.trace.solver import remembered
 from migrator.trace.tracer import Tracer
-from migrator.trace.values import How, Use
+from migrator.trace.values import How, Instance, Use
 from migrator.trace.writes import giver, method_call, writes_through
 
 _LOG_LEVELS = {"debug", "info", "success", "warning", "warn", "error", "exception", "critical", "log"}
@@ -65,6 +68,7 @@ _FORMATTERS = {
 _TRIMMING_METHODS = {
     "strip", "lstrip", "rstrip", "removeprefix", "removesuffix", "replace", "lower", "upper", "title", "capitalize",
 }  # fmt: skip
+_TO_STDOUT = ("print", "write", "pprint", "pp", "echo", "secho", "cprint")
 _MOST_STEPS = 100
 
 
@@ -96,7 +100,8 @@ class _IsInput(Struct, frozen=True):
 
     def __call__(self, tracer: Tracer, use: Use) -> bool:
         argument = use.node.parent
-        is_input = argument.is_in("Call", "args") and (argument.text in ("messages", "input") or argument.mark == "**")
+        keyword = next(iter(use.within), "") if argument.mark == "**" else argument.text
+        is_input = argument.is_in("Call", "args") and (keyword in ("messages", "input") or not isinstance(keyword, str))
         return is_input and self.requests.at(argument.parent) is not None
 
 
@@ -153,10 +158,29 @@ def _is_redirected(tracer: Tracer, call: Node) -> bool:
     """Whether the call, or the console that it is made on, is given a file to write to."""
     callee = call["func"]
     consoles = tracer.origin_nodes(callee["value"], "Call") if callee.kind == "Attribute" else []
-    targets = [one.keyword(name) for one in (call, *consoles) for name in ("file", "stream", "record")]
+    given = [call_entries(tracer, one, skipped=_count_unnamed(one)) for one in (call, *consoles)]
+    if callee.text in _TO_STDOUT and (any(entries.gaps for entries in given) or _captures(tracer, call.module)):
+        return True
+    targets = [entry.value for entries in given for entry in entries.named("file", "stream", "record")]
+    targets += [one for console in consoles if console.calls("PrettyPrinter") for one in console.positional[3:4]]
     if callee.text in ("echo", "secho", "pprint", "pp"):
         targets += call.positional[1:2]
-    return any(tracer.outside_names(one) not in (["sys.stdout"], ["sys.stderr"]) for one in targets if one)
+    return any(tracer.outside_names(one) not in (["sys.stdout"], ["sys.stderr"]) for one in targets)
+
+
+def _count_unnamed(call: Node) -> int:
+    return sum(not argument.text and argument.mark != "**" for argument in call.all("args"))
+
+
+@remembered
+def _captures(tracer: Tracer, near: Module) -> list[Node]:
+    """The buffers and files that the program puts in the place of its standard output."""
+    workspace = tracer.workspace
+    paths = workspace.matching("stdout", r"\bsys\.stdout\s*=(?!=)", near.path)
+    modules = workspace.modules(path for path in paths if not workspace.layout.is_test(path))
+    stores = (node for module in modules for node in module.attributes["stdout"] if is_target(node))
+    made = (call for store in stores if store.dotted == "sys.stdout" for call in tracer.origin_nodes(store, "Call"))
+    return [call for call in made if call.calls("StringIO", "open") and not call.mentions("devnull", "fileno")]
 
 
 def _is_one_of(tracer: Tracer, call: Node, functions: dict[str, set[str]]) -> bool:
@@ -205,6 +229,10 @@ def _dressed_up(tracer: Tracer, use: Use) -> Node | None:
         return call if is_text or _is_one_of(tracer, call, _FORMATTERS) else None
     if parent.kind == "FormattedStringExpression":
         return parent.enclosing("FormattedString")
+    if parent.kind == "BinaryOperation" and any(
+        isinstance(value, Instance) for side in parent.children for value in tracer.origins(side)
+    ):
+        return None  # its own method gets the text
     if parent.kind == "ConcatenatedString" or (parent.kind == "BinaryOperation" and parent.text in ("Add", "Modulo")):
         return parent
     if use.within:

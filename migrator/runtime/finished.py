@@ -35,11 +35,11 @@ def require_parsed(raw: _RawResponse[_T]) -> _T:
     if body.get("status") in ("incomplete", "failed"):
         cause = body.get("error") or body.get("incomplete_details")
         raise RuntimeError(f"No whole reply: {cause}")
-    # The SDK would try to parse empty text and, before 3.14.1, commentary.
+    # With a format, the SDK parses empty text and, before 3.14.1, commentary.
+    has_format = b'"json_schema"' in raw.http_response.request.content
     for item in body["output"]:
-        if item["type"] == "message":
-            is_answer = item.get("phase") != "commentary"
-            parts = item["content"] if is_answer else []
+        if has_format and item["type"] == "message":
+            parts = [] if item.get("phase") == "commentary" else item["content"]
             item["content"] = [part for part in parts if part.get("text") != ""]
     raw.http_response.json = lambda: body
     return raw.parse()

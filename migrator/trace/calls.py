@@ -118,7 +118,8 @@ def invocations(tracer: Tracer, call: Node) -> Iterator[Invocation | Value]:
     for value in tracer.partial_origins(callee):
         if isinstance(value, Instance):
             methods = objects.lookup(tracer, value.cls, "__call__")
-            yield from (Invocation(call, method, is_bound=True) for method in methods) if methods else [value]
+            is_known = methods and all(map(_is_function, methods))
+            yield from (Invocation(call, method, is_bound=True) for method in methods) if is_known else [value]
         elif sent_at(tracer, value, call):
             yield value  # each such call has a result of its own
         elif isinstance(value, Node) and _is_function(value):
@@ -229,9 +230,11 @@ def _spellings(tracer: Tracer, function: Node) -> list[Node]:
     if function.text != "__init__" or not is_method(function):
         return [function]
     classes = objects.descendants(tracer, frame_of(function))
-    named = ((cls, node) for cls in classes for node in cls.module.names["cls"] if node.kind == "Param")
-    firsts = (node for cls, node in named if node.parent.parent is cls and node is node.parent.get("params"))
-    return [function, *classes, *firsts]
+    family = objects.family(tracer, Instance(frame_of(function), exact=False))
+    inherited = (
+        node for cls in family if cls not in classes for node in objects.constructors(cls) if node.role == "func"
+    )
+    return [function, *classes, *(node for cls in classes for node in objects.constructors(cls)), *inherited]
 
 
 def _only_names(node: Node) -> bool:

@@ -9,8 +9,9 @@ from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import NOT_CONSTANT, Node
 from migrator.trace import calls, imports, objects, session
+from migrator.trace.functions import results
 from migrator.trace.solver import bounded
-from migrator.trace.values import ANY, ITEM, SAME, Box, Edge, Feed, Outside, Slot, Unknown, too_wide
+from migrator.trace.values import ANY, ITEM, SAME, Box, Edge, Feed, Instance, Outside, Slot, Unknown, too_wide
 from migrator.trace.writes import giver, slot_of
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 @bounded(too_wide)
 def feeds(tracer: Tracer, node: Node) -> Iterator[Feed]:
     if is_target(node) and not node.is_in("AugAssign", "target"):
-        yield from _assigned(node)
+        yield from _assigned(tracer, node)
         return
     match node.kind:
         case "Attribute" | "Subscript" | "Call" if kept := session.key_of(node):
@@ -29,6 +30,9 @@ def feeds(tracer: Tracer, node: Node) -> Iterator[Feed]:
             yield Box(node, "list")  # it stands for the lists that it will make
         case "Name" if node.constant is NOT_CONSTANT:
             yield from _name(tracer, node)
+        case "Attribute" | "Call" if source := objects.asked_for_its_class(node):
+            for value in tracer.partial_origins(source):
+                yield from objects.classes_of(tracer, value) if isinstance(value, Instance) else [node]
         case "Attribute":
             yield from objects.attribute(tracer, node, node["value"], node.text)
         case "Call":
@@ -79,7 +83,7 @@ def _key(key: Node) -> Slot:
     return slot if isinstance(slot, str) else ANY
 
 
-def _assigned(target: Node) -> Iterator[Feed]:
+def _assigned(tracer: Tracer, target: Node) -> Iterator[Feed]:
     parent = target.parent
     match parent.kind:
         case "Assign" | "NamedExpr":
@@ -87,7 +91,7 @@ def _assigned(target: Node) -> Iterator[Feed]:
         case "For" | "CompFor":
             yield Edge(parent["iter"], (ITEM,))
         case "WithItem":
-            yield Edge(parent["item"])  # true of clients, streams and files; anything else is opaque anyway
+            yield from _entered(tracer, parent["item"], target)
         case "Tuple" | "List" if target.kind == "StarredElement":
             yield from (Box(target, "list"), Edge(parent, (ITEM,), (ITEM,)))
         case "Tuple" | "List":
@@ -99,6 +103,16 @@ def _assigned(target: Node) -> Iterator[Feed]:
             pass
         case _:
             yield Unknown(target, "it is bound by a pattern or a handler")
+
+
+def _entered(tracer: Tracer, manager: Node, target: Node) -> Iterator[Feed]:
+    yield Edge(manager)  # true of clients, streams and files; anything else from outside is opaque anyway
+    for value in tracer.partial_origins(manager):
+        if isinstance(value, Instance):
+            for name in ("__enter__", "__aenter__"):
+                for method in (node for node in objects.lookup(tracer, value.cls, name) if node.kind == "FunctionDef"):
+                    given = (feed for feed in results(method, target) if isinstance(feed, Edge))
+                    yield from (edge for edge in given if edge.source.dotted != "self")
 
 
 def _name(tracer: Tracer, name: Node) -> Iterator[Feed]:

@@ -12,7 +12,7 @@ from migrator.syntax.kinds import Kind
 from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import Variable, is_target
 from migrator.syntax.tree import Node
-from migrator.trace import calls, importers, objects, reflection, session
+from migrator.trace import calls, importers, objects, reflection, session, whole_objects
 from migrator.trace.functions import is_property, opaque_decorator, results, returned_by
 from migrator.trace.solver import bounded
 from migrator.trace.values import (
@@ -161,6 +161,8 @@ def _bound(tracer: Tracer, source: Node, definition: Node) -> Iterator[Hop | Lea
     if variable.scope.kind == "Module":
         yield from _exported(tracer, source, variable)
     elif variable.scope.kind == "ClassDef":
+        if variable.name.endswith("__") and source.kind == "Name":
+            yield Leak(How.LOST, f"`{variable.name}` is used by Python itself")
         yield from _field(tracer, Instance(variable.scope, exact=False), variable.name, source)
     elif any(read.is_in("Call", "func") for read in source.module.names["locals"] if variable.scope.contains(read)):
         yield Leak(How.SHOWN, "`locals()` may read it")
@@ -198,8 +200,12 @@ def _field(tracer: Tracer, owner: Instance, name: str, source: Node) -> Iterator
         # An object that we lost track of may be this one.
         yield from found or ([Hop(reader)] if reader in tracer.feeds(reader) else [])
     yield from _looked_up(reflection.member_lookups(tracer, owner, name, source), name)
-    if not source.is_a("FunctionDef", "ClassDef") and (escape := objects.field_escape(tracer, owner, name)):
+    if source.is_a("FunctionDef", "ClassDef"):
+        return
+    if escape := objects.field_escape(tracer, owner, name):
         yield Leak(How.LOST, escape.why, escape.cause)
+    else:
+        yield from _looked_up(whole_objects.field_lookups(tracer, owner, name, source), name)
 
 
 def _set_on(tracer: Tracer, source: Node, target: Node) -> Iterator[Hop | Leak]:
@@ -209,6 +215,8 @@ def _set_on(tracer: Tracer, source: Node, target: Node) -> Iterator[Hop | Leak]:
         if isinstance(owner, Instance):
             if any(node.kind == "FunctionDef" for node in objects.lookup(tracer, owner.cls, target.text)):
                 yield Leak(How.LOST, "it is handed to a property's setter")
+            if objects.lookup(tracer, owner.cls, "__setattr__"):
+                yield Leak(How.LOST, "it is handed to `__setattr__`")
             yield from _field(tracer, owner, target.text, source)
         elif isinstance(owner, Package) and (file := tracer.workspace.layout.file(owner.path)):
             for module in tracer.modules([file]):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from migrator.project.search import NEARBY, SAME_STATEMENT
+from migrator.syntax.contexts import builtin_call
 from migrator.syntax.module import Module
 from migrator.syntax.scopes import is_target, scope_of
 from migrator.syntax.tree import NOT_CONSTANT, Node
@@ -15,7 +16,7 @@ from migrator.trace import imports, records
 from migrator.trace.functions import decorator_names, is_property, results
 from migrator.trace.solver import query
 from migrator.trace.values import Box, Cause, Edge, Feed, Instance, Outside, Package, Unknown, Value, constant
-from migrator.trace.writes import giver
+from migrator.trace.writes import giver, writes_through
 
 if TYPE_CHECKING:
     from migrator.trace.tracer import Tracer
@@ -62,6 +63,19 @@ def descendants(tracer: Tracer, cls: Node) -> Iterator[Node]:
         for other in module.classes if module.path in renamers else _naming_as_a_base(module, name):
             if cls in _bases(tracer, other):
                 yield from descendants(tracer, other)
+    for other in _heirs_by_value(tracer, cls):
+        yield from descendants(tracer, other)
+
+
+def _heirs_by_value(tracer: Tracer, cls: Node) -> Iterator[Node]:
+    """The subclasses whose base is a variable, a parameter or what a call gives."""
+    workspace, name, near = tracer.workspace, cls.text, cls.module.path
+    handed_on = rf"(?m)(?:=|\breturn|\belse|(?<!class )\b\w+\()\s*[\w.]*\b{name}\s*(?:[,)#]|if\b|$)"
+    if workspace.layout.is_large_library(near) or not workspace.matching(name, handed_on, near, NEARBY):
+        return
+    for use in tracer.uses(cls):
+        if not use.within and use.node.parent.role == "bases":
+            yield use.node.parent.parent
 
 
 def _naming_as_a_base(module: Module, name: str) -> list[Node]:
@@ -82,13 +96,33 @@ def is_record(tracer: Tracer, cls: Node) -> bool:
     return declares and bool(cls.all("decorators") or outside_bases(tracer, cls))
 
 
-def _classes(tracer: Tracer, owner: Instance) -> list[Node]:
+def classes_of(tracer: Tracer, owner: Instance) -> list[Node]:
     return [owner.cls] if owner.exact else descendants(tracer, owner.cls)
+
+
+def asked_for_its_class(callee: Node) -> Node | None:
+    """The object in `type(object)(...)` or `object.__class__(...)`."""
+    if not callee.is_in("Call", "func"):
+        return None
+    if callee.kind == "Attribute":
+        return callee["value"] if callee.text == "__class__" else None
+    return next((given for given in callee.positional if builtin_call(given, "type")), None)
+
+
+def constructors(cls: Node) -> list[Node]:
+    """The ways in which a class's own methods make more of its kind: `cls`, `type(self)` and `self.__class__`."""
+    names, attributes = cls.module.names, cls.module.attributes
+    parameters = (node for node in names["cls"] if node.kind == "Param" and node.parent.parent is cls)
+    callees = (*attributes["__class__"], *(node.parent for node in names["type"] if node.is_in("Call", "func")))
+    return [
+        *(node for node in parameters if node is node.parent.get("params")),
+        *(node for node in callees if cls.contains(node) and asked_for_its_class(node)),
+    ]
 
 
 def family(tracer: Tracer, owner: Instance) -> list[Node]:
     """Every class whose methods may run on the instance."""
-    return list(dict.fromkeys(found for cls in _classes(tracer, owner) for found in lineage(tracer, cls)))
+    return list(dict.fromkeys(found for cls in classes_of(tracer, owner) for found in lineage(tracer, cls)))
 
 
 def own_members(cls: Node, name: str) -> list[Node]:
@@ -108,9 +142,13 @@ def mentions(
 ) -> list[Node] | None:
     """The `.name` nodes that may belong to an instance; None if we cannot look at them all."""
     workspace, home = tracer.workspace, owner.cls.module
-    pattern = rf"\.{name}\b(?<!\bself\.{name})" + (r"\s*(?:[+|]?=(?!=)|:[^=\r\n]+=)" if stores else "")
+    assigned = r"\s*(?:[+|]?=(?!=)|:[^=\r\n]+=)" if stores else ""
+    pattern = rf"\.{name}\b(?<!\bself\.{name})" + assigned
     is_own = only_its_own or name.startswith("__")
-    elsewhere = [] if is_own else tracer.readable(workspace.matching(f".{name}", pattern, home.path))
+    # A decorator's wrapper, or a function that is set on the class later, has a `self` outside any class.
+    adopted = rf"(?m)(?:^(?:async )?def .*(?:\n(?![^\s)#]).*)*?|\blambda self\b.*)\bself\.{name}\b"
+    signs = [(f".{name}", pattern), (f"self.{name}", adopted + assigned)]
+    elsewhere = [] if is_own else tracer.readable(workspace.showing(signs, home.path))
     if elsewhere is None:
         return None
     classes = lineage(tracer, owner.cls) if only_its_own else family(tracer, owner)
@@ -169,15 +207,16 @@ def _definitions(tracer: Tracer, definitions: list[Node]) -> Iterator[Feed]:
             yield Edge(giver(node))
         elif is_property(tracer, node):
             yield from results(node, node)
-        elif not any(decorator.dotted.endswith((".setter", ".deleter")) for decorator in node.all("decorators")):
+        elif not _is_setter(node):
             yield Edge(node)
 
 
 @query
 def _field(tracer: Tracer, owner: Instance, name: str) -> Iterator[Feed]:
-    found = [node for cls in _classes(tracer, owner) for node in lookup(tracer, cls, name)]
+    found = [node for cls in classes_of(tracer, owner) for node in lookup(tracer, cls, name)]
     yield from _definitions(tracer, found)
     if found and all(node.kind == "FunctionDef" for node in found):
+        yield from _replacements(tracer, owner, name)
         return
     given: list[Feed] = []
     for cls in family(tracer, owner):
@@ -191,6 +230,59 @@ def _field(tracer: Tracer, owner: Instance, name: str) -> Iterator[Feed]:
     for store in stores or ():
         if any(may_be(tracer, value, owner) for value in tracer.partial_origins(store["value"])):
             yield Edge(giver(store))
+            # Saved state and options bring other histories and tools, which the call can convert.
+            if any(value.kind == "List" for value in store.parent.all("value")):
+                yield from _bulk_stores(tracer, owner)
+
+
+def _replacements(tracer: Tracer, owner: Instance, name: str) -> Iterator[Feed]:
+    """What the program sets in the place of a method. A test's stand-in takes no part in the program's flow."""
+    workspace, home = tracer.workspace, owner.cls.module.path
+    if workspace.layout.is_large_library(home):
+        return
+    paths = workspace.matching(f".{name}", rf"\.{name}\s*=(?!=)(?<!\bself\.{name} =)", home, NEARBY)
+    own = (cls.module.path for cls in lineage(tracer, owner.cls))
+    for module in tracer.modules(path for path in dict.fromkeys([*own, *paths]) if not workspace.layout.is_test(path)):
+        for store in filter(is_target, module.attributes[name]):
+            for value in filter(is_class_or_instance, tracer.partial_origins(store["value"])):
+                if not may_be(tracer, value, owner) or any(map(_is_setter, lookup(tracer, owner.cls, name))):
+                    continue
+                # On the class, a function gets the object as one more argument.
+                yield (
+                    Edge(giver(store)) if isinstance(value, Instance) else Unknown(store, f"`{name}` is replaced here")
+                )
+
+
+@query
+def _bulk_stores(tracer: Tracer, owner: Instance) -> Iterator[Unknown]:
+    """Where code sets an object's fields under names that it works out."""
+    workspace, home = tracer.workspace, owner.cls.module.path
+    signs = [
+        ("setattr", r"\bsetattr\((?!self\b|[\w.]+,\s*[\"'])"),
+        ("__dict__", r"(?<!\bself)\.__dict__(?:\s*\|?=(?!=)|\.update\b)"),
+        ("vars(", r"\bvars\((?!self\b)[\w.]+\)\.update\b"),
+    ]
+    others = [] if workspace.layout.is_large_library(home) else workspace.showing(signs, home)
+    paths = dict.fromkeys([*(cls.module.path for cls in lineage(tracer, owner.cls)), *others])
+    for module in tracer.modules(path for path in paths if not workspace.layout.is_test(path)):
+        for receiver in _filled_by_name(module):
+            known = filter(is_class_or_instance, tracer.partial_origins(receiver))
+            if any(may_be(tracer, value, owner) for value in known):
+                yield Unknown(receiver, "its fields are set by name here")
+
+
+def _filled_by_name(module: Module) -> Iterator[Node]:
+    for table in module.attributes["__dict__"]:
+        if is_target(table) or writes_through(table):
+            yield table["value"]
+    for call in (node.parent for word in ("setattr", "vars") for node in module.names[word] if node.role == "func"):
+        is_computed = len(call.positional) == 3 and call.positional[1].string is None
+        if is_computed or writes_through(call):
+            yield from call.positional[:1]
+
+
+def _is_setter(member: Node) -> bool:
+    return any(decorator.dotted.endswith((".setter", ".deleter")) for decorator in member.all("decorators"))
 
 
 def _set_by_name(module: Module, name: str) -> bool:
@@ -232,7 +324,11 @@ def _copies_records(module: Module) -> bool:
 
 def _quotes_field(name: str, module: Module) -> bool:
     callees = (node for word in _BY_NAME for node in (*module.names[word], *module.attributes[word]))
-    return any(argument.string == name for callee in callees for argument in callee.parent.positional[:2])
+    for callee in callees:
+        keys = callee.parent.positional if callee.text == "attrgetter" else callee.parent.positional[:2]
+        if any(name in (key.string or "").split(".") for key in keys):
+            return True
+    return False
 
 
 def _reflects(module: Module) -> bool:
@@ -242,7 +338,7 @@ def _reflects(module: Module) -> bool:
 def field_readers(tracer: Tracer, owner: Instance, name: str, *, only_its_own: bool) -> list[Node] | None:
     found = mentions(tracer, owner, name, stores=False, only_its_own=only_its_own)
     quoting = rf"(?:attr|attrgetter|methodcaller)\((?:[^()]|\([^()]*\))*[\"']{name}[\"']"
-    signs = [(f'"{name}"', quoting), (f"'{name}'", quoting)]
+    signs = [(f'"{name}"', quoting), (f"'{name}'", quoting), ("attrgetter", rf"attrgetter\([^)]*\b{name}\b")]
     paths = tracer.workspace.showing(signs, owner.cls.module.path, SAME_STATEMENT)
     if found is None or _any_file(tracer, paths, partial(_quotes_field, name)):
         return None

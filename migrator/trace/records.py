@@ -40,6 +40,8 @@ def given_to(tracer: Tracer, cls: Node, declaration: Node, *, is_closed: bool) -
         yield unknown
     fields = [node["target"] for node in cls.all("body") if node.kind == "Assign" and node.get("annotation")]
     position = fields.index(declaration)
+    if any(node.role == "func" and (node.text == "__class__" or node.calls("type")) for node in cls.walk()):
+        yield unknown
     for use in tracer.uses(cls):
         node = use.node
         if node.is_in("Call", "func"):

@@ -35,17 +35,17 @@ class Lookup(NamedTuple):
 
 def global_lookups(tracer: Tracer, module: Module, name: str, source: Node) -> list[Lookup]:
     """The places that may get at a module's global although no import leads there."""
-    return _reaching(tracer, _module_lookups(tracer, module), name, source)
+    return reaching(tracer, _module_lookups(tracer, module), name, source)
 
 
 def member_lookups(tracer: Tracer, owner: Instance, name: str, source: Node) -> list[Lookup]:
     """The same for a field or a method. One that is spelled out is found by its name anyway."""
     if tracer.workspace.layout.is_published(owner.cls.module.path) and not name.startswith("_"):
         return []
-    return _reaching(tracer, _object_lookups(tracer, owner), name, source)
+    return reaching(tracer, _object_lookups(tracer, owner), name, source)
 
 
-def _reaching(tracer: Tracer, lookups: list[Lookup], name: str, source: Node) -> list[Lookup]:
+def reaching(tracer: Tracer, lookups: list[Lookup], name: str, source: Node) -> list[Lookup]:
     return [
         lookup
         for lookup in lookups
@@ -89,7 +89,7 @@ def _module_lookups(tracer: Tracer, module: Module) -> Iterator[Lookup]:
                 codes = (code for code in _patterns(tracer, call.positional[0]) if "(" in code or call.role == "func")
                 yield from (Lookup(call, code.partition("(")[0], is_called=True) for code in codes)
     for handle in _handles_in_importers(tracer, module):
-        yield from _taken_at(tracer, handle)
+        yield from taken_at(tracer, handle)
     for handle in _loaded_handles(tracer, module):
         yield from _taken_from(tracer, handle)
 
@@ -125,7 +125,7 @@ def _loaded_handles(tracer: Tracer, module: Module) -> Iterator[Node]:
         return
     for package in tracer.modules([home]):
         for handle in _handles_in_importers(tracer, package):
-            yield from (one.node for one in _taken_at(tracer, handle) if fnmatchcase(parts[-1], one.pattern))
+            yield from (one.node for one in taken_at(tracer, handle) if fnmatchcase(parts[-1], one.pattern))
 
 
 @query
@@ -154,12 +154,12 @@ def _taken_from(tracer: Tracer, handle: Node) -> Iterator[Lookup]:
         if use.how is How.LOST and use.cause is not Cause.UNUSED:
             yield Lookup(handle, "*")
         elif use.how is How.USED and not use.within:
-            yield from _taken_at(tracer, node)
+            yield from taken_at(tracer, node)
             if node.parent.kind == "Attribute" and not is_target(node.parent):
                 yield Lookup(node.parent, node.parent.text, is_followed=True)
 
 
-def _taken_at(tracer: Tracer, owner: Node) -> Iterator[Lookup]:
+def taken_at(tracer: Tracer, owner: Node) -> Iterator[Lookup]:
     """What the code around a module or an object takes from it, other than by a plain attribute."""
     parent, call = owner.parent, owner.parent.parent
     if parent.kind == "Attribute" and parent.text == "__dict__":
@@ -206,7 +206,7 @@ def _object_lookups(tracer: Tracer, owner: Instance) -> Iterator[Lookup]:
             continue
         known = (value for value in tracer.partial_origins(receiver) if objects.is_class_or_instance(value))
         if any(objects.may_be(tracer, value, owner) for value in known):
-            yield from _taken_at(tracer, receiver)
+            yield from taken_at(tracer, receiver)
 
 
 def is_found_by_its_base(tracer: Tracer, cls: Node) -> bool:
