@@ -215,8 +215,10 @@ def _set_on(tracer: Tracer, source: Node, target: Node) -> Iterator[Hop | Leak]:
         if isinstance(owner, Instance):
             if any(node.kind == "FunctionDef" for node in objects.lookup(tracer, owner.cls, target.text)):
                 yield Leak(How.LOST, "it is handed to a property's setter")
-            if objects.lookup(tracer, owner.cls, "__setattr__"):
-                yield Leak(How.LOST, "it is handed to `__setattr__`")
+            if objects.lookup(tracer, owner.cls, "__setattr__") or objects.has_descriptor(
+                tracer, owner.cls, target.text
+            ):
+                yield Leak(How.LOST, "it is handed to `__setattr__` or a descriptor")
             yield from _field(tracer, owner, target.text, source)
         elif isinstance(owner, Package) and (file := tracer.workspace.layout.file(owner.path)):
             for module in tracer.modules([file]):
@@ -267,6 +269,8 @@ def _passed(tracer: Tracer, source: Node) -> Iterator[Hop | Leak]:
     if parent.is_in("Call", "args"):
         yield from _argument(tracer, source, parent.parent)
         return
+    if parent.kind == "From" and parent.parent.kind == "Raise":
+        yield from map(Hop, _causes(tracer, source))
     candidates = (
         [parent] if parent.kind not in _NO_VALUE and not (parent.kind == "Subscript" and _is_set(parent)) else []
     )
@@ -278,6 +282,14 @@ def _passed(tracer: Tracer, source: Node) -> Iterator[Hop | Leak]:
         is_known = parent.is_in("Call", "func") and parent.text in _OPENERS
         candidates = [parent.parent] if is_known else []
     yield from _hops(tracer, source, candidates)
+
+
+def _causes(tracer: Tracer, near: Node) -> Iterator[Node]:
+    """The reads that may give an error which another was raised from. A test raises its own."""
+    workspace = tracer.workspace
+    paths = (path for path in workspace.holding("__cause__", near.module.path) if not workspace.layout.is_test(path))
+    for module in tracer.modules(paths):
+        yield from (node for node in module.attributes["__cause__"] if not is_target(node))
 
 
 def _is_set(subscript: Node) -> bool:

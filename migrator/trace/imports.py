@@ -7,16 +7,19 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from migrator.project.search import NEARBY
 from migrator.syntax.module import Module
 from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import Node
 from migrator.trace.importers import importers
 from migrator.trace.solver import query
 from migrator.trace.values import Edge, Feed, Outside, Package, Unknown
-from migrator.trace.writes import giver
+from migrator.trace.writes import ASSIGNED, giver
 
 if TYPE_CHECKING:
     from migrator.trace.tracer import Tracer
+
+_SETTERS = ("setattr", "patch", "object")
 
 
 def imported(tracer: Tracer, alias: Node) -> Iterator[Feed]:
@@ -85,10 +88,30 @@ def stored_from_outside(tracer: Tracer, module: Module, name: str) -> Iterator[F
     """Assignments such as `settings.BASE_URL = ...` in other files."""
     if all(node.kind != "Name" for node in module.global_variable(name).definitions):
         return
-    store_sign = re.compile(rf"\.{name}\s*[+|]?=(?!=)")
+    yield from _set_by_name(tracer, module, name)
+    store_sign = re.compile(rf"\.{name}{ASSIGNED}")
     paths = importers(tracer, module.path, f".{name}")
     for other in tracer.modules(path for path in paths if store_sign.search(tracer.workspace.code(path))):
         for store in filter(is_target, other.attributes[name]):
             for owner in tracer.partial_origins(store["value"]):
                 if isinstance(owner, Package) and tracer.workspace.layout.file(owner.path) == module.path:
                     yield Edge(giver(store))
+
+
+def _set_by_name(tracer: Tracer, module: Module, name: str) -> Iterator[Feed]:
+    """What `setattr` or a test's patch puts in the place of a list, such as that of the tools."""
+    workspace, definitions = tracer.workspace, module.global_variable(name).definitions
+    if not any(value.kind == "List" for node in definitions for value in node.parent.all("value")):
+        return
+    signs = [(f"{name}{quote}", r"\b(?:setattr|patch)\b") for quote in "\"'"]
+    for other in tracer.modules(workspace.showing(signs, module.path, NEARBY)):
+        callees = (node for word in _SETTERS for node in (*other.names[word], *other.attributes[word]))
+        for call in (node.parent for node in callees if node.is_in("Call", "func")):
+            first, *rest = call.positional or [call]
+            if rest and rest[0].string == name:
+                owners = (value for value in tracer.partial_origins(first) if isinstance(value, Package))
+                is_meant = any(workspace.layout.file(owner.path) == module.path for owner in owners)
+            else:
+                is_meant = (first.string or "").endswith(f".{name}")
+            if is_meant:
+                yield Unknown(call, f"`{name}` is replaced here")

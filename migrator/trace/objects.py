@@ -16,7 +16,7 @@ from migrator.trace import imports, records
 from migrator.trace.functions import decorator_names, is_property, results
 from migrator.trace.solver import query
 from migrator.trace.values import Box, Cause, Edge, Feed, Instance, Outside, Package, Unknown, Value, constant
-from migrator.trace.writes import giver, writes_through
+from migrator.trace.writes import ASSIGNED, giver, writes_through
 
 if TYPE_CHECKING:
     from migrator.trace.tracer import Tracer
@@ -142,7 +142,7 @@ def mentions(
 ) -> list[Node] | None:
     """The `.name` nodes that may belong to an instance; None if we cannot look at them all."""
     workspace, home = tracer.workspace, owner.cls.module
-    assigned = r"\s*(?:[+|]?=(?!=)|:[^=\r\n]+=)" if stores else ""
+    assigned = ASSIGNED if stores else ""
     pattern = rf"\.{name}\b(?<!\bself\.{name})" + assigned
     is_own = only_its_own or name.startswith("__")
     # A decorator's wrapper, or a function that is set on the class later, has a `self` outside any class.
@@ -231,8 +231,8 @@ def _field(tracer: Tracer, owner: Instance, name: str) -> Iterator[Feed]:
         if any(may_be(tracer, value, owner) for value in tracer.partial_origins(store["value"])):
             yield Edge(giver(store))
             # Saved state and options bring other histories and tools, which the call can convert.
-            if any(value.kind == "List" for value in store.parent.all("value")):
-                yield from _bulk_stores(tracer, owner)
+            if any(value.kind == "List" or value.calls("list", "deque") for value in store.parent.all("value")):
+                yield from _stores_by_name(tracer, owner, name)
 
 
 def _replacements(tracer: Tracer, owner: Instance, name: str) -> Iterator[Feed]:
@@ -254,31 +254,42 @@ def _replacements(tracer: Tracer, owner: Instance, name: str) -> Iterator[Feed]:
 
 
 @query
-def _bulk_stores(tracer: Tracer, owner: Instance) -> Iterator[Unknown]:
-    """Where code sets an object's fields under names that it works out."""
+def _stores_by_name(tracer: Tracer, owner: Instance, name: str) -> Iterator[Unknown]:
+    """Where code may set a field through `setattr` or the object's dict."""
     workspace, home = tracer.workspace, owner.cls.module.path
     signs = [
-        ("setattr", r"\bsetattr\((?!self\b|[\w.]+,\s*[\"'])"),
+        ("setattr", rf"\bsetattr\((?!self\b|[\w.]+,\s*[\"'](?!{name}\b))"),
         ("__dict__", r"(?<!\bself)\.__dict__(?:\s*\|?=(?!=)|\.update\b)"),
         ("vars(", r"\bvars\((?!self\b)[\w.]+\)\.update\b"),
     ]
     others = [] if workspace.layout.is_large_library(home) else workspace.showing(signs, home)
     paths = dict.fromkeys([*(cls.module.path for cls in lineage(tracer, owner.cls)), *others])
     for module in tracer.modules(path for path in paths if not workspace.layout.is_test(path)):
-        for receiver in _filled_by_name(module):
+        for receiver in _filled_by_name(module, name):
             known = filter(is_class_or_instance, tracer.partial_origins(receiver))
             if any(may_be(tracer, value, owner) for value in known):
                 yield Unknown(receiver, "its fields are set by name here")
 
 
-def _filled_by_name(module: Module) -> Iterator[Node]:
+def _filled_by_name(module: Module, name: str) -> Iterator[Node]:
     for table in module.attributes["__dict__"]:
         if is_target(table) or writes_through(table):
             yield table["value"]
     for call in (node.parent for word in ("setattr", "vars") for node in module.names[word] if node.role == "func"):
-        is_computed = len(call.positional) == 3 and call.positional[1].string is None
-        if is_computed or writes_through(call):
+        may_name_it = len(call.positional) == 3 and call.positional[1].string in (None, name)
+        if may_name_it or writes_through(call):
             yield from call.positional[:1]
+
+
+def has_descriptor(tracer: Tracer, cls: Node, name: str) -> bool:
+    """Whether an object in the class's body is handed what is assigned to the field."""
+    for member in (node for node in lookup(tracer, cls, name) if node.kind == "Name"):
+        for value in tracer.partial_origins(member):
+            if isinstance(value, Instance) and lookup(tracer, value.cls, "__set__"):
+                return True
+            if isinstance(value, Node) and value.calls("property"):
+                return True
+    return False
 
 
 def _is_setter(member: Node) -> bool:

@@ -6,6 +6,9 @@ from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import Node
 from migrator.trace.values import ANY, ITEM, SAME, Edge, Slot
 
+# What follows a target in the source, alone or in a tuple. It only picks the files to parse.
+ASSIGNED = r"(?:\s*(?:[+|]?=(?!=)|:[^=\r\n]+=)|(?:, *[\w.*]+)*,?\)? = )"
+
 
 def giver(target: Node) -> Node:
     """The node that has a target's new value."""
