@@ -247,10 +247,10 @@ def _replacements(tracer: Tracer, owner: Instance, name: str) -> Iterator[Feed]:
             for value in filter(is_class_or_instance, tracer.partial_origins(store["value"])):
                 if not may_be(tracer, value, owner) or any(map(_is_setter, lookup(tracer, owner.cls, name))):
                     continue
-                # On the class, a function gets the object as one more argument.
-                yield (
-                    Edge(giver(store)) if isinstance(value, Instance) else Unknown(store, f"`{name}` is replaced here")
-                )
+                if isinstance(value, Instance):
+                    yield Edge(giver(store))
+                else:  # on the class, a function gets the object as one more argument
+                    yield Unknown(store, f"`{name}` is replaced here")
 
 
 @query

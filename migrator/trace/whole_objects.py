@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from migrator.syntax.module import variable_of
-from migrator.syntax.scopes import is_target
+from migrator.syntax.scopes import frame_of, is_target
 from migrator.syntax.tree import Node
 from migrator.trace import objects, reflection
-from migrator.trace.functions import decorator_names
+from migrator.trace.functions import decorator_names, is_method
 from migrator.trace.reflection import Lookup
 from migrator.trace.solver import query
 from migrator.trace.values import How, Instance, Use
@@ -23,24 +23,10 @@ _RENDERERS = (
     "TemplateResponse",
 )  # fmt: skip
 _PICKS_A_FIELD = r"\{\w*(?:\[\w+\])*\.\w"
-# Objects are followed only in a project that shows one of these.
-_SIGNS = [
-    ("render", r"\brender\w*\("),
-    ("_template", r"\bstream_template\("),
-    ("TemplateResponse", ""),
-    (".format", rf"\w\.format(?:_map)?\(|{_PICKS_A_FIELD}"),
-    ("vars", r"\bvars\b"),
-    ("__dict__", ""),
-    ("pickle", ""),
-    (".dump", r"\b(?:yaml|joblib|dill)\.dump"),
-    ("case ", r"\bcase .*\w\(.*="),
-]
 
 
 def field_lookups(tracer: Tracer, owner: Instance, name: str, source: Node) -> list[Lookup]:
     """The places that may read a field because they get the object that has it."""
-    if not tracer.workspace.showing(_SIGNS, owner.cls.module.path):
-        return []
     return reflection.reaching(tracer, _lookups(tracer, owner), name, source)
 
 
@@ -54,8 +40,19 @@ def _lookups(tracer: Tracer, owner: Instance) -> Iterator[Lookup]:
                 holders = (one for one in tracer.partial_origins(node["value"]) if isinstance(one, Instance))
                 found = (lookup for holder in holders for lookup in _lookups(tracer, holder))
                 yield from (lookup for lookup in found if _reads_deeply(tracer, lookup.node))
+            elif _is_anothers_self(tracer, node, owner):
+                names = (read.parent for read in variable_of(node).reads if read.parent.kind == "Attribute")
+                yield from (Lookup(read, read.text) for read in names)
             elif use.how is How.USED and not tracer.in_tests(node):
                 yield from _read_at(tracer, use)
+
+
+def _is_anothers_self(tracer: Tracer, node: Node, owner: Instance) -> bool:
+    """Whether a method of an unrelated class is called with the object, as in `Other.method(thing)`."""
+    function = node.parent
+    if node.kind != "Param" or not is_method(function) or node is not function["params"]:
+        return False
+    return "staticmethod" not in decorator_names(function) and frame_of(function) not in objects.family(tracer, owner)
 
 
 def _selves(tracer: Tracer, owner: Instance) -> Iterator[Node]:
