@@ -222,3 +222,14 @@ def _runs(tracer: Tracer, call: Node) -> Iterator[Handler | Node]:
             yield Handler(called[1])
         else:
             yield node
+
+
+def context_reads(tracer: Tracer, clause: Node) -> list[Node]:
+    """Where code may read a caught error as the `__context__` of one that the handler raises."""
+    workspace = tracer.workspace
+    if not any(node.is_in("Raise", "exc") for node in clause.walk()):
+        return []
+    paths = (
+        path for path in workspace.holding("__context__", clause.module.path) if not workspace.layout.is_test(path)
+    )
+    return [node for module in tracer.modules(paths) for node in module.attributes["__context__"]]

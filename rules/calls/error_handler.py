@@ -4,7 +4,7 @@ from migrator.rule import Example, Hold, Request, Rewrite, Rule, Steps
 from migrator.rule.calls import Api, Requests, is_reported
 from migrator.rule.edit import Adapter, Edit, nest, wrap
 from migrator.rule.syntax import FUNCTIONS, Node, Role, answer_of, comparison_of, field_read, terms, variable_of
-from migrator.rule.trace import ITEM, Handler, Instance, Tracer, lookup, may_have_effect
+from migrator.rule.trace import ITEM, Handler, Instance, Tracer, context_reads, lookup, may_have_effect
 
 from .bridge import fits_the_bridge
 from .support.error_reads import BAD_REQUEST, NOT_FOUND, Aspect, splits_classes, telling_reads
@@ -195,6 +195,8 @@ def _errors_given_to(tracer: Tracer, handler: Node) -> Iterator[Node]:
     """The expressions and parameters by which a handler gets the error."""
     if handler.kind == "ExceptHandler":
         yield from handler.all("name")
+        yield from (node for node in handler.walk() if node.calls("format_exc"))
+        yield from context_reads(tracer, handler)
     elif handler.is_in("WithItem", "item"):
         for manager in (value for value in tracer.origins(handler) if isinstance(value, Instance)):
             for method in (*lookup(tracer, manager.cls, "__exit__"), *lookup(tracer, manager.cls, "__aexit__")):

@@ -53,7 +53,7 @@ def telling_reads(
     tracer: Tracer, error: Node, *, may_be_either: bool, may_be_other: bool
 ) -> Iterator[tuple[Node, Aspect]]:
     """The error `may_be_either` a 404 or a 400 if its handler takes both, and `may_be_other` if it takes more."""
-    parts = [(error, Aspect.CLASS)]
+    parts = [(error, Aspect.WORDING if error.calls("format_exc") else Aspect.CLASS)]
     for part, aspect in parts:
         for use in tracer.walk(part, (), _is_own_message):
             if use.how is How.MOVED:

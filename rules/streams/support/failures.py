@@ -6,7 +6,7 @@ Raising a plain `APIError` from the loop takes far less code, so this proves tha
 from migrator.rule import Request, Trait
 from migrator.rule.calls import Requests, is_only_shown
 from migrator.rule.syntax import Node, frame_of, passed_to, variable_of
-from migrator.rule.trace import Handler, Outside, Tracer, handlers_of
+from migrator.rule.trace import Handler, Outside, Tracer, context_reads, handlers_of
 
 _BASES = ("OpenAIError", "APIError")
 _SUBCLASSES = (
@@ -60,9 +60,16 @@ def _tells_class(request: Request, handler: Handler) -> bool:
         is_hook = handler.node.text == "excepthook"
         return is_library or is_hook or request.requests.remember(_names_a_subclass, request.node)
     reads = (read for name in handler.node.all("name") for read in variable_of(name).reached_by(name))
-    kept = (read for read in reads if not read.parent.is_a("Raise", "From"))
+    kept = [read for read in reads if not _is_only_raised(request.tracer, read)]
+    kept += [node for node in handler.node.walk() if node.calls("format_exc")]
+    kept += context_reads(request.tracer, handler.node)
     asks_sys = any(node.calls("exc_info") for node in handler.node.walk())
     return asks_sys or not all(is_only_shown(request, read, is_error=True) for read in kept)
+
+
+def _is_only_raised(tracer: Tracer, error: Node) -> bool:
+    """After `from`, code may read it back as `__cause__`."""
+    return error.parent.is_a("Raise", "From") and all(use.node is error for use in tracer.uses(error))
 
 
 def _names_a_subclass(requests: Requests, near: Node) -> bool:
