@@ -6,7 +6,7 @@ Raising a plain `APIError` from the loop takes far less code, so this proves tha
 from migrator.rule import Request, Trait
 from migrator.rule.calls import Requests, is_display, is_only_shown
 from migrator.rule.syntax import Node, builtin_call, field_read, frame_of, passed_to, variable_of
-from migrator.rule.trace import Handler, Outside, Tracer, handlers_of, may_have_effect, own_nodes
+from migrator.rule.trace import Handler, Outside, Tracer, context_reads, handlers_of, may_have_effect, own_nodes
 
 from ...calls.error_handler import errors_given_to
 
@@ -95,7 +95,9 @@ def _tells_class(request: Request, handler: Handler) -> bool:
             return True
         return request.requests.remember(_names_a_subclass, request.node)
     reads = (read for name in handler.node.all("name") for read in variable_of(name).reached_by(name))
-    kept = (read for read in reads if not read.parent.is_a("Raise", "From"))
+    kept = [read for read in reads if not _is_only_raised(request.tracer, read)]
+    kept += [node for node in handler.node.walk() if node.calls("format_exc")]
+    kept += context_reads(request.tracer, handler.node)
     asks_sys = any(node.calls("exc_info") for node in handler.node.walk())
     return asks_sys or not all(is_only_shown(request, read, is_error=True) for read in kept)
 
@@ -106,6 +108,11 @@ def _asks_for_its_class(tracer: Tracer, handler: Handler) -> bool:
         use.node for error in errors_given_to(tracer, handler.node) for use in tracer.uses(error) if not use.within
     )
     return any(builtin_call(node, "type") or ((field := field_read(node)) and field.name in _TELLING) for node in nodes)
+
+
+def _is_only_raised(tracer: Tracer, error: Node) -> bool:
+    """After `from`, code may read it back as `__cause__`."""
+    return error.parent.is_a("Raise", "From") and all(use.node is error for use in tracer.uses(error))
 
 
 def _names_a_subclass(requests: Requests, near: Node) -> bool:
