@@ -16,8 +16,8 @@ from migrator.model.settings import Settings
 from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import NOT_CONSTANT, Node
+from migrator.trace.classes import family, lineage, outside_bases
 from migrator.trace.functions import opaque_decorator
-from migrator.trace.objects import family, lineage, outside_bases
 from migrator.trace.records import describes_a_field
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import Box, Instance, Outside, Package, Unknown, Value, constant, node_of

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 from migrator.syntax.scopes import is_target, scope_of
 from migrator.syntax.tree import Node
-from migrator.trace.objects import is_public, lookup, may_be
+from migrator.trace.classes import lookup, may_be
+from migrator.trace.exposure import is_public
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import How, Instance, Unknown, Value, constant
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from migrator.syntax.module import variable_of
 from migrator.syntax.tree import Node
 from migrator.trace.annotations import meanings
-from migrator.trace.objects import lineage, outside_bases, own_members
+from migrator.trace.classes import lineage, outside_bases, own_members
 from migrator.trace.solver import remembered
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import Element, Instance, Outside, Unknown, Value, node_of

@@ -10,7 +10,7 @@ from migrator.evidence.files import Lookup
 from migrator.evidence.formats import real_name
 from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import Node
-from migrator.trace.objects import descendants
+from migrator.trace.classes import descendants
 from migrator.trace.solver import remembered
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import Box, Edge, Element, Unknown, Value, node_of

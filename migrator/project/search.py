@@ -32,6 +32,7 @@ class Searcher:
         self._files_in, self._data, self._code = files_in, data, code
         self._scopes: dict[str, tuple[list[Path], Concordance]] = {}
         self._known: dict[Search, list[Path]] = {}
+        self._matched: dict[tuple[str, Path], bool] = {}
         self._places: dict[tuple[str, Path], list[int]] = {}  # of a word in a file's code
 
     def hits(self, search: Search) -> list[Path]:
@@ -60,7 +61,7 @@ class Searcher:
         # Most words are nowhere, and then the pattern need not even be compiled.
         code, word, reach = self._code(path), search.word, search.reach
         if not reach:
-            return word in code and bool(re.search(search.pattern, code))
+            return word in code and self._has_match(search.pattern, path)
         if (word, path) not in self._places:
             self._places[word, path] = list(_places(word, code))
         windows: list[list[int]] = []
@@ -69,6 +70,12 @@ class Searcher:
                 windows.append([max(at - reach, 0), 0])
             windows[-1][1] = at + len(word) + reach
         return bool(windows) and any(starmap(partial(re.compile(search.pattern).search, code), windows))
+
+    def _has_match(self, pattern: str, path: Path) -> bool:
+        """One pattern may go with many words."""
+        if (pattern, path) not in self._matched:
+            self._matched[pattern, path] = bool(re.search(pattern, self._code(path)))
+        return self._matched[pattern, path]
 
     def _scope(self, scope: str) -> tuple[list[Path], Concordance]:
         if scope not in self._scopes:

@@ -11,8 +11,8 @@ from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import frame_of, is_target
 from migrator.syntax.tree import FUNCTIONS, Node
 from migrator.trace.annotations import declared
+from migrator.trace.classes import family, outside_bases
 from migrator.trace.functions import is_property, opaque_decorator
-from migrator.trace.objects import family, outside_bases
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import Box, Edge, Instance, Outside, Value, node_of
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 from migrator.syntax.contexts import in_annotation
 from migrator.syntax.scopes import frame_of
 from migrator.syntax.tree import FUNCTIONS, Node
-from migrator.trace import library, objects
+from migrator.trace import classes, exposure, library
 from migrator.trace.functions import (
     decorator_names,
     fixture_decorator,
@@ -117,7 +117,7 @@ def invocations(tracer: Tracer, call: Node) -> Iterator[Invocation | Value]:
         return
     for value in tracer.partial_origins(callee):
         if isinstance(value, Instance):
-            methods = objects.lookup(tracer, value.cls, "__call__")
+            methods = classes.lookup(tracer, value.cls, "__call__")
             is_known = methods and all(map(_is_function, methods))
             yield from (Invocation(call, method, is_bound=True) for method in methods) if is_known else [value]
         elif sent_at(tracer, value, call):
@@ -125,8 +125,8 @@ def invocations(tracer: Tracer, call: Node) -> Iterator[Invocation | Value]:
         elif isinstance(value, Node) and _is_function(value):
             yield Invocation(call, value, is_bound=_is_bound(tracer, value, callee))
         elif isinstance(value, Node) and value.kind == "ClassDef":
-            for cls in objects.descendants(tracer, value) if callee.dotted == "cls" else [value]:
-                methods = [node for node in objects.lookup(tracer, cls, "__init__") if _is_function(node)]
+            for cls in classes.descendants(tracer, value) if callee.dotted == "cls" else [value]:
+                methods = [node for node in classes.lookup(tracer, cls, "__init__") if _is_function(node)]
                 yield from (Invocation(call, method, is_bound=True) for method in methods)
                 yield Instance(cls, exact=True)
         elif (position := _runner_position(call)) is not None:
@@ -171,7 +171,7 @@ def parameter(tracer: Tracer, node: Node) -> Iterator[Feed]:
     if is_method(function) and node is function["params"] and "staticmethod" not in decorator_names(function):
         cls = frame_of(function)
         if function.text == "__init_subclass__":
-            yield from objects.descendants(tracer, cls)
+            yield from classes.descendants(tracer, cls)
         yield cls if "classmethod" in decorator_names(function) or node.text == "cls" else Instance(cls, exact=False)
         return
     if node.mark in ("*", "**"):
@@ -205,7 +205,7 @@ def callers(tracer: Tracer, function: Node) -> Iterator[Invocation | Unknown]:
     name = f"`{function.text or 'lambda'}`"
     if outside := _called_from_outside(tracer, function):
         yield outside
-        if objects.is_left_alone(tracer, function):
+        if exposure.is_left_alone(tracer, function):
             return
     is_called = False
     for start in _spellings(tracer, function):
@@ -229,12 +229,10 @@ def _spellings(tracer: Tracer, function: Node) -> list[Node]:
     """The nodes whose value, when called, runs the function."""
     if function.text != "__init__" or not is_method(function):
         return [function]
-    classes = objects.descendants(tracer, frame_of(function))
-    family = objects.family(tracer, Instance(frame_of(function), exact=False))
-    inherited = (
-        node for cls in family if cls not in classes for node in objects.constructors(cls) if node.role == "func"
-    )
-    return [function, *classes, *(node for cls in classes for node in objects.constructors(cls)), *inherited]
+    heirs = classes.descendants(tracer, frame_of(function))
+    others = (cls for cls in classes.family(tracer, Instance(frame_of(function), exact=False)) if cls not in heirs)
+    inherited = (node for cls in others for node in classes.constructors(cls) if node.role == "func")
+    return [function, *heirs, *(node for cls in heirs for node in classes.constructors(cls)), *inherited]
 
 
 def _only_names(node: Node) -> bool:
@@ -258,14 +256,14 @@ def _called_from_outside(tracer: Tracer, function: Node) -> Unknown | None:
         return None
     if opaque_decorator(tracer, function):
         return Unknown(function, f"{name} has a decorator that we cannot read")
-    if objects.is_public(tracer, function):
+    if exposure.is_public(tracer, function):
         return Unknown(function, f"{name} is public in a package that others install", Cause.UNUSED)
-    if objects.may_have_unfetched_users(tracer, function):
-        return Unknown(function, f"{name} may be called {objects.UNFETCHED}")
+    if exposure.may_have_unfetched_users(tracer, function):
+        return Unknown(function, f"{name} may be called {exposure.UNFETCHED}")
     if is_method(function) and function.text != "__init__":
         if function.text.endswith("__"):
             return Unknown(function, f"{name} is called by Python itself")
-        bases = objects.outside_bases(tracer, frame_of(function))
+        bases = classes.outside_bases(tracer, frame_of(function))
         if not function.text.startswith("_") and any(
             not (isinstance(base, Outside) and base.name.startswith(_RECORD_BASES)) for base in bases
         ):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import NOT_CONSTANT, Node
-from migrator.trace import calls, imports, objects, session
+from migrator.trace import calls, classes, imports, objects, session
 from migrator.trace.functions import results
 from migrator.trace.solver import bounded
 from migrator.trace.values import ANY, ITEM, SAME, Box, Edge, Feed, Instance, Outside, Slot, Unknown, too_wide
@@ -30,9 +30,9 @@ def feeds(tracer: Tracer, node: Node) -> Iterator[Feed]:
             yield Box(node, "list")  # it stands for the lists that it will make
         case "Name" if node.constant is NOT_CONSTANT:
             yield from _name(tracer, node)
-        case "Attribute" | "Call" if source := objects.asked_for_its_class(node):
+        case "Attribute" | "Call" if source := classes.asked_for_its_class(node):
             for value in tracer.partial_origins(source):
-                yield from objects.classes_of(tracer, value) if isinstance(value, Instance) else [node]
+                yield from classes.classes_of(tracer, value) if isinstance(value, Instance) else [node]
         case "Attribute":
             yield from objects.attribute(tracer, node, node["value"], node.text)
         case "Call":
@@ -110,7 +110,7 @@ def _entered(tracer: Tracer, manager: Node, target: Node) -> Iterator[Feed]:
     for value in tracer.partial_origins(manager):
         if isinstance(value, Instance):
             for name in ("__enter__", "__aenter__"):
-                for method in (node for node in objects.lookup(tracer, value.cls, name) if node.kind == "FunctionDef"):
+                for method in (node for node in classes.lookup(tracer, value.cls, name) if node.kind == "FunctionDef"):
                     given = (feed for feed in results(method, target) if isinstance(feed, Edge))
                     yield from (edge for edge in given if edge.source.dotted != "self")
 

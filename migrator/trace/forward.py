@@ -12,7 +12,7 @@ from migrator.syntax.kinds import Kind
 from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import Variable, is_target
 from migrator.syntax.tree import Node
-from migrator.trace import calls, importers, objects, reflection, session, whole_objects
+from migrator.trace import calls, classes, exposure, importers, objects, reflection, session, whole_objects
 from migrator.trace.functions import is_property, opaque_decorator, results, returned_by
 from migrator.trace.solver import bounded
 from migrator.trace.values import (
@@ -178,10 +178,10 @@ def _exported(tracer: Tracer, source: Node, variable: Variable) -> Iterator[Hop 
     yield from _looked_up(
         reflection.global_lookups(tracer, variable.scope.module, variable.name, source), variable.name
     )
-    if objects.is_public(tracer, source, variable.name) and not is_script_only(source):
+    if exposure.is_public(tracer, source, variable.name) and not is_script_only(source):
         yield Leak(How.SHOWN, f"`{variable.name}` is public in a package that others install")
-    if objects.may_have_unfetched_users(tracer, source) and not is_script_only(source):
-        yield Leak(How.LOST, f"`{variable.name}` may be read {objects.UNFETCHED}")
+    if exposure.may_have_unfetched_users(tracer, source) and not is_script_only(source):
+        yield Leak(How.LOST, f"`{variable.name}` may be read {exposure.UNFETCHED}")
 
 
 def _looked_up(lookups: list[reflection.Lookup], name: str) -> Iterator[Hop | Leak]:
@@ -191,7 +191,7 @@ def _looked_up(lookups: list[reflection.Lookup], name: str) -> Iterator[Hop | Le
 
 
 def _field(tracer: Tracer, owner: Instance, name: str, source: Node) -> Iterator[Hop | Leak]:
-    is_spared = objects.is_field_left_alone(tracer, owner, name)
+    is_spared = exposure.is_field_left_alone(tracer, owner, name)
     readers = objects.field_readers(tracer, owner, name, only_its_own=is_spared)
     if readers is None:
         yield Leak(How.LOST, _TOO_MANY_FILES)
@@ -200,6 +200,8 @@ def _field(tracer: Tracer, owner: Instance, name: str, source: Node) -> Iterator
         # An object that we lost track of may be this one.
         yield from found or ([Hop(reader)] if reader in tracer.feeds(reader) else [])
     yield from _looked_up(reflection.member_lookups(tracer, owner, name, source), name)
+    if not is_spared and classes.is_mixed_in_at_run_time(tracer, owner.cls):
+        yield Leak(How.LOST, f"`{owner.cls.text}` is mixed with other classes at run time")
     if source.is_a("FunctionDef", "ClassDef"):
         return
     if escape := objects.field_escape(tracer, owner, name):
@@ -213,9 +215,9 @@ def _set_on(tracer: Tracer, source: Node, target: Node) -> Iterator[Hop | Leak]:
         if isinstance(owner, Node) and owner.kind == "ClassDef":
             owner = Instance(owner, exact=False)
         if isinstance(owner, Instance):
-            if any(node.kind == "FunctionDef" for node in objects.lookup(tracer, owner.cls, target.text)):
+            if any(node.kind == "FunctionDef" for node in classes.lookup(tracer, owner.cls, target.text)):
                 yield Leak(How.LOST, "it is handed to a property's setter")
-            if objects.lookup(tracer, owner.cls, "__setattr__") or objects.has_descriptor(
+            if classes.lookup(tracer, owner.cls, "__setattr__") or objects.has_descriptor(
                 tracer, owner.cls, target.text
             ):
                 yield Leak(How.LOST, "it is handed to `__setattr__` or a descriptor")

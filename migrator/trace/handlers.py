@@ -10,8 +10,8 @@ from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import frame_of
 from migrator.syntax.tree import FUNCTIONS, NOT_CONSTANT, Node
 from migrator.trace.calls import Invocation
+from migrator.trace.classes import lookup
 from migrator.trace.functions import own_nodes
-from migrator.trace.objects import lookup
 from migrator.trace.provenance import library_of
 from migrator.trace.solver import remembered
 from migrator.trace.values import ITEM, Box, How, Instance, Outside, Unknown, Value

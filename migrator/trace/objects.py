@@ -1,140 +1,43 @@
-"""Classes and their instances. Fields are traced by class and name, not by object."""
+"""The fields of objects. They are traced by class and name, not by object."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from migrator.project.search import NEARBY, SAME_STATEMENT
-from migrator.syntax.contexts import builtin_call
 from migrator.syntax.module import Module
-from migrator.syntax.scopes import is_target, scope_of
-from migrator.syntax.tree import NOT_CONSTANT, Node
+from migrator.syntax.scopes import is_target
+from migrator.syntax.tree import Node
 from migrator.trace import imports, records
+from migrator.trace.classes import (
+    classes_of,
+    family,
+    is_class,
+    is_class_or_instance,
+    is_record,
+    lineage,
+    lookup,
+    may_be,
+    outside_bases,
+    own_members,
+    project_bases,
+)
+from migrator.trace.exposure import UNFETCHED, is_field_left_alone, is_left_alone, is_public, may_have_unfetched_users
 from migrator.trace.functions import decorator_names, is_property, results
 from migrator.trace.solver import query
-from migrator.trace.values import Box, Cause, Edge, Feed, Instance, Outside, Package, Unknown, Value, constant
+from migrator.trace.values import Cause, Edge, Feed, Instance, Outside, Package, Unknown, Value, constant
 from migrator.trace.writes import ASSIGNED, giver, writes_through
 
 if TYPE_CHECKING:
     from migrator.trace.tracer import Tracer
 
-_PLAIN_BASES = {"object", "abc.ABC", "typing.Generic", "typing.Protocol", "typing_extensions.Protocol"}
-UNFETCHED = "by files outside the sparse checkout, which git has not fetched"
 _REFLECTION = ("__dict__", "__getstate__", "asdict", "vars", "pickle", "cloudpickle", "jsonpickle", "to_pickle")
+_LOOSE_SELF = r"(?m)(?:^(?:async )?def .*(?:\n(?![^\s)#]).*)*?|\blambda self\b.*)\bself\."
 _BY_NAME = ("getattr", "hasattr", "setattr", "delattr", "attrgetter", "methodcaller")
-
-
-def _base_values(tracer: Tracer, cls: Node) -> list[Value]:
-    written = (base["value"] for base in cls.all("bases"))
-    return [v for base in written for v in tracer.partial_origins(base["value"] if base.kind == "Subscript" else base)]
-
-
-def _is_class(value: Value) -> bool:
-    return isinstance(value, Node) and value.kind == "ClassDef"
-
-
-def is_class_or_instance(value: Value) -> bool:
-    return isinstance(value, Instance) or _is_class(value)
-
-
-def _bases(tracer: Tracer, cls: Node) -> list[Node]:
-    return [base for base in _base_values(tracer, cls) if isinstance(base, Node) and _is_class(base)]
-
-
-@query
-def lineage(tracer: Tracer, cls: Node) -> Iterator[Node]:
-    """A class and its ancestors in the project, nearest first."""
-    yield cls
-    for base in _bases(tracer, cls):
-        yield from lineage(tracer, base)
-
-
-@query
-def descendants(tracer: Tracer, cls: Node) -> Iterator[Node]:
-    """A class and its subclasses."""
-    yield cls
-    workspace, name, near = tracer.workspace, cls.text, cls.module.path
-    renamers = workspace.matching(name, rf"{name}\s+as\b", near, NEARBY)
-    heirs = workspace.matching(name, rf"class\s+\w+[^:(]*\([^:]*\b{name}\b", near, SAME_STATEMENT)
-    for module in tracer.modules(dict.fromkeys(renamers + heirs)):
-        for other in module.classes if module.path in renamers else _naming_as_a_base(module, name):
-            if cls in _bases(tracer, other):
-                yield from descendants(tracer, other)
-    for other in _heirs_by_value(tracer, cls):
-        yield from descendants(tracer, other)
-
-
-def _heirs_by_value(tracer: Tracer, cls: Node) -> Iterator[Node]:
-    """The subclasses whose base is a variable, a parameter or what a call gives."""
-    workspace, name, near = tracer.workspace, cls.text, cls.module.path
-    handed_on = rf"(?m)(?:=|\breturn|\belse|(?<!class )\b\w+\()\s*[\w.]*\b{name}\s*(?:[,)#]|if\b|$)"
-    if workspace.layout.is_large_library(near) or not workspace.matching(name, handed_on, near, NEARBY):
-        return
-    for use in tracer.uses(cls):
-        if not use.within and use.node.parent.role == "bases":
-            yield use.node.parent.parent
-
-
-def _naming_as_a_base(module: Module, name: str) -> list[Node]:
-    mentions = (*module.names[name], *module.attributes[name])
-    bases = (node for mention in mentions for node in (mention, *mention.ancestors()) if node.role == "bases")
-    return sorted({base.parent for base in bases}, key=lambda cls: cls.start)
-
-
-def outside_bases(tracer: Tracer, cls: Node) -> list[Value]:
-    """The ancestors that we cannot read, and which may therefore call the class's methods or read its fields."""
-    values = (base for ancestor in lineage(tracer, cls) for base in _base_values(tracer, ancestor))
-    return [v for v in values if not _is_class(v) and not (isinstance(v, Outside) and v.name in _PLAIN_BASES)]
-
-
-def is_record(tracer: Tracer, cls: Node) -> bool:
-    """Whether fields may be filled and shown by generated code, as in a dataclass or a pydantic model."""
-    declares = any(node.kind == "Assign" and node.get("annotation") for node in cls.all("body"))
-    return declares and bool(cls.all("decorators") or outside_bases(tracer, cls))
-
-
-def classes_of(tracer: Tracer, owner: Instance) -> list[Node]:
-    return [owner.cls] if owner.exact else descendants(tracer, owner.cls)
-
-
-def asked_for_its_class(callee: Node) -> Node | None:
-    """The object in `type(object)(...)` or `object.__class__(...)`."""
-    if not callee.is_in("Call", "func"):
-        return None
-    if callee.kind == "Attribute":
-        return callee["value"] if callee.text == "__class__" else None
-    return next((given for given in callee.positional if builtin_call(given, "type")), None)
-
-
-def constructors(cls: Node) -> list[Node]:
-    """The ways in which a class's own methods make more of its kind: `cls`, `type(self)` and `self.__class__`."""
-    names, attributes = cls.module.names, cls.module.attributes
-    parameters = (node for node in names["cls"] if node.kind == "Param" and node.parent.parent is cls)
-    callees = (*attributes["__class__"], *(node.parent for node in names["type"] if node.is_in("Call", "func")))
-    return [
-        *(node for node in parameters if node is node.parent.get("params")),
-        *(node for node in callees if cls.contains(node) and asked_for_its_class(node)),
-    ]
-
-
-def family(tracer: Tracer, owner: Instance) -> list[Node]:
-    """Every class whose methods may run on the instance."""
-    return list(dict.fromkeys(found for cls in classes_of(tracer, owner) for found in lineage(tracer, cls)))
-
-
-def own_members(cls: Node, name: str) -> list[Node]:
-    variable = cls.module.member(cls, name)
-    return variable.definitions if variable else []
-
-
-def lookup(tracer: Tracer, cls: Node, name: str) -> list[Node]:
-    """The definitions that `cls.name` may find. With several bases, each one's."""
-    nearest = [ancestor for ancestor in lineage(tracer, cls) if own_members(ancestor, name)]
-    hidden = {above for ancestor in nearest for above in lineage(tracer, ancestor) if above is not ancestor}
-    return [node for ancestor in nearest if ancestor not in hidden for node in own_members(ancestor, name)]
 
 
 def mentions(
@@ -145,10 +48,9 @@ def mentions(
     assigned = ASSIGNED if stores else ""
     pattern = rf"\.{name}\b(?<!\bself\.{name})" + assigned
     is_own = only_its_own or name.startswith("__")
-    # A decorator's wrapper, or a function that is set on the class later, has a `self` outside any class.
-    adopted = rf"(?m)(?:^(?:async )?def .*(?:\n(?![^\s)#]).*)*?|\blambda self\b.*)\bself\.{name}\b"
-    signs = [(f".{name}", pattern), (f"self.{name}", adopted + assigned)]
-    elsewhere = [] if is_own else tracer.readable(workspace.showing(signs, home.path))
+    paths = [] if is_own else workspace.matching(f".{name}", pattern, home.path)
+    adopting = () if is_own else _with_a_loose_self(tracer, name, assigned, home.path)
+    elsewhere = tracer.readable(sorted({*paths, *adopting}, key=str))
     if elsewhere is None:
         return None
     classes = lineage(tracer, owner.cls) if only_its_own else family(tracer, owner)
@@ -161,32 +63,20 @@ def mentions(
     ]
 
 
-def may_be(tracer: Tracer, value: Value, owner: Instance) -> bool:
-    """Whether a value may be that instance, or its class."""
-    if isinstance(value, Node) and _is_class(value):
-        value = Instance(value, exact=False)
-    if isinstance(value, Instance):
-        if value.cls is owner.cls or (not owner.exact and owner.cls in lineage(tracer, value.cls)):
-            return True
-        return not value.exact and (value.cls in lineage(tracer, owner.cls) or value.cls in family(tracer, owner))
-    if isinstance(value, Box | Package | Outside) or constant(value) is not NOT_CONSTANT:
-        return False
-    if isinstance(value, Node) and value.kind == "Call":
-        makers = tracer.partial_origins(value["func"])
-        return not all(isinstance(maker, Outside) and _makes_its_own(maker.name) for maker in makers)
-    return not isinstance(value, Node) or value.is_a("Attribute", "Subscript")
-
-
-def _makes_its_own(function: str) -> bool:
-    return function.rpartition(".")[2][:1].isupper() or function.startswith(("re.", "logging.", "open", "str"))
+def _with_a_loose_self(tracer: Tracer, name: str, ending: str, near: Path) -> Iterator[Path]:
+    """A decorator's wrapper, or a function that is set on the class later, has a `self` outside any class."""
+    workspace = tracer.workspace
+    for path in workspace.matching(f"self.{name}", _LOOSE_SELF, near):
+        if re.search(rf"{_LOOSE_SELF}{name}\b{ending}", workspace.code(path)):
+            yield path
 
 
 def attribute(tracer: Tracer, node: Node, base: Node, name: str) -> Iterator[Feed]:
     """What `base.name` is."""
     if base.kind == "Call" and base["func"].dotted == "super" and (cls := node.enclosing("ClassDef")):
-        for parent in _bases(tracer, cls):
+        for parent in project_bases(tracer, cls):
             yield from _definitions(tracer, lookup(tracer, parent, name))
-        if outside_bases(tracer, cls) or not _bases(tracer, cls):
+        if outside_bases(tracer, cls) or not project_bases(tracer, cls):
             yield node
         return
     for value in tracer.partial_origins(base):
@@ -195,7 +85,7 @@ def attribute(tracer: Tracer, node: Node, base: Node, name: str) -> Iterator[Fee
                 yield from imports.member(tracer, value, name, node)
         elif isinstance(value, Instance):
             yield from _field(tracer, value, name) or ([node] if tracer.solver.settled() else [])
-        elif isinstance(value, Node) and _is_class(value):
+        elif isinstance(value, Node) and is_class(value):
             yield from _field(tracer, Instance(value, exact=base.dotted != "cls"), name) or [node]
         elif constant(value) is not None:
             yield node
@@ -382,44 +272,3 @@ def field_escape(tracer: Tracer, owner: Instance, name: str) -> Unknown | None:
     ):
         return Unknown(cls, f"the fields of `{cls.text}` may be saved or read by name")
     return None
-
-
-def is_left_alone(tracer: Tracer, definition: Node) -> bool:
-    """Whether to spare the search for a definition's users, which could find evidence but never rule any out."""
-    home = definition.module.path
-    if not tracer.workspace.layout.is_large_library(home) or not is_public(tracer, definition):
-        return False
-    known_as = scope_of(definition).text if definition.text == "__init__" else definition.text
-    return not any(path != home and known_as in tracer.workspace.code(path) for path in _telltale_files(tracer, home))
-
-
-def is_field_left_alone(tracer: Tracer, owner: Instance, name: str) -> bool:
-    return not name.startswith("_") and is_left_alone(tracer, owner.cls)
-
-
-@query
-def _telltale_files(tracer: Tracer, near: Path) -> Iterator[Path]:
-    workspace = tracer.workspace
-    for word in tracer.telltales:
-        yield from (path for path in workspace.holding(word, near) if word in workspace.code(path))
-    if tracer.telltales:
-        yield from filter(workspace.layout.is_test, workspace.holding("ompletion", near))
-
-
-def may_have_unfetched_users(tracer: Tracer, definition: Node) -> bool:
-    """Whether a definition can be imported by files that a partial clone lacks."""
-    scope = scope_of(definition)
-    if scope.kind == "ClassDef":
-        return may_have_unfetched_users(tracer, scope)
-    return scope.kind == "Module" and tracer.workspace.project.has_unseen_code
-
-
-def is_public(tracer: Tracer, definition: Node, name: str | None = None) -> bool:
-    """Whether the users of a published package may use a definition."""
-    name = name or definition.text
-    if name.startswith("_") and not name.endswith("__"):
-        return False
-    scope = scope_of(definition)
-    if scope.kind == "ClassDef":
-        return is_public(tracer, scope)
-    return scope.kind == "Module" and tracer.workspace.layout.is_published(definition.module.path)

@@ -10,7 +10,7 @@ from migrator.syntax.contexts import builtin_call, comparison_of, is_tested, pas
 from migrator.syntax.module import Module
 from migrator.syntax.scopes import is_target
 from migrator.syntax.tree import FUNCTIONS, Node
-from migrator.trace import importers, objects
+from migrator.trace import classes, importers
 from migrator.trace.solver import query
 from migrator.trace.values import Box, Cause, How, Instance, Package, Unknown, Value, constant, node_of
 from migrator.trace.writes import method_call
@@ -197,22 +197,22 @@ def _keyed(table: Node) -> tuple[Node, Node] | None:
 def _object_lookups(tracer: Tracer, owner: Instance) -> Iterator[Lookup]:
     workspace, home = tracer.workspace, owner.cls.module.path
     if workspace.layout.is_published(home):
-        modules = list(dict.fromkeys(cls.module for cls in objects.lineage(tracer, owner.cls)))
+        modules = list(dict.fromkeys(cls.module for cls in classes.lineage(tracer, owner.cls)))
     else:
         modules = tracer.modules(workspace.matching("get", _COMPUTED_GETATTR, home))
     for call in (call for module in modules for name in ("getattr", "getmembers") for call in _calls_to(module, name)):
         receiver, *key = call.positional or [call]
         if receiver is call or (key and key[0].string):
             continue
-        known = (value for value in tracer.partial_origins(receiver) if objects.is_class_or_instance(value))
-        if any(objects.may_be(tracer, value, owner) for value in known):
+        known = (value for value in tracer.partial_origins(receiver) if classes.is_class_or_instance(value))
+        if any(classes.may_be(tracer, value, owner) for value in known):
             yield from taken_at(tracer, receiver)
 
 
 def is_found_by_its_base(tracer: Tracer, cls: Node) -> bool:
     """Whether code may get at a class through `__subclasses__()`, or be handed it by `__init_subclass__`."""
-    workspace, ancestors = tracer.workspace, objects.lineage(tracer, cls)[1:]
-    if any(objects.own_members(ancestor, "__init_subclass__") for ancestor in ancestors):
+    workspace, ancestors = tracer.workspace, classes.lineage(tracer, cls)[1:]
+    if any(classes.own_members(ancestor, "__init_subclass__") for ancestor in ancestors):
         return True
     paths = workspace.holding("__subclasses__", cls.module.path) if ancestors else []
     askers = (node for module in tracer.modules(paths) for node in module.attributes["__subclasses__"])

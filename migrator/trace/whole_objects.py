@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from migrator.syntax.module import variable_of
 from migrator.syntax.scopes import frame_of, is_target
 from migrator.syntax.tree import Node
-from migrator.trace import objects, reflection
+from migrator.trace import classes, reflection
 from migrator.trace.functions import decorator_names, is_method
 from migrator.trace.reflection import Lookup
 from migrator.trace.solver import query
@@ -52,13 +52,13 @@ def _is_anothers_self(tracer: Tracer, node: Node, owner: Instance) -> bool:
     function = node.parent
     if node.kind != "Param" or not is_method(function) or node is not function["params"]:
         return False
-    return "staticmethod" not in decorator_names(function) and frame_of(function) not in objects.family(tracer, owner)
+    return "staticmethod" not in decorator_names(function) and frame_of(function) not in classes.family(tracer, owner)
 
 
 def _selves(tracer: Tracer, owner: Instance) -> Iterator[Node]:
     """The places where a method uses its object whole."""
     is_published = tracer.workspace.layout.is_published(owner.cls.module.path)
-    for cls in objects.lineage(tracer, owner.cls) if is_published else objects.family(tracer, owner):
+    for cls in classes.lineage(tracer, owner.cls) if is_published else classes.family(tracer, owner):
         for method in (node for node in cls.all("body") if node.kind == "FunctionDef"):
             first = method.get("params")
             if first and not any(name in ("staticmethod", "classmethod") for name in decorator_names(method)):
@@ -67,8 +67,8 @@ def _selves(tracer: Tracer, owner: Instance) -> Iterator[Node]:
 
 
 def _made(tracer: Tracer, owner: Instance) -> Iterator[Node]:
-    own = (node for cls in objects.family(tracer, owner) for node in objects.constructors(cls))
-    for maker in (*objects.classes_of(tracer, owner), *own):
+    own = (node for cls in classes.family(tracer, owner) for node in classes.constructors(cls))
+    for maker in (*classes.classes_of(tracer, owner), *own):
         yield from tracer.calls_to(maker)
 
 

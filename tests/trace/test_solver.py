@@ -10,7 +10,7 @@ from migrator.model.settings import Settings
 from migrator.project.files import Project
 from migrator.project.workspace import Workspace
 from migrator.trace import solver
-from migrator.trace.objects import lineage
+from migrator.trace.classes import lineage
 from migrator.trace.tracer import Tracer
 from migrator.trace.values import TOO_WIDE, How, too_wide
 from tests.harness import migrate
