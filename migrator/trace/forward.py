@@ -192,8 +192,10 @@ def _looked_up(lookups: list[reflection.Lookup], name: str) -> Iterator[Hop | Le
 
 def _field(tracer: Tracer, owner: Instance, name: str, source: Node) -> Iterator[Hop | Leak]:
     is_spared = exposure.is_field_left_alone(tracer, owner, name)
-    readers = objects.field_readers(tracer, owner, name, only_its_own=is_spared)
-    if readers is None:
+    readers = None
+    if objects.is_named_in_a_string(tracer, owner, name):
+        yield Leak(How.LOST, f"`{name}` may be read or set by name")
+    elif (readers := objects.field_readers(tracer, owner, name, only_its_own=is_spared)) is None:
         yield Leak(How.LOST, _TOO_MANY_FILES)
     for reader in readers or ():
         found = list(_hops(tracer, source, [reader]))

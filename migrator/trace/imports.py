@@ -99,9 +99,10 @@ def stored_from_outside(tracer: Tracer, module: Module, name: str) -> Iterator[F
 
 
 def _set_by_name(tracer: Tracer, module: Module, name: str) -> Iterator[Feed]:
-    """What `setattr` or a test's patch puts in the place of a list, such as that of the tools."""
+    """What `setattr` or a test's patch puts in the place of a list or a dict, such as the tools or the keywords."""
     workspace, definitions = tracer.workspace, module.global_variable(name).definitions
-    if not any(value.kind == "List" for node in definitions for value in node.parent.all("value")):
+    values = (value for node in definitions for value in node.parent.all("value"))
+    if not any(value.is_a("List", "Dict") or value.calls("list", "dict") for value in values):
         return
     signs = [(f"{name}{quote}", r"\b(?:setattr|patch)\b") for quote in "\"'"]
     for other in tracer.modules(workspace.showing(signs, module.path, NEARBY)):

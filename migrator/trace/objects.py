@@ -236,12 +236,16 @@ def _reflects(module: Module) -> bool:
     return any(module.names[word] or module.attributes[word] or module.imports_with(word) for word in _REFLECTION)
 
 
-def field_readers(tracer: Tracer, owner: Instance, name: str, *, only_its_own: bool) -> list[Node] | None:
-    found = mentions(tracer, owner, name, stores=False, only_its_own=only_its_own)
+def is_named_in_a_string(tracer: Tracer, owner: Instance, name: str) -> bool:
+    """Whether `getattr` or one of its kin is given the field's name, with whichever object."""
     quoting = rf"(?:attr|attrgetter|methodcaller)\((?:[^()]|\([^()]*\))*[\"']{name}[\"']"
     signs = [(f'"{name}"', quoting), (f"'{name}'", quoting), ("attrgetter", rf"attrgetter\([^)]*\b{name}\b")]
     paths = tracer.workspace.showing(signs, owner.cls.module.path, SAME_STATEMENT)
-    if found is None or _any_file(tracer, paths, partial(_quotes_field, name)):
+    return _any_file(tracer, paths, partial(_quotes_field, name))
+
+
+def field_readers(tracer: Tracer, owner: Instance, name: str, *, only_its_own: bool) -> list[Node] | None:
+    if (found := mentions(tracer, owner, name, stores=False, only_its_own=only_its_own)) is None:
         return None
     return [node for node in found if any(may_be(tracer, v, owner) for v in _receivers(tracer, node))]
 
