@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,7 +24,13 @@ def is_left_alone(tracer: Tracer, definition: Node) -> bool:
     if not tracer.workspace.layout.is_large_library(home) or not is_public(tracer, definition):
         return False
     known_as = scope_of(definition).text if definition.text == "__init__" else definition.text
-    return not any(path != home and known_as in tracer.workspace.code(path) for path in _telltale_files(tracer, home))
+    return not _first_telltale_with(tracer, known_as, home)
+
+
+@query
+def _first_telltale_with(tracer: Tracer, word: str, home: Path) -> Iterator[Path]:
+    others = (path for path in _telltale_files(tracer, home) if path != home)
+    return islice((path for path in others if word in tracer.workspace.code(path)), 1)
 
 
 def is_field_left_alone(tracer: Tracer, owner: Instance, name: str) -> bool:

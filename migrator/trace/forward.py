@@ -14,6 +14,7 @@ from migrator.syntax.scopes import Variable, is_target
 from migrator.syntax.tree import Node
 from migrator.trace import calls, classes, exposure, importers, objects, reflection, session, whole_objects
 from migrator.trace.functions import is_property, opaque_decorator, results, returned_by
+from migrator.trace.handlers import chain_reads
 from migrator.trace.solver import bounded
 from migrator.trace.values import (
     SAME,
@@ -193,7 +194,8 @@ def _looked_up(lookups: list[reflection.Lookup], name: str) -> Iterator[Hop | Le
 def _field(tracer: Tracer, owner: Instance, name: str, source: Node) -> Iterator[Hop | Leak]:
     is_spared = exposure.is_field_left_alone(tracer, owner, name)
     readers = None
-    if objects.is_named_in_a_string(tracer, owner, name):
+    is_lost_anyway = is_spared and not source.is_a("FunctionDef", "ClassDef")
+    if not is_lost_anyway and objects.is_named_in_a_string(tracer, owner, name):
         yield Leak(How.LOST, f"`{name}` may be read or set by name")
     elif (readers := objects.field_readers(tracer, owner, name, only_its_own=is_spared)) is None:
         yield Leak(How.LOST, _TOO_MANY_FILES)
@@ -274,7 +276,7 @@ def _passed(tracer: Tracer, source: Node) -> Iterator[Hop | Leak]:
         yield from _argument(tracer, source, parent.parent)
         return
     if parent.kind == "From" and parent.parent.kind == "Raise":
-        yield from map(Hop, _causes(tracer, source))
+        yield from map(Hop, chain_reads(tracer, source, "__cause__"))
     candidates = (
         [parent] if parent.kind not in _NO_VALUE and not (parent.kind == "Subscript" and _is_set(parent)) else []
     )
@@ -286,14 +288,6 @@ def _passed(tracer: Tracer, source: Node) -> Iterator[Hop | Leak]:
         is_known = parent.is_in("Call", "func") and parent.text in _OPENERS
         candidates = [parent.parent] if is_known else []
     yield from _hops(tracer, source, candidates)
-
-
-def _causes(tracer: Tracer, near: Node) -> Iterator[Node]:
-    """The reads that may give an error which another was raised from. A test raises its own."""
-    workspace = tracer.workspace
-    paths = (path for path in workspace.holding("__cause__", near.module.path) if not workspace.layout.is_test(path))
-    for module in tracer.modules(paths):
-        yield from (node for node in module.attributes["__cause__"] if not is_target(node))
 
 
 def _is_set(subscript: Node) -> bool:

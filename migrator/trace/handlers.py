@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Final, NamedTuple
 
 from migrator.syntax.contexts import passed_to
 from migrator.syntax.module import variable_of
-from migrator.syntax.scopes import frame_of
+from migrator.syntax.scopes import frame_of, is_target
 from migrator.syntax.tree import FUNCTIONS, NOT_CONSTANT, Node
 from migrator.trace.calls import Invocation
 from migrator.trace.classes import lookup
@@ -226,10 +226,13 @@ def _runs(tracer: Tracer, call: Node) -> Iterator[Handler | Node]:
 
 def context_reads(tracer: Tracer, clause: Node) -> list[Node]:
     """Where code may read a caught error as the `__context__` of one that the handler raises."""
-    workspace = tracer.workspace
-    if not any(node.is_in("Raise", "exc") for node in clause.walk()):
-        return []
-    paths = (
-        path for path in workspace.holding("__context__", clause.module.path) if not workspace.layout.is_test(path)
-    )
-    return [node for module in tracer.modules(paths) for node in module.attributes["__context__"]]
+    raises = any(node.is_in("Raise", "exc") for node in clause.walk())
+    return chain_reads(tracer, clause, "__context__") if raises else []
+
+
+def chain_reads(tracer: Tracer, near: Node, field: str) -> list[Node]:
+    """The reads of `__cause__` or `__context__` outside tests. In a large library, only the same file is searched."""
+    workspace, home = tracer.workspace, near.module.path
+    paths = [home] if workspace.layout.is_large_library(home) else workspace.holding(field, home)
+    modules = tracer.modules(path for path in paths if not workspace.layout.is_test(path))
+    return [node for module in modules for node in module.attributes[field] if not is_target(node)]
