@@ -3,11 +3,13 @@
 import asyncio
 import gc
 import logging
+import os
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterator
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from inspect import isawaitable
 from typing import Any, Self
+from unittest.mock import patch
 
 import openai
 
@@ -77,6 +79,8 @@ class Session:
         quiet = logging.NullHandler()
         logging.root.addHandler(quiet)
         self._stack.callback(logging.root.removeHandler, quiet)
+        # Generated code makes a client for each error that it rebuilds, which would read all certificates each time.
+        self._stack.enter_context(patch.dict(os.environ, SSL_CERT_FILE="", SSL_CERT_DIR=os.path.dirname(__file__)))
         self._reply: Callable[[Request], Reply]
         self._server = self._stack.enter_context(Server(lambda request: self._reply(request)))
         self._runner = self._stack.enter_context(asyncio.Runner())
