@@ -47,6 +47,7 @@ def _results(workspace: Workspace, reuse: Reuse | None, rewrite: bool) -> list[P
         return kept
     if reuse:
         reuse.take_snapshot()
+    workspace.fold_all_but(wanted)  # `check` must not pass a call that `fix` could not parse
     new = _planned(workspace, job, rewrite)
     if reuse:
         reuse.keep(new, kept)
@@ -54,7 +55,6 @@ def _results(workspace: Workspace, reuse: Reuse | None, rewrite: bool) -> list[P
 
 
 def _planned(workspace: Workspace, whole: Job, rewrite: bool) -> list[PartialResult]:
-    workspace.fold_all_but(files_to_plan(workspace))  # `check` must not pass a call that `fix` could not parse
     cores = cores_worth_using(workspace, whole.paths)
     jobs = split(workspace, whole, cores, by_folder=rewrite) if cores > 1 else [whole]
     if len(jobs) > 1:

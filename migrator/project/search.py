@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from functools import partial
-from itertools import starmap
 from pathlib import Path
 from typing import Final, NamedTuple
 
@@ -64,12 +62,8 @@ class Searcher:
             return word in code and self._has_match(search.pattern, path)
         if (word, path) not in self._places:
             self._places[word, path] = list(_places(word, code))
-        windows: list[list[int]] = []
-        for at in self._places[word, path]:
-            if not windows or windows[-1][1] < at - reach:
-                windows.append([max(at - reach, 0), 0])
-            windows[-1][1] = at + len(word) + reach
-        return bool(windows) and any(starmap(partial(re.compile(search.pattern).search, code), windows))
+        windows = _windows(self._places[word, path], reach, len(word) + reach)
+        return any(re.compile(search.pattern).search(code, start, end) for start, end in windows)
 
     def _has_match(self, pattern: str, path: Path) -> bool:
         """One pattern may go with many words."""
@@ -89,6 +83,15 @@ def _places(word: str, code: str) -> Iterator[int]:
     at = -1
     while (at := code.find(word, at + 1)) >= 0:
         yield at
+
+
+def _windows(places: list[int], before: int, after: int) -> list[tuple[int, int]]:
+    """The spans around the places, with those that overlap joined."""
+    windows: list[tuple[int, int]] = []
+    for at in places:
+        start = windows.pop()[0] if windows and windows[-1][1] >= at - before else max(at - before, 0)
+        windows.append((start, at + after))
+    return windows
 
 
 def _needle(word: str) -> bytes:

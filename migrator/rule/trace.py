@@ -10,7 +10,7 @@ from migrator.trace.annotations import declared
 from migrator.trace.calls import Invocation
 from migrator.trace.classes import lineage, lookup, outside_bases, own_members
 from migrator.trace.functions import decorator_names, fixture_decorator, is_method, own_nodes, results, returned_by
-from migrator.trace.handlers import Handler, context_reads, handlers_of, may_be_caught
+from migrator.trace.handlers import Handler, handlers_of, may_be_caught, unnamed_reads
 from migrator.trace.importers import may_run_together
 from migrator.trace.imports import member, modules_named
 from migrator.trace.solver import remembered

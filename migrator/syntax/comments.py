@@ -10,7 +10,7 @@ _LONG_STRING = r"""(?xs:
 )"""
 _SHORT_STRING = r"""(?s:"(?:[^"\\\r\n]++|\\.)*+"|'(?:[^'\\\r\n]++|\\.)*+')"""
 STRING = f"(?:{_LONG_STRING}|{_SHORT_STRING})"
-_PROSE = re.compile(f"{COMMENT}|{STRING}")
+PROSE = re.compile(f"{COMMENT}|{STRING}")
 _UP_TO_LONG_PROSE = re.compile(
     rf"""((?:[^"'#]++|(?!\"\"\"|'''){_SHORT_STRING})*+)(?:({COMMENT}|{_LONG_STRING})|["']|\Z)"""
 )
@@ -53,4 +53,4 @@ def _with_holes(template: str) -> str:
 
 def bare_code_of(text: str) -> str:
     """The text without any comment or string."""
-    return _PROSE.sub("", text)
+    return PROSE.sub("", text)

@@ -6,12 +6,11 @@ import re
 from collections.abc import Iterator
 from typing import Final, NamedTuple
 
-from migrator.syntax.comments import COMMENT, STRING, is_template, normalised
+from migrator.syntax.comments import PROSE, is_template, normalised
 from migrator.syntax.kinds import Kind
 
 SHORTEST_FOLD = 150  # characters; a shorter definition is quicker to parse with what surrounds it
 
-_PROSE = re.compile(f"{COMMENT}|{STRING}")
 _FILLER = "~"
 _PUNCTUATION = b"()[]{}'\"#\\\r\n"
 _ONLY_NAMES = bytes.maketrans(_PUNCTUATION, _FILLER.encode() * len(_PUNCTUATION))
@@ -52,7 +51,7 @@ def masked(text: str) -> str | None:
             return piece
         return piece.encode(errors="surrogatepass").translate(_ONLY_NAMES).decode(errors="surrogatepass")
 
-    code = _PROSE.sub(mask, text)
+    code = PROSE.sub(mask, text)
     has_odd_lines = "\f" in code or text.count("\r") != text.count("\r\n")
     return None if "'" in code or '"' in code or has_odd_lines or normalised(code) != code else code
 

@@ -224,10 +224,11 @@ def _runs(tracer: Tracer, call: Node) -> Iterator[Handler | Node]:
             yield node
 
 
-def context_reads(tracer: Tracer, clause: Node) -> list[Node]:
-    """Where code may read a caught error as the `__context__` of one that the handler raises."""
+def unnamed_reads(tracer: Tracer, clause: Node) -> list[Node]:
+    """Where code may get a caught error as a traceback, or as the `__context__` of one that the handler raises."""
+    tracebacks = [node for node in clause.walk() if node.calls("format_exc")]
     raises = any(node.is_in("Raise", "exc") for node in clause.walk())
-    return chain_reads(tracer, clause, "__context__") if raises else []
+    return tracebacks + (chain_reads(tracer, clause, "__context__") if raises else [])
 
 
 def chain_reads(tracer: Tracer, near: Node, field: str) -> list[Node]:

@@ -47,10 +47,11 @@ def mentions(
     workspace, home = tracer.workspace, owner.cls.module
     assigned = ASSIGNED if stores else ""
     pattern = rf"\.{name}\b(?<!\bself\.{name})" + assigned
-    is_own = only_its_own or name.startswith("__")
-    paths = [] if is_own else workspace.matching(f".{name}", pattern, home.path)
-    adopting = () if is_own else _with_a_loose_self(tracer, name, assigned, home.path)
-    elsewhere = tracer.readable(sorted({*paths, *adopting}, key=str))
+    paths: set[Path] = set()
+    if not (only_its_own or name.startswith("__")):
+        paths.update(workspace.matching(f".{name}", pattern, home.path))
+        paths.update(_with_a_loose_self(tracer, name, assigned, home.path))
+    elsewhere = tracer.readable(sorted(paths, key=str))
     if elsewhere is None:
         return None
     classes = lineage(tracer, owner.cls) if only_its_own else family(tracer, owner)

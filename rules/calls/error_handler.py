@@ -10,10 +10,10 @@ from migrator.rule.trace import (
     How,
     Instance,
     Tracer,
-    context_reads,
     handlers_of,
     lookup,
     may_have_effect,
+    unnamed_reads,
 )
 
 from .bridge import fits_the_bridge
@@ -227,8 +227,7 @@ def errors_given_to(tracer: Tracer, handler: Node) -> Iterator[Node]:
     """The expressions and parameters by which a handler gets the error."""
     if handler.kind == "ExceptHandler":
         yield from handler.all("name")
-        yield from (node for node in handler.walk() if node.calls("format_exc"))
-        yield from context_reads(tracer, handler)
+        yield from unnamed_reads(tracer, handler)
     elif handler.is_in("WithItem", "item"):
         for manager in (value for value in tracer.origins(handler) if isinstance(value, Instance)):
             for method in (*lookup(tracer, manager.cls, "__exit__"), *lookup(tracer, manager.cls, "__aexit__")):

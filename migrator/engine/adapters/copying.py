@@ -61,9 +61,7 @@ def copy_into(module: Module, wanted: Mapping[str, str], *, is_typed: bool) -> M
     for definition in selection.definitions:
         names.setdefault(definition.name, free_name(definition.name, lambda name: not is_mentioned(module, name)))
     for name in selection.builtins:
-        if module.global_variable(name).definitions or (
-            name == "any" and _has_star_import(module)
-        ):  # NumPy exports its own
+        if module.global_variable(name).definitions or (name == "any" and module.stars):  # NumPy exports its own
             selection.imports[name] = Import("builtins", name)
     names |= {name: _import_name(module, found) for name, found in selection.imports.items()}
 
@@ -106,17 +104,13 @@ def _is_block(code: str) -> bool:
     return code.startswith(("def ", "async def ", "class ", "@"))
 
 
-def _has_star_import(module: Module) -> bool:
-    return bool(module.stars)
-
-
 def _import_name(module: Module, found: Import) -> str:
     def is_free(name: str) -> bool:
         if nodes := module.global_variable(name).definitions:
             return all_import(nodes, found.called(name))
         # A star import can bind any plain name, and a name that nothing binds may come from a notebook's `%run`.
         is_unbound = is_mentioned(module, name) and not bindings(module, name)
-        return not is_unbound and not (name == found.bound and _has_star_import(module))
+        return not is_unbound and not (name == found.bound and module.stars)
 
     return free_name(found.bound, is_free)
 

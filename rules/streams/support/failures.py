@@ -6,7 +6,7 @@ Raising a plain `APIError` from the loop takes far less code, so this proves tha
 from migrator.rule import Request, Trait
 from migrator.rule.calls import Requests, is_display, is_only_shown
 from migrator.rule.syntax import Node, builtin_call, field_read, frame_of, passed_to, variable_of
-from migrator.rule.trace import Handler, Outside, Tracer, context_reads, handlers_of, may_have_effect, own_nodes
+from migrator.rule.trace import Handler, Outside, Tracer, handlers_of, may_have_effect, own_nodes, unnamed_reads
 
 from ...calls.error_handler import errors_given_to
 
@@ -96,8 +96,7 @@ def _tells_class(request: Request, handler: Handler) -> bool:
         return request.requests.remember(_names_a_subclass, request.node)
     reads = (read for name in handler.node.all("name") for read in variable_of(name).reached_by(name))
     kept = [read for read in reads if not _is_only_raised(request.tracer, read)]
-    kept += [node for node in handler.node.walk() if node.calls("format_exc")]
-    kept += context_reads(request.tracer, handler.node)
+    kept += unnamed_reads(request.tracer, handler.node)
     asks_sys = any(node.calls("exc_info") for node in handler.node.walk())
     return asks_sys or not all(is_only_shown(request, read, is_error=True) for read in kept)
 
