@@ -37,8 +37,12 @@ def require_parsed(raw: _RawResponse[_T]) -> _T:
         raise RuntimeError(f"No whole reply: {cause}")
     # With a format, the SDK parses empty text and, before 3.14.1, commentary.
     has_format = b'"json_schema"' in raw.http_response.request.content
+    has_calls = any(item["type"].endswith("_call") for item in body["output"])
     for item in body["output"]:
         if has_format and item["type"] == "message":
+            is_json = all(p.get("text", "")[:1] == "{" for p in item["content"])
+            if has_calls and is_json and item.get("phase") == "commentary":
+                del item["phase"]  # Chat parsed what came with a tool call
             parts = [] if item.get("phase") == "commentary" else item["content"]
             item["content"] = [part for part in parts if part.get("text") != ""]
     raw.http_response.json = lambda: body

@@ -55,6 +55,8 @@ _REASONS = {
     Aspect.WORDING: "This depends on an error's wording, which differs on Responses.",
     Aspect.RESPONSE: "This reads a part of an error's HTTP response that a failed reply does not have.",
     Aspect.REQUEST: "This reads the address or body of the request that failed, which differ on Responses.",
+    Aspect.HEADERS: "This needs a header that the error for a failed reply does not have.",
+    Aspect.REQUEST_ID: "This keeps a request id, which the error for a failed reply does not have.",
     Aspect.BODY: "This reads a part of an error's body that differs on Responses.",
 }
 _WAY_FORWARD = (

@@ -27,7 +27,7 @@ rule = Rule(
     where a handler may look at the error, the generated `checked` does. Unless the text is only shown, that is
     `checked_answer`, which also leaves commentary out. Where a handler or a retry could tell an error's class or its
     moment, the call goes through `checked_early`, which raises a refusal there, in Chat's class. So it does
-    where the text is kept and something lasting, such as opening a file to write, may come between call and loop.
+    where something lasting, such as opening a file to write, may come between call and loop.
 
     Chat also opens with an empty piece of text and ends with None. A loop that reads only the text and could tell
     gets it from the generated `text_pieces`. Any other loop, such as one that gathers tool calls by index, keeps its
@@ -133,7 +133,7 @@ def _failure_branch(request: Request) -> Edit | None:
 
 def _checked(request: Request, *, is_exact: bool) -> Steps:
     adapter = twin(request, "checked_answer" if is_exact else "checked")
-    if place := iterator_place(request, may_be_in_loop=True, is_exact=is_exact):
+    if place := iterator_place(request, may_be_in_loop=True):
         yield Rewrite(request.node, "", [pass_through(adapter, place)])
         return
     start = "checked_early" if needs_only_an_iterator(request) else "checked_start"

@@ -6,7 +6,7 @@ from migrator.rule.syntax import Node, frame_of
 from migrator.rule.trace import Box, Element, constant
 
 from .support.chat_shape import chunk_options, includes_usage, kept_in_the_project
-from .support.failures import acts_before_reading, tells_failures_apart
+from .support.failures import tells_failures_apart
 from .support.helper_loop import event_at, event_names, needs_only_new_names
 from .support.places import only_loops, readers_of, sole_loop, twin
 
@@ -73,9 +73,7 @@ def _needs_only_its_events(request: Request, loop: Node) -> bool:
     if _parses_text(request) or Trait.TOOLS in request.traits or not needs_only_new_names(request.tracer, loop.parent):
         return False
     is_only_looped_over = all(only_loops(request, use) for use in request.tracer.uses(request.node))
-    if not is_only_looped_over or tells_failures_apart(request, [loop]):
-        return False
-    return _only_shows_text(request) or not acts_before_reading(request, [loop])
+    return is_only_looped_over and not tells_failures_apart(request, [loop])
 
 
 def _only_shows_text(request: Request) -> bool:

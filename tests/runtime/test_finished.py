@@ -4,7 +4,7 @@ import pytest
 
 from migrator.runtime.finished import require_finished, require_finished_async, require_parsed
 from migrator.runtime.reads import get_refusal
-from migrator.verify.server import Reply
+from migrator.verify.server import Reply, ToolCall
 
 
 class City(pydantic.BaseModel):
@@ -26,6 +26,8 @@ def parse(request, client, run_async):
     [
         (Reply(text='{"name": "Oslo"}'), City(name="Oslo")),
         (Reply(text='{"name": "Oslo"}', commentary="Thinking."), City(name="Oslo")),
+        (Reply(commentary='{"name": "Oslo"}', calls=[ToolCall("look_up")]), City(name="Oslo")),
+        (Reply(commentary="Looking.", calls=[ToolCall("look_up")]), None),
         (Reply(text=""), None),
         (Reply(refusal="No."), None),
         (Reply(refusal="No.", commentary="Thinking."), None),

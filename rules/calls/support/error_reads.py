@@ -20,6 +20,8 @@ class Aspect(Enum):
     BODY = "body"
     RESPONSE = "response"
     REQUEST = "request"
+    HEADERS = "headers"
+    REQUEST_ID = "request id"
 
 
 _BASES = ("APIStatusError", "APIError", "OpenAIError", "InvalidRequestError")  # the last is the 0.x SDK's
@@ -35,13 +37,16 @@ _FIELDS = {
         "param": Aspect.WORDING,
         "response": Aspect.RESPONSE,
         "request": Aspect.REQUEST,
+        "request_id": Aspect.REQUEST_ID,
     },
     Aspect.RESPONSE: {
         **_STATUS_FIELDS,
         "text": Aspect.WORDING,
         "json": Aspect.BODY,
         "request": Aspect.REQUEST,
+        "headers": Aspect.HEADERS,
     },
+    Aspect.HEADERS: dict.fromkeys(("x-request-id", "X-Request-Id", "X-Request-ID"), Aspect.REQUEST_ID),
     Aspect.BODY: {"error": Aspect.BODY, "message": Aspect.WORDING, "param": Aspect.WORDING, "status": Aspect.STATUS},
 }
 _SHARED_KEYS = ("code", "type")
@@ -64,7 +69,7 @@ def telling_reads(
                 continue
             if aspect is Aspect.STATUS:
                 tells = may_be_either and _tells_status(tracer, use)
-            elif use.within:
+            elif use.within and aspect is not Aspect.REQUEST_ID:
                 continue
             elif aspect is Aspect.CLASS:
                 tells = may_be_either and _tells_class(tracer, use.node)
@@ -74,6 +79,10 @@ def telling_reads(
                 tells = _tells_response(use.node)
             elif aspect is Aspect.REQUEST:
                 tells = _tells_request(use.node)
+            elif aspect is Aspect.HEADERS:
+                tells = use.node.is_in("Subscript", "value")  # `get` is ready for a header that is missing
+            elif aspect is Aspect.REQUEST_ID:
+                tells = not is_reported(use.node)
             else:
                 tells = _tells_body(use.node)
             if tells:

@@ -27,7 +27,7 @@ def tells_classes_apart(request: Request) -> bool:
 
 def tells_failures_apart(request: Request, readers: list[Node]) -> bool:
     """Whether it matters that an error comes from one of the stream's `readers`, and in a more general class."""
-    if tells_classes_apart(request):
+    if tells_classes_apart(request) or _acts_before_reading(request, readers):
         return True
     at_call = _handlers(request, request.node)
     if any(_handlers(request, reader) != at_call for reader in readers):
@@ -35,7 +35,7 @@ def tells_failures_apart(request: Request, readers: list[Node]) -> bool:
     return bool(at_call) and not all(_follows_at_once(request.node, reader) for reader in readers)
 
 
-def acts_before_reading(request: Request, readers: list[Node]) -> bool:
+def _acts_before_reading(request: Request, readers: list[Node]) -> bool:
     """Whether a failure in the loop lets code run that a refused request skipped, such as opening a file to write."""
     call, tracer = request.node, request.tracer
     by_frame = {frame_of(call): [call]}

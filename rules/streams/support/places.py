@@ -5,7 +5,7 @@ from migrator.rule.calls import annotations_at, is_harmless
 from migrator.rule.syntax import Node, awaited, builtin_call, field_read, frame_of, is_target, variable_of
 from migrator.rule.trace import How, Tracer, Use, constant, declared
 
-from .failures import acts_before_reading, tells_failures_apart
+from .failures import tells_failures_apart
 
 _READERS = ("next", "anext", "enumerate", "list")
 _MEMBERS = ("close", "aclose", "response", "__iter__", "__aiter__", "__enter__", "__aenter__")
@@ -47,7 +47,7 @@ def sole_loop(request: Request) -> Node | None:
     return readers[0] if all(loop.contains(call) for loop in around) else None
 
 
-def iterator_place(request: Request, *, may_be_in_loop: bool, is_exact: bool = True) -> Node | None:
+def iterator_place(request: Request, *, may_be_in_loop: bool) -> Node | None:
     """The expression to put a plain iterator around. None if the code would miss what a real stream does."""
     call, readers = request.node, readers_of(request)
     if may_be_in_loop and (loop := sole_loop(request)):
@@ -58,8 +58,7 @@ def iterator_place(request: Request, *, may_be_in_loop: bool, is_exact: bool = T
         place = awaited(call)
     else:
         return None
-    is_told = tells_failures_apart(request, readers) or (is_exact and acts_before_reading(request, readers))
-    return None if is_told else place
+    return None if tells_failures_apart(request, readers) else place
 
 
 def needs_only_an_iterator(request: Request) -> bool:
